@@ -1,0 +1,38 @@
+/* String interning: equal byte strings get equal codes, counted from 0 in order of first sight. */
+#ifndef HIO_INTERN_H
+#define HIO_INTERN_H
+
+#include "core/buffer.h"
+#include "core/text.h"
+
+/* All zero is a valid empty table. */
+typedef struct {
+    hio_buffer bytes; /* the strings, back to back */
+    hio_buffer ends;  /* int64: where each ends in `bytes` */
+    hio_buffer slots; /* the hash table */
+} hio_strings;
+
+static inline size_t hio_strings_count(const hio_strings *strings) {
+    return HIO_COUNT(strings->ends, int64_t);
+}
+
+/* Valid until the next string is added. */
+hio_text hio_strings_get(const hio_strings *strings, int32_t code);
+
+hio_status hio_strings_intern(hio_strings *strings, const void *bytes, size_t len, int32_t *code);
+
+/* The code of a string, or -1. */
+int32_t hio_strings_find(const hio_strings *strings, const void *bytes, size_t len);
+
+/* Size the hash table for `count` strings, to save growing it in steps. */
+hio_status hio_strings_expect(hio_strings *strings, size_t count);
+
+void hio_strings_free(hio_strings *strings);
+
+/* Bytes in a code for `count` labels: the width that pandas would choose, so it need not copy. */
+size_t hio_code_width(size_t count);
+
+/* Rewrite a column of int32 codes for `count` labels in place, at hio_code_width. */
+void hio_narrow_codes(hio_buffer *codes, size_t count);
+
+#endif

@@ -1,0 +1,38 @@
+#include "core/source.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+hio_status hio_source_read(const hio_source *source, uint64_t offset, char *into, size_t len,
+                           hio_error *err) {
+    if (offset > source->size || len > source->size - offset)
+        return HIO_FAIL_AT_BYTE(err, source->size, "the file ends too early: it is cut off");
+    if (source->memory) {
+        memcpy(into, source->memory + offset, len);
+        return HIO_OK;
+    }
+    while (len > 0) {
+        size_t step = len < ((size_t)1 << 30) ? len : (size_t)1 << 30;
+        ssize_t got = pread(source->fd, into, step, (off_t)offset);
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got < 0) {
+            err->errnum = errno;
+            return HIO_SYSTEM;
+        }
+        if (got == 0)
+            return HIO_FAIL_AT_BYTE(err, offset, "the file shrank while it was being read");
+        into += got;
+        offset += (uint64_t)got;
+        len -= (size_t)got;
+    }
+    return HIO_OK;
+}
+
+hio_status hio_source_append(const hio_source *source, uint64_t offset, size_t len,
+                             hio_buffer *buffer, hio_error *err) {
+    HIO_TRY(hio_buffer_reserve(buffer, buffer->size + len, 1));
+    HIO_TRY(hio_source_read(source, offset, buffer->data + buffer->size, len, err));
+    buffer->size += len;
+    return HIO_OK;
+}

@@ -1,0 +1,35 @@
+/* Where a reader's bytes come from, and how it is told to run. */
+#ifndef HIO_SOURCE_H
+#define HIO_SOURCE_H
+
+#include "core/buffer.h"
+
+/* One of three: a stream if `read` is set, else memory if `memory` is set, else a file. */
+typedef struct {
+    /* Up to `len` bytes; 0 at the end, negative to stop. Called on the caller's thread only. */
+    ptrdiff_t (*read)(void *context, char *into, size_t len);
+    void *context;
+    const char *memory;
+    int fd;        /* read with pread, never mapped: a map of a truncated file kills the process */
+    uint64_t size; /* of the memory or file */
+} hio_source;
+
+typedef struct {
+    int threads;      /* at most this many; below 1 means 1 */
+    bool simd;        /* use the vector path, if this CPU has one */
+    bool skip_errors; /* note what cannot be parsed and go on, where the format allows */
+    size_t chunk;     /* input bytes in one task; 0 for the default */
+    /* Called now and then on the caller's thread with the input bytes done; false stops. */
+    bool (*poll)(void *context, uint64_t done);
+    void *context;
+} hio_options;
+
+/* Exactly `len` bytes of memory or a file. Threads may call this at the same time. */
+hio_status hio_source_read(const hio_source *source, uint64_t offset, char *into, size_t len,
+                           hio_error *err);
+
+/* Append exactly `len` bytes of memory or a file to a buffer. */
+hio_status hio_source_append(const hio_source *source, uint64_t offset, size_t len,
+                             hio_buffer *buffer, hio_error *err);
+
+#endif
