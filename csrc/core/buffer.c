@@ -92,7 +92,8 @@ hio_status hio_buffer_zeros(hio_buffer *buffer, size_t count, size_t item_size) 
 void hio_buffer_trim(hio_buffer *buffer) {
     if (buffer->mapped) {
         /* Cutting into a huge page would split it, which is slow and frees nothing at once. */
-        size_t keep = round_up(buffer->size + 1, buffer->size < MAP_FROM / 8 ? LARGEST_PAGE : HUGE_PAGE);
+        size_t keep =
+            round_up(buffer->size + 1, buffer->size < MAP_FROM / 8 ? LARGEST_PAGE : HUGE_PAGE);
         if (keep < buffer->capacity && munmap(buffer->data + keep, buffer->capacity - keep) == 0)
             buffer->capacity = keep;
     } else if (buffer->size > 0 && buffer->size < buffer->capacity / 2) {

@@ -121,7 +121,8 @@ static hio_status commit(void *context, void *worker, hio_pipeline *pipeline, hi
     if (c->overlong)
         return HIO_FAIL_AT_LINE(err, s->next_line,
                                 "the line is longer than the limit of %d MiB. Lines must end in "
-                                "LF or CRLF", HIO_MAX_LINE >> 20);
+                                "LF or CRLF",
+                                HIO_MAX_LINE >> 20);
     return HIO_OK;
 }
 
@@ -142,7 +143,7 @@ hio_status hio_read_lines(const hio_source *source, const hio_line_stages *stage
                   .stages = stages,
                   .chunk = options->chunk ? options->chunk : DEFAULT_CHUNK,
                   .next_line = 1};
-    hio_stages outer = {&s, sizeof(chunk) + stages->worker_size, claim, parse, commit, publish,
+    hio_stages outer = {&s,     sizeof(chunk) + stages->worker_size, claim, parse, commit, publish,
                         release};
     /* A stream arrives more slowly than one thread parses it. */
     uint64_t useful = source->read ? 1 : source->size / s.chunk / CHUNKS_PER_THREAD;

@@ -142,7 +142,8 @@ static void *run_seat(void *argument) {
 }
 
 static size_t thread_count(int allowed, uint64_t useful) {
-    uint64_t count = allowed > HIO_MAX_THREADS ? HIO_MAX_THREADS : (uint64_t)(allowed < 1 ? 1 : allowed);
+    uint64_t count =
+        allowed > HIO_MAX_THREADS ? HIO_MAX_THREADS : (uint64_t)(allowed < 1 ? 1 : allowed);
     return useful < count ? (size_t)(useful < 1 ? 1 : useful) : (size_t)count;
 }
 

@@ -121,7 +121,8 @@ static inline hio_vector hio_vpick(hio_vector v, hio_vector order) {
 static inline uint64x2_t hio_vnumbers(hio_vector v) {
     uint8x16_t a = vqsubq_u8(v.val[0], vdupq_n_u8('0'));
     uint8x16_t b = vqsubq_u8(v.val[1], vdupq_n_u8('0'));
-    uint16x8_t twos = vreinterpretq_u16_u8(vmlaq_u8(vuzp2q_u8(a, b), vuzp1q_u8(a, b), vdupq_n_u8(10)));
+    uint16x8_t twos =
+        vreinterpretq_u16_u8(vmlaq_u8(vuzp2q_u8(a, b), vuzp1q_u8(a, b), vdupq_n_u8(10)));
     uint32x4_t fours = vreinterpretq_u32_u16(
         vmlaq_n_u16(vshrq_n_u16(twos, 8), vandq_u16(twos, vdupq_n_u16(0xff)), 100));
     uint64x2_t eights =

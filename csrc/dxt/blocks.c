@@ -35,10 +35,9 @@ hio_status hio_dxt_blocks_reject(hio_dxt_blocks *blocks, hio_text line, int64_t 
     hio_excerpt found = hio_quote(line.at, hio_length(line));
     const char *hint = hio_line_hint(line);
     if (!blocks->skip_errors)
-        return HIO_FAIL_AT_LINE(err, number,
-                                "expected %s, found '%s'.%s errors=\"skip\" reads the rest",
-                                expected, found.text,
-                                *hint ? hint : " If other output is mixed into the trace,");
+        return HIO_FAIL_AT_LINE(
+            err, number, "expected %s, found '%s'.%s errors=\"skip\" reads the rest", expected,
+            found.text, *hint ? hint : " If other output is mixed into the trace,");
     hio_note(&blocks->out->table.notes, HIO_NOTE_SKIPPED,
              "line %" PRId64 " was skipped: expected %s, found '%s'", number, expected, found.text);
     return HIO_OK;
@@ -66,7 +65,8 @@ static hio_status close_block(hio_dxt_blocks *b, int64_t next_line, hio_error *e
                  k->rows < k->promised ? HIO_NOTE_FEWER_ROWS : HIO_NOTE_MORE_ROWS,
                  "the block at line %" PRId64 " has %" PRIu64 " rows where it announces %" PRIu64
                  ": the text was %s",
-                 k->line, k->rows, k->promised, k->rows < k->promised ? "cut off or filtered" : "edited");
+                 k->line, k->rows, k->promised,
+                 k->rows < k->promised ? "cut off or filtered" : "edited");
     reset_block(b, next_line);
     return HIO_OK;
 }
@@ -112,7 +112,8 @@ static hio_status take_component(hio_dxt_blocks *b, hio_text text, bool *valid) 
              take_key_integer(&text, "stripe_ext:", &c.extent_start) &&
              (hio_take(&text, " - EOF") || take_key_integer(&text, "-", &c.extent_end)) &&
              take_key_integer(&text, "stripe_size:", &c.stripe_size) &&
-             take_key_integer(&text, "stripe_count:", &c.stripe_count) && hio_take(&text, ", OSTs:");
+             take_key_integer(&text, "stripe_count:", &c.stripe_count) &&
+             hio_take(&text, ", OSTs:");
     if (!*valid)
         return HIO_OK;
     HIO_TRY(HIO_PUSH(&b->components, c));
@@ -175,8 +176,9 @@ static hio_status take_rank(hio_dxt_blocks *b, hio_text text, int64_t number, bo
     *valid = hio_take_integer(&host, &rank) && hio_take(&host, ", hostname:");
     b->block.has_rank_line = true;
     host = hio_trim(host);
-    return *valid ? hio_strings_intern(&b->out->table.hosts, host.at, hio_length(host), &b->block.host)
-                  : HIO_OK;
+    return *valid
+               ? hio_strings_intern(&b->out->table.hosts, host.at, hio_length(host), &b->block.host)
+               : HIO_OK;
 }
 
 static hio_status take_counts(hio_dxt_blocks *b, hio_text text, int64_t number, bool *valid,
@@ -185,8 +187,8 @@ static hio_status take_counts(hio_dxt_blocks *b, hio_text text, int64_t number, 
     int64_t reads = 0;
     if (b->block.has_counts || b->block.rows > 0)
         HIO_TRY(close_block(b, number, err));
-    *valid = take_key_integer(&text, "", &writes) && take_key_integer(&text, "read_count:", &reads) &&
-             writes >= 0 && reads >= 0;
+    *valid = take_key_integer(&text, "", &writes) &&
+             take_key_integer(&text, "read_count:", &reads) && writes >= 0 && reads >= 0;
     b->block.has_counts = *valid;
     b->block.promised = (uint64_t)writes + (uint64_t)reads;
     return HIO_OK;
@@ -234,7 +236,8 @@ static hio_status take_header_line(hio_dxt_blocks *b, hio_text text, int64_t num
         if (b->job_has_version || !b->in_header)
             HIO_TRY(add_job(b));
         b->began = b->job_has_version = true;
-    } else if (hio_take(&rest, "DXT_POSIX module data") || hio_take(&rest, "DXT_MPIIO module data")) {
+    } else if (hio_take(&rest, "DXT_POSIX module data") ||
+               hio_take(&rest, "DXT_MPIIO module data")) {
         HIO_TRY(close_block(b, number, err));
         b->began = true;
         b->bare_banner = number;
@@ -288,7 +291,8 @@ hio_status hio_dxt_blocks_line(hio_dxt_blocks *blocks, hio_text line, int64_t nu
     if (comment) {
         bool valid = true;
         HIO_TRY(take_comment(blocks, text, number, &valid, err));
-        return valid ? HIO_OK : hio_dxt_blocks_reject(blocks, line, number, "a whole '# DXT' line", err);
+        return valid ? HIO_OK
+                     : hio_dxt_blocks_reject(blocks, line, number, "a whole '# DXT' line", err);
     }
     text = hio_trim(line);
     /* `grep -A` parts its groups with "--". */
@@ -305,11 +309,13 @@ static hio_status store_layout(hio_dxt_blocks *b, int32_t file) {
     hio_dxt_component *components = HIO_ITEMS(b->components, hio_dxt_component);
     size_t count = HIO_COUNT(b->components, hio_dxt_component);
     for (size_t i = 0; i < count; i++) {
-        int64_t end = i + 1 < count ? components[i + 1].first_ost : (int64_t)HIO_COUNT(b->ost_ids, int64_t);
+        int64_t end =
+            i + 1 < count ? components[i + 1].first_ost : (int64_t)HIO_COUNT(b->ost_ids, int64_t);
         if (components[i].stripe_count != end - components[i].first_ost) {
             hio_note(&table->notes, HIO_NOTE_LAYOUT,
                      "the Lustre layout of the block at line %" PRId64
-                     " was left out: its OSTs do not match its stripe count", b->block.line);
+                     " was left out: its OSTs do not match its stripe count",
+                     b->block.line);
             return HIO_OK;
         }
     }
@@ -335,7 +341,8 @@ static hio_status identify_block(hio_dxt_blocks *b) {
         HIO_TRY(hio_buffer_append(&b->has_layout, "", 1));
         HIO_TRY(HIO_PUSH(&b->out->file_mounts, k->mount));
     }
-    return b->components.size > 0 && !b->has_layout.data[k->file] ? store_layout(b, k->file) : HIO_OK;
+    return b->components.size > 0 && !b->has_layout.data[k->file] ? store_layout(b, k->file)
+                                                                  : HIO_OK;
 }
 
 hio_status hio_dxt_blocks_place(hio_dxt_blocks *blocks, hio_dxt_run *run, int64_t number,
@@ -345,12 +352,15 @@ hio_status hio_dxt_blocks_place(hio_dxt_blocks *blocks, hio_dxt_run *run, int64_
     blocks->began = true;
     blocks->in_header = false;
     blocks->bare_banner = 0;
-    *fits = !k->has_title || (run->has_offset == k->title_offset && run->has_thread <= k->title_thread);
+    *fits =
+        !k->has_title || (run->has_offset == k->title_offset && run->has_thread <= k->title_thread);
     if (!*fits) {
-        static const char why[] = "the row does not have the columns that its block's title line names";
+        static const char why[] =
+            "the row does not have the columns that its block's title line names";
         if (!blocks->skip_errors)
             return HIO_FAIL_AT_LINE(err, number, "%s. errors=\"skip\" reads the rest", why);
-        hio_note(&blocks->out->table.notes, HIO_NOTE_SKIPPED, "line %" PRId64 " was skipped: %s", number, why);
+        hio_note(&blocks->out->table.notes, HIO_NOTE_SKIPPED, "line %" PRId64 " was skipped: %s",
+                 number, why);
         blocks->out->table.notes.count[HIO_NOTE_SKIPPED] += run->count - 1;
         return HIO_OK;
     }

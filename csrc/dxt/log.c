@@ -12,8 +12,8 @@ enum { LUSTRE = 8, DXT_POSIX = 10, DXT_MPIIO = 11 };
 
 typedef struct {
     char version[8];
-    bool wide;           /* 64 slots, 64-bit flags, nanoseconds */
-    int moves_from[2];   /* a slot from here on is one higher in version 3.41 */
+    bool wide;         /* 64 slots, 64-bit flags, nanoseconds */
+    int moves_from[2]; /* a slot from here on is one higher in version 3.41 */
 } format;
 
 /* 3.20 split the HDF5 module in two, and 3.41 the PnetCDF module. */
@@ -56,11 +56,13 @@ static hio_status take_region(const hio_log_reader *r, const header *h, const ch
     region->offset = hio_ordered64(at, r->swap);
     region->length = hio_ordered64(at + 8, r->swap);
     if (region->length > 0 && region->offset < h->size)
-        return HIO_FAIL_AT_BYTE(err, region->offset, "the header puts the %s inside itself", region->name);
+        return HIO_FAIL_AT_BYTE(err, region->offset, "the header puts the %s inside itself",
+                                region->name);
     if (region->length > 0 && (region->offset > size || region->length > size - region->offset))
         return HIO_FAIL_AT_BYTE(err, size,
                                 "the log is cut off or corrupt: its %s should take %" PRIu64
-                                " bytes from byte %" PRIu64, region->name, region->length, region->offset);
+                                " bytes from byte %" PRIu64,
+                                region->name, region->length, region->offset);
     return HIO_OK;
 }
 
@@ -99,7 +101,8 @@ static hio_status read_header(hio_log_reader *r, header *h, hio_dxt_log *out, hi
         region->length = hio_ordered64(at + 8, r->swap);
         if (region->name)
             HIO_TRY(take_region(r, h, at, region, err));
-        else if (region->length > r->source->size || region->offset > r->source->size - region->length)
+        else if (region->length > r->source->size ||
+                 region->offset > r->source->size - region->length)
             hio_note(&out->table.notes, HIO_NOTE_CUT,
                      "the log is cut off at byte %" PRIu64 ", in a module that holds no DXT data",
                      r->source->size);
@@ -122,9 +125,13 @@ static uint64_t job_end(const hio_log_reader *r, const header *h) {
 static hio_status read_job(hio_log_reader *r, const header *h, hio_dxt_log *out, hio_error *err) {
     uint64_t end = job_end(r, h);
     if (end <= h->size || end > r->source->size)
-        return HIO_FAIL_AT_BYTE(err, h->size, "the log is cut off or corrupt: its job record is missing");
-    hio_region region = {.name = "job record", .offset = h->size, .length = end - h->size,
-                         .codec = out->codec, .streams = 1};
+        return HIO_FAIL_AT_BYTE(err, h->size,
+                                "the log is cut off or corrupt: its job record is missing");
+    hio_region region = {.name = "job record",
+                         .offset = h->size,
+                         .length = end - h->size,
+                         .codec = out->codec,
+                         .streams = 1};
     HIO_TRY(hio_log_read_whole(r, region, MAX_JOB, &out->job, err));
     int64_t *wide[] = {&out->uid,    &out->start[0], &out->start[1], &out->end[0],
                        &out->end[1], &out->nprocs,   &out->jobid};
@@ -133,11 +140,13 @@ static hio_status read_job(hio_log_reader *r, const header *h, hio_dxt_log *out,
     if (out->job.size < (8 * fields) + METADATA_SIZE)
         return HIO_FAIL_AT_BYTE(err, h->size, "the job record is too short");
     for (size_t i = 0; i < fields; i++)
-        *(h->format->wide ? wide : narrow)[i] = (int64_t)hio_ordered64(out->job.data + (8 * i), r->swap);
+        *(h->format->wide ? wide : narrow)[i] =
+            (int64_t)hio_ordered64(out->job.data + (8 * i), r->swap);
     const char *text = out->job.data + (8 * fields);
     out->metadata = (hio_text){text, text + strnlen(text, METADATA_SIZE)};
     text += METADATA_SIZE;
-    out->command = (hio_text){text, text + strnlen(text, (size_t)(out->job.data + out->job.size - text))};
+    out->command =
+        (hio_text){text, text + strnlen(text, (size_t)(out->job.data + out->job.size - text))};
     hio_dxt_begin_job(&out->table, (double)out->start[0] + ((double)out->start[1] / 1e9));
     return HIO_OK;
 }
@@ -148,8 +157,8 @@ static hio_status read_layouts(hio_log_reader *r, const header *h, hio_error *er
     if (status != HIO_FORMAT || !r->options->skip_errors)
         return status;
     r->table->components.size = 0;
-    hio_note(&r->table->notes, HIO_NOTE_LAYOUT, "the Lustre layouts were left out: byte %" PRId64 ": %s",
-             err->offset, err->message);
+    hio_note(&r->table->notes, HIO_NOTE_LAYOUT,
+             "the Lustre layouts were left out: byte %" PRId64 ": %s", err->offset, err->message);
     return HIO_OK;
 }
 
@@ -157,6 +166,10 @@ static hio_status read_log(hio_log_reader *r, header *h, hio_dxt_log *out, hio_e
     HIO_TRY(read_header(r, h, out, err));
     HIO_TRY(read_job(r, h, out, err));
     out->partial = (unsigned)((h->partial >> DXT_POSIX & 3) | (h->partial >> LUSTRE & 1) << 2);
+    for (int module = HIO_POSIX; out->table.filter->header_only && module <= HIO_MPIIO; module++)
+        if (h->modules[DXT_POSIX + module].length > 0 &&
+            h->versions[DXT_POSIX + module] == hio_log_threaded_version(module))
+            return hio_buffer_zeros(&out->table.columns[HIO_DXT_THREAD], 0, sizeof(uint64_t));
     if (out->table.filter->header_only || !(out->modules >> DXT_POSIX & 3))
         return HIO_OK;
     uint64_t ranks = out->nprocs > 0 ? (uint64_t)out->nprocs : 1;
@@ -166,7 +179,8 @@ static hio_status read_log(hio_log_reader *r, header *h, hio_dxt_log *out, hio_e
         hio_region *region = &h->modules[DXT_POSIX + module];
         region->streams = ranks;
         if (region->length > 0)
-            HIO_TRY(hio_log_read_requests(r, *region, module, h->versions[DXT_POSIX + module], err));
+            HIO_TRY(
+                hio_log_read_requests(r, *region, module, h->versions[DXT_POSIX + module], err));
     }
     return h->modules[LUSTRE].length > 0 ? read_layouts(r, h, err) : HIO_OK;
 }
@@ -176,7 +190,8 @@ hio_status hio_dxt_read_log(const hio_source *source, const hio_dxt_filter *filt
                             hio_dxt_log *out, hio_error *err) {
     memset(out, 0, sizeof *out);
     hio_dxt_init(&out->table, filter);
-    hio_log_reader r = {.source = source, .inflaters = inflaters, .options = options, .table = &out->table};
+    hio_log_reader r = {
+        .source = source, .inflaters = inflaters, .options = options, .table = &out->table};
     header h = {0};
     hio_status status = read_log(&r, &h, out, err);
     if (status == HIO_OK)

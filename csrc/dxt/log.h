@@ -16,9 +16,9 @@ typedef struct {
     int64_t end[2];
     int64_t nprocs;
     int64_t jobid;
-    hio_buffer job;     /* the job's region */
-    hio_text metadata;  /* within it: "key=value" lines */
-    hio_text command;   /* within it: the command line, then "\nTYPE\tPATH" for each mount */
+    hio_buffer job;    /* the job's region */
+    hio_text metadata; /* within it: "key=value" lines */
+    hio_text command;  /* within it: the command line, then "\nTYPE\tPATH" for each mount */
 } hio_dxt_log;
 
 /* The source must be memory or a file. The caller releases *out whatever the status. */

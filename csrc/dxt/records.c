@@ -24,7 +24,8 @@ static hio_status collect(void *context, char *bytes, size_t len, uint64_t posit
     (void)deferred, (void)pipeline;
     collector *c = context;
     if (len > c->limit - c->out->size)
-        return HIO_FAIL_AT_BYTE(err, position, "the %s inflates past the limit of %zu bytes", c->name, c->limit);
+        return HIO_FAIL_AT_BYTE(err, position, "the %s inflates past the limit of %zu bytes",
+                                c->name, c->limit);
     return hio_buffer_append(c->out, bytes, len);
 }
 
@@ -68,7 +69,8 @@ hio_status hio_log_read_names(hio_log_reader *reader, hio_region region, bool co
         at = name_at + len + !counted;
     }
     if (at < size)
-        return HIO_FAIL_AT_BYTE(err, region.offset, "the %s ends in the middle of a name", region.name);
+        return HIO_FAIL_AT_BYTE(err, region.offset, "the %s ends in the middle of a name",
+                                region.name);
     return HIO_OK;
 }
 
@@ -100,13 +102,15 @@ static hio_status open_record(walker *w, const char *header, uint64_t position, 
     HIO_TRY(record_of(r, id, &known));
     if (known->file < 0) {
         const char *name = r->names.data + known->name_at;
-        HIO_TRY(hio_dxt_add_file(r->table, id, (hio_text){name, name + known->name_len}, &known->file));
+        HIO_TRY(
+            hio_dxt_add_file(r->table, id, (hio_text){name, name + known->name_len}, &known->file));
     }
     w->run.file = known->file;
     w->run.rank = (int32_t)rank;
     w->run.op = writes > 0 ? HIO_WRITE : HIO_READ;
     w->run.first_segment = 0;
-    return hio_strings_intern(&r->table->hosts, header + 24, strnlen(header + 24, HOST_SIZE), &w->run.host);
+    return hio_strings_intern(&r->table->hosts, header + 24, strnlen(header + 24, HOST_SIZE),
+                              &w->run.host);
 }
 
 /* Admit `count` whole requests. Without `deferred` they are written at once. */
@@ -156,7 +160,8 @@ static hio_status walk(void *context, char *bytes, size_t len, uint64_t position
                 HIO_TRY(in_record ? take_requests(w, w->carry, 1, NULL, pipeline)
                                   : open_record(w, w->carry, position, err));
         } else if (in_record) {
-            size_t count = len / unit < w->left[w->run.op] ? len / unit : (size_t)w->left[w->run.op];
+            size_t count =
+                len / unit < w->left[w->run.op] ? len / unit : (size_t)w->left[w->run.op];
             HIO_TRY(take_requests(w, bytes, count, deferred, pipeline));
             used = count * unit;
         } else {
@@ -175,7 +180,7 @@ static void fill_runs(void *context, const hio_buffer *deferred) {
 
 hio_status hio_log_read_requests(hio_log_reader *reader, hio_region region, int module,
                                  uint32_t version, hio_error *err) {
-    uint32_t with_threads = module == HIO_POSIX ? 2 : 3;
+    uint32_t with_threads = hio_log_threaded_version(module);
     if (version < 1 || version > with_threads)
         return HIO_FAIL_AT_BYTE(err, region.offset,
                                 "the %s has version %" PRIu32 "; this hatchio reads 1 to %" PRIu32,
@@ -193,9 +198,11 @@ hio_status hio_log_read_requests(hio_log_reader *reader, hio_region region, int 
     if (missing > 0 || w.carried > 0)
         return HIO_FAIL_AT_BYTE(err, region.offset + region.length,
                                 "the %s ends in the middle of a record, %" PRIu64
-                                " requests short of its count", region.name, missing);
+                                " requests short of its count",
+                                region.name, missing);
     if (reader->table->unreal_times > 0)
-        return HIO_FAIL_AT_BYTE(err, region.offset, "the %s holds times that are not numbers", region.name);
+        return HIO_FAIL_AT_BYTE(err, region.offset, "the %s holds times that are not numbers",
+                                region.name);
     return HIO_OK;
 }
 
@@ -218,7 +225,8 @@ static size_t measure_layout(const hio_log_reader *r, const char *at, size_t lef
     size_t size = version == 1 ? 56 : 32;
     if (left < size)
         return 0;
-    *out = (layout){.component_count = 1, .ost_count = (uint64_t)field(r, at, version == 1 ? 6 : 3)};
+    *out =
+        (layout){.component_count = 1, .ost_count = (uint64_t)field(r, at, version == 1 ? 6 : 3)};
     if (version == 1) {
         out->only = (hio_dxt_component){0, 0, -1, field(r, at, 5), field(r, at, 6), 0};
     } else {
@@ -239,7 +247,8 @@ static hio_status store_layout(hio_log_reader *r, const layout *l, int32_t file,
         hio_dxt_component c = l->only;
         if (l->components) {
             const char *at = l->components + (i * COMPONENT_SIZE);
-            c = (hio_dxt_component){0, field(r, at, 4), field(r, at, 5), field(r, at, 0), field(r, at, 1), 0};
+            c = (hio_dxt_component){
+                0, field(r, at, 4), field(r, at, 5), field(r, at, 0), field(r, at, 1), 0};
         }
         if (c.stripe_size == -1) /* this component and all later ones are unused */
             break;
@@ -290,7 +299,8 @@ hio_status hio_log_read_layouts(hio_log_reader *reader, hio_region region, uint3
         status = take_layouts(reader, &bytes, version, &valid);
     hio_buffer_free(&bytes);
     if (status == HIO_OK && !valid)
-        return HIO_FAIL_AT_BYTE(err, region.offset, "a record of the %s has an impossible count", region.name);
+        return HIO_FAIL_AT_BYTE(err, region.offset, "a record of the %s has an impossible count",
+                                region.name);
     return status;
 }
 

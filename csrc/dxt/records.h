@@ -7,6 +7,9 @@
 
 enum { HIO_RECORD_HEADER = 104 };
 
+/* The newest version of a module, which added thread ids. */
+static inline uint32_t hio_log_threaded_version(int module) { return module == HIO_POSIX ? 2 : 3; }
+
 /* What decoding any of the regions needs. */
 typedef struct {
     const hio_source *source;

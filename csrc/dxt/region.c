@@ -5,10 +5,10 @@
 #include "dxt/region.h"
 
 enum {
-    DEFAULT_TASK = 96 << 10,   /* compressed bytes, unless one stream is longer */
-    MAX_TASK = 8 << 20,        /* a longer stream is not held whole */
-    MAX_OUTPUT = 24 << 20,     /* nor is one that inflates to more than this */
-    IN_FLIGHT = 10 << 20,      /* compressed bytes that all threads together should hold */
+    DEFAULT_TASK = 96 << 10, /* compressed bytes, unless one stream is longer */
+    MAX_TASK = 8 << 20,      /* a longer stream is not held whole */
+    MAX_OUTPUT = 24 << 20,   /* nor is one that inflates to more than this */
+    IN_FLIGHT = 10 << 20,    /* compressed bytes that all threads together should hold */
     PIECE = 256 << 10,
     PROBE_INPUT = 4096,
     PROBE_OUTPUT = 1024,
@@ -45,7 +45,8 @@ static bool seems_to_start_stream(const reader *r, task *t, size_t at) {
     char out[PROBE_OUTPUT];
     if (in_len < 8 || (head[0] << 8 | head[1]) % 31 != 0 || head[1] & 0x20)
         return false;
-    return r->whole->inflate(t->state, t->input.data + at, &in_len, out, &out_len) != HIO_BAD_STREAM;
+    return r->whole->inflate(t->state, t->input.data + at, &in_len, out, &out_len) !=
+           HIO_BAD_STREAM;
 }
 
 /* Load the task's bytes, up to the first likely stream start past the usual size. */
@@ -101,7 +102,8 @@ static hio_status inflate_task(void *context, void *worker, hio_error *err) {
     task *t = worker;
     if (r->region->codec == HIO_PLAIN) {
         t->covered = t->stop;
-        return hio_source_append(r->source, t->start, (size_t)(t->stop - t->start), &t->output, err);
+        return hio_source_append(r->source, t->start, (size_t)(t->stop - t->start), &t->output,
+                                 err);
     }
     size_t room = 16 * (size_t)(t->stop - t->start);
     while (r->whole && t->at_candidate && t->covered < t->stop) {
@@ -130,8 +132,8 @@ static hio_status deliver(reader *r, task *t, hio_pipeline *pipeline, hio_error 
     if (r->inflated > HIO_INFLATE_ALLOWANCE + (HIO_INFLATE_RATIO * (r->reached - region->offset)))
         return HIO_FAIL_AT_BYTE(err, r->reached,
                                 "the %s inflates past the limit of %d MiB plus %d times its "
-                                "compressed size", region->name, HIO_INFLATE_ALLOWANCE >> 20,
-                                HIO_INFLATE_RATIO);
+                                "compressed size",
+                                region->name, HIO_INFLATE_ALLOWANCE >> 20, HIO_INFLATE_RATIO);
     return region->consume(region->context, t->output.data, t->output.size, r->reached,
                            &t->deferred, pipeline, err);
 }
@@ -153,8 +155,8 @@ static hio_status inflate_in_pieces(reader *r, task *t, size_t *used, hio_pipeli
         if (*used == t->input.size && r->reached < r->end) {
             uint64_t left = r->end - r->reached;
             t->input.size = *used = 0;
-            HIO_TRY(hio_source_append(r->source, r->reached, left < PIECE / 8 ? (size_t)left : PIECE / 8,
-                                      &t->input, err));
+            HIO_TRY(hio_source_append(r->source, r->reached,
+                                      left < PIECE / 8 ? (size_t)left : PIECE / 8, &t->input, err));
         }
         size_t in_len = t->input.size - *used;
         size_t out_len = PIECE;
@@ -162,10 +164,12 @@ static hio_status inflate_in_pieces(reader *r, task *t, size_t *used, hio_pipeli
             r->inflaters->step(r->inflaters->context, r->region->codec, first,
                                t->input.data + *used, &in_len, t->output.data, &out_len, &ended);
         if (status == HIO_FORMAT)
-            return HIO_FAIL_AT_BYTE(err, start, "a compressed stream of the %s is corrupt", r->region->name);
+            return HIO_FAIL_AT_BYTE(err, start, "a compressed stream of the %s is corrupt",
+                                    r->region->name);
         HIO_TRY(status);
         if (!ended && in_len == 0 && out_len == 0)
-            return HIO_FAIL_AT_BYTE(err, start, "a compressed stream of the %s is cut off", r->region->name);
+            return HIO_FAIL_AT_BYTE(err, start, "a compressed stream of the %s is cut off",
+                                    r->region->name);
         *used += in_len;
         r->reached += in_len;
         t->output.size = out_len;

@@ -43,7 +43,8 @@ HIO_VECTOR static inline bool read_extent(const char *row, hio_dxt_segment *out)
     uint32_t blanks = hio_vequal(v, ' ');
     hio_vintegers(v, &out->offset);
     if (__builtin_expect((digits | blanks) != UINT32_MAX, 0)) {
-        if ((hio_vsame(v, hio_vload(NO_OFFSET)) & 0xffff) != 0xffff || (digits | blanks) >> 16 != 0xffff)
+        if ((hio_vsame(v, hio_vload(NO_OFFSET)) & 0xffff) != 0xffff ||
+            (digits | blanks) >> 16 != 0xffff)
             return false;
         out->offset = -1;
     }
@@ -141,7 +142,8 @@ HIO_VECTOR size_t hio_dxt_continue_rows(const hio_dxt_row *last, const char *las
             !read_extent(row, &out[count]) || !read_times(row, &out[count]))
             break;
         const char *tail = row + HIO_ROW_TIMES_END;
-        if (!known_mask || (hio_vsame(hio_vload(tail), hio_vload(known_tail)) & known_mask) != known_mask) {
+        if (!known_mask ||
+            (hio_vsame(hio_vload(tail), hio_vload(known_tail)) & known_mask) != known_mask) {
             known_length = read_tail(tail, has_thread, &thread, &osts);
             if (known_length == 0)
                 break;

@@ -31,7 +31,8 @@ static hio_status split(const splitter *s, int64_t row, const hio_dxt_component 
     int64_t last = (to - 1) / c->stripe_size;
     for (int64_t k = 0; k <= last - first && k < c->stripe_count; k++) {
         int64_t position = (first + k) % c->stripe_count;
-        int64_t bytes = first == last ? to - from : bytes_on(c, position, to) - bytes_on(c, position, from);
+        int64_t bytes =
+            first == last ? to - from : bytes_on(c, position, to) - bytes_on(c, position, from);
         HIO_TRY(HIO_PUSH(s->request, row));
         HIO_TRY(HIO_PUSH(s->ost, s->in->ost_ids[c->first_ost + position]));
         HIO_TRY(HIO_PUSH(s->bytes, bytes));
@@ -48,7 +49,8 @@ hio_status hio_split_by_ost(const hio_striped_requests *in, hio_buffer *request,
             __builtin_add_overflow(in->offset[row], in->length[row], &end))
             continue;
         const size_t first = (size_t)in->layout[row];
-        for (size_t i = first; i < in->component_count && in->components[i].file == in->components[first].file; i++)
+        for (size_t i = first;
+             i < in->component_count && in->components[i].file == in->components[first].file; i++)
             HIO_TRY(split(&s, (int64_t)row, &in->components[i], in->offset[row], end));
     }
     return HIO_OK;

@@ -65,7 +65,8 @@ static bool wants_rank(const hio_dxt_filter *filter, int32_t rank) {
     return low < filter->rank_count && filter->ranks[low] == rank;
 }
 
-#define FIELD(run, i, name) ((run)->segments + ((i) * (run)->stride) + offsetof(hio_dxt_segment, name))
+#define FIELD(run, i, name)                                                                        \
+    ((run)->segments + ((i) * (run)->stride) + offsetof(hio_dxt_segment, name))
 
 static bool in_window(const hio_dxt_run *run, size_t i) {
     return hio_load_double(FIELD(run, i, end)) >= run->from &&

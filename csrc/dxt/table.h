@@ -87,7 +87,7 @@ typedef struct {
     /* Asked once for each file, from any thread: 1 keeps, 0 drops, negative stops. May be NULL. */
     int (*wants_file)(void *context, const char *name, size_t len, uint64_t id);
     void *context;
-    bool header_only; /* stop when the first job's start is known */
+    bool header_only; /* stop once the first job's start and columns are known */
 } hio_dxt_filter;
 
 typedef struct {

@@ -110,7 +110,8 @@ static hio_status commit_with_osts(reader *r, piece *p, hio_pipeline *pipeline) 
             HIO_TRY(HIO_PUSH(&r->ost_list, ost));
         one.osts = -1;
         if (r->ost_list.size > 0)
-            HIO_TRY(hio_strings_intern(&r->table->ost_lists, r->ost_list.data, r->ost_list.size, &one.osts));
+            HIO_TRY(hio_strings_intern(&r->table->ost_lists, r->ost_list.data, r->ost_list.size,
+                                       &one.osts));
         one.osts++;
         HIO_TRY(hio_dxt_admit(r->table, &one, pipeline));
         hio_dxt_fill(r->table, &one);
@@ -189,7 +190,7 @@ static hio_status commit_chunk(void *context, void *worker, int64_t first_line,
             HIO_TRY(commit_rows(r, p, number, pipeline, err));
         while (p->run.count == 0 && p->text.at < p->text.end)
             HIO_TRY(commit_line(r, hio_take_line(&p->text), number++, err));
-        r->has_header = r->table->filter->header_only && !r->blocks.in_header;
+        r->has_header = r->table->filter->header_only && p->run.count > 0;
         if (r->has_header)
             return HIO_STOPPED;
     }
@@ -218,7 +219,8 @@ hio_status hio_dxt_read_text(const hio_source *source, const hio_dxt_filter *fil
     reader r = {.table = &out->table,
                 .expected_rows = source->read ? 0 : source->size / (HIO_ROW_TIMES_END + 1),
                 .simd = options->simd && hio_simd_available()};
-    hio_line_stages stages = {&r, sizeof(chunk), parse_chunk, commit_chunk, publish_chunk, release_chunk};
+    hio_line_stages stages = {&r,           sizeof(chunk), parse_chunk,
+                              commit_chunk, publish_chunk, release_chunk};
     hio_status status = hio_dxt_blocks_init(&r.blocks, out, options->skip_errors);
     if (status == HIO_OK)
         status = hio_read_lines(source, &stages, options, err);

@@ -13,9 +13,9 @@ typedef struct {
 
 typedef struct {
     hio_dxt_table table;
-    hio_buffer jobs;    /* hio_dxt_job; at least one */
-    hio_buffer headers; /* each job's comment lines above its first block */
-    hio_strings mounts; /* "PATH, fs_type: TYPE" */
+    hio_buffer jobs;        /* hio_dxt_job; at least one */
+    hio_buffer headers;     /* each job's comment lines above its first block */
+    hio_strings mounts;     /* "PATH, fs_type: TYPE" */
     hio_buffer file_mounts; /* int32 for each file: code into `mounts`, or -1 */
     size_t vector_rows;     /* how many rows the vector path parsed */
 } hio_dxt_text;

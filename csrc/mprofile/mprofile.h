@@ -1,0 +1,41 @@
+/* Read the files that `mprof run` writes. No Python, no global state. */
+#ifndef HIO_MPROFILE_H
+#define HIO_MPROFILE_H
+
+#include "core/intern.h"
+#include "core/source.h"
+
+/* Both are all 8-byte fields, so NumPy sees a matrix. */
+typedef struct {
+    int64_t first_row;
+    int64_t command_end; /* where its text ends in `commands` */
+    int64_t has_command;
+} hio_mprof_run;
+
+typedef struct {
+    double name;  /* code into `names` */
+    double level; /* as stored, or -1 */
+    double mem_start, start, mem_end, end;
+} hio_mprof_call;
+
+typedef struct {
+    hio_buffer run;       /* int32 for each sample */
+    hio_buffer process;   /* 0 for a MEM line, else 1 + code into `children`; hio_code_width */
+    hio_buffer timestamp; /* double, Unix seconds */
+    hio_buffer mem;       /* double, MiB */
+    hio_strings children; /* int64 numbers */
+    hio_buffer runs;      /* hio_mprof_run */
+    hio_buffer commands;
+    hio_buffer calls; /* hio_mprof_call */
+    hio_strings names;
+    hio_notes notes;
+    size_t vector_rows;
+} hio_mprofile;
+
+/* The caller releases *out whatever the status. */
+hio_status hio_mprofile_read(const hio_source *source, const hio_options *options,
+                             hio_mprofile *out, hio_error *err);
+
+void hio_mprofile_release(hio_mprofile *profile);
+
+#endif
