@@ -1,0 +1,214 @@
+#include "python/bridge.h"
+
+#include <sys/stat.h>
+
+PyObject *hio_py_parse_error;
+
+void hio_py_defer_exception(hio_py_read *read) {
+    if (read->exception[0])
+        PyErr_Clear();
+    else
+        PyErr_Fetch(&read->exception[0], &read->exception[1], &read->exception[2]);
+}
+
+static ptrdiff_t read_stream(void *context, char *into, size_t len) {
+    hio_py_read *read = context;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *piece = PyObject_CallFunction(read->read, "n", (Py_ssize_t)len);
+    char *bytes = NULL;
+    Py_ssize_t got = -1;
+    if (piece && PyBytes_AsStringAndSize(piece, &bytes, &got) == 0 && (size_t)got > len)
+        PyErr_SetString(PyExc_ValueError, "read() returned more bytes than were asked for");
+    if (PyErr_Occurred() || !bytes) {
+        hio_py_defer_exception(read);
+        got = -1;
+    } else {
+        memcpy(into, bytes, (size_t)got);
+    }
+    Py_XDECREF(piece);
+    PyGILState_Release(gil);
+    return got;
+}
+
+static bool poll(void *context, uint64_t done) {
+    hio_py_read *read = context;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (PyErr_CheckSignals() == 0 && read->progress != Py_None)
+        Py_XDECREF(PyObject_CallFunction(read->progress, "K", (unsigned long long)done));
+    bool go_on = !PyErr_Occurred();
+    if (!go_on)
+        hio_py_defer_exception(read);
+    PyGILState_Release(gil);
+    return go_on;
+}
+
+static bool open_source(hio_py_read *read, PyObject *source) {
+    if (PyCallable_Check(source)) {
+        read->read = source;
+        read->source = (hio_source){.read = read_stream, .context = read};
+        return true;
+    }
+    if (!PyLong_Check(source)) {
+        if (PyObject_GetBuffer(source, &read->memory, PyBUF_SIMPLE) != 0)
+            return false;
+        const char *bytes = read->memory.buf ? read->memory.buf : "";
+        read->source = (hio_source){.memory = bytes, .size = (uint64_t)read->memory.len};
+        return true;
+    }
+    struct stat status;
+    int fd = PyObject_AsFileDescriptor(source);
+    if (fd < 0)
+        return false;
+    if (fstat(fd, &status) != 0) {
+        PyErr_SetFromErrno(PyExc_OSError);
+        return false;
+    }
+    read->source = (hio_source){.fd = fd, .size = (uint64_t)status.st_size};
+    return true;
+}
+
+bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options) {
+    int threads = 0;
+    int simd = 0;
+    int skip = 0;
+    Py_ssize_t chunk = 0;
+    memset(read, 0, sizeof *read);
+    if (!PyArg_ParseTuple(options, "ippnO", &threads, &simd, &skip, &chunk, &read->progress))
+        return false;
+    read->options = (hio_options){threads, simd, skip, (size_t)chunk, poll, read};
+    return open_source(read, source);
+}
+
+bool hio_py_end_read(hio_py_read *read, hio_status status) {
+    const hio_error *err = &read->err;
+    if (read->memory.obj)
+        PyBuffer_Release(&read->memory);
+    if (read->exception[0]) {
+        PyErr_Restore(read->exception[0], read->exception[1], read->exception[2]);
+        return false;
+    }
+    if (status == HIO_FORMAT) {
+        PyObject *args =
+            Py_BuildValue("sLL", err->message, (long long)err->line, (long long)err->offset);
+        if (args)
+            PyErr_SetObject(hio_py_parse_error, args);
+        Py_XDECREF(args);
+    } else if (status == HIO_SYSTEM) {
+        errno = err->errnum;
+        PyErr_SetFromErrno(PyExc_OSError);
+    } else {
+        hio_py_kernel_failed(status);
+    }
+    return status == HIO_OK;
+}
+
+void hio_py_kernel_failed(hio_status status) {
+    if (status == HIO_NOMEM)
+        PyErr_NoMemory();
+    else if (status != HIO_OK)
+        PyErr_SetString(PyExc_ValueError, "the arrays given to the engine are inconsistent");
+}
+
+static void free_buffer(PyObject *capsule) {
+    hio_buffer *buffer = PyCapsule_GetPointer(capsule, "hatchio.buffer");
+    hio_buffer_free(buffer);
+    PyMem_RawFree(buffer);
+}
+
+static size_t item_size(int type) {
+    PyArray_Descr *descr = PyArray_DescrFromType(type);
+    size_t size = (size_t)PyDataType_ELSIZE(descr);
+    Py_DECREF(descr);
+    return size;
+}
+
+PyObject *hio_py_array(hio_buffer *buffer, int type) {
+    if (PyErr_Occurred())
+        return NULL;
+    npy_intp length = (npy_intp)(buffer->size / item_size(type));
+    if (length == 0)
+        return PyArray_SimpleNew(1, &length, type);
+    hio_buffer *owned = PyMem_RawMalloc(sizeof *owned);
+    PyObject *capsule =
+        owned ? PyCapsule_New(owned, "hatchio.buffer", free_buffer) : PyErr_NoMemory();
+    if (!capsule) {
+        PyMem_RawFree(owned);
+        return NULL;
+    }
+    hio_buffer_trim(buffer);
+    *owned = *buffer;
+    *buffer = (hio_buffer){0};
+    PyObject *array = PyArray_SimpleNewFromData(1, &length, type, owned->data);
+    if (!array)
+        Py_DECREF(capsule);
+    else if (PyArray_SetBaseObject((PyArrayObject *)array, capsule) != 0)
+        Py_CLEAR(array);
+    return array;
+}
+
+PyObject *hio_py_codes(hio_buffer *buffer, size_t labels) {
+    static const int types[] = {0, NPY_INT8, NPY_INT16, 0, NPY_INT32};
+    return hio_py_array(buffer, types[hio_code_width(labels)]);
+}
+
+PyObject *hio_py_bytes(const char *bytes, size_t len) {
+    return PyErr_Occurred() ? NULL : PyBytes_FromStringAndSize(len ? bytes : "", (Py_ssize_t)len);
+}
+
+PyObject *hio_py_strings(hio_strings *strings) {
+    hio_buffer ends = {0};
+    if (!PyErr_Occurred())
+        hio_py_kernel_failed(hio_buffer_append(&ends, strings->ends.data, strings->ends.size));
+    PyObject *pair = Py_BuildValue("NN", hio_py_bytes(strings->bytes.data, strings->bytes.size),
+                                   hio_py_array(&ends, NPY_INT64));
+    hio_buffer_free(&ends);
+    return pair;
+}
+
+PyObject *hio_py_notes(const hio_notes *notes) {
+    PyObject *list = PyErr_Occurred() ? NULL : PyList_New(0);
+    for (int kind = 0; list && kind < HIO_NOTE_KINDS; kind++) {
+        if (notes->count[kind] == 0)
+            continue;
+        PyObject *note = Py_BuildValue("sn", notes->first[kind], (Py_ssize_t)notes->count[kind]);
+        if (!note || PyList_Append(list, note) != 0)
+            Py_CLEAR(list);
+        Py_XDECREF(note);
+    }
+    return list;
+}
+
+static void *hold(hio_py_inputs *inputs, PyObject *array) {
+    if (!array)
+        return NULL;
+    inputs->arrays[inputs->held++] = array;
+    return PyArray_DATA((PyArrayObject *)array);
+}
+
+const void *hio_py_input(hio_py_inputs *inputs, PyObject *object, int type, size_t *length) {
+    if (PyErr_Occurred() || object == Py_None)
+        return NULL;
+    PyObject *array = PyArray_FROMANY(object, type, 1, 2, NPY_ARRAY_IN_ARRAY | NPY_ARRAY_FORCECAST);
+    const void *data = hold(inputs, array);
+    size_t size = array ? (size_t)PyArray_SIZE((PyArrayObject *)array) : 0;
+    if (*length == HIO_ANY_LENGTH)
+        *length = size;
+    else if (array && size != *length)
+        PyErr_SetString(PyExc_ValueError, "the arrays differ in length");
+    return data;
+}
+
+void *hio_py_output(hio_py_inputs *inputs, int type, size_t length, PyObject **array) {
+    hio_buffer zeros = {0};
+    if (!PyErr_Occurred())
+        hio_py_kernel_failed(hio_buffer_zeros(&zeros, length, item_size(type)));
+    *array = hio_py_array(&zeros, type);
+    hio_buffer_free(&zeros);
+    return hold(inputs, *array);
+}
+
+PyObject *hio_py_done(hio_py_inputs *inputs, PyObject *result) {
+    while (inputs->held > 0)
+        Py_DECREF(inputs->arrays[--inputs->held]);
+    return result;
+}

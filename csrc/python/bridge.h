@@ -1,0 +1,99 @@
+/* What all bindings share: arrays in and out, and a call into the core without the GIL. */
+#ifndef HIO_PYTHON_BRIDGE_H
+#define HIO_PYTHON_BRIDGE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL hio_numpy_api
+#ifndef HIO_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include "core/intern.h"
+#include "core/source.h"
+
+/* _core.ParseError(message, line, offset) */
+extern PyObject *hio_py_parse_error;
+
+/* One read. The core calls back from any thread, so an exception waits here until it returns. */
+typedef struct {
+    hio_source source;
+    hio_options options;
+    hio_error err;
+    Py_buffer memory;
+    PyObject *read;
+    PyObject *progress;
+    PyObject *exception[3];
+} hio_py_read;
+
+/* `source` is a descriptor of a regular file, a buffer, or a function read(size) -> bytes.
+ * `options` is (threads, simd, skip_errors, chunk, progress or None). On success, end the read. */
+bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options);
+
+/* True for HIO_OK; otherwise an exception is set. */
+bool hio_py_end_read(hio_py_read *read, hio_status status);
+
+/* In a callback, with the GIL: keep the current exception for hio_py_end_read. */
+void hio_py_defer_exception(hio_py_read *read);
+
+/* Each of these returns a new reference, or NULL with an exception set. They do nothing if one
+ * is set already, so that several can be the arguments of one Py_BuildValue. */
+
+/* Move the buffer into a 1-D array. */
+PyObject *hio_py_array(hio_buffer *buffer, int type);
+/* The same for codes narrowed for `labels` labels. */
+PyObject *hio_py_codes(hio_buffer *buffer, size_t labels);
+PyObject *hio_py_bytes(const char *bytes, size_t len);
+/* (bytes, array of ends) */
+PyObject *hio_py_strings(hio_strings *strings);
+/* [(first message, count)] */
+PyObject *hio_py_notes(const hio_notes *notes);
+
+/* The array arguments of a kernel. Start from all zero. */
+typedef struct {
+    PyObject *arrays[12];
+    size_t held;
+} hio_py_inputs;
+
+#define HIO_ANY_LENGTH SIZE_MAX
+
+/* The data of `object` as a contiguous array of `type`, whose size must be *length unless that
+ * is HIO_ANY_LENGTH, and is stored there. None gives NULL. Check PyErr_Occurred afterwards. */
+const void *hio_py_input(hio_py_inputs *inputs, PyObject *object, int type, size_t *length);
+
+/* A new array of zeros, owned by `inputs`; *array borrows it. */
+void *hio_py_output(hio_py_inputs *inputs, int type, size_t length, PyObject **array);
+
+/* Release the arrays and pass `result` on. */
+PyObject *hio_py_done(hio_py_inputs *inputs, PyObject *result);
+
+/* Run a kernel without the GIL, unless an exception is set, and set one if it fails. */
+#define HIO_PY_RUN(call)                                                                           \
+    do {                                                                                           \
+        if (!PyErr_Occurred()) {                                                                   \
+            PyThreadState *hio_thread_ = PyEval_SaveThread();                                      \
+            hio_status hio_status_ = (call);                                                       \
+            PyEval_RestoreThread(hio_thread_);                                                     \
+            hio_py_kernel_failed(hio_status_);                                                     \
+        }                                                                                          \
+    } while (0)
+
+void hio_py_kernel_failed(hio_status status);
+
+/* Py_BuildValue, or NULL if an exception is set. Only for formats without "N". */
+#define HIO_PY_RESULT(...) (PyErr_Occurred() ? NULL : Py_BuildValue(__VA_ARGS__))
+
+/* Each file of bindings has a table of its functions. */
+extern PyMethodDef hio_py_dxt_methods[];
+extern PyMethodDef hio_py_profile_methods[];
+extern PyMethodDef hio_py_inflater_methods[];
+extern PyMethodDef hio_py_graph_methods[];
+extern PyMethodDef hio_py_raster_methods[];
+extern PyMethodDef hio_py_analysis_methods[];
+extern PyMethodDef hio_py_region_methods[];
+
+#endif

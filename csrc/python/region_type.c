@@ -1,0 +1,180 @@
+/* hatchio.tracing.region: a context manager, and a decorator. */
+#include "python/tracing.h"
+
+/* One object may be entered again before it is left, by recursion, a thread or a task. */
+typedef struct {
+    hio_py_stay stay;
+    const PyThreadState *thread;
+    const void *context;
+} entry;
+
+typedef struct {
+    PyObject ob_base;
+    hio_py_name name; /* without text, each entry takes its file and line */
+    size_t count;
+    size_t capacity;
+    entry *entries;
+    entry first;
+} region;
+
+PyObject *hio_py_call_decorating(const char *function, PyObject *first, PyObject *second) {
+    PyObject *module = PyImport_ImportModule("hatchio._decorating");
+    PyObject *callable = module ? PyObject_GetAttrString(module, function) : NULL;
+    PyObject *result =
+        callable ? PyObject_CallFunctionObjArgs(callable, first, second, NULL) : NULL;
+    Py_XDECREF(module);
+    Py_XDECREF(callable);
+    return result;
+}
+
+static PyObject *make(PyObject *name) {
+    if (name != Py_None && !PyUnicode_Check(name)) /* as in a bare @region */
+        return hio_py_call_decorating("decorate", name, Py_None);
+    PyObject *text = NULL;
+    if (name != Py_None && PyUnicode_GET_LENGTH(name) > 0) {
+        text = PyUnicode_CheckExact(name) ? Py_NewRef(name) : PyUnicode_FromObject(name);
+        if (!text)
+            return NULL;
+    }
+    region *self = PyObject_New(region, &hio_py_region_type);
+    if (!self) {
+        Py_XDECREF(text);
+        return NULL;
+    }
+    self->name = (hio_py_name){.text = text};
+    self->count = 0;
+    self->capacity = 1;
+    self->entries = &self->first;
+    return (PyObject *)self;
+}
+
+static PyObject *construct(PyObject *type, PyObject *const *args, size_t nargsf,
+                           PyObject *keywords) {
+    (void)type;
+    Py_ssize_t named = keywords ? PyTuple_GET_SIZE(keywords) : 0;
+    Py_ssize_t given = PyVectorcall_NARGS(nargsf) + named;
+    if (given > 1 ||
+        (named && PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "name") != 0))
+        return PyErr_Format(PyExc_TypeError, "region() takes one argument, its name");
+    return make(given ? args[0] : Py_None);
+}
+
+static PyObject *construct_slowly(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    return PyVectorcall_Call((PyObject *)type, args, keywords);
+}
+
+static void destroy(PyObject *object) {
+    region *self = (region *)object;
+    if (self->entries != &self->first)
+        PyMem_Free(self->entries);
+    Py_XDECREF(self->name.text);
+    PyObject_Free(self);
+}
+
+static bool grow(region *self) {
+    entry *entries = PyMem_Malloc(2 * self->capacity * sizeof *entries);
+    if (!entries)
+        return false;
+    memcpy(entries, self->entries, self->count * sizeof *entries);
+    if (self->entries != &self->first)
+        PyMem_Free(self->entries);
+    self->entries = entries;
+    self->capacity *= 2;
+    return true;
+}
+
+static hio_py_stay enter_here(void) {
+    PyFrameObject *frame = PyEval_GetFrame();
+    hio_py_name name = {
+        .text = hio_py_call_decorating("place_of", frame ? (PyObject *)frame : Py_None, NULL)};
+    if (!name.text) {
+        PyErr_Clear();
+        return (hio_py_stay){0};
+    }
+    hio_py_stay stay = hio_py_enter(&name);
+    Py_DECREF(name.text);
+    return stay;
+}
+
+static PyObject *enter(PyObject *object, PyObject *const *args, Py_ssize_t count) {
+    (void)args, (void)count;
+    region *self = (region *)object;
+    hio_py_stay stay = {0};
+    if (hio_py_session)
+        stay = self->name.text ? hio_py_enter(&self->name) : enter_here();
+    if (self->count == self->capacity && !grow(self))
+        return PyErr_NoMemory();
+    const PyThreadState *thread = PyThreadState_Get();
+    self->entries[self->count++] = (entry){stay, thread, thread->context};
+    return Py_NewRef(object);
+}
+
+/* The latest entry by this task, else by this thread, else of all. */
+static size_t own_entry(const region *self) {
+    const PyThreadState *thread = PyThreadState_Get();
+    size_t best = self->count - 1;
+    for (size_t i = self->count; i-- > 0;) {
+        if (self->entries[i].thread == thread && self->entries[i].context == thread->context)
+            return i;
+        if (self->entries[i].thread == thread && self->entries[best].thread != thread)
+            best = i;
+    }
+    return best;
+}
+
+static PyObject *leave(PyObject *object, PyObject *const *args, Py_ssize_t count) {
+    (void)args, (void)count;
+    region *self = (region *)object;
+    if (self->count == 0)
+        Py_RETURN_NONE;
+    size_t index = self->count == 1 ? 0 : own_entry(self);
+    hio_py_stay stay = self->entries[index].stay;
+    for (self->count--; index < self->count; index++)
+        self->entries[index] = self->entries[index + 1];
+    if (stay.session)
+        hio_py_leave(stay);
+    Py_RETURN_NONE;
+}
+
+static PyObject *name_of(const region *self) { return self->name.text ? self->name.text : Py_None; }
+
+static PyObject *decorate(PyObject *self, PyObject *args, PyObject *keywords) {
+    PyObject *function = NULL;
+    static char *names[] = {"", NULL};
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:region", names, &function))
+        return NULL;
+    return hio_py_call_decorating("decorate", function, name_of((region *)self));
+}
+
+static PyObject *reduce(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return Py_BuildValue("O(O)", Py_TYPE(self), name_of((region *)self));
+}
+
+static PyObject *represent(PyObject *self) {
+    return PyUnicode_FromFormat("region(%R)", name_of((region *)self));
+}
+
+static PyMethodDef methods[] = {
+    {"__enter__", (PyCFunction)(void (*)(void))enter, METH_FASTCALL, NULL},
+    {"__exit__", (PyCFunction)(void (*)(void))leave, METH_FASTCALL, NULL},
+    {"__reduce__", reduce, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+PyTypeObject hio_py_region_type = {
+    PyVarObject_HEAD_INIT(NULL, 0) /* the macro holds the comma */
+        .tp_name = "hatchio.tracing.region",
+    .tp_doc = "region(name=None)\n--\n\n"
+              "Record each stay in a ``with`` block, or each call of a decorated function.\n\n"
+              "Without a name it takes the function's, or ``file:line``. While tracing is off it\n"
+              "does nothing.",
+    .tp_basicsize = sizeof(region),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = construct_slowly,
+    .tp_vectorcall = construct,
+    .tp_dealloc = destroy,
+    .tp_call = decorate,
+    .tp_repr = represent,
+    .tp_methods = methods,
+};

@@ -1,0 +1,90 @@
+/* Bindings of the region reader. */
+#include "python/bridge.h"
+
+#include "regions/reader.h"
+
+static PyObject *scan_regions(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *source, *options;
+    hio_py_read read;
+    hio_regions_index index;
+    if (!PyArg_ParseTuple(args, "OO!", &source, &PyTuple_Type, &options) ||
+        !hio_py_begin_read(&read, source, options))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    hio_status status = hio_regions_scan(&read.source, &read.options, &index, &read.err);
+    PyEval_RestoreThread(thread);
+    const hio_regions_header *h = &index.header;
+    PyObject *result = NULL;
+    /* clang-format off */
+    if (hio_py_end_read(&read, status))
+        result = Py_BuildValue(
+            "{si si si si sL sL sN sN sN sN sn sI sL sN}",
+            "rank", h->rank,
+            "ranks", h->ranks,
+            "pid", h->pid,
+            "parent", h->parent,
+            "now", (long long)h->now,
+            "wall", (long long)h->wall,
+            "host", hio_py_bytes(h->host, strnlen(h->host, sizeof h->host)),
+            "job", hio_py_bytes(h->job, strnlen(h->job, sizeof h->job)),
+            "blocks", hio_py_array(&index.blocks, NPY_INT64),
+            "names", hio_py_bytes(index.names.data, index.names.size),
+            "rows", (Py_ssize_t)index.rows,
+            "lanes", index.lanes,
+            "wall_jump", (long long)index.wall_jump,
+            "notes", hio_py_notes(&index.notes));
+    /* clang-format on */
+    hio_regions_index_release(&index);
+    return result;
+}
+
+/* The data of a column to fill. A `width` of 0 takes the column's own. */
+static void *column(PyObject *array, size_t rows, size_t *width) {
+    PyArrayObject *a = (PyArrayObject *)array;
+    bool fits = PyArray_Check(array) && PyArray_ISCARRAY(a) && (size_t)PyArray_SIZE(a) == rows;
+    if (fits && *width == 0)
+        *width = (size_t)PyArray_ITEMSIZE(a);
+    if (fits && *width == (size_t)PyArray_ITEMSIZE(a))
+        return PyArray_DATA(a);
+    hio_py_kernel_failed(HIO_FORMAT);
+    return NULL;
+}
+
+static PyObject *fill_regions(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *source, *options, *blocks, *codes, *c[7];
+    hio_regions_columns out = {.block_count = HIO_ANY_LENGTH, .name_count = HIO_ANY_LENGTH};
+    long long zero = 0;
+    Py_ssize_t rows = 0;
+    if (!PyArg_ParseTuple(args, "OO!OOiiILn(OOOOOOO)", &source, &PyTuple_Type, &options, &blocks,
+                          &codes, &out.rank, &out.first_lane, &out.lanes, &zero, &rows, &c[0],
+                          &c[1], &c[2], &c[3], &c[4], &c[5], &c[6]))
+        return NULL;
+    hio_py_inputs held = {0};
+    hio_py_read read;
+    out.zero = zero;
+    out.rows = (size_t)rows;
+    out.blocks = hio_py_input(&held, blocks, NPY_INT64, &out.block_count);
+    out.block_count /= sizeof(hio_block_entry) / sizeof(int64_t);
+    out.name_codes = hio_py_input(&held, codes, NPY_INT32, &out.name_count);
+    out.ranks = column(c[0], out.rows, &(size_t){4});
+    out.threads = column(c[1], out.rows, &(size_t){4});
+    out.names = column(c[2], out.rows, &out.name_width);
+    out.depths = column(c[3], out.rows, &(size_t){4});
+    out.starts = column(c[4], out.rows, &(size_t){8});
+    out.ends = column(c[5], out.rows, &(size_t){8});
+    out.open = column(c[6], out.rows, &(size_t){1});
+    if (PyErr_Occurred() || !hio_py_begin_read(&read, source, options))
+        return hio_py_done(&held, NULL);
+    PyThreadState *thread = PyEval_SaveThread();
+    hio_status status = hio_regions_fill(&read.source, &read.options, &out, &read.err);
+    PyEval_RestoreThread(thread);
+    return hio_py_done(&held, hio_py_end_read(&read, status) ? Py_NewRef(Py_None) : NULL);
+}
+
+PyMethodDef hio_py_region_methods[] = {
+    {"scan_regions", scan_regions, METH_VARARGS, NULL},
+    {"fill_regions", fill_regions, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};

@@ -1,0 +1,34 @@
+/* The process's one recorder, with the names and lanes of its regions. All needs the GIL. */
+#ifndef HIO_PYTHON_SESSION_H
+#define HIO_PYTHON_SESSION_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Counts the starts, and is 0 while nothing is recorded. */
+extern uint32_t hio_py_session;
+
+/* A name, and its number in the session that last used it. */
+typedef struct {
+    PyObject *text;
+    uint32_t session;
+    uint32_t number;
+} hio_py_name;
+
+/* One stay in a region. */
+typedef struct {
+    uint32_t session; /* 0 if it is not recorded */
+    uint32_t lane;
+    uint64_t span;
+} hio_py_stay;
+
+/* Only during a session. Neither sets or disturbs an exception. */
+hio_py_stay hio_py_enter(hio_py_name *name);
+void hio_py_leave(hio_py_stay stay);
+
+extern PyMethodDef hio_py_session_methods[];
+
+#endif

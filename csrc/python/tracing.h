@@ -1,0 +1,13 @@
+/* The types that mark regions: `region`, and the function that it wraps others in. */
+#ifndef HIO_PYTHON_TRACING_H
+#define HIO_PYTHON_TRACING_H
+
+#include "python/session.h"
+
+extern PyTypeObject hio_py_region_type;
+extern PyTypeObject hio_py_traced_type;
+
+/* Call a function of hatchio._decorating. `second` may be NULL. */
+PyObject *hio_py_call_decorating(const char *function, PyObject *first, PyObject *second);
+
+#endif

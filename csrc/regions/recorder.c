@@ -1,0 +1,279 @@
+#include "regions/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    CAPACITY = 8192, /* spans, or ends, between writes: they stay in the L2 cache */
+    MOST_NAME_BYTES = 1 << 18,
+    SECOND = 1000 * 1000 * 1000,
+    PERIOD = SECOND / 2,
+    SETTLE_COST = SECOND / 1000, /* a child's extra writes average one a millisecond at most */
+};
+
+static inline int64_t read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return ((int64_t)now.tv_sec * SECOND) + now.tv_nsec;
+}
+
+/* Held for nanoseconds, but for one copy of the buffer, so a mutex would only cost more. */
+static inline void lock(hio_recorder *r) {
+    while (atomic_flag_test_and_set_explicit(&r->busy, memory_order_acquire))
+        sched_yield();
+}
+
+static inline void unlock(hio_recorder *r) {
+    atomic_flag_clear_explicit(&r->busy, memory_order_release);
+}
+
+static void check(hio_recorder *r, hio_status status) {
+    if (status != HIO_OK && !r->error)
+        r->error = ENOMEM;
+}
+
+static void write_all(hio_recorder *r, const char *bytes, size_t len) {
+    while (len > 0 && !r->error) {
+        ssize_t done = write(r->fd, bytes, len);
+        if (done > 0) {
+            bytes += done;
+            len -= (size_t)done;
+        } else if (done == 0 || errno != EINTR) {
+            r->error = done == 0 ? ENOSPC : errno;
+        }
+    }
+    r->last_written = read_clock(CLOCK_MONOTONIC);
+}
+
+/* The wall clock between two readings of the other, so that a preemption is noticed. */
+static void read_both_clocks(int64_t *now, int64_t *wall) {
+    for (int tries = 0; tries < 5; tries++) {
+        int64_t before = read_clock(CLOCK_MONOTONIC);
+        *wall = read_clock(CLOCK_REALTIME);
+        *now = read_clock(CLOCK_MONOTONIC);
+        if (*now - before < 1000)
+            return;
+    }
+}
+
+static void create_file(hio_recorder *r) {
+    hio_regions_header *h = &r->header;
+    char path[4096];
+    errno = EEXIST;
+    for (int i = 0; r->fd < 0 && errno == EEXIST; i++) {
+        int len = snprintf(path, sizeof path, "%s/rank%d-%s-%d-%d.regions", r->directory.data,
+                           h->rank, h->host, h->pid, i);
+        errno = ENAMETOOLONG;
+        if ((size_t)len < sizeof path)
+            r->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    }
+    if (r->fd < 0) {
+        r->error = errno;
+        return;
+    }
+    size_t covered = offsetof(hio_regions_header, rank);
+    h->checksum = hio_regions_checksum((const char *)h + covered, sizeof *h - covered);
+    write_all(r, (const char *)h, sizeof *h);
+}
+
+/* Move what has gathered into r->block. */
+static void gather(hio_recorder *r, hio_regions_block *b) {
+    r->block.size = 0;
+    lock(r);
+    size_t padding = -r->names.size % 8;
+    b->rank = r->header.rank;
+    b->lanes = r->lanes;
+    b->name_bytes = (uint32_t)(r->names.size + padding);
+    b->spans = (uint32_t)HIO_COUNT(r->spans, hio_span);
+    b->ends = (uint32_t)HIO_COUNT(r->ends, hio_span_end);
+    b->flags &= r->open > 0 ? ~(uint32_t)HIO_BLOCK_SETTLED : UINT32_MAX;
+    check(r, HIO_PUSH(&r->block, *b));
+    check(r, hio_buffer_append(&r->block, r->names.data, r->names.size));
+    check(r, hio_buffer_append(&r->block, "\xff\xff\xff\xff\xff\xff\xff", padding));
+    check(r, hio_buffer_append(&r->block, r->spans.data, r->spans.size));
+    check(r, hio_buffer_append(&r->block, r->ends.data, r->ends.size));
+    r->flushed_spans += b->spans;
+    r->names.size = r->spans.size = r->ends.size = 0;
+    r->dirty = false;
+    unlock(r);
+}
+
+/* With write_lock held. */
+static void write_block(hio_recorder *r, uint32_t flags) {
+    hio_regions_block b = {.magic = {'B', 'L', 'C', 'K'}, .flags = flags};
+    gather(r, &b);
+    if (r->fd < 0 && !r->error && r->flushed_spans > 0)
+        create_file(r);
+    if (r->fd < 0 || r->error)
+        return;
+    size_t head = sizeof b + b.name_bytes;
+    size_t covered = offsetof(hio_regions_block, data_checksum);
+    b.data_checksum = hio_regions_checksum(r->block.data + head, r->block.size - head);
+    b.last_written = r->last_written;
+    read_both_clocks(&b.now, &b.wall);
+    memcpy(r->block.data, &b, sizeof b);
+    b.checksum = hio_regions_checksum(r->block.data + covered, head - covered);
+    memcpy(r->block.data, &b, sizeof b);
+    write_all(r, r->block.data, r->block.size);
+}
+
+static void flush(hio_recorder *r, uint32_t flags) {
+    int saved = errno;
+    pthread_mutex_lock(&r->write_lock);
+    write_block(r, flags);
+    pthread_mutex_unlock(&r->write_lock);
+    errno = saved;
+}
+
+static void *flush_regularly(void *argument) {
+    hio_recorder *r = argument;
+    pthread_mutex_lock(&r->write_lock);
+    for (int quiet = 0; !r->stopping;) {
+        int64_t until = read_clock(CLOCK_REALTIME) + PERIOD;
+        struct timespec deadline = {until / SECOND, until % SECOND};
+        if (pthread_cond_timedwait(&r->wake, &r->write_lock, &deadline) != ETIMEDOUT)
+            continue;
+        lock(r);
+        /* An empty block now and then shows how long a process lived in a region it never left. */
+        bool due = r->dirty || (r->open > 0 && ++quiet % 10 == 0);
+        unlock(r);
+        if (due)
+            write_block(r, r->header.parent ? HIO_BLOCK_SETTLED : 0);
+    }
+    pthread_mutex_unlock(&r->write_lock);
+    return NULL;
+}
+
+void hio_recorder_resume(hio_recorder *recorder) {
+    sigset_t all;
+    sigset_t before;
+    if (recorder->has_flusher)
+        return;
+    sigfillset(&all); /* the program's signals are not for this thread */
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    recorder->stopping = false;
+    recorder->has_flusher =
+        pthread_create(&recorder->flusher, NULL, flush_regularly, recorder) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void hio_recorder_pause(hio_recorder *recorder) {
+    if (!recorder->has_flusher)
+        return;
+    pthread_mutex_lock(&recorder->write_lock);
+    recorder->stopping = true;
+    pthread_cond_signal(&recorder->wake);
+    pthread_mutex_unlock(&recorder->write_lock);
+    pthread_join(recorder->flusher, NULL);
+    recorder->has_flusher = false;
+}
+
+int hio_recorder_start(hio_recorder *recorder, const char *directory,
+                       const hio_regions_header *identity) {
+    hio_recorder *r = recorder;
+    *r = (hio_recorder){.header = *identity,
+                        .fd = -1,
+                        .busy = ATOMIC_FLAG_INIT,
+                        .write_lock = PTHREAD_MUTEX_INITIALIZER,
+                        .wake = PTHREAD_COND_INITIALIZER};
+    memcpy(r->header.magic, HIO_REGIONS_MAGIC, sizeof r->header.magic);
+    r->header.version = HIO_REGIONS_VERSION;
+    r->header.pid = getpid();
+    read_both_clocks(&r->header.now, &r->header.wall);
+    check(r, hio_buffer_append(&r->directory, directory, strlen(directory) + 1));
+    check(r, hio_buffer_reserve(&r->spans, CAPACITY, sizeof(hio_span)));
+    check(r, hio_buffer_reserve(&r->ends, CAPACITY, sizeof(hio_span_end)));
+    if (!r->error && !r->header.parent)
+        create_file(r);
+    if (!r->error)
+        hio_recorder_resume(r);
+    return r->error;
+}
+
+void hio_recorder_name(hio_recorder *recorder, const char *name, size_t len) {
+    lock(recorder);
+    check(recorder, hio_buffer_append(&recorder->names, name, strnlen(name, len)));
+    check(recorder, hio_buffer_append(&recorder->names, "", 1));
+    bool full = recorder->names.size > MOST_NAME_BYTES &&
+                recorder->flushed_spans + recorder->spans.size > 0;
+    unlock(recorder);
+    if (full)
+        flush(recorder, 0);
+}
+
+/* Take the lock with room for one more item in the buffer. */
+static inline void lock_with_room(hio_recorder *r, const hio_buffer *buffer, size_t item_size) {
+    for (lock(r); buffer->size == CAPACITY * item_size; lock(r)) {
+        unlock(r);
+        flush(r, 0);
+    }
+}
+
+uint64_t hio_recorder_enter(hio_recorder *recorder, uint32_t name, uint32_t lane, uint32_t depth) {
+    hio_recorder *r = recorder;
+    lock_with_room(r, &r->spans, sizeof(hio_span));
+    size_t index = HIO_COUNT(r->spans, hio_span);
+    uint64_t span = r->flushed_spans + index;
+    r->spans.size += sizeof(hio_span);
+    r->lanes = lane < r->lanes ? r->lanes : lane + 1;
+    r->open++;
+    r->dirty = true;
+    HIO_ITEMS(r->spans, hio_span)
+    [index] = (hio_span){read_clock(CLOCK_MONOTONIC), HIO_STILL_OPEN, name, lane, depth, 0};
+    unlock(r);
+    return span;
+}
+
+/* The last write within the budget is not marked settled, since the next spans will wait. */
+static void settle(hio_recorder *r, int64_t now) {
+    pthread_mutex_lock(&r->write_lock);
+    int64_t debt = (r->settle_debt > now ? r->settle_debt : now) + SETTLE_COST;
+    if (debt <= now + SECOND) {
+        r->settle_debt = debt;
+        write_block(r, debt + SETTLE_COST <= now + SECOND ? HIO_BLOCK_SETTLED : 0);
+    }
+    pthread_mutex_unlock(&r->write_lock);
+}
+
+void hio_recorder_leave(hio_recorder *recorder, uint64_t span) {
+    hio_recorder *r = recorder;
+    int64_t now = read_clock(CLOCK_MONOTONIC);
+    lock_with_room(r, &r->ends, sizeof(hio_span_end));
+    if (span >= r->flushed_spans) {
+        HIO_ITEMS(r->spans, hio_span)[span - r->flushed_spans].end = now;
+    } else {
+        HIO_ITEMS(r->ends, hio_span_end)
+        [HIO_COUNT(r->ends, hio_span_end)] = (hio_span_end){span, now};
+        r->ends.size += sizeof(hio_span_end);
+    }
+    r->dirty = true;
+    bool settles = --r->open == 0 && r->header.parent;
+    unlock(r);
+    if (settles)
+        settle(r, now);
+}
+
+void hio_recorder_set_rank(hio_recorder *recorder, int32_t rank) {
+    pthread_mutex_lock(&recorder->write_lock);
+    recorder->header.rank = rank;
+    pthread_mutex_unlock(&recorder->write_lock);
+}
+
+int hio_recorder_stop(hio_recorder *recorder, bool finish) {
+    hio_recorder *r = recorder;
+    if (finish) {
+        hio_recorder_pause(r);
+        flush(r, HIO_BLOCK_LAST);
+    }
+    if (r->fd >= 0 && close(r->fd) != 0 && !r->error)
+        r->error = errno;
+    hio_buffer *buffers[] = {&r->directory, &r->spans, &r->ends, &r->names, &r->block};
+    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
+        hio_buffer_free(buffers[i]);
+    return r->error;
+}

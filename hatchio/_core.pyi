@@ -1,0 +1,139 @@
+"""The private extension. The headers under csrc/ state each function's contract."""
+
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from numpy.typing import NDArray
+
+_Array = NDArray[Any]
+_F = TypeVar("_F")
+_Source = int | bytes | bytearray | Callable[[int], bytes]
+_Options = tuple[Any, ...]  # threads, simd, skip errors, chunk, progress
+_Fields = dict[str, Any]
+_Axis = tuple[float, float, int]
+_Intervals = tuple[_Array, _Array, _Array]  # group, start, end
+
+SIMD: str
+
+class ParseError(Exception): ...  # args: message, line, offset
+
+def decode(data: bytes, ends: _Array, skip: int, /) -> list[str]: ...
+
+# Readers
+def load_inflater(kind: str, path: bytes, /) -> bool: ...
+def read_dxt_text(
+    source: _Source, options: _Options, filter: tuple[Any, ...], /
+) -> tuple[_Fields, _Fields]: ...
+def read_dxt_log(
+    source: _Source,
+    options: _Options,
+    filter: tuple[Any, ...],
+    inflater: str,
+    step: Callable[[int, int, bytes, int], tuple[bytes, int, bool] | None],
+    /,
+) -> tuple[_Fields, _Fields]: ...
+def split_by_ost(
+    offset: _Array, length: _Array, layout: _Array, components: _Array, ost_ids: _Array, /
+) -> tuple[_Array, _Array, _Array]: ...
+def read_pstats(source: _Source, options: _Options, /) -> _Fields: ...
+def read_mprofile(source: _Source, options: _Options, /) -> _Fields: ...
+def scan_regions(source: _Source, options: _Options, /) -> _Fields: ...
+def fill_regions(
+    source: _Source,
+    options: _Options,
+    blocks: _Array,
+    name_codes: _Array,
+    rank: int,
+    first_lane: int,
+    lanes: int,
+    zero: int,
+    rows: int,
+    columns: tuple[_Array, ...],
+    /,
+) -> None: ...
+
+# Graphs
+def walk(
+    starts: _Array, children: _Array, roots: _Array, weights: _Array | None, /
+) -> tuple[_Array, _Array]:
+    """The order, and the depths; with weights, the order and parents of the spanning forest."""
+
+def bypass(starts: _Array, children: _Array, kept: _Array, /) -> _Array: ...
+def subtree_sums(parent: _Array, values: _Array, /) -> _Array: ...
+def paths(parent: _Array, label: _Array, /) -> tuple[_Array, _Array]: ...
+def nest(group: _Array, start: _Array, end: _Array, level: _Array, /) -> tuple[_Array, _Array]: ...
+
+# The raster
+def index_boxes(x0: _Array, x1: _Array, /) -> _Array: ...
+def find_boxes(boxes: tuple[Any, ...], x: _Axis, y: _Axis, limit: int, /) -> _Array: ...
+def draw_boxes(
+    boxes: tuple[Any, ...], x: _Axis, y: _Axis, colours: _Array, outline: float, threads: int, /
+) -> _Array: ...
+
+# Analysis
+def order_rows(group: _Array, key: _Array, threads: int, /) -> _Array: ...
+def sweep_time(
+    group: _Array, order: _Array, start: _Array, end: _Array, /
+) -> tuple[_Array, _Array]: ...
+def assign_tracks(
+    group: _Array, order: _Array, start: _Array, end: _Array, /
+) -> tuple[_Array, _Array]: ...
+def classify_access(group: _Array, order: _Array, offset: _Array, length: _Array, /) -> _Array: ...
+def sweep_offsets(
+    group: _Array,
+    order: _Array,
+    offset: _Array,
+    length: _Array,
+    process: _Array,
+    start: _Array,
+    end: _Array,
+    stripe: _Array,
+    within: float,
+    /,
+) -> tuple[_Array, _Array]: ...
+def spread(
+    group: _Array,
+    start: _Array,
+    end: _Array,
+    weight: _Array,
+    first: float,
+    last: float,
+    bins: int,
+    groups: int,
+    /,
+) -> _Array: ...
+def add_up(group: _Array, values: _Array | None, groups: int, /) -> _Array: ...
+def locate(
+    spans: _Intervals,
+    order: _Array,
+    points: _Intervals,
+    to_group: _Array,
+    shift: _Array,
+    threads: int,
+    /,
+) -> _Array: ...
+
+# The recorder
+def start_recording(
+    directory: bytes, rank: int, ranks: int, parent: int, host: bytes, job: bytes, /
+) -> int: ...
+def stop_recording(finish: bool, /) -> int: ...
+def pause_recording(paused: bool, /) -> None: ...
+def set_recorded_rank(rank: int, /) -> None: ...
+
+class region:
+    def __init__(self, name: str | Callable[..., Any] | None = None) -> None: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+        /,
+    ) -> None: ...
+    def __call__(self, function: _F, /) -> _F: ...
+
+class Traced:
+    def __init__(self, function: Callable[..., Any], name: str, /) -> None: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
