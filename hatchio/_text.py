@@ -1,0 +1,84 @@
+"""Names and quantities as text for people."""
+
+from __future__ import annotations
+
+import math
+
+
+def escape_bytes(raw: bytes) -> str:
+    """Valid Unicode for any bytes: those that are not UTF-8 get a backslash escape."""
+    return raw.decode("utf-8", "backslashreplace")
+
+
+def escape_surrogates(text: str) -> str:
+    """Valid Unicode for a name as Python decodes it from the operating system."""
+    try:
+        return escape_bytes(text.encode("utf-8", "surrogateescape"))
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "backslashreplace").decode()
+
+
+def printable(text: object) -> str:
+    """The text with control and format characters escaped, so a terminal shows and obeys none."""
+    text = str(text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def shorten(text: str, width: int) -> str:
+    """Printable, and cut in front: the end of a path tells most."""
+    text = printable(text)
+    return text if len(text) <= width else "…" + text[1 - width :]
+
+
+def _digits(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+
+
+def size(count: float) -> str:
+    """Bytes in binary units."""
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB", "PiB"):
+        if not abs(count) >= 1024:
+            return f"{_digits(count)} {unit}"
+        count /= 1024
+    return f"{_digits(count)} EiB"
+
+
+def seconds(value: float) -> str:
+    if math.isnan(value):
+        return "unknown"
+    for unit, scale in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)):
+        if abs(value) >= scale * 0.9995:
+            return f"{_digits(value / scale)} {unit}"
+    return "0 s"
+
+
+def plural(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def moment(unix_seconds: float) -> str:
+    from datetime import UTC, datetime
+
+    try:
+        return datetime.fromtimestamp(unix_seconds, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+    except (OverflowError, ValueError, OSError):
+        return f"{unix_seconds} s"
+
+
+def format_figure(metric: str, value: float, signed: bool = False) -> str:
+    """A value in the unit that its metric's name implies."""
+    if math.isnan(value):
+        return "?"
+    sign = "+" if signed and value > 0 else ""
+    if metric.endswith(".imbalance"):
+        return f"{value:.2f}"
+    if "time" in metric:
+        return sign + seconds(value)
+    if "bytes" in metric:
+        return sign + size(value)
+    if metric.startswith(("growth", "peak")):
+        return sign + size(value * 2**20)
+    return sign + (f"{value:,.0f}" if float(value).is_integer() else f"{value:.4g}")

@@ -1,0 +1,1 @@
+"""Graphs and GraphFrames, for any format. Internal: import GraphFrame from ``hatchio``."""

@@ -1,0 +1,1 @@
+"""Drawing with matplotlib, for any format. Internal: each result has a ``plot()``."""

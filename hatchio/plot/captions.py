@@ -1,0 +1,56 @@
+"""Names inside the boxes that are wide enough for them at the current zoom."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.text import Text
+from matplotlib.transforms import IdentityTransform
+
+from .._arrays import Array
+from .._text import printable
+from .boxes import Boxes
+from .style import plain
+
+_MOST = 300
+_POINTS = 8
+
+
+class Captions(Artist):
+    """Follows the polygons that `boxes` has just drawn. Box i is called ``names[codes[i]]``."""
+
+    zorder = 2.5
+
+    def __init__(self, boxes: Boxes, names: Sequence[str], codes: Array) -> None:
+        super().__init__()
+        self._boxes, self._names, self._codes = boxes, names, codes
+        self.set_in_layout(False)
+
+    def draw(self, renderer: Any) -> None:
+        if not self.get_visible() or self.axes is None or not self._boxes.get_visible():
+            return
+        rows, low, high, lightness = self._boxes.on_display()
+        letter, box = renderer.points_to_pixels(_POINTS), self.axes.bbox
+        left, right = np.maximum(low[:, 0], box.x0), np.minimum(high[:, 0], box.x1)
+        middle = (low[:, 1] + high[:, 1]) / 2
+        room = ((right - left) / (0.6 * letter) - 0.5).astype(int)
+        fits = (
+            (room >= 4)
+            & (high[:, 1] - low[:, 1] >= letter)
+            & (middle > box.y0 + letter / 2)
+            & (middle < box.y1 - letter / 2)
+        )
+        text = Text(fontsize=_POINTS, va="center", transform=IdentityTransform())
+        text.set_figure(self.axes.figure)
+        for i in np.flatnonzero(fits)[:_MOST].tolist():
+            name = printable(self._names[self._codes[rows[i]]])
+            name = name if len(name) <= room[i] else name[: room[i] - 1] + "…"
+            text.set(
+                text=plain(name),
+                position=(left[i] + letter / 4, middle[i]),
+                color="black" if lightness[i] > 0.5 else "white",
+            )
+            text.draw(renderer)
