@@ -1,0 +1,344 @@
+"""The tests behind the findings. docs/analysis.md gives the reason for each threshold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import _core
+from .._arrays import Array, add_up, group, order_within
+from .._text import plural, seconds, shorten, size
+from .questions import BACKWARD, FORWARD, patterns, ratio
+from .requests import READ, WRITE, Requests
+
+_SHARES_STRIPE, _SHARES_BYTES = 1, 2
+_SEEK_MATTERS = 4 << 20  # a larger request takes longer than the seek before it
+_LOCK_MEMORY = 1.0  # seconds apart at which two writes still fight over a stripe's lock
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    small: int
+    min_requests: int
+    min_share: float
+    min_seconds: float
+    imbalance: float
+    stripe_size: int | None
+
+
+@dataclass
+class Fault:
+    kind: str
+    seconds: float
+    summary: str
+    advice: str
+    figures: dict[str, float]
+    mask: Array
+
+
+class Inspection:
+    def __init__(self, requests: Requests, limits: Thresholds, ranks: int, run_time: float) -> None:
+        self.requests, self.limits, self.ranks = (
+            requests,
+            limits,
+            max(ranks, requests.process_count),
+        )
+        self.length, self.file = requests["length"], requests["file"].astype(np.int32)
+        self.files = len(requests.labels["file"])
+        self.time_of = add_up(requests.process, requests.seconds, requests.process_count)
+        # The least that is worth a reader's attention.
+        self.floor = max(
+            limits.min_seconds,
+            limits.min_share * self.time_of.max(),
+            limits.min_share / 10 * run_time,
+        )
+
+    def faults(self) -> Iterator[Fault]:
+        tests = (
+            self.small,
+            self.misaligned,
+            self.random,
+            self.repeated,
+            self.uneven,
+            self.overloaded,
+            self.shared_stripes,
+            self.overlapping,
+        )
+        return filter(None, (test() for test in tests))
+
+    def _weigh(
+        self, rows: Array, share: Array | float = 1.0
+    ) -> tuple[float, dict[str, float], str] | None:
+        """The seconds at stake in some rows, their figures, and where they are; None if too few."""
+        requests = self.requests
+        cost = requests.seconds[rows] * share
+        costs = add_up(requests.process[rows], cost, requests.process_count)
+        if not costs.max() >= self.floor or costs.max() == 0:
+            return None
+        by_file = add_up(self.file[rows], cost, self.files)
+        files = np.count_nonzero(by_file)
+        name = shorten(requests.labels["file"][by_file.argmax()], 60)
+        where = f"in {name}" if files == 1 else f"in {files:,} files, most in {name}"
+        figures = {
+            "requests": len(cost),
+            "bytes": int(self.length[rows].sum()),
+            "files": int(files),
+            "ranks": int(np.count_nonzero(costs)),
+        }
+        return float(costs.max()), figures, where
+
+    def _fault(
+        self,
+        kind: str,
+        mask: Array,
+        share: Array | float,
+        least: int,
+        what: str,
+        advice: str,
+        **more: float,
+    ) -> Fault | None:
+        """`share` is the part of each masked request's time that the fault is blamed for."""
+        count = np.count_nonzero(mask)
+        weighed = self._weigh(mask, share) if count >= max(least, 1) else None
+        if weighed is None:
+            return None
+        stake, figures, where = weighed
+        summary = f"{count:,} of {plural(len(mask), 'request')} {what}, {where}."
+        return Fault(kind, stake, summary, advice, figures | more, mask)
+
+    def small(self) -> Fault | None:
+        mask = (self.length < self.limits.small) & (self.length > 0)
+        mean = self.length.sum(where=mask) / max(np.count_nonzero(mask), 1)
+        return self._fault(
+            "small requests",
+            mask,
+            1.0,
+            self.limits.min_requests,
+            f"are under {size(self.limits.small)} ({size(mean)} on average)",
+            "Buffer or batch them into requests of 1 MiB or more, or let collective MPI-IO do so.",
+            mean_size=float(mean),
+        )
+
+    @cached_property
+    def stripes(self) -> tuple[Array, Array] | None:
+        known, assumed = self.requests.stripes(), self.limits.stripe_size
+        if not assumed:
+            return known
+        stripe, count = known or (
+            np.zeros(len(self.length), np.int64),
+            np.zeros(len(self.length), np.int32),
+        )
+        return np.where(stripe > 0, stripe, assumed), np.where(stripe > 0, count, 2)
+
+    def misaligned(self) -> Fault | None:
+        if self.stripes is None:
+            return None
+        stripe, count = self.stripes
+        offset = self.requests["offset"]
+        mask = (count > 1) & (self.length >= self.limits.small) & (offset >= 0)
+        stripe, length = stripe[mask], self.length[mask]
+        whole, rest = np.divmod(length - 1, stripe)
+        spills = offset[mask] % stripe + rest >= stripe
+        mask[mask] = spills
+        return self._fault(
+            "misaligned",
+            mask,
+            1 / (whole[spills] + 2),
+            self.limits.min_requests // 10,
+            "touch one more stripe than their size needs",
+            "Start requests at multiples of the stripe size: pad the header, or set HDF5's alignment "
+            "or MPI-IO's striping_unit to it.",
+        )
+
+    def random(self) -> Fault | None:
+        stream, pattern = patterns(self.requests)
+        mask = pattern >= FORWARD
+        if np.count_nonzero(mask) < self.limits.min_requests:
+            return None
+        streams = int(stream.max()) + 1
+        jumps, back = (add_up(stream[each], None, streams) for each in (mask, pattern == BACKWARD))
+        # Skipping forward is no random access, and neither are a few jumps between long runs.
+        is_random = (
+            (jumps >= 8) & (2 * jumps >= add_up(stream, None, streams)) & (4 * back >= jumps)
+        )
+        mask &= is_random[stream] & (self.length < _SEEK_MATTERS)
+        return self._fault(
+            "random access",
+            mask,
+            1.0,
+            self.limits.min_requests,
+            "jump back and forth without a pattern",
+            "Sort the requests by offset, or move larger blocks and pick from them in memory.",
+        )
+
+    @cached_property
+    def overlaps(self) -> tuple[Array, Array]:
+        """Each request's bytes that another of its op covers too, and what it shares."""
+        requests = self.requests
+        member = self.file * np.int32(2) + requests["op"]
+        member[(requests["offset"] < 0) | (self.length <= 0)] = -1
+        stripe = np.zeros(len(member), np.int64) if self.stripes is None else self.stripes[0]
+        extents = (
+            requests["offset"],
+            self.length,
+            requests.process,
+            requests["start"],
+            requests["end"],
+        )
+        return _core.sweep_offsets(
+            member, order_within(member, requests["offset"]), *extents, stripe, _LOCK_MEMORY
+        )
+
+    def repeated(self) -> Fault | None:
+        repeated, op = self.overlaps[0], self.requests["op"]
+        mask = (repeated > 0) & (op == READ)
+        if not mask.any():
+            return None
+        moved = add_up(self.file * np.int32(2) + op, self.length, 2 * self.files).reshape(-1, 2)
+        again = add_up(self.file[mask], repeated[mask], self.files)
+        # A file that is written about as much as it is read holds new bytes each time.
+        is_reread = (10 * again >= moved[:, READ]) & (4 * moved[:, WRITE] < 3 * moved[:, READ])
+        mask &= is_reread[self.file]
+        total = int(again[is_reread].sum())
+        return self._fault(
+            "repeated reads",
+            mask,
+            repeated[mask] / self.length[mask],
+            1,
+            f"read {size(total)} that other requests read too",
+            "Read the data once: keep it in memory, or let one rank read and broadcast it.",
+            repeated_bytes=total,
+        )
+
+    def shared_stripes(self) -> Fault | None:
+        if self.stripes is None:
+            return None
+        mask = (self.overlaps[1] == _SHARES_STRIPE) & (self.requests["op"] == WRITE)
+        # A long write holds the contested lock for its first or last stripe alone.
+        share = np.minimum(self.stripes[0][mask] / self.length[mask], 1.0)
+        return self._fault(
+            "shared stripes",
+            mask,
+            share,
+            self.limits.min_requests // 10,
+            "write a stripe that another rank writes at about the same time",
+            "Give each rank whole stripes, or write collectively, so that ranks stop passing "
+            "Lustre's locks back and forth.",
+        )
+
+    def overlapping(self) -> Fault | None:
+        return self._fault(
+            "overlapping writes",
+            (self.overlaps[1] >= _SHARES_BYTES) & (self.requests["op"] == WRITE),
+            1.0,
+            2,
+            "write bytes that another rank writes too",
+            "Let one rank write them. Unless the ranks take turns, the content depends on which comes last.",
+        )
+
+    def _name(self, process: int) -> str:
+        levels = self.requests.levels
+        source = f" of {shorten(levels['source'][process], 50)}" if "source" in levels else ""
+        return f"Rank {levels['rank'][process]}{source}"
+
+    def uneven(self) -> Fault | None:
+        requests, slowest = self.requests, int(self.time_of.argmax())
+        moved = add_up(requests.process, self.length, requests.process_count)
+        time, rank = float(self.time_of[slowest]), int(requests.levels["rank"][slowest])
+        figures: dict[str, float] = {"rank": rank, "time": time, "bytes": int(moved[slowest])}
+        if self.ranks < 2 or moved[slowest] <= 0:
+            return None
+        if moved[slowest] >= 0.9 * moved.sum() and self.ranks >= 3:
+            kind, stake = "single rank", time * (1 - 1 / self.ranks)
+            summary = (
+                f"{self._name(slowest)} of {self.ranks:,} moves {moved[slowest] / moved.sum():.0%} "
+                f"of the bytes: {size(moved[slowest])} in {seconds(time)}."
+            )
+            advice = "Let each rank move its own part; with collective MPI-IO, raise cb_nodes."
+        else:
+            # Ranks that hardly take part, such as those that do not aggregate, are no measure.
+            peers = 100 * moved >= moved[slowest]
+            peers[slowest] = False
+            usual = float(np.median(self.time_of[peers])) if peers.any() else time
+            if time < self.limits.imbalance * usual:
+                return None
+            kind, stake, usual_bytes = "straggler", time - usual, float(np.median(moved[peers]))
+            figures |= {"median_time": usual, "median_bytes": usual_bytes}
+            summary = (
+                f"{self._name(slowest)} spends {seconds(time)} on {size(moved[slowest])}; "
+                f"the median rank spends {seconds(usual)} on {size(usual_bytes)}."
+            )
+            advice = (
+                "Share the data out evenly, since the other ranks wait for this one."
+                if moved[slowest] >= 1.5 * usual_bytes
+                else "It has no more data than the others, so look at its host, its OSTs and the locks it waits for."
+            )
+        if stake < self.floor or stake <= 0:
+            return None
+        return Fault(kind, stake, summary, advice, figures, requests.process == slowest)
+
+    def _ost_totals(self) -> tuple[Array, Array, Array]:
+        """The OSTs, their bytes, and their shares of the requests' time."""
+        parts = []
+        for request, ost, moved in self.requests.ost_parts():
+            member, firsts = group(ost)
+            time = self.requests.seconds[request] * ratio(moved, self.length[request])
+            parts.append(
+                (ost[firsts], add_up(member, moved, len(firsts)), add_up(member, time, len(firsts)))
+            )
+        if not parts:
+            return np.empty(0, int), np.empty(0, int), np.empty(0)
+        ost, moved, time = map(np.concatenate, zip(*parts))
+        member, firsts = group(ost)
+        return ost[firsts], add_up(member, moved, len(firsts)), add_up(member, time, len(firsts))
+
+    def overloaded(self) -> Fault | None:
+        osts, moved, time = self._ost_totals()
+        if len(osts) == 0:
+            return None
+        hot = int(time.argmax())
+        others = np.arange(len(osts)) != hot
+        usual_bytes, usual = (
+            float(np.median(each[others])) if others.any() else 0.0 for each in (moved, time)
+        )
+        # Time spent on few bytes is the fault of small requests, and not of the OST.
+        if time[hot] <= self.limits.imbalance * usual or moved[hot] < max(
+            usual_bytes / 2, 16 << 20
+        ):
+            return None
+        mask, share = np.zeros(len(self.length), bool), np.zeros(len(self.length))
+        for request, ost, part in self.requests.ost_parts():
+            request, part = request[ost == osts[hot]], part[ost == osts[hot]]
+            mask[request] = True
+            np.add.at(share, request, ratio(part, self.length[request]))
+        is_slow = moved[hot] < self.limits.imbalance * usual_bytes
+        # One process cannot overload an OST.
+        if (
+            not is_slow
+            and np.count_nonzero(
+                add_up(self.requests.process[mask], None, self.requests.process_count)
+            )
+            < 2
+        ):
+            return None
+        against = (
+            f"; the median OST has {size(usual_bytes)} in {seconds(usual)}"
+            if others.any()
+            else ", the only one used"
+        )
+        return self._fault(
+            "overloaded OST",
+            mask,
+            share[mask] * (1 - usual / time[hot]),
+            1,
+            f"go to OST {osts[hot]} ({size(moved[hot])} in {seconds(time[hot])}{against})",
+            "It is slow for its load: tell the file system's administrators, or stripe around it."
+            if is_slow
+            else "Spread the load: stripe the files over more OSTs, with lfs setstripe -c.",
+            ost=int(osts[hot]),
+            ost_bytes=int(moved[hot]),
+            median_ost_bytes=usual_bytes,
+        )

@@ -1,0 +1,1 @@
+"""A reader and a result for each format. Internal: import the names from ``hatchio``."""
