@@ -1,0 +1,74 @@
+"""A drop-in for hatchet's cProfile reader."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._errors import require
+from ..graph import bridge
+from ..graph.rows import Rows
+from ..graph.structure import Edges, Graph, texts
+from ..sources.labels import Labels
+from ..sources.pstats import read_pstats
+
+__all__ = ["CProfileReader", "from_cprofile", "install"]
+
+
+def _as_python_names(labels: Labels) -> Any:
+    """With the surrogates that Python's own reader leaves in names, if pandas can hold them."""
+    if b"\xed" not in labels.packed[0]:
+        return labels.array
+    import pandas as pd
+
+    try:
+        names = texts([raw.decode("utf-8", "surrogatepass") for raw in labels.raw()])
+        pd.Series(names)
+    except UnicodeError:
+        return labels.array
+    return names
+
+
+def from_cprofile(filename: Any) -> Any:
+    """A ``hatchet.GraphFrame`` with the columns and values that hatchet's reader gives.
+
+    As there, ``numcalls`` holds the primitive calls and ``nativecalls`` all calls.
+    """
+    profile = read_pstats(filename)
+    profile = profile.merge() if "source" in profile.columns else profile
+    columns, edges = profile.columns, profile._edges.columns
+    file, name = (
+        _as_python_names(profile._table.labels[key])[columns[key]] for key in ("file", "name")
+    )
+    counts = (
+        ("calls", "primitive_calls")
+        if profile._writers == ["yappi"]
+        else ("primitive_calls", "calls")
+    )
+    table = {"file": file, "line": columns["line"], "name": name}
+    table |= {"numcalls": columns[counts[0]], "nativecalls": columns[counts[1]]}
+    table |= {key: columns[key] for key in ("time (inc)", "time")}
+    attrs = {"type": texts("function", len(profile)), "name": name}
+    graph, number = Graph._build(
+        attrs, Edges(edges["caller"], edges["callee"]), merit=columns["time (inc)"]
+    )
+    rows = Rows(number, np.zeros(len(number), np.int32), table).combined()
+    return bridge.to_hatchet(graph, rows, ["time"], ["time (inc)"], "time", {})
+
+
+class CProfileReader:
+    """As ``hatchet.readers.cprofile_reader.CProfileReader``."""
+
+    def __init__(self, filename: Any) -> None:
+        self.pstats_file = filename
+
+    def read(self) -> Any:
+        """See :func:`from_cprofile`."""
+        return from_cprofile(self.pstats_file)
+
+
+def install() -> None:
+    """Make ``hatchet.GraphFrame.from_cprofile`` read through hatchio."""
+    require("hatchet.graphframe", "hatchet").GraphFrame.from_cprofile = staticmethod(from_cprofile)
+    require("hatchet.readers.cprofile_reader", "hatchet").CProfileReader = CProfileReader

@@ -1,0 +1,107 @@
+"""A drop-in for PyDarshan's ``DarshanReport.create_dxttimeline``."""
+
+from __future__ import annotations
+
+import importlib
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from .._arrays import order_within, run_lengths, run_starts
+from .._errors import check_choice
+from ..graph.structure import many_objects
+from ..sources.dxt import read_dxt
+from ..sources.iotrace import IOTrace
+
+__all__ = ["create_dxttimeline", "install"]
+
+
+def _records(trace: IOTrace) -> list[tuple[Any, ...]]:
+    """For each record: module, file, rank, host, first and last start, end, size and flat trace."""
+    columns = trace.columns
+    firsts = run_starts(columns["module"], columns["file"], columns["rank"])
+    if len(firsts) == 0:
+        return []
+    sizes = run_lengths(firsts, len(trace))
+    order = order_within(np.repeat(np.arange(len(firsts)), sizes), columns["start"])
+    offset, length, start, end = (
+        columns[key][order] for key in ("offset", "length", "start", "end")
+    )
+    flat: list[Any] = [None] * (5 * len(order))
+    for i, values in enumerate(
+        (np.array(["r", "w"], object)[columns["op"][order]], offset, length, start, end)
+    ):
+        flat[i::5] = values.tolist()
+    extent = np.maximum.reduceat(np.where(offset < 0, 0, offset + length), firsts).clip(0)
+    fields = [columns[key][firsts] for key in ("module", "file", "rank", "host")]
+    fields += [start[firsts], start[firsts + sizes - 1], np.maximum.reduceat(end, firsts), extent]
+    traces = [
+        flat[first:last]
+        for first, last in zip((5 * firsts).tolist(), (5 * (firsts + sizes)).tolist())
+    ]
+    return list(zip(*(field.tolist() for field in fields), traces))
+
+
+def create_dxttimeline(
+    report_or_path: Any, group_by: str = "rank", mode: str = "append"
+) -> dict[str, list[dict[str, Any]]]:
+    """The ``groups`` and ``items`` of a log's timeline, with an item for each DXT record.
+
+    Parameters
+    ----------
+    report_or_path : darshan.DarshanReport or path
+    group_by : "rank" or "filename"
+        A group for each record, or one for each module and file.
+    mode : str
+        With "append", a report gets the result as ``summary["timeline"]``.
+    """
+    check_choice("group_by", group_by, ("rank", "filename"))
+    is_report = hasattr(report_or_path, "summary")
+    if is_report and not report_or_path.filename:
+        raise ValueError("the report was not opened from a log, so it has no DXT data to read")
+    trace = read_dxt(report_or_path.filename if is_report else report_or_path)
+    files, hosts = trace._table.labels["file"], trace.categories["host"].tolist()
+    ids = files.ids.tolist()
+    zero = datetime.fromtimestamp(int(trace.origin))
+    groups: dict[str, dict[str, Any]] = {}
+    items = []
+    with many_objects():
+        for module, file, rank, host, first, latest, last, extent, flat in _records(trace):
+            layer, name = ("DXT_POSIX", "DXT_MPIIO")[module], files.names[file]
+            record = f"{layer}:{ids[file]}:{rank}"
+            group = record if group_by == "rank" else f"{layer}:{ids[file]}"
+            start, end = zero + timedelta(0, first), zero + timedelta(0, last)
+            items.append(
+                {
+                    "id": record,
+                    "rank": rank,
+                    "hostname": hosts[host],
+                    "filename": name,
+                    "group": group,
+                    "start": start.isoformat(),
+                    "end": end.isoformat(),
+                    "limitSize": False,
+                    "data": {
+                        "duration": (end - start).total_seconds(),
+                        "start": first,
+                        "size": extent,
+                        "trace": flat,
+                    },
+                }
+            )
+            groups.setdefault(
+                group, {"id": group, "content": f"[{layer}] {name[-84:]}", "order": latest}
+            )
+    timeline = {"groups": list(groups.values()), "items": items}
+    if is_report and mode == "append":
+        report_or_path.summary["timeline"] = timeline
+    return timeline
+
+
+def install() -> None:
+    """Make ``DarshanReport.create_dxttimeline`` read through hatchio."""
+    importlib.import_module("darshan.report").DarshanReport.create_dxttimeline = create_dxttimeline
+    # darshan.enable_experimental() copies the function from there, whenever it is called.
+    home = importlib.import_module("darshan.experimental.aggregators.create_dxttimeline")
+    vars(home)["create_dxttimeline"] = create_dxttimeline
