@@ -163,7 +163,7 @@ def spans(starts: Array, counts: Array) -> Array:
     return np.repeat(starts - before, counts) + np.arange(int(counts.sum()))
 
 
-def corners(x0: Array, x1: Array, y0: Array, y1: Array) -> Array:
+def corners(x0: Array, x1: Array, y0: Array, y1: Array) -> Any:
     """Rectangles for a PolyCollection: clockwise from the lower left, in shape (n, 4, 2)."""
     vertices = np.empty((len(x0), 4, 2))
     vertices[:, :2, 0], vertices[:, 2:, 0] = x0[:, None], x1[:, None]

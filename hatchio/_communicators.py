@@ -56,7 +56,8 @@ def _subclass(mpi: Any, base: type) -> type:
 def wrap(mpi: Any, handle: Any) -> Any:
     if getattr(handle, "_is_traced", False) or not handle:
         return handle
-    wrapped = _subclass(mpi, type(handle))(handle)
+    base: Any = type(handle)
+    wrapped = _subclass(mpi, base)(handle)
     # The original of a request owns its buffers, and that of a communicator may own the handle.
     wrapped._original = handle
     return wrapped

@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+# These CSS classes keep MathJax from reading a name with two dollar signs as a formula.
+NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
 def escape_bytes(raw: bytes) -> str:
@@ -43,6 +48,12 @@ def size(count: float) -> str:
             return f"{_digits(count)} {unit}"
         count /= 1024
     return f"{_digits(count)} EiB"
+
+
+def size_classes(edges: Sequence[int]) -> list[str]:
+    """Names for the sizes below, between and above rising edges."""
+    names = [size(edge) for edge in edges]
+    return [f"< {names[0]}", *(f"{a} to {b}" for a, b in pairwise(names)), f"≥ {names[-1]}"]
 
 
 def seconds(value: float) -> str:

@@ -152,17 +152,10 @@ def _partition(batch: tuple[_Part, ...], *, plan: dict[str, Any]) -> pd.DataFram
             frame[["start", "end"]] += (began - plan["origin"]) / 1e9
         if time is not None:
             frame = frame[(frame["end"] >= time[0]) & (frame["start"] <= time[1])]
-        source = (
-            frame["source"].cat.rename_categories(
-                lambda name, part=part: name.replace(part.path, part.name, 1)
-            )
-            if "source" in frame
-            else None
-        )
-        frame = frame.assign(
-            thread=frame.get("thread", np.uint64(0)),
-            source=pd.Categorical([part.name] * len(frame)) if source is None else source,
-        )
+        sources = [name.replace(part.path, part.name, 1) for name in trace._sources]
+        job = frame["source"].cat.codes if "source" in frame else np.zeros(len(frame), np.int8)
+        source = pd.Categorical.from_codes(job, sources)
+        frame = frame.assign(thread=frame.get("thread", np.uint64(0)), source=source)
         frames.append(frame[list(template.columns)])
     _tell_client(messages)
     frames = [frame for frame in frames if len(frame)] or [template]

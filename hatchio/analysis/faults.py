@@ -82,7 +82,7 @@ class Inspection:
         files = np.count_nonzero(by_file)
         name = shorten(requests.labels["file"][by_file.argmax()], 60)
         where = f"in {name}" if files == 1 else f"in {files:,} files, most in {name}"
-        figures = {
+        figures: dict[str, float] = {
             "requests": len(cost),
             "bytes": int(self.length[rows].sum()),
             "files": int(files),
@@ -149,8 +149,8 @@ class Inspection:
             1 / (whole[spills] + 2),
             self.limits.min_requests // 10,
             "touch one more stripe than their size needs",
-            "Start requests at multiples of the stripe size: pad the header, or set HDF5's alignment "
-            "or MPI-IO's striping_unit to it.",
+            "Start requests at multiples of the stripe size: pad the header, or set HDF5's "
+            "alignment or MPI-IO's striping_unit to it.",
         )
 
     def random(self) -> Fault | None:
@@ -197,12 +197,12 @@ class Inspection:
         mask = (repeated > 0) & (op == READ)
         if not mask.any():
             return None
-        moved = add_up(self.file * np.int32(2) + op, self.length, 2 * self.files).reshape(-1, 2)
-        again = add_up(self.file[mask], repeated[mask], self.files)
-        # A file that is written about as much as it is read holds new bytes each time.
-        is_reread = (10 * again >= moved[:, READ]) & (4 * moved[:, WRITE] < 3 * moved[:, READ])
-        mask &= is_reread[self.file]
-        total = int(again[is_reread].sum())
+        # What is written about as much as it is read holds new bytes each time. A file's small
+        # requests are judged apart, since they are often its metadata.
+        part = self.file * np.int32(2) + (self.length < self.limits.small)
+        moved = add_up(part * np.int32(2) + op, self.length, 4 * self.files).reshape(-1, 2)
+        mask &= (4 * moved[:, WRITE] < 3 * moved[:, READ])[part]
+        total = int(repeated.sum(where=mask))
         return self._fault(
             "repeated reads",
             mask,
@@ -236,7 +236,8 @@ class Inspection:
             1.0,
             2,
             "write bytes that another rank writes too",
-            "Let one rank write them. Unless the ranks take turns, the content depends on which comes last.",
+            "Let one rank write them. Unless the ranks take turns, the content depends on "
+            "which comes last.",
         )
 
     def _name(self, process: int) -> str:
@@ -263,7 +264,12 @@ class Inspection:
             peers = 100 * moved >= moved[slowest]
             peers[slowest] = False
             usual = float(np.median(self.time_of[peers])) if peers.any() else time
-            if time < self.limits.imbalance * usual:
+            # A few slow requests happen by chance, unless they are very slow.
+            is_chance = (
+                time - usual < 1
+                and np.count_nonzero(requests.process == slowest) < self.limits.min_requests // 10
+            )
+            if time < self.limits.imbalance * usual or is_chance:
                 return None
             kind, stake, usual_bytes = "straggler", time - usual, float(np.median(moved[peers]))
             figures |= {"median_time": usual, "median_bytes": usual_bytes}
@@ -274,16 +280,25 @@ class Inspection:
             advice = (
                 "Share the data out evenly, since the other ranks wait for this one."
                 if moved[slowest] >= 1.5 * usual_bytes
-                else "It has no more data than the others, so look at its host, its OSTs and the locks it waits for."
+                else "It has no more data than the others, so look at its host, its OSTs and "
+                "the locks it waits for."
             )
         if stake < self.floor or stake <= 0:
             return None
         return Fault(kind, stake, summary, advice, figures, requests.process == slowest)
 
+    def _ost_parts(self) -> Iterator[tuple[Array, Array, Array]]:
+        """Time spent on small requests is their own fault, and not that of the OST."""
+        for request, ost, moved in self.requests.ost_parts():
+            large = self.length[request] >= self.limits.small
+            yield (
+                (request, ost, moved) if large.all() else (request[large], ost[large], moved[large])
+            )
+
     def _ost_totals(self) -> tuple[Array, Array, Array]:
         """The OSTs, their bytes, and their shares of the requests' time."""
         parts = []
-        for request, ost, moved in self.requests.ost_parts():
+        for request, ost, moved in self._ost_parts():
             member, firsts = group(ost)
             time = self.requests.seconds[request] * ratio(moved, self.length[request])
             parts.append(
@@ -304,13 +319,12 @@ class Inspection:
         usual_bytes, usual = (
             float(np.median(each[others])) if others.any() else 0.0 for each in (moved, time)
         )
-        # Time spent on few bytes is the fault of small requests, and not of the OST.
         if time[hot] <= self.limits.imbalance * usual or moved[hot] < max(
             usual_bytes / 2, 16 << 20
         ):
             return None
         mask, share = np.zeros(len(self.length), bool), np.zeros(len(self.length))
-        for request, ost, part in self.requests.ost_parts():
+        for request, ost, part in self._ost_parts():
             request, part = request[ost == osts[hot]], part[ost == osts[hot]]
             mask[request] = True
             np.add.at(share, request, ratio(part, self.length[request]))

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from .._arrays import Array
-from .._text import printable, seconds
+from .._text import NO_MATH, printable, seconds
 from .faults import Inspection, Thresholds
 from .requests import Requests
 
@@ -54,7 +54,8 @@ class Finding:
 
     def __repr__(self) -> str:
         note = " (partial trace)" if self.partial else ""
-        return f"{self.kind}, {seconds(self.seconds)} at stake{note}: {printable(self.summary)}\n  {self.advice}"
+        title = f"{self.kind}, {seconds(self.seconds)} at stake{note}"
+        return f"{title}: {printable(self.summary)}\n   {self.advice}"
 
 
 class Findings(list[Finding]):
@@ -74,7 +75,7 @@ class Findings(list[Finding]):
             f"{html.escape(printable(each.summary))}<br><em>{html.escape(each.advice)}</em></li>"
             for each in self
         )
-        return f'<div class="tex2jax_ignore mathjax_ignore"><ol>{items}</ol>{" ".join(self._notes())}</div>'
+        return f'<div class="{NO_MATH}"><ol>{items}</ol>{" ".join(self._notes())}</div>'
 
 
 def find(

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._arrays import Array, add_up, group, largest, order_within
 from .._errors import check_choice
-from .._text import size
+from .._text import size_classes
 from .requests import Requests
 
 if TYPE_CHECKING:
@@ -82,12 +82,7 @@ def sizes(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
     keys = keys_for(requests, by)
     size_class = np.searchsorted(SIZE_EDGES, requests["length"], side="right")
     member, firsts = group(*(requests[key] for key in keys), size_class)
-    edges = [size(edge) for edge in SIZE_EDGES.tolist()]
-    names = [
-        f"< {edges[0]}",
-        *(f"{low} to {high}" for low, high in zip(edges, edges[1:])),
-        f"≥ {edges[-1]}",
-    ]
+    names = size_classes(SIZE_EDGES.tolist())
     figures = {
         "size": np.array(names, object)[size_class[firsts]],
         "at_least": np.append(0, SIZE_EDGES)[size_class[firsts]],

@@ -51,7 +51,7 @@ def _facts(trace: IOTrace) -> dict[str, str]:
     job, facts = trace.job, {}
     if len(trace._jobs) > 1:
         facts["logs"] = f"{len(trace._jobs):,}; the first is described here"
-    known = {
+    known: dict[str, tuple[Any, Any]] = {
         "job": (job.id, str),
         "command": (job.command, str),
         "ranks": (job.ranks, "{:,}".format),

@@ -36,7 +36,7 @@ class Requests:
 
     @property
     def process_keys(self) -> list[str]:
-        """Each log of a program without MPI calls itself rank 0, so the log is part of a process."""
+        """Each log of a program without MPI calls itself rank 0, so a process has a log too."""
         return ["source", "rank"] if "source" in self.columns else ["rank"]
 
     @cached_property

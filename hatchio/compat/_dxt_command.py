@@ -66,7 +66,8 @@ def _draw(ax: Any, trace: IOTrace) -> None:
         layer = trace.select(module=module)
         columns = layer.columns
         if len(layer) <= MOST_POLYGONS:
-            ax.add_collection(PolyCollection(layer.vertices(), facecolor=color, edgecolor=color))  # type: ignore[arg-type]
+            vertices: Any = layer.vertices()
+            ax.add_collection(PolyCollection(vertices, facecolor=color, edgecolor=color))
         else:
             look: dict[str, Any] = {
                 "bands": [(-0.5, 0.5)],

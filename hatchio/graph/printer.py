@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays import Array
-from .._text import format_figure, printable, seconds
+from .._text import NO_MATH, format_figure, printable, seconds
 from .structure import Graph
 
 _DEEPEST_INDENT = 40  # past this a line states its depth, or the text would grow quadratically
@@ -39,7 +39,8 @@ class Tree(str):
             lambda m: f'<span style="{_CSS[m[1]]}">{m[2]}</span>',
             text,
         )
-        return f'<pre class="tex2jax_ignore mathjax_ignore" style="line-height:1.25;white-space:pre;overflow-x:auto">{text}</pre>'
+        style = "line-height:1.25;white-space:pre;overflow-x:auto"
+        return f'<pre class="{NO_MATH}" style="{style}">{text}</pre>'
 
 
 def _wants_color() -> bool:
@@ -129,18 +130,11 @@ def render(
             continue
         path.append(node)
         on_path.add(node)
-        for i, child in enumerate(reversed(children)):
-            if level < _DEEPEST_INDENT:
-                stack.append(
-                    (
-                        *child,
-                        level + 1,
-                        indent + ("├─ " if i else "└─ "),
-                        indent + ("│  " if i else "   "),
-                    )
-                )
-            else:
-                stack.append((*child, level + 1, f"{indent}[{level + 1}] ", indent))
+        for i, (child, home, share) in enumerate(reversed(children)):
+            fork, rail = ("├─ ", "│  ") if i else ("└─ ", "   ")
+            if level >= _DEEPEST_INDENT:
+                fork, rail = f"[{level + 1}] ", ""
+            stack.append((child, home, share, level + 1, indent + fork, indent + rail))
 
     colored = "\n".join(lines)
     tree = Tree(

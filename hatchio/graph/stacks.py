@@ -28,22 +28,44 @@ def edge_values(graph: Graph, values: Array, timed: bool) -> Array:
     return values[edges.head] * np.divide(weight, total, out=np.zeros(len(weight)), where=total > 0)
 
 
+def _outermost_part(graph: Graph, inclusive: Array, carried: Array) -> Array:
+    """How much of each edge belongs to the outermost call of a root that is called again.
+
+    Such a root's edges add up to more than its value: `exec` runs the script, and within that
+    each imported module. The heaviest are taken to be the outermost.
+    """
+    is_root = np.zeros(len(graph), bool)
+    is_root[graph._roots] = True
+    tail = graph._edges.tail
+    edges = np.flatnonzero(is_root[tail])
+    edges = edges[np.lexsort((-carried[edges], tail[edges]))]
+    before = np.cumsum(carried[edges]) - carried[edges]
+    before -= before[np.searchsorted(tail[edges], tail[edges])]
+    outermost = np.zeros(len(carried))
+    outermost[edges] = np.clip(inclusive[tail[edges]] - before, 0, carried[edges])
+    return outermost
+
+
 def flame(graph: Graph, inclusive: Array, carried: Array, depth: int, finest: float) -> Boxes:
     """Lay out the stacks level by level. `carried` is the value of each edge.
 
-    A box gets the share of its parent's width that its edge has of the parent's whole value. A
-    function is not drawn inside itself, and boxes below `finest` of the whole are left out.
+    A box gets the share of its parent's width that its edge has of the parent's whole value.
+    Recursion is not unrolled, and boxes below `finest` of the whole are left out.
     """
     tail, head = graph._edges.tail, graph._edges.head
+    carried = np.where(tail != head, carried, 0.0)
+    inclusive = np.where(np.isnan(inclusive), add_up(tail, carried, len(graph)), inclusive)
+    outermost = carried if graph._nested else _outermost_part(graph, inclusive, carried)
     top = tree_depths(graph._spanning[1])[1]
     # A root that another root's tree calls too is drawn there for that part.
     elsewhere = add_up(head, np.where(top[tail] != top[head], carried, 0.0), len(graph))
-    outgoing = add_up(tail, np.where(tail != head, carried, 0.0), len(graph))
-    inclusive = np.where(np.isnan(inclusive), outgoing, inclusive)
+    inner = carried - outermost
+    has_inner = add_up(tail, inner, len(graph)) > finest * inclusive
     node = graph._roots
     width = np.maximum(inclusive - elsewhere, 0)[node]
     smallest = width.sum() * finest
     parent, left = np.zeros(len(node), np.intp), np.zeros(1)
+    root = np.full(len(node), -1)
     levels: list[tuple[Array, Array, Array, Array]] = []
     while len(levels) < depth:
         order = np.lexsort((-width, parent))
@@ -51,24 +73,29 @@ def flame(graph: Graph, inclusive: Array, carried: Array, depth: int, finest: fl
         if len(order) == 0:
             break
         node, width, parent = node[order], width[order], parent[order]
+        root = root[parent] if levels else node
         before = np.cumsum(width) - width
         left = left[parent] + before - before[np.searchsorted(parent, parent)]
         levels.append((node, parent, left, width))
 
         counts = graph._starts[node + 1] - graph._starts[node]
         edge, parent = spans(graph._starts[node], counts), np.repeat(np.arange(len(node)), counts)
-        value, ancestor = carried[edge], parent
-        for nodes, parents, _, _ in [] if graph._nested else reversed(levels):
-            value = np.where(nodes[ancestor] == head[edge], 0.0, value)
+        again = node == root
+        value = np.where(
+            again[parent], (inner if len(levels) > 1 else outermost)[edge], carried[edge]
+        )
+        value[(head[edge] == root[parent]) & ~has_inner[head[edge]]] = 0
+        ancestor = parent
+        for nodes, parents, _, _ in [] if graph._nested else reversed(levels[1:]):
+            value[nodes[ancestor] == head[edge]] = 0
             ancestor = parents[ancestor]
         whole = np.maximum(inclusive[node], add_up(parent, value, len(node)))
         node, width = head[edge], width[parent] * value / np.where(whole > 0, whole, 1)[parent]
     if not levels:
         return Boxes(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0))
     nodes, _, lefts, widths = map(np.concatenate, zip(*levels))
-    return Boxes(
-        nodes, np.repeat(np.arange(len(levels)), [len(level[0]) for level in levels]), lefts, widths
-    )
+    depths = np.repeat(np.arange(len(levels)), [len(level[0]) for level in levels])
+    return Boxes(nodes, depths, lefts, widths)
 
 
 def hot_path(

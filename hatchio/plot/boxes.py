@@ -71,7 +71,7 @@ class Boxes(PolyCollection):
         self._kind = np.ascontiguousarray(
             kind.view(np.uint8) if kind.itemsize == 1 else kind, np.uint8
         )
-        self._colors = to_rgba_array(list(colors))
+        self._colors: Any = to_rgba_array(list(colors))
         self._bands = np.array(bands or [(-0.4, 0.4)] * len(colors), float)
         self._pitch, self._base = pitch, base
         self._blocks = _core.index_boxes(*self._x)
@@ -128,7 +128,7 @@ class Boxes(PolyCollection):
     def _scaled(self, rows: Any) -> tuple[Array, Array, Array, Array]:
         """Extents after the axes' scales, so that the rest of the way to pixels is linear."""
         x0, x1, y0, y1 = self._extents(rows)
-        scale = self.get_transform().transform_non_affine
+        scale: Any = self.get_transform().transform_non_affine
         (x0, y0), (x1, y1) = (scale(np.column_stack(point)).T for point in ((x0, y0), (x1, y1)))
         return x0, x1, y0, y1
 

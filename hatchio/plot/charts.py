@@ -37,7 +37,7 @@ def draw_rates(
 
 
 def draw_heat(ax: Axes, edges: Array, matrix: Array, lanes: Array, empty: str) -> None:
-    """Row i lies at ``lanes[i]``. Where rows outnumber pixels the largest shows, so none is lost."""
+    """Row i lies at ``lanes[i]``. Where rows share a pixel the largest shows."""
     if not (matrix > 0).any():
         style.say_empty(ax, empty)
         return
@@ -87,7 +87,7 @@ def draw_bars(
 
 def mark_phases(ax: Axes, start: Array, end: Array, slowest: Array) -> None:
     """Shade each phase, and point at the lane of its slowest process."""
-    shade = np.column_stack([start, end - start])
+    shade = np.column_stack([start, end - start]).tolist()
     ax.broken_barh(
         shade,
         (0, 1),

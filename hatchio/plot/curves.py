@@ -81,7 +81,8 @@ class Calls:
 
     def describe(self, row: int) -> str:
         growth = self.mem_end[row] - self.mem_start[row]
-        return f"{printable(self.names[self.code[row]])}: {seconds(self.end[row] - self.start[row])}, {growth:+.1f} MiB"
+        name, time = self.names[self.code[row]], self.end[row] - self.start[row]
+        return f"{printable(name)}: {seconds(time)}, {growth:+.1f} MiB"
 
 
 def _draw_curve(ax: Axes, series: Series, color: Any, slope: bool) -> tuple[str, Line2D]:

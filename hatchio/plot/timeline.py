@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._arrays import Array, add_up, run_lengths, run_starts
-from .._text import size
+from .._text import size_classes
 from . import style
 from .boxes import Boxes, Pointer
 from .captions import Captions
@@ -59,15 +59,8 @@ def by_size(length: Array) -> Coloring:
     code = np.zeros(len(length), np.uint8)
     for edge in _SIZE_EDGES:
         code += length < edge
-    edges = [size(edge) for edge in reversed(_SIZE_EDGES)]
-    labels = [
-        f"≥ {edges[0]}",
-        *(f"{low} to {high}" for high, low in zip(edges, edges[1:])),
-        f"< {edges[-1]}",
-    ]
-    return Coloring(
-        code, labels, list(mpl.colormaps["viridis"](np.linspace(0, 0.92, 5))), "request size"
-    )
+    colors = list(map(tuple, mpl.colormaps["viridis"](np.linspace(0, 0.92, 5))))
+    return Coloring(code, size_classes(_SIZE_EDGES)[::-1], colors, "request size")
 
 
 def _occurring(code: Array, count: int) -> list[int]:

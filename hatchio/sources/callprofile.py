@@ -93,7 +93,7 @@ class CallProfile(Result):
         return np.flatnonzero(from_outside & counted[columns.get("source", 0)])
 
     def _weights(self) -> tuple[Array, bool]:
-        """Each edge's inclusive time, and whether all are measured. The others go by their calls."""
+        """Each edge's inclusive time, and whether all are measured; the rest go by calls."""
         columns, edges = self._table.columns, self._edges.columns
         weight, callee = edges["time (inc)"], edges["callee"]
         unknown = np.isnan(weight)
@@ -140,10 +140,8 @@ class CallProfile(Result):
         files = len(self._writers)
         profile = self.merge() if files > 1 else self
         columns: dict[str, Any] = dict(profile.columns)
-        summary = Summary(
-            f"CallProfile: {plural(len(profile), 'function')}, {plural(len(profile._edges), 'edge')}",
-            warnings=self.warnings,
-        )
+        sizes = f"{plural(len(profile), 'function')}, {plural(len(profile._edges), 'edge')}"
+        summary = Summary(f"CallProfile: {sizes}", warnings=self.warnings)
         if files > 1:
             summary.facts["ranks" if "rank" in self.columns else "files"] = (
                 f"{files:,}, summed below"

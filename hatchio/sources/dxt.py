@@ -183,7 +183,7 @@ def _join(parts: Parts[IOTrace], many: bool) -> IOTrace:
         return IOTrace(traces[0]._table, seconds, parts.warnings, jobs, names, traces[0]._storage)
 
     sizes = [len(trace) for trace in traces]
-    job_sizes = []
+    job_sizes: list[int] = []
     for trace in traces:
         source = trace._table.columns.pop("source", None)
         job_sizes += (

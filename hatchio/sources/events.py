@@ -213,9 +213,9 @@ def write_pipit(events: Events, path: Path) -> None:
     time = pd.Series(time - steps).groupby(layout.track[interval]).cummax().to_numpy() + steps
     order = np.argsort(time, kind="stable")
     names = np.array([_for_pipit(name) for name in events.names], object)
-    if "file" in events.details:
-        codes, files = events.details["file"]
-        events.details["file"] = codes, np.array([_for_pipit(name) for name in files], object)
+    for name, (codes, labels) in events.details.items():
+        if labels is not None:
+            events.details[name] = codes, np.array(list(map(_for_pipit, labels)), object)
     with replacing(path) as file:
         for batch in list(_batches(len(order))) or [slice(0)]:
             at = order[batch]

@@ -27,7 +27,7 @@ _OP_COLORS = {"read": style.BLUE, "write": style.VERMILION}
 
 def short_names(paths: list[str]) -> list[str]:
     """Without the folders that all share."""
-    shared = os.path.commonprefix(paths).rfind("/") + 1
+    shared = os.path.commonprefix(paths).rfind("/") + 1  # noqa: RUF071
     return [path[shared:] or path for path in paths]
 
 

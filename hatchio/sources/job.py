@@ -8,26 +8,10 @@ from typing import Any
 
 from .._text import escape_bytes
 
-_SLOTS = [
-    "NULL",
-    "POSIX",
-    "MPI-IO",
-    "H5F",
-    "H5D",
-    "PNETCDF_FILE",
-    "PNETCDF_VAR",
-    "BG/Q",
-    "LUSTRE",
-    "STDIO",
-    "DXT_POSIX",
-    "DXT_MPIIO",
-    "MDHIM",
-    "APXC",
-    "APMPI",
-    "HEATMAP",
-    "DFS",
-    "DAOS",
-]
+_SLOTS = (
+    *("NULL", "POSIX", "MPI-IO", "H5F", "H5D", "PNETCDF_FILE", "PNETCDF_VAR", "BG/Q", "LUSTRE"),
+    *("STDIO", "DXT_POSIX", "DXT_MPIIO", "MDHIM", "APXC", "APMPI", "HEATMAP", "DFS", "DAOS"),
+)
 _PARTIAL_BITS = ("POSIX", "MPIIO", "LUSTRE")
 
 

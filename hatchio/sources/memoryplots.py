@@ -53,21 +53,22 @@ def draw(
     slope: bool = False,
     ranks: Mapping[str, int] | None = None,
 ) -> None:
-    """`ranks` names the children that are ranks."""
+    """`ranks` names the children that are ranks. The other curves are then the launcher's."""
     columns = profile.columns
     sources = short_names(list(profile.categories.get("source", [])))
     series = []
     for run, process, rows in profile._curves():
         # Child 0 at 0 MiB is mprof's mark for a child that it could not read.
         is_mark = profile.categories["process"][process] == "0" and not columns["mem"][rows].any()
-        if only in (None, run) and (process == 0 or children) and not is_mark:
+        is_launcher = bool(ranks) and profile.categories["process"][process] not in (ranks or {})
+        if only in (None, run) and (process == 0 or children) and not (is_mark or is_launcher):
             label = _label(profile, sources, rows[0], ranks or {})
             series.append(
                 curves.Series(
                     label,
                     columns["timestamp"][rows] - zeros[run],
                     columns["mem"][rows],
-                    process > 0,
+                    process > 0 and not ranks,
                 )
             )
     table = profile._nested_calls()[0]

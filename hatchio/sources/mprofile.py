@@ -39,7 +39,7 @@ def read_mprofile(
 
 
 def _runs_of_calls(starts: Array, first_rows: Array, times: Array) -> Array:
-    """The run whose samples lie nearest to each call's start. Its place in the file says nothing."""
+    """The run whose samples lie nearest to each call's start, wherever the file has it."""
     last_rows = np.append(first_rows[1:], len(times)) - 1
     runs = np.flatnonzero(last_rows >= first_rows)
     if len(runs) < 2 or len(starts) == 0:

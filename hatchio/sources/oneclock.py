@@ -173,7 +173,8 @@ class Clock:
             )
         warn(
             [
-                f"no shift of Darshan's clock is clearly best: {doubt}. Used for {', '.join(used[:4])}"
+                f"no shift of Darshan's clock is clearly best: {doubt}. "
+                f"Used for {', '.join(used[:4])}"
                 f"{', ...' * (len(used) > 4)}. See regions.align(trace), or give offset="
                 for doubt, used in doubts.items()
                 if doubt
@@ -238,7 +239,8 @@ def child_owners(
         pairs = [(rank, pid) for pid, rank in pairs]
     if missing := [pid for _, pid in pairs if str(pid) not in children]:
         raise ValueError(
-            f"pids must map ranks to children of the profile, which has {sorted(children)}, not {missing[0]}"
+            f"pids must map ranks to children of the profile, which has {sorted(children)}, "
+            f"not {missing[0]}"
         )
     return {str(pid): owners.of_rank.get(rank, -1) for rank, pid in pairs}
 

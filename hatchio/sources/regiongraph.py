@@ -44,7 +44,7 @@ def _io_metrics(clock: Clock) -> tuple[dict[str, Array], Array]:
         "bytes written": written,
         "time": requests.seconds,
     }
-    metrics = {}
+    metrics: dict[str, Array] = {}
     for code, module in enumerate(MODULES):
         place = np.where(requests["module"] == code, found, -1).astype(np.int32)
         metrics |= {
@@ -69,7 +69,8 @@ def _peaks(regions: RegionTrace, memory: MemoryProfile, pids: Mapping[int, int] 
     if missing := [str(rank) for rank, owner in owners.of_rank.items() if owner not in matched]:
         warn(
             [
-                f"no memory curve is known to be that of rank {', '.join(missing[:8])}, so its peaks are NaN. Give pids={{rank: pid}}"
+                f"no memory curve is known to be that of rank {', '.join(missing[:8])}, "
+                "so its peaks are NaN. Give pids={rank: pid}"
             ]
         )
     elif len(regions) and np.isnan(peaks).all():

@@ -113,10 +113,10 @@ def read_regions(
         *map(printable, notes),
         *merge_warnings([f.name for f in files], [f.notes for f in files]),
     ]
-    if still_open := np.count_nonzero(trace.columns["open"]):
+    if still_open := int(np.count_nonzero(trace.columns["open"])):
         trace.warnings.append(
-            f"{plural(still_open, 'region')} never ended. The column `open` marks them, and they end "
-            "when their process last wrote"
+            f"{plural(still_open, 'region')} never ended. The column `open` marks them, and "
+            "they end when their process last wrote"
         )
     warn(trace.warnings)
     return trace
@@ -130,7 +130,8 @@ def _scan(file: Any, name: str, options: Options) -> _File:
     notes = source.all_notes(index["notes"])
     if abs(index["wall_jump"]) > 10_000_000:
         notes.append(
-            f"the host's clock was set by {seconds(index['wall_jump'] / 1e9)} during the run. Times follow the clock as it was at the start"
+            f"the host's clock was set by {seconds(index['wall_jump'] / 1e9)} during the run. "
+            "Times follow the clock as it was at the start"
         )
     if b"(too many names)\0" in index["names"]:
         notes.append(
@@ -169,13 +170,15 @@ def _choose_run(files: list[_File], run: int | str | None, notes: list[str]) -> 
     chosen = files if isinstance(run, str) else runs[-1 if run is None else run]
     if run is None and len(runs) > 1:
         notes.append(
-            f"the files hold {len(runs)} runs, and only the latest, of {moment(chosen[0]['wall'] / 1e9)}, "
-            'was read. Choose with run=0, run=-1 or run="all"'
+            f"the files hold {len(runs)} runs, and only the latest was read, "
+            f"that of {moment(chosen[0]['wall'] / 1e9)}. "
+            'Choose with run=0, run=-1 or run="all"'
         )
     own = [file["rank"] for file in chosen if not file["parent"]]
     if run != "all" and len(set(own)) < len(own):
         notes.append(
-            "several processes at once had the same rank, and are shown as its threads. They may be separate runs"
+            "several processes at once had the same rank, and are shown as its threads. "
+            "They may be separate runs"
         )
     if len(files) > 1 and 0 < len(set(own)) < chosen[0]["ranks"]:
         notes.append(f"only {len(set(own))} of the run's {chosen[0]['ranks']} ranks have a file")

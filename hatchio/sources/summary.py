@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._text import printable
+from .._text import NO_MATH, printable
 
 _WIDEST = 160
 _MOST_WARNINGS = 8
@@ -47,9 +47,8 @@ class Summary:
         def cell(tag: str, text: str, side: str = "left") -> str:
             return f'<{tag} style="text-align:{side}">{escape(_clip(text))}</{tag}>'
 
-        # The classes keep MathJax from reading a name with two dollar signs as a formula.
         parts = [
-            '<div class="tex2jax_ignore mathjax_ignore">',
+            f'<div class="{NO_MATH}">',
             cell("strong", self.title),
             "<table>",
         ]
