@@ -1,0 +1,79 @@
+"""Findings, the report, and many logs through Dask."""
+
+from __future__ import annotations
+
+import subprocess
+
+import hatchio
+from hatchio._text import size
+
+from . import inputs
+from .harness import agree, command, faster, in_fresh_process, once, timed, within
+from .readers import pydarshan_frames
+from .regions import argsort_time
+
+
+def findings() -> None:
+    peer = argsort_time()
+    for order, shuffled in (("in Darshan's order", False), ("shuffled", True)):
+        trace = inputs.made_trace(10_000_000, shuffled=shuffled)
+        agree(
+            {"small requests", "random access"} <= {each.kind for each in trace.findings()},
+            "the faults built in",
+        )
+        within(f"findings on 10 million requests, {order}: argsort", timed(trace.findings), peer, 3)
+    within(
+        "  the same with stripes: argsort", timed(lambda: trace.findings(stripe_size=1 << 20)), peer
+    )
+    setup = "from benchmarks.inputs import made_trace; trace = made_trace(10_000_000)"
+    peak = in_fresh_process("trace.findings()", setup)[1]
+    within(
+        "  its peak memory: the trace's",
+        peak,
+        sum(column.nbytes for column in trace.columns.values()),
+        3,
+        size,
+    )
+
+
+def report() -> None:
+    log = inputs.openpmd_log()
+    ours = timed(command("-m", "hatchio", "report", log, "-o", inputs.CACHE / "report.html"))
+    try:
+        peer, _ = once(
+            command("-m", "darshan", "summary", log, "--output", inputs.CACHE / "summary.html")
+        )
+    except subprocess.CalledProcessError:
+        faster(
+            "the report command: PyDarshan's read and to_df()",
+            ours,
+            timed(lambda: pydarshan_frames(log)),
+            1,
+        )
+    else:
+        faster("the report command: python -m darshan summary", ours, peer, 5)
+
+
+def _peak_memory() -> int:
+    import resource
+
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def cluster() -> None:
+    from distributed import Client, LocalCluster
+
+    log, peaks = hatchio.examples.path("sim.darshan"), []
+    requests = len(hatchio.read_dxt(log))
+    for count in (500, 2000):
+        folder = inputs.copies(log, count)
+        with (
+            LocalCluster(
+                n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            ) as workers,
+            Client(workers) as client,
+        ):
+            agree(len(hatchio.dask.read_dxt(folder)) == count * requests, "the rows")
+            agree(len(hatchio.dask.summarize(folder).compute()) == count, "the jobs")
+            peaks.append(max(client.run(_peak_memory).values()))
+    within("a Dask worker's peak memory, 2,000 logs: 500 logs", peaks[1], peaks[0], 1.1, size)

@@ -1,0 +1,87 @@
+"""Timing against a peer in the same run, and printing the ratio beside its target."""
+
+from __future__ import annotations
+
+import gc
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from hatchio._text import seconds
+
+
+def timed(work: Callable[[], Any], budget: float = 1.0, least: int = 3) -> float:
+    """The median seconds of as many runs as fit the budget. Freeing the result is not timed."""
+    times: list[float] = []
+    gc.collect()
+    while len(times) < least or (sum(times) < budget and len(times) < 200):
+        began = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - began)
+        del result
+    return statistics.median(times)
+
+
+def once(work: Callable[[], Any]) -> tuple[float, Any]:
+    began = time.perf_counter()
+    result = work()
+    return time.perf_counter() - began, result
+
+
+def _line(work: str, figures: str, target: str, met: bool | None) -> None:
+    verdict = "" if met is None else "ok" if met else "MISSED"
+    print(f"{work:<58} {figures:<42} {target:<14} {verdict}".rstrip(), flush=True)
+
+
+def faster(work: str, ours: float, theirs: float, target: float | None = None) -> None:
+    """We should be at least `target` times as fast."""
+    figures = f"{seconds(ours):>8} vs {seconds(theirs):>8}  {theirs / ours:8.1f}x faster"
+    _line(work, figures, f">= {target:g}x" if target else "", target and theirs / ours >= target)
+
+
+def within(
+    work: str, ours: float, base: float, limit: float | None = None, form: Any = seconds
+) -> None:
+    """We should take at most `limit` times the base."""
+    figures = f"{form(ours):>8} vs {form(base):>8}  {ours / base:8.2f}x as much"
+    _line(work, figures, f"<= {limit:g}x" if limit else "", limit and ours / base <= limit)
+
+
+def figure(work: str, text: str) -> None:
+    _line(work, f"{text:>8}", "", None)
+
+
+def agree(condition: object, what: str) -> None:
+    if not condition:
+        raise SystemExit(f"hatchio and its peer disagree on {what}")
+
+
+_MEASURE = """
+import json, re, time, warnings
+import numpy, pandas, hatchio, hatchio.sources.dxt
+warnings.simplefilter("ignore")
+def resident(field):
+    return 1024 * int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+{setup}
+open("/proc/self/clear_refs", "w").write("5")
+before, began = resident("VmRSS"), time.perf_counter()
+result = {work}
+print(json.dumps([time.perf_counter() - began, resident("VmHWM") - before, len(result)]))
+"""
+
+
+def in_fresh_process(work: str, setup: str = "") -> tuple[float, int, int]:
+    """Seconds, peak bytes above the imports and set-up, and the result's length. Linux only."""
+    code = _MEASURE.format(setup=setup, work=work)
+    output = subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.PIPE).stdout
+    return tuple(json.loads(output))
+
+
+def command(*words: Any) -> Callable[[], Any]:
+    """A whole Python command, start-up included."""
+    line = [sys.executable, *map(str, words)]
+    return lambda: subprocess.run(line, check=True, capture_output=True)
