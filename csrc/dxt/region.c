@@ -173,7 +173,11 @@ static hio_status inflate_in_pieces(reader *r, task *t, size_t *used, hio_pipeli
         *used += in_len;
         r->reached += in_len;
         t->output.size = out_len;
-        HIO_TRY(deliver(r, t, pipeline, err));
+        status = deliver(r, t, pipeline, err);
+        if (status ==
+            HIO_FORMAT) /* the checksum is still to come, so all of the stream is suspect */
+            err->offset = (int64_t)start;
+        HIO_TRY(status);
         publish(r, t);
         HIO_TRY(hio_pipeline_poll(pipeline, r->reached));
     }

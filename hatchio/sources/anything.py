@@ -59,8 +59,6 @@ def read(source: Source | Any, **options: Any) -> Any:
 def _why_unknown(head: bytes) -> str:
     if not head:
         return "the file is empty, as it is when its writer is killed before it flushes"
-    if head.startswith(b"\xef\xbf\xbd"):
-        return "this looks like a binary file that was converted by a copy in text mode"
     return (
         "this is no Darshan log, darshan-dxt-parser text, pstats file, mprof file or region "
         f"trace, judging by its first {detect.HEAD >> 10} KiB. It starts with {head[:40]!r}"

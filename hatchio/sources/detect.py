@@ -24,6 +24,7 @@ KINDS = {
     "pickle": "a pickle, such as line_profiler's .lprof, which is not pstats data. Give "
     "read_pstats the file that dump_stats or `python -m cProfile -o FILE` writes",
     "old log": "a log of Darshan 2, which has no DXT data",
+    "mangled": "a binary file that a copy in text mode has converted. Copy it again as binary",
     "archive": "a zip or tar archive. Unpack it first",
     "zstd": "zstd data. Unpack it first: only gzip, bzip2 and xz are read directly",
     "lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
@@ -49,6 +50,8 @@ def _binary_kind(head: bytes) -> str | None:
         return "regions"
     if head[:1] in (b"{", b"\xfb") and (head[1:2] in b"()\xa8\xa9" or head[1:] == b"0"):
         return "pstats"
+    if head.startswith((b"\xef\xbf\xbd", b"\xc3\xbb\xc2\xa9", b"\xc3\xbb)")) and b"\0" in head:
+        return "mangled"
     if head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
         return "pickle"
     if head.startswith(b"PK\x03\x04") or head[257:263] in (b"ustar\0", b"ustar "):

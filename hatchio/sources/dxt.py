@@ -162,10 +162,10 @@ def _clock_notes(jobs: list[Job], names: list[str]) -> list[str]:
     for job, name in zip(jobs, names):
         if job.start is None:
             notes.append(f"{name}: there is no start time, so it is placed at the earliest job's")
-        elif (
-            first := seen.setdefault((job.id, job._start_ns, job.command), name)
-        ) != name and job.ranks != 1:
-            notes.append(f"{name}: this seems to be the same job as {first}, so it counts twice")
+        elif job.ranks != 1:  # the processes of one script can share id, second and command
+            first = seen.setdefault((job.id, int(job.start), job.command), name)
+            if first != name:
+                notes.append(f"{name}: this seems to be the same job as {first}, and counts twice")
     return list(map(printable, notes))
 
 

@@ -71,6 +71,7 @@ def decompress(
     data = b""
     used = made = 0
     draining = False
+    held: list[bytes] = []
     while data or draining or (data := next(pieces, b"")):
         if decoder is None:
             data = data.lstrip(b"\0")  # tape blocks and xz pad with zeros
@@ -82,7 +83,7 @@ def decompress(
             raise FormatError(f"the {method} data is corrupt", name, offset=used)
         output, taken, ended = answer
         data, used, made = data[taken:], used + taken, made + len(output)
-        if made > ALLOWANCE + RATIO * (used + len(data)):
+        if made > ALLOWANCE + RATIO * (used + min(len(data), PIECE // 4)):
             raise FormatError(
                 f"the {method} data inflates past the limit of {ALLOWANCE >> 20} MiB plus {RATIO} "
                 "times its size. If it is sound, unpack it first",
@@ -91,8 +92,12 @@ def decompress(
             )
         decoder = None if ended else decoder
         draining = len(output) == PIECE and not ended
-        if output:
-            yield output
+        held.append(output)
+        # What may turn out to be past the limit is held back, as parsing it would take longer.
+        if made <= RATIO * used or len(held) * PIECE > 2 * ALLOWANCE:
+            yield from filter(None, held)
+            held.clear()
+    yield from filter(None, held)
     if decoder is not None:
         notes.append(f"the {method} data is cut off at byte {used}: what follows is missing")
 
