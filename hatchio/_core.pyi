@@ -19,6 +19,12 @@ SIMD: str
 class ParseError(Exception): ...  # args: message, line, offset
 
 def decode(data: bytes, ends: _Array, skip: int, /) -> list[str]: ...
+def flat_lists(
+    columns: tuple[_Array, ...], op_names: tuple[str, str], order: _Array, sizes: _Array, /
+) -> list[list[Any]]:
+    """For each run of the order: op, offset, length, start and end of each request in turn."""
+
+def tighten(array: _Array, /) -> None: ...
 
 # Readers
 def load_inflater(kind: str, path: bytes, /) -> bool: ...

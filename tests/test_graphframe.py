@@ -253,7 +253,8 @@ def test_a_file_for_each_of_10000_ranks_stays_sparse():
 
 
 def test_the_hierarchy_of_memory():
-    lines = b"MEM 5.0 1.5\nMEM 9.0 2.5\nMEM 7.0 3.5\nFUNC m.outer 1.0 1.0 4.0 6.0 0\nFUNC m.inner 2.0 2.0 3.0 3.0 1\nFUNC m.inner 3.0 3.0 4.5 4.0 1\n"
+    lines = b"MEM 5.0 1.5\nMEM 9.0 2.5\nMEM 7.0 3.5\nFUNC m.outer 1.0 1.0 4.0 6.0 0\n"
+    lines += b"FUNC m.inner 2.0 2.0 3.0 3.0 1\nFUNC m.inner 3.0 3.0 4.5 4.0 1\n"
     table = quietly(hatchio.read, lines).to_graphframe().dataframe
     assert rows(
         table, ["name", "calls", "time", "time (inc)", "growth", "growth (inc)", "peak"]

@@ -81,7 +81,8 @@ def test_ten_thousand_reads_leak_nothing(tmp_path):
         for i, path in enumerate(list(paths)):
             data = open(path, "rb").read()
             middle = len(data) // 2
-            for j, variant in enumerate([data[:middle] + b"?" * 9 + data[middle:], gzip.compress(data), data[:99]]):
+            damaged = data[:middle] + b"?" * 9 + data[middle:]
+            for j, variant in enumerate([damaged, gzip.compress(data), data[:99]]):
                 with open(f"{{i}}-{{j}}", "wb") as file:
                     file.write(variant)
                 paths.append(file.name)

@@ -137,7 +137,8 @@ def test_names_and_commands():
 
 def test_calls_belong_to_runs_by_their_time():
     profile = read(
-        b"FUNC m.b 1.0 101.0 1.0 102.0 0\nCMDLINE a\nMEM 1.0 10.0\nMEM 1.0 12.0\nCMDLINE b\nMEM 1.0 100.0\nFUNC m.a 1.0 12.5 1.0 13.0 0\n"
+        b"FUNC m.b 1.0 101.0 1.0 102.0 0\nCMDLINE a\nMEM 1.0 10.0\nMEM 1.0 12.0\n"
+        b"CMDLINE b\nMEM 1.0 100.0\nFUNC m.a 1.0 12.5 1.0 13.0 0\n"
     )
     assert rows(profile.calls, ["name", "run"]) == [("m.b", 1), ("m.a", 0)]
 

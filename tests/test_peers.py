@@ -26,7 +26,8 @@ for path in sys.argv[1:]:
         report.mod_read_all_dxt_records(module)
         for record in report.records[module]:
             for op in ("write", "read"):
-                head = [module[4:], op, record["rank"], report.name_records[record["id"]], record["hostname"]]
+                name = report.name_records[record["id"]]
+                head = [module[4:], op, record["rank"], name, record["hostname"]]
                 rows += [[*head, *segment.values()] for segment in record[op + "_segments"]]
     print(json.dumps(rows))
 """
@@ -170,7 +171,7 @@ def parsed(parse, path):
     [
         "mpi-io-test-x86_64-3.1.3.by-3.1.8.txt",
         "ior_hdf5_example-relabelled.by-3.1.8.txt",
-        "bbthemis-xmeshfem3D_dxt.log",
+        "mpi-io-test-ppc64-3.1.6.by-3.1.8.txt",
     ],
 )
 def test_dxt_analyzers_functions_where_it_reads_rightly(name):

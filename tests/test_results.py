@@ -139,9 +139,8 @@ def test_exports_read_back(path, tmp_path):
     result.to_csv(tmp_path / "out.csv")
     result.to_parquet(tmp_path / "out.parquet")
     name = last_float(result)
-    assert rows(pd.read_csv(tmp_path / "out.csv", float_precision="round_trip"), [name]) == rows(
-        result, [name]
-    )
+    with (tmp_path / "out.csv").open(encoding="utf-8") as file:
+        assert [float(row[name]) for row in csv.DictReader(file)] == result.columns[name].tolist()
     assert rows(pd.read_parquet(tmp_path / "out.parquet")) == rows(result)
 
 

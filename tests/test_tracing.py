@@ -243,7 +243,8 @@ def test_children_write_files_of_their_own(tmp_path):
                     os._exit(0)
                 os.wait()
                 for method in ("fork", "spawn"):
-                    with multiprocessing.get_context(method).Pool(2) as pool:  # its end kills the workers
+                    # The end of the block kills the workers.
+                    with multiprocessing.get_context(method).Pool(2) as pool:
                         pool.map(job, range(10))
     """
     python(tmp_path, code, env=os.environ | {"HATCHIO_TRACE": "trace"})
@@ -390,7 +391,8 @@ def test_four_ranks_under_mpiexec(tmp_path):
         receiving, sending = half.irecv(source=other), half.isend({"from": half.rank}, other)
         assert receiving.wait() == {"from": other}
         got = numpy.zeros(2)
-        MPI.Request.Waitall([sending, half.Irecv(got, other, 5), half.Isend(numpy.ones(2), other, 5)])
+        both = half.Irecv(got, other, 5), half.Isend(numpy.ones(2), other, 5)
+        MPI.Request.Waitall([sending, *both])
         assert got.sum() == 2 and not sending
         half.Free()
     """

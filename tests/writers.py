@@ -37,7 +37,8 @@ def _has_threads(records):
 def _row(record, op, segment, request, stripes):
     offset, length, start, end, thread = request
     module = f"X_{record.module}"
-    text = f"{module:>8}{record.rank:8d}{op:>7}{segment:9d}{offset:16d}{length:16d}{start:12.4f}{end:12.4f}"
+    text = f"{module:>8}{record.rank:8d}{op:>7}{segment:9d}"
+    text += f"{offset:16d}{length:16d}{start:12.4f}{end:12.4f}"
     if stripes and record.module == "POSIX" and length > 0:
         size, osts = stripes
         touched = range(offset // size, (offset + length - 1) // size + 1)[: len(osts)]

@@ -1,9 +1,11 @@
 #include "core/buffer.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
+#define HUGE_FROM (HUGE_PAGE / 4)
 #define LARGEST_PAGE ((size_t)64 << 10)
 
 #ifdef HIO_TESTING
@@ -11,14 +13,70 @@
 _Atomic long hio_failing_allocation;
 #define ALLOCATION_FAILS() (hio_failing_allocation-- == 1)
 #else
-#define MAP_FROM ((size_t)512 << 10)
+#define MAP_FROM ((size_t)128 << 10)
 #define ALLOCATION_FAILS() false
 #endif
 
 static size_t round_up(size_t size, size_t unit) { return (size + unit - 1) & ~(unit - 1); }
 
-/* Faulting in small pages costs more than parsing what goes on them, so align for huge ones. */
+/* A short map, or a short tail, is cheaper on small pages than on a huge one of its own. */
+static size_t map_size(size_t capacity) {
+    if (capacity <= HUGE_FROM)
+        return round_up(capacity, 2 * LARGEST_PAGE);
+    return round_up(capacity, capacity > HUGE_PAGE && capacity % HUGE_PAGE <= HUGE_FROM
+                                  ? HUGE_FROM
+                                  : HUGE_PAGE);
+}
+
+/* The kernel must clear a fresh page, which costs about as much as parsing what goes on it. So a
+ * few freed maps are kept for the next read. Each holds its own size in its first word. */
+enum { SPARES = 40, LARGEST_SPARE = 10 << 20, ALL_SPARES = 32 << 20 };
+
+static _Atomic(size_t *) spares[SPARES];
+static _Atomic size_t spare_bytes;
+
+static void keep_or_unmap(void *map, size_t size) {
+    bool usable = size <= LARGEST_SPARE && size == map_size(size) && size > LARGEST_PAGE;
+    if (usable && (spare_bytes += size) <= ALL_SPARES) {
+        *(size_t *)map = size;
+        for (size_t i = 0; i < SPARES; i++) {
+            size_t *empty = NULL;
+            if (atomic_compare_exchange_strong(&spares[i], &empty, map))
+                return;
+        }
+    }
+    spare_bytes -= usable ? size : 0;
+    munmap(map, size);
+}
+
+static char *take_spare(size_t size) {
+    for (size_t i = 0; size <= LARGEST_SPARE && i < SPARES; i++) {
+        size_t *map = spares[i] ? atomic_exchange(&spares[i], NULL) : NULL;
+        size_t *empty = NULL;
+        if (!map || (*map != size && atomic_compare_exchange_strong(&spares[i], &empty, map)))
+            continue;
+        spare_bytes -= *map;
+        if (*map == size)
+            return (char *)map;
+        munmap(map, *map);
+    }
+    /* None fits, so one goes, lest maps of a size that nobody asks for hold the room. */
+    static _Atomic size_t turn;
+    size_t *stale =
+        spare_bytes + size > ALL_SPARES ? atomic_exchange(&spares[turn++ % SPARES], NULL) : NULL;
+    if (stale) {
+        spare_bytes -= *stale;
+        munmap(stale, *stale);
+    }
+    return NULL;
+}
+
+/* Faulting in small pages costs more still, so maps are aligned for huge ones. */
 static char *map_aligned(size_t size) {
+    if (size < HUGE_PAGE) {
+        char *small = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        return small == MAP_FAILED ? NULL : small;
+    }
     char *map =
         mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (map == MAP_FAILED)
@@ -33,10 +91,11 @@ static char *map_aligned(size_t size) {
     return map + lead;
 }
 
-static hio_status grow_map(hio_buffer *buffer, size_t capacity) {
-    capacity = round_up(capacity, HUGE_PAGE);
+static hio_status grow_map(hio_buffer *buffer, size_t capacity, bool fresh) {
+    capacity = map_size(capacity);
+    char *spare = fresh ? NULL : take_spare(capacity);
 #ifdef MREMAP_MAYMOVE
-    if (buffer->mapped) {
+    if (buffer->mapped && !spare && buffer->capacity >= HUGE_PAGE) {
         char *moved = mremap(buffer->data, buffer->capacity, capacity, MREMAP_MAYMOVE);
         if (moved == MAP_FAILED)
             return HIO_NOMEM;
@@ -44,7 +103,7 @@ static hio_status grow_map(hio_buffer *buffer, size_t capacity) {
         return HIO_OK;
     }
 #endif
-    hio_buffer grown = {map_aligned(capacity), buffer->size, capacity, true};
+    hio_buffer grown = {spare ? spare : map_aligned(capacity), buffer->size, capacity, true};
     if (!grown.data)
         return HIO_NOMEM;
     if (buffer->size > 0)
@@ -54,7 +113,8 @@ static hio_status grow_map(hio_buffer *buffer, size_t capacity) {
     return HIO_OK;
 }
 
-hio_status hio_buffer_reserve(hio_buffer *buffer, size_t count, size_t item_size) {
+/* A `fresh` map reads as zeros. */
+static hio_status reserve(hio_buffer *buffer, size_t count, size_t item_size, bool fresh) {
     size_t needed = 0;
     if (__builtin_mul_overflow(count, item_size, &needed) || needed > SIZE_MAX / 4)
         return HIO_NOMEM;
@@ -66,13 +126,17 @@ hio_status hio_buffer_reserve(hio_buffer *buffer, size_t count, size_t item_size
     if (capacity < needed)
         capacity = needed;
     if (buffer->mapped || capacity >= MAP_FROM)
-        return grow_map(buffer, capacity);
+        return grow_map(buffer, capacity, fresh);
     char *data = realloc(buffer->data, capacity);
     if (!data)
         return HIO_NOMEM;
     buffer->data = data;
     buffer->capacity = capacity;
     return HIO_OK;
+}
+
+hio_status hio_buffer_reserve(hio_buffer *buffer, size_t count, size_t item_size) {
+    return reserve(buffer, count, item_size, false);
 }
 
 hio_status hio_buffer_resize(hio_buffer *buffer, size_t count, size_t item_size) {
@@ -83,17 +147,18 @@ hio_status hio_buffer_resize(hio_buffer *buffer, size_t count, size_t item_size)
 
 hio_status hio_buffer_zeros(hio_buffer *buffer, size_t count, size_t item_size) {
     hio_buffer_free(buffer);
-    HIO_TRY(hio_buffer_resize(buffer, count, item_size));
+    HIO_TRY(reserve(buffer, count, item_size, true));
+    buffer->size = count * item_size;
     if (!buffer->mapped)
         memset(buffer->data, 0, buffer->size);
     return HIO_OK;
 }
 
-void hio_buffer_trim(hio_buffer *buffer) {
+void hio_buffer_trim(hio_buffer *buffer, bool tight) {
     if (buffer->mapped) {
-        /* Cutting into a huge page would split it, which is slow and frees nothing at once. */
-        size_t keep =
-            round_up(buffer->size + 1, buffer->size < MAP_FROM / 8 ? LARGEST_PAGE : HUGE_PAGE);
+        tight |= buffer->size < LARGEST_PAGE;
+        size_t keep = tight ? round_up(buffer->size + 1, LARGEST_PAGE)
+                            : round_up(buffer->size + 1, HUGE_PAGE);
         if (keep < buffer->capacity && munmap(buffer->data + keep, buffer->capacity - keep) == 0)
             buffer->capacity = keep;
     } else if (buffer->size > 0 && buffer->size < buffer->capacity / 2) {
@@ -105,7 +170,7 @@ void hio_buffer_trim(hio_buffer *buffer) {
 
 void hio_buffer_free(hio_buffer *buffer) {
     if (buffer->mapped)
-        munmap(buffer->data, buffer->capacity);
+        keep_or_unmap(buffer->data, buffer->capacity);
     else
         free(buffer->data);
     *buffer = (hio_buffer){0};

@@ -26,8 +26,9 @@ hio_status hio_buffer_resize(hio_buffer *buffer, size_t count, size_t item_size)
 /* Replace the contents with zeros. A large buffer takes no memory until it is written. */
 hio_status hio_buffer_zeros(hio_buffer *buffer, size_t count, size_t item_size);
 
-/* Give back what lies beyond the size. The data may move. */
-void hio_buffer_trim(hio_buffer *buffer);
+/* Give back what lies beyond the size. Only a map stays in place. Cutting into one of its
+ * huge pages is slow, and is done only if `tight`. */
+void hio_buffer_trim(hio_buffer *buffer, bool tight);
 
 /* Safe to call twice. */
 void hio_buffer_free(hio_buffer *buffer);

@@ -73,6 +73,16 @@ HIO_VECTOR static inline void hio_vdecimals(hio_vector v, double first_scale, do
     *second = both[1];
 }
 
+/* A bit for each of four spans from a to b, in either order, that meets [low, high]. */
+HIO_VECTOR static inline uint32_t hio_vmeets(const double *a, const double *b, double low,
+                                             double high) {
+    __m256d first = _mm256_loadu_pd(a);
+    __m256d second = _mm256_loadu_pd(b);
+    __m256d begins = _mm256_cmp_pd(_mm256_min_pd(first, second), _mm256_set1_pd(high), _CMP_LE_OQ);
+    __m256d lasts = _mm256_cmp_pd(_mm256_max_pd(first, second), _mm256_set1_pd(low), _CMP_GE_OQ);
+    return (uint32_t)_mm256_movemask_pd(_mm256_and_pd(begins, lasts));
+}
+
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 
@@ -140,6 +150,18 @@ static inline void hio_vdecimals(hio_vector v, double first_scale, double second
     float64x2_t both = vdivq_f64(vcvtq_f64_u64(hio_vnumbers(v)), scales);
     *first = vgetq_lane_f64(both, 0);
     *second = vgetq_lane_f64(both, 1);
+}
+
+static inline uint32_t hio_vmeets(const double *a, const double *b, double low, double high) {
+    uint32_t mask = 0;
+    for (int i = 0; i < 4; i += 2) {
+        float64x2_t first = vld1q_f64(a + i);
+        float64x2_t second = vld1q_f64(b + i);
+        uint64x2_t meets = vandq_u64(vcleq_f64(vminq_f64(first, second), vdupq_n_f64(high)),
+                                     vcgeq_f64(vmaxq_f64(first, second), vdupq_n_f64(low)));
+        mask |= (uint32_t)vaddvq_u64(vandq_u64(meets, (uint64x2_t){1, 2})) << i;
+    }
+    return mask;
 }
 
 #else

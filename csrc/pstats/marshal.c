@@ -43,7 +43,7 @@ static hio_status take_size(hio_marshal *m, bool narrow, size_t *size) {
 }
 
 static hio_status add_slot(hio_marshal *m, hio_marshal_object *o, hio_buffer *table) {
-    hio_marshal_slot slot = {(uint32_t)(o->at - m->begin), {-1, -1}};
+    hio_marshal_slot slot = {(uint32_t)(o->at - m->begin), 0};
     o->table = table;
     o->slot = HIO_COUNT(*table, hio_marshal_slot);
     return HIO_PUSH(table, slot);

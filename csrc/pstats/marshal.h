@@ -8,10 +8,13 @@
 
 enum { HIO_MARSHAL_FLAG = 0x80, HIO_MARSHAL_DEPTH = 2000, HIO_CODE_LAYOUTS = 4 };
 
+/* A value below 2^30, of a kind from 1 to 3. */
+#define HIO_MEMO(kind, value) ((uint32_t)(value) << 2 | (uint32_t)(kind))
+
 /* An object that later bytes may refer to. */
 typedef struct {
-    uint32_t at;     /* its type byte */
-    int32_t memo[2]; /* for the caller: what it has made of the object; -1 at first */
+    uint32_t at;   /* its type byte */
+    uint32_t memo; /* what the caller has made of it, as HIO_MEMO; 0 at first */
 } hio_marshal_slot;
 
 typedef struct {
@@ -44,8 +47,38 @@ hio_status hio_marshal_overused(hio_marshal *m);
 
 static inline size_t hio_marshal_left(const hio_marshal *m) { return (size_t)(m->end - m->at); }
 
-static inline int32_t *hio_marshal_memo(const hio_marshal_object *o) {
-    return o->table ? HIO_ITEMS(*o->table, hio_marshal_slot)[o->slot].memo : NULL;
+static inline void hio_marshal_remember(const hio_marshal_object *o, int kind, int32_t value) {
+    if (o->table)
+        HIO_ITEMS(*o->table, hio_marshal_slot)[o->slot].memo = HIO_MEMO(kind, value);
+}
+
+/* Step over a reference, if one is next and its target has a memo of this kind. */
+static inline bool hio_marshal_recall(hio_marshal *m, int kind, int32_t *value) {
+    if (hio_marshal_left(m) < 5 || (*m->at != 'r' && *m->at != 'R'))
+        return false;
+    const hio_buffer *table = *m->at == 'r' ? &m->flagged : &m->interned;
+    size_t slot = hio_load32(m->at + 1);
+    uint32_t memo = slot < HIO_COUNT(*table, hio_marshal_slot)
+                        ? HIO_ITEMS(*table, hio_marshal_slot)[slot].memo
+                        : 0;
+    if ((memo & 3) != (uint32_t)kind)
+        return false;
+    *value = (int32_t)(memo >> 2);
+    m->at += 5;
+    return true;
+}
+
+/* Step over the type byte of a plain object of this type, if one is next with `size` more bytes.
+ * It is what hio_marshal_open would do, for the few types that make up most of a file. */
+static inline bool hio_marshal_enter(hio_marshal *m, char type, size_t size) {
+    if (hio_marshal_left(m) <= size || (*m->at & ~HIO_MARSHAL_FLAG & 0xff) != type ||
+        m->flagged.capacity - m->flagged.size < sizeof(hio_marshal_slot))
+        return false;
+    hio_marshal_slot slot = {(uint32_t)(m->at - m->begin), 0};
+    HIO_ITEMS(m->flagged, hio_marshal_slot)[HIO_COUNT(m->flagged, hio_marshal_slot)] = slot;
+    m->flagged.size += *m->at & HIO_MARSHAL_FLAG && !m->replaying ? sizeof slot : 0;
+    m->at++;
+    return true;
 }
 
 static inline hio_status hio_marshal_open(hio_marshal *m, hio_marshal_object *o) {
@@ -69,7 +102,7 @@ static inline hio_status hio_marshal_open(hio_marshal *m, hio_marshal_object *o)
     m->at++;
     if (!(*at & HIO_MARSHAL_FLAG) || m->replaying)
         return HIO_OK;
-    hio_marshal_slot slot = {(uint32_t)(at - m->begin), {-1, -1}};
+    hio_marshal_slot slot = {(uint32_t)(at - m->begin), 0};
     o->table = &m->flagged;
     return HIO_PUSH(&m->flagged, slot);
 }

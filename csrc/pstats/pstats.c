@@ -5,7 +5,7 @@
 
 #include "pstats/marshal.h"
 
-enum { FILE_MEMO, NAME_MEMO, KEY_MEMO = 0, SENTINEL = -2, POLL_ENTRIES = 1 << 16 };
+enum { FILE_MEMO = 1, NAME_MEMO, KEY_MEMO, SENTINEL = -2, POLL_ENTRIES = 1 << 16 };
 
 typedef struct {
     int64_t calls, primitive_calls;
@@ -31,28 +31,46 @@ typedef struct {
 /* Each slot takes at least the five bytes of a number; most take more. */
 enum { BYTES_PER_SLOT = 8, BYTES_PER_EDGE = 60, BYTES_PER_FUNCTION = 150 };
 
-static inline hio_status take_count(hio_marshal *m, const char *what, int64_t *value) {
+static hio_status take_any_count(hio_marshal *m, const char *what, int64_t *value) {
     hio_marshal_object o;
     HIO_TRY(hio_marshal_open(m, &o));
-    if (o.type == 'i' && hio_marshal_left(m) >= 4) {
-        *value = (int32_t)hio_load32(m->at);
+    HIO_TRY(hio_marshal_integer(m, &o, what, value));
+    return hio_marshal_close(m, &o);
+}
+
+/* Small integers are shared objects, so most counts are references. */
+static inline hio_status take_count(hio_marshal *m, const char *what, int64_t *value) {
+    const char *digits = NULL;
+    if (hio_marshal_left(m) >= 5 && *m->at == 'r' &&
+        hio_load32(m->at + 1) < HIO_COUNT(m->flagged, hio_marshal_slot)) {
+        const char *target =
+            m->begin + HIO_ITEMS(m->flagged, hio_marshal_slot)[hio_load32(m->at + 1)].at;
+        digits =
+            *target == (char)('i' | HIO_MARSHAL_FLAG) && m->end - target > 4 ? target + 1 : NULL;
+        m->at += digits ? 5 : 0;
+    } else if (hio_marshal_enter(m, 'i', 4)) {
+        digits = m->at;
         m->at += 4;
-    } else {
-        HIO_TRY(hio_marshal_integer(m, &o, what, value));
     }
+    if (!digits)
+        return take_any_count(m, what, value);
+    *value = (int32_t)hio_load32(digits);
+    return HIO_OK;
+}
+
+static hio_status take_any_time(hio_marshal *m, double *value) {
+    hio_marshal_object o;
+    HIO_TRY(hio_marshal_open(m, &o));
+    HIO_TRY(hio_marshal_number(m, &o, "a time", value));
     return hio_marshal_close(m, &o);
 }
 
 static inline hio_status take_time(hio_marshal *m, double *value) {
-    hio_marshal_object o;
-    HIO_TRY(hio_marshal_open(m, &o));
-    if (o.type == 'g' && hio_marshal_left(m) >= 8) {
-        *value = hio_load_double(m->at);
-        m->at += 8;
-    } else {
-        HIO_TRY(hio_marshal_number(m, &o, "a time", value));
-    }
-    return hio_marshal_close(m, &o);
+    if (!hio_marshal_enter(m, 'g', sizeof *value))
+        return take_any_time(m, value);
+    *value = hio_load_double(m->at);
+    m->at += sizeof *value;
+    return HIO_OK;
 }
 
 static inline hio_status take_size(hio_marshal *m, const hio_marshal_object *o, const char *what,
@@ -72,19 +90,16 @@ static hio_status wrong_size(hio_marshal *m, const hio_marshal_object *o, const 
 static inline hio_status take_label(hio_marshal *m, int kind, hio_strings *labels, int32_t *code) {
     hio_marshal_object o;
     hio_text text;
+    if (hio_marshal_recall(m, kind, code))
+        return HIO_OK;
     HIO_TRY(hio_marshal_open(m, &o));
-    bool is_tuple = o.type == ')' || o.type == '(' || o.type == '[';
-    *code = o.resume && !is_tuple ? hio_marshal_memo(&o)[kind] : -1;
-    if (*code >= 0)
-        return hio_marshal_close(m, &o);
     /* `python -m profile` leaves the script's code object in the place of a name. */
     HIO_TRY(o.type == 'c' && kind == NAME_MEMO
                 ? hio_marshal_code_name(m, &text)
                 : hio_marshal_string(m, &o, kind == FILE_MEMO ? "a file name" : "a function name",
                                      &text));
     HIO_TRY(hio_strings_intern(labels, text.at, hio_length(text), code));
-    if (o.table)
-        hio_marshal_memo(&o)[kind] = *code;
+    hio_marshal_remember(&o, kind, *code);
     return hio_marshal_close(m, &o);
 }
 
@@ -143,14 +158,13 @@ static inline hio_status take_key(reader *r, bool is_entry, int32_t *index) {
     hio_marshal_object o;
     size_t count = 0;
     function f = {.row = -1};
+    if (hio_marshal_recall(m, KEY_MEMO, index))
+        return HIO_OK;
     HIO_TRY(hio_marshal_open(m, &o));
     HIO_TRY(take_size(m, &o, what, &count));
     *index = count == 1 && is_entry ? SENTINEL : -1;
     if (count != 3)
         return *index == SENTINEL ? take_sentinel(r, &o, what) : wrong_size(m, &o, what, count);
-    *index = o.resume ? hio_marshal_memo(&o)[KEY_MEMO] : -1;
-    if (*index >= 0)
-        return hio_marshal_close(m, &o);
     HIO_TRY(take_label(m, FILE_MEMO, &r->out->files, &f.file));
     if (m->at < m->end && *m->at == 'N') /* the sampler's frames without a line */
         m->at++;
@@ -158,8 +172,7 @@ static inline hio_status take_key(reader *r, bool is_entry, int32_t *index) {
         HIO_TRY(take_count(m, "a line number", &f.line));
     HIO_TRY(take_label(m, NAME_MEMO, &r->out->names, &f.name));
     HIO_TRY(find_function(r, &f, index));
-    if (o.table)
-        hio_marshal_memo(&o)[KEY_MEMO] = *index;
+    hio_marshal_remember(&o, KEY_MEMO, *index);
     return hio_marshal_close(m, &o);
 }
 

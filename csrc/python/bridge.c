@@ -115,6 +115,17 @@ static void free_buffer(PyObject *capsule) {
     PyMem_RawFree(buffer);
 }
 
+PyObject *hio_py_tighten(PyObject *module, PyObject *array) {
+    (void)module;
+    PyObject *base = PyArray_Check(array) ? PyArray_BASE((PyArrayObject *)array) : NULL;
+    hio_buffer *buffer = PyCapsule_IsValid(base, "hatchio.buffer")
+                             ? PyCapsule_GetPointer(base, "hatchio.buffer")
+                             : NULL;
+    if (buffer && buffer->mapped)
+        hio_buffer_trim(buffer, true);
+    Py_RETURN_NONE;
+}
+
 static size_t item_size(int type) {
     PyArray_Descr *descr = PyArray_DescrFromType(type);
     size_t size = (size_t)PyDataType_ELSIZE(descr);
@@ -135,7 +146,7 @@ PyObject *hio_py_array(hio_buffer *buffer, int type) {
         PyMem_RawFree(owned);
         return NULL;
     }
-    hio_buffer_trim(buffer);
+    hio_buffer_trim(buffer, false);
     *owned = *buffer;
     *buffer = (hio_buffer){0};
     PyObject *array = PyArray_SimpleNewFromData(1, &length, type, owned->data);

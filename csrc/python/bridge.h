@@ -53,6 +53,9 @@ PyObject *hio_py_strings(hio_strings *strings);
 /* [(first message, count)] */
 PyObject *hio_py_notes(const hio_notes *notes);
 
+/* _core.tighten(array): give back the rest of the huge page that an array of ours ends on. */
+PyObject *hio_py_tighten(PyObject *module, PyObject *array);
+
 /* The array arguments of a kernel. Start from all zero. */
 typedef struct {
     PyObject *arrays[12];
@@ -95,5 +98,6 @@ extern PyMethodDef hio_py_graph_methods[];
 extern PyMethodDef hio_py_raster_methods[];
 extern PyMethodDef hio_py_analysis_methods[];
 extern PyMethodDef hio_py_region_methods[];
+extern PyMethodDef hio_py_list_methods[];
 
 #endif

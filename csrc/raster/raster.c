@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "core/pipeline.h"
+#include "core/simd.h"
 
 enum { PLANES = 17, MOST_PAINTERS = 4, BOXES_PER_PAINTER = 1 << 17, STRIDE = 64 };
 
@@ -69,6 +70,15 @@ static inline run rows_of(const canvas *c, size_t i, size_t kind) {
     return pixels_of(c->y, b->y0[i], b->y1[i]);
 }
 
+#ifdef HIO_SIMD
+HIO_VECTOR static uint64_t meeting(const double *x0, const double *x1, double left, double right) {
+    uint64_t mask = 0;
+    for (size_t i = 0; i < HIO_RASTER_BLOCK; i += 4)
+        mask |= (uint64_t)hio_vmeets(x0 + i, x1 + i, left, right) << i;
+    return mask;
+}
+#endif
+
 /* A bit for each box of the block whose x is in view. */
 static inline uint64_t in_view(const canvas *c, size_t block) {
     const hio_boxes *b = c->boxes;
@@ -80,6 +90,10 @@ static inline uint64_t in_view(const canvas *c, size_t block) {
         return 0;
     if (low >= c->left && high <= c->right)
         return UINT64_MAX >> (HIO_RASTER_BLOCK - count);
+#ifdef HIO_SIMD
+    if (count == HIO_RASTER_BLOCK && hio_simd_available())
+        return meeting(b->x0 + first, b->x1 + first, c->left, c->right);
+#endif
     uint64_t mask = 0;
     for (size_t i = count; i-- > 0;) {
         double x0 = b->x0[first + i];

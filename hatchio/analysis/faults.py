@@ -165,6 +165,8 @@ class Inspection:
             (jumps >= 8) & (2 * jumps >= add_up(stream, None, streams)) & (4 * back >= jumps)
         )
         mask &= is_random[stream] & (self.length < _SEEK_MATTERS)
+        if 100 * np.count_nonzero(mask & self.rereads) > 99 * np.count_nonzero(mask):
+            return None  # the cure is not to read them again, in whatever order
         return self._fault(
             "random access",
             mask,
@@ -192,17 +194,21 @@ class Inspection:
             member, order_within(member, requests["offset"]), *extents, stripe, _LOCK_MEMORY
         )
 
-    def repeated(self) -> Fault | None:
-        repeated, op = self.overlaps[0], self.requests["op"]
-        mask = (repeated > 0) & (op == READ)
+    @cached_property
+    def rereads(self) -> Array:
+        op = self.requests["op"]
+        mask = (self.overlaps[0] > 0) & (op == READ)
         if not mask.any():
-            return None
+            return mask
         # What is written about as much as it is read holds new bytes each time. A file's small
         # requests are judged apart, since they are often its metadata.
         part = self.file * np.int32(2) + (self.length < self.limits.small)
         moved = add_up(part * np.int32(2) + op, self.length, 4 * self.files).reshape(-1, 2)
-        mask &= (4 * moved[:, WRITE] < 3 * moved[:, READ])[part]
-        total = int(repeated.sum(where=mask))
+        return mask & (4 * moved[:, WRITE] < 3 * moved[:, READ])[part]
+
+    def repeated(self) -> Fault | None:
+        mask, repeated = self.rereads, self.overlaps[0]
+        total = int(repeated[mask].sum())
         return self._fault(
             "repeated reads",
             mask,
@@ -347,7 +353,7 @@ class Inspection:
             "overloaded OST",
             mask,
             share[mask] * (1 - usual / time[hot]),
-            1,
+            self.limits.min_requests // 10,
             f"go to OST {osts[hot]} ({size(moved[hot])} in {seconds(time[hot])}{against})",
             "It is slow for its load: tell the file system's administrators, or stripe around it."
             if is_slow

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._arrays import order_within, run_lengths, run_starts
 from .._errors import check_choice
 from ..graph.structure import many_objects
@@ -25,21 +26,17 @@ def _records(trace: IOTrace) -> list[tuple[Any, ...]]:
         return []
     sizes = run_lengths(firsts, len(trace))
     order = order_within(np.repeat(np.arange(len(firsts)), sizes), columns["start"])
-    offset, length, start, end = (
-        columns[key][order] for key in ("offset", "length", "start", "end")
-    )
-    flat: list[Any] = [None] * (5 * len(order))
-    for i, values in enumerate(
-        (np.array(["r", "w"], object)[columns["op"][order]], offset, length, start, end)
-    ):
-        flat[i::5] = values.tolist()
+    values = tuple(columns[key] for key in ("op", "offset", "length", "start", "end"))
+    _, offset, length, start, end = values
     extent = np.maximum.reduceat(np.where(offset < 0, 0, offset + length), firsts).clip(0)
     fields = [columns[key][firsts] for key in ("module", "file", "rank", "host")]
-    fields += [start[firsts], start[firsts + sizes - 1], np.maximum.reduceat(end, firsts), extent]
-    traces = [
-        flat[first:last]
-        for first, last in zip((5 * firsts).tolist(), (5 * (firsts + sizes)).tolist())
+    fields += [
+        start[order[firsts]],
+        start[order[firsts + sizes - 1]],
+        np.maximum.reduceat(end, firsts),
+        extent,
     ]
+    traces = _core.flat_lists(values, ("r", "w"), order, sizes)
     return list(zip(*(field.tolist() for field in fields), traces))
 
 

@@ -22,8 +22,11 @@ def edge_values(graph: Graph, values: Array, timed: bool) -> Array:
     edges = graph._edges
     if timed and edges.weight is not None:
         return np.clip(edges.weight, 0, values[edges.head])
-    weight = np.ones(len(edges.head)) if edges.weight is None else np.maximum(edges.weight, 1e-300)
+    weight = np.ones(len(edges.head)) if edges.weight is None else np.maximum(edges.weight, 1e-100)
     weight = np.where(edges.tail == edges.head, 0.0, weight)
+    weight[values[edges.tail] == 0] *= (
+        1e-12  # an unmeasured caller counts only if it is the only one
+    )
     total = add_up(edges.head, weight, len(graph))[edges.head]
     return values[edges.head] * np.divide(weight, total, out=np.zeros(len(weight)), where=total > 0)
 
@@ -54,7 +57,7 @@ def flame(graph: Graph, inclusive: Array, carried: Array, depth: int, finest: fl
     """
     tail, head = graph._edges.tail, graph._edges.head
     carried = np.where(tail != head, carried, 0.0)
-    inclusive = np.where(np.isnan(inclusive), add_up(tail, carried, len(graph)), inclusive)
+    inclusive = np.where(inclusive > 0, inclusive, add_up(tail, carried, len(graph)))
     outermost = carried if graph._nested else _outermost_part(graph, inclusive, carried)
     top = tree_depths(graph._spanning[1])[1]
     # A root that another root's tree calls too is drawn there for that part.

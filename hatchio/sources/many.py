@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from .. import _core
 from .._arrays import Array, code_type, cpus
 from .._errors import FormatError
 from .._text import printable
@@ -65,7 +66,10 @@ def _read_several(
     def read(file: Any) -> R | Exception:
         try:
             with opened(file) as source:
-                return reader(source, each)
+                result = reader(source, each)
+            for column in result._table.columns.values():
+                _core.tighten(column)  # all parts are held at once
+            return result
         except (FormatError, OSError) as error:
             if options.errors == "raise":
                 raise
