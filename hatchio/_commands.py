@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from ._objects import many_objects
 from ._output import replacing
 from ._text import printable
 
@@ -38,7 +39,7 @@ def run(name: str, action: Callable[[], None]) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), many_objects():  # as in importing matplotlib
             warnings.showwarning = show_warning
             action()
         sys.stdout.flush()

@@ -85,7 +85,9 @@ def sweep_time(
 def assign_tracks(
     group: _Array, order: _Array, start: _Array, end: _Array, /
 ) -> tuple[_Array, _Array]: ...
-def classify_access(group: _Array, order: _Array, offset: _Array, length: _Array, /) -> _Array: ...
+def classify_access(
+    group: _Array, order: _Array, offset: _Array, length: _Array, threads: int, /
+) -> _Array: ...
 def sweep_offsets(
     group: _Array,
     order: _Array,
@@ -94,8 +96,9 @@ def sweep_offsets(
     process: _Array,
     start: _Array,
     end: _Array,
-    stripe: _Array,
+    stripe: _Array | None,
     within: float,
+    threads: int,
     /,
 ) -> tuple[_Array, _Array]: ...
 def spread(

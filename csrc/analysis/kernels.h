@@ -5,12 +5,13 @@
 
 #include "core/buffer.h"
 
-/* Rows in groups, and an order of them that keeps each group together. */
+/* Rows in groups, and an order of them that has the groups ascending. */
 typedef struct {
     size_t count; /* of all rows */
     const int32_t *group;
     const int32_t *order;
     size_t ordered; /* it may leave rows out */
+    int threads;
 } hio_grouping;
 
 /* Fill `order` with the int32 rows whose group is not negative, sorted stably by group and then
@@ -42,7 +43,7 @@ typedef struct {
     const int32_t *process;
     const double *start;
     const double *end;
-    const int64_t *stripe; /* the stripe size at each request, or 0 */
+    const int64_t *stripe; /* the stripe size at each request, or 0; may be NULL */
     double within;         /* seconds apart at which sharing a stripe still counts */
 } hio_extents;
 

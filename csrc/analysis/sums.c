@@ -1,5 +1,7 @@
 #include "analysis/kernels.h"
 
+#include <math.h>
+
 hio_status hio_spread(const hio_intervals *in, const double *weight, double from, double to,
                       size_t bins, size_t groups, double *matrix) {
     const double width = (double)bins;
@@ -27,28 +29,42 @@ hio_status hio_spread(const hio_intervals *in, const double *weight, double from
     return HIO_OK;
 }
 
+/* A block of one group is summed in a register, so that no addition waits for a store. */
+static void add_block(const int32_t *group, const double *reals, const int64_t *integers,
+                      size_t first, size_t end, bool uniform, void *totals) {
+    double real = 0;
+    uint64_t whole = 0;
+    for (size_t i = first; i < end; i++) {
+        if (reals)
+            real += isnan(reals[i]) ? 0 : reals[i];
+        else
+            whole += integers ? (uint64_t)integers[i] : 1;
+        if (uniform && i + 1 < end)
+            continue;
+        if (group[i] >= 0 && reals)
+            ((double *)totals)[group[i]] += real;
+        else if (group[i] >= 0)
+            ((uint64_t *)totals)[group[i]] += whole;
+        real = 0;
+        whole = 0;
+    }
+}
+
 hio_status hio_add_up(const int32_t *group, const double *reals, const int64_t *integers,
                       size_t count, size_t groups, void *totals) {
-    /* Runs of one group are summed in a register, so that no addition waits for a store. */
-    for (size_t i = 0; i < count;) {
-        int32_t g = group[i];
-        size_t first = i;
-        while (i < count && group[i] == g)
-            i++;
-        if (g < 0)
-            continue;
-        if ((size_t)g >= groups)
+    enum { BLOCK = 64 };
+    for (size_t first = 0; first < count; first += BLOCK) {
+        size_t end = count - first < BLOCK ? count : first + BLOCK;
+        int32_t low = INT32_MAX;
+        int32_t high = -1;
+        for (size_t i = first; i < end; i++) {
+            low = group[i] < low ? group[i] : low;
+            high = group[i] > high ? group[i] : high;
+        }
+        if (high >= 0 && (size_t)high >= groups)
             return HIO_FORMAT;
-        double real = 0;
-        uint64_t whole = integers ? 0 : i - first;
-        for (size_t k = first; reals && k < i; k++)
-            real += reals[k] == reals[k] ? reals[k] : 0;
-        for (size_t k = first; integers && k < i; k++)
-            whole += (uint64_t)integers[k];
-        if (reals)
-            ((double *)totals)[g] += real;
-        else
-            ((uint64_t *)totals)[g] += whole;
+        if (high >= 0)
+            add_block(group, reals, integers, first, end, low == high, totals);
     }
     return HIO_OK;
 }

@@ -7,8 +7,9 @@ static bool is_real(PyObject *array) {
     return PyArray_Check(array) && PyArray_ISFLOAT((PyArrayObject *)array);
 }
 
-static hio_grouping grouping_of(hio_py_inputs *held, PyObject *group, PyObject *order) {
-    hio_grouping rows = {.count = HIO_ANY_LENGTH, .ordered = HIO_ANY_LENGTH};
+static hio_grouping grouping_of(hio_py_inputs *held, PyObject *group, PyObject *order,
+                                int threads) {
+    hio_grouping rows = {.threads = threads, .count = HIO_ANY_LENGTH, .ordered = HIO_ANY_LENGTH};
     rows.group = hio_py_input(held, group, NPY_INT32, &rows.count);
     rows.order = hio_py_input(held, order, NPY_INT32, &rows.ordered);
     return rows;
@@ -45,7 +46,7 @@ static PyObject *sweep(PyObject *args, bool tracks) {
     if (!PyArg_ParseTuple(args, "OOOO", &group, &order, &start_object, &end_object))
         return NULL;
     hio_py_inputs held = {0};
-    hio_grouping rows = grouping_of(&held, group, order);
+    hio_grouping rows = grouping_of(&held, group, order, 1);
     const double *start = hio_py_input(&held, start_object, NPY_DOUBLE, &rows.count);
     const double *end = hio_py_input(&held, end_object, NPY_DOUBLE, &rows.count);
     void *a = hio_py_output(&held, tracks ? NPY_INT32 : NPY_DOUBLE, rows.count, &first);
@@ -68,10 +69,11 @@ static PyObject *assign_tracks(PyObject *module, PyObject *args) {
 static PyObject *classify_access(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *group, *order, *offset_object, *length_object, *out;
-    if (!PyArg_ParseTuple(args, "OOOO", &group, &order, &offset_object, &length_object))
+    int threads = 0;
+    if (!PyArg_ParseTuple(args, "OOOOi", &group, &order, &offset_object, &length_object, &threads))
         return NULL;
     hio_py_inputs held = {0};
-    hio_grouping rows = grouping_of(&held, group, order);
+    hio_grouping rows = grouping_of(&held, group, order, threads);
     const int64_t *offset = hio_py_input(&held, offset_object, NPY_INT64, &rows.count);
     const int64_t *length = hio_py_input(&held, length_object, NPY_INT64, &rows.count);
     uint8_t *pattern = hio_py_output(&held, NPY_UINT8, rows.count, &out);
@@ -83,11 +85,12 @@ static PyObject *sweep_offsets(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *group, *order, *offset, *length, *process, *start, *end, *stripe, *first, *second;
     hio_extents in;
-    if (!PyArg_ParseTuple(args, "OOOOOOOOd", &group, &order, &offset, &length, &process, &start,
-                          &end, &stripe, &in.within))
+    int threads = 0;
+    if (!PyArg_ParseTuple(args, "OOOOOOOOdi", &group, &order, &offset, &length, &process, &start,
+                          &end, &stripe, &in.within, &threads))
         return NULL;
     hio_py_inputs held = {0};
-    hio_grouping rows = grouping_of(&held, group, order);
+    hio_grouping rows = grouping_of(&held, group, order, threads);
     in.offset = hio_py_input(&held, offset, NPY_INT64, &rows.count);
     in.length = hio_py_input(&held, length, NPY_INT64, &rows.count);
     in.process = hio_py_input(&held, process, NPY_INT32, &rows.count);

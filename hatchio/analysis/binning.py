@@ -61,6 +61,12 @@ def _with_width(table: pd.DataFrame, edges: Array) -> pd.DataFrame:
     return table
 
 
+def by_process(requests: Requests, edges: Array) -> Array:
+    """The heat map's values alone."""
+    times = requests["start"], requests["end"]
+    return _spread(requests.process, requests.process_count, *times, requests["length"], edges)
+
+
 def heatmap(requests: Requests, edges: Array) -> pd.DataFrame:
     return _by_keys(requests, requests.process_keys, edges)
 

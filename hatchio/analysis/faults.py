@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, add_up, group, order_within
+from .._arrays import Array, add_up, cpus, group, order_within
 from .._text import plural, seconds, shorten, size
 from .questions import BACKWARD, FORWARD, patterns, ratio
 from .requests import READ, WRITE, Requests
@@ -102,7 +102,7 @@ class Inspection:
     ) -> Fault | None:
         """`share` is the part of each masked request's time that the fault is blamed for."""
         count = np.count_nonzero(mask)
-        weighed = self._weigh(mask, share) if count >= max(least, 1) else None
+        weighed = self._weigh(np.flatnonzero(mask), share) if count >= max(least, 1) else None
         if weighed is None:
             return None
         stake, figures, where = weighed
@@ -111,7 +111,7 @@ class Inspection:
 
     def small(self) -> Fault | None:
         mask = (self.length < self.limits.small) & (self.length > 0)
-        mean = self.length.sum(where=mask) / max(np.count_nonzero(mask), 1)
+        mean = (self.length * mask).sum() / max(np.count_nonzero(mask), 1)
         return self._fault(
             "small requests",
             mask,
@@ -159,7 +159,7 @@ class Inspection:
         if np.count_nonzero(mask) < self.limits.min_requests:
             return None
         streams = int(stream.max()) + 1
-        jumps, back = (add_up(stream[each], None, streams) for each in (mask, pattern == BACKWARD))
+        jumps, back = (add_up(stream, each, streams) for each in (mask, pattern == BACKWARD))
         # Skipping forward is no random access, and neither are a few jumps between long runs.
         is_random = (
             (jumps >= 8) & (2 * jumps >= add_up(stream, None, streams)) & (4 * back >= jumps)
@@ -182,7 +182,7 @@ class Inspection:
         requests = self.requests
         member = self.file * np.int32(2) + requests["op"]
         member[(requests["offset"] < 0) | (self.length <= 0)] = -1
-        stripe = np.zeros(len(member), np.int64) if self.stripes is None else self.stripes[0]
+        stripe = None if self.stripes is None else self.stripes[0]
         extents = (
             requests["offset"],
             self.length,
@@ -191,7 +191,7 @@ class Inspection:
             requests["end"],
         )
         return _core.sweep_offsets(
-            member, order_within(member, requests["offset"]), *extents, stripe, _LOCK_MEMORY
+            member, order_within(member, requests["offset"]), *extents, stripe, _LOCK_MEMORY, cpus()
         )
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, add_up, group, largest, order_within
+from .._arrays import Array, add_up, cpus, group, largest, order_within, sort_order
 from .._errors import check_choice
 from .._text import size_classes
 from .requests import Requests
@@ -54,18 +54,23 @@ def busy_time(requests: Requests, member: Array, count: int) -> Array:
     )
 
 
-def _sorted(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def _sorted(columns: dict[str, Array], keys: list[str]) -> dict[str, Array]:
     """Files and hosts go by name; all else is in order already."""
     if not {"file", "host"} & set(keys):
-        return table
-    places = {
-        key: table[key] if key in ("file", "host", "rank", "op") else table[key].factorize()[0]
-        for key in keys
-    }
-    return table.iloc[frame(places).sort_values(keys, kind="stable").index].reset_index(drop=True)
+        return columns
+
+    def places(key: str) -> Array:
+        values = columns[key].tolist()
+        ranked = dict.fromkeys(values) if key in ("module", "source") else sorted(set(values))
+        return np.array(
+            list(map({value: i for i, value in enumerate(ranked)}.get, values)), np.int64
+        )
+
+    order = sort_order(*map(places, keys))
+    return {name: column[order] for name, column in columns.items()}
 
 
-def totals(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
+def totals(requests: Requests, by: str | Sequence[str]) -> dict[str, Array]:
     member, count, keys = grouped(requests, by)
     moved, busy = add_up(member, requests["length"], count), busy_time(requests, member, count)
     figures = {
@@ -75,7 +80,7 @@ def totals(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
         "busy": busy,
         "bandwidth": ratio(moved, busy),
     }
-    return _sorted(frame(keys | figures), list(keys))
+    return _sorted(keys | figures, list(keys))
 
 
 def sizes(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
@@ -90,7 +95,7 @@ def sizes(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
         "bytes": add_up(member, requests["length"], len(firsts)),
         "time": add_up(member, requests.seconds, len(firsts)),
     }
-    return _sorted(frame(requests.values(keys, firsts) | figures), keys)
+    return frame(_sorted(requests.values(keys, firsts) | figures, keys))
 
 
 def patterns(requests: Requests) -> tuple[Array, Array]:
@@ -103,7 +108,9 @@ def patterns(requests: Requests) -> tuple[Array, Array]:
     stream = group(requests.process, *keys)[0]
     stream[(requests["offset"] < 0) | (requests["length"] <= 0)] = -1
     order = order_within(stream, requests["start"])
-    return stream, _core.classify_access(stream, order, requests["offset"], requests["length"])
+    return stream, _core.classify_access(
+        stream, order, requests["offset"], requests["length"], cpus()
+    )
 
 
 def access(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
@@ -116,7 +123,7 @@ def access(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
         "random": counts[:, FORWARD] + counts[:, BACKWARD],
         "unknown": counts[:, FIRST],
     }
-    return _sorted(frame(keys | figures), list(keys))
+    return frame(_sorted(keys | figures, list(keys)))
 
 
 def phases(requests: Requests, gap: float | None) -> pd.DataFrame:

@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.image import imsave
 
 from .. import __version__
 from .._errors import require
 from .._text import escape_surrogates, moment, printable, seconds, size
+from ..plot import style
+from ..plot.boxes import Boxes
+from . import questions
+from .findings import Finding
+from .requests import Requests
 
 if TYPE_CHECKING:
     from ..sources.iotrace import IOTrace
 
 _TOP_FILES = 12
+_QUICKLY = {"compress_level": 3}
 
 
 def _rate(value: float) -> str:
@@ -32,19 +40,30 @@ _FORMATS: dict[str, Any] = {
 }
 
 
+def _embedded(png: io.BytesIO) -> str:
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+
+
 def _picture(trace: IOTrace, height: float, **options: Any) -> str:
-    from matplotlib.figure import Figure
-
-    from ..plot.style import lay_out
-
     figure = Figure((10, height))
-    [ax] = lay_out(figure, [1])
+    [ax] = style.lay_out(figure, [1])
     trace.plot(ax=ax, **options)
-    data = io.BytesIO()
-    figure.savefig(
-        data, format="png", dpi=120, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
-    )
-    return "data:image/png;base64," + base64.b64encode(data.getvalue()).decode()
+    figure.savefig(png := io.BytesIO(), format="png", dpi=120, pil_kwargs=_QUICKLY)
+    return _embedded(png)
+
+
+def _proofs(requests: Requests, findings: Sequence[Finding]) -> list[str]:
+    """For each finding, a small timeline of its requests among all the others."""
+    if not findings:
+        return []
+    pictures = []
+    for finding in findings:
+        colors = [style.PALE_GREY, style.VERMILION]
+        boxes = Boxes(requests["start"], requests["end"], requests.process, finding._mask, colors)
+        height = min(max(12 * requests.process_count, 24), 120)
+        imsave(png := io.BytesIO(), boxes.thumbnail(960, height), format="png", pil_kwargs=_QUICKLY)
+        pictures.append(_embedded(png))
+    return pictures
 
 
 def _facts(trace: IOTrace) -> dict[str, str]:
@@ -61,37 +80,37 @@ def _facts(trace: IOTrace) -> dict[str, str]:
     return facts | {name: form(value) for name, (value, form) in known.items() if value is not None}
 
 
-def _cells(row: Any) -> list[str]:
-    return [form(row[name]) for name, form in _FORMATS.items()]
+def _totals(requests: Requests, by: str) -> dict[str, dict[str, float]]:
+    """The figures of each group, by its name."""
+    table = questions.totals(requests, by)
+    names = table["file"] if by == "file" else map(" ".join, zip(table["module"], table[by]))
+    return {name: {key: table[key][i] for key in _FORMATS} for i, name in enumerate(names)}
+
+
+def _cells(totals: Iterable[tuple[str, dict[str, float]]]) -> list[list[str]]:
+    return [[name, *(form(row[key]) for key, form in _FORMATS.items())] for name, row in totals]
 
 
 def _describe(name: str, trace: IOTrace) -> dict[str, Any]:
-    layer = trace._of_one_module({})
-    totals, files = trace.totals(by="op"), layer.totals(by="file").nlargest(_TOP_FILES, "busy")
-    findings = trace.findings()
+    layer, findings = trace._of_one_module({})._requests(), trace.findings()
+    totals, files = _totals(trace._requests(), "op"), _totals(layer, "file")
+    kinds = {"Timeline": (4.6, "timeline"), "Heat map": (4, "heatmap")} if len(trace) else {}
     return {
         "name": escape_surrogates(name),
         "facts": _facts(trace),
         "warnings": trace.warnings,
         "partial": trace._is_partial,
-        "figures": totals.set_index(["module", "op"]),
-        "totals": [
-            [f"{row['module']} {row['op']}", *_cells(row)] for row in totals.to_dict("records")
-        ],
+        "figures": totals,
+        "totals": _cells(totals.items()),
         "findings": findings,
-        "proofs": [
-            _picture(each.rows, 3, kind="offsets" if each.kind == "random access" else "timeline")
-            for each in findings[:3]
-        ],
-        "module": "MPI-IO" if len(layer) and layer.columns["module"][0] else "POSIX",
+        "proofs": _proofs(layer, findings),
+        "span": " to ".join(f"{edge:.2f} s" for edge in layer.span()),
+        "module": "MPI-IO" if len(layer) and layer["module"][0] else "POSIX",
         "pictures": {
-            "Timeline": _picture(trace, 4.6),
-            "Heat map": _picture(trace, 4, kind="heatmap"),
-        }
-        if len(trace)
-        else {},
-        "files": [[row["file"], *_cells(row)] for row in files.to_dict("records")],
-        "file_count": len(layer._used("file")),
+            title: _picture(trace, height, kind=kind) for title, (height, kind) in kinds.items()
+        },
+        "files": _cells(sorted(files.items(), key=lambda file: -file[1]["busy"])[:_TOP_FILES]),
+        "file_count": len(files),
     }
 
 
@@ -113,10 +132,10 @@ def _changes(traces: Sequence[IOTrace], jobs: list[dict[str, Any]]) -> list[list
     )
     rows = [_change("run time", before, after, seconds)]
     figures = [job["figures"] for job in jobs]
-    for key in dict.fromkeys([*figures[0].index, *figures[1].index]):
+    for key in figures[0] | figures[1]:
         for name, form in _FORMATS.items():
-            before, after = (each[name].get(key, 0) for each in figures)
-            rows.append(_change(f"{' '.join(key)}: {name}", before, after, form))
+            before, after = (each.get(key, {}).get(name, 0) for each in figures)
+            rows.append(_change(f"{key}: {name}", before, after, form))
     stakes = [{each.kind: each.seconds for each in job["findings"]} for job in jobs]
     for kind in stakes[0] | stakes[1]:
         rows.append(

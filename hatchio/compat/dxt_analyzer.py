@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays import Array, corners
-from ..graph.structure import many_objects
+from .._objects import many_objects
 from ..sources.dxt import read_dxt
 from ..sources.inputs import Options
 from ..sources.iofilter import Filter

@@ -10,8 +10,8 @@ import numpy as np
 
 from .._arrays import order_within, rows_of_each
 from .._errors import warn
+from .._objects import many_objects
 from .._text import escape_bytes
-from ..graph.structure import many_objects
 from ..sources.inputs import Options, name_of, opened
 from ..sources.mprofile import read_one
 

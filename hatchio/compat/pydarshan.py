@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._arrays import order_within, run_lengths, run_starts
 from .._errors import check_choice
-from ..graph.structure import many_objects
+from .._objects import many_objects
 from ..sources.dxt import read_dxt
 from ..sources.iotrace import IOTrace
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import require
+from .._objects import many_objects
 from .rows import Rows
-from .structure import Graph, many_objects
+from .structure import Graph
 
 MOST_PAIRS = 2_000_000
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,18 +13,7 @@ import numpy as np
 from .. import _core
 from .._arrays import Array, add_up, group, sort_order
 from .._errors import check_choice
-
-
-@contextlib.contextmanager
-def many_objects() -> Iterator[None]:
-    """Hold off the collector, which would otherwise scan the new objects again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
+from .._objects import many_objects
 
 
 def sorted_codes(values: Array) -> Array:

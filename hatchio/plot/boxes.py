@@ -75,6 +75,7 @@ class Boxes(PolyCollection):
         self._bands = np.array(bands or [(-0.4, 0.4)] * len(colors), float)
         self._pitch, self._base = pitch, base
         self._blocks = _core.index_boxes(*self._x)
+        self._arrays = *self._x, self._lane, *self._y, self._kind, self._bands, self._blocks
         self.set_in_layout(False)
         self._show(np.arange(len(kind) if len(kind) <= MOST_POLYGONS else 0))
 
@@ -121,7 +122,7 @@ class Boxes(PolyCollection):
         if transform.is_affine:
             if self._lane is not None:
                 y = (y[0] * self._pitch, y[1] + y[0] * self._base, height)
-            return (*self._x, self._lane, *self._y, self._kind, self._bands, self._blocks), x, y
+            return self._arrays, x, y
         x0, x1, y0, y1 = self._scaled(slice(None))
         return (x0, x1, None, y0, y1, self._kind, self._bands, _core.index_boxes(x0, x1)), x, y
 
@@ -131,6 +132,17 @@ class Boxes(PolyCollection):
         scale: Any = self.get_transform().transform_non_affine
         (x0, y0), (x1, y1) = (scale(np.column_stack(point)).T for point in ((x0, y0), (x1, y1)))
         return x0, x1, y0, y1
+
+    def thumbnail(self, width: int, height: int) -> Array:
+        """All the boxes as an image without Axes, top row first. The lanes must be plain."""
+        (left, bottom), (right, top) = self.limits()
+        sx, sy = width / ((right - left) or 1), -height / (top - bottom)
+        return self._pixels((self._arrays, (sx, -left * sx, width), (sy, -top * sy, height)), 0.0)
+
+    def _pixels(self, view: tuple[Any, Axis, Axis], outline: float) -> Array:
+        colors = np.round(to_rgba_array(self._colors, self.get_alpha()) * 255).astype(np.uint8)
+        pixels = _core.draw_boxes(*view, colors.view(np.uint32), outline, cpus())
+        return pixels.view(np.uint8).reshape(view[2][2], view[1][2], 4)
 
     def near(self, x: float, y: float) -> int | None:
         """The topmost box at a point of the display, or else one within two pixels of it."""
@@ -193,13 +205,11 @@ class Boxes(PolyCollection):
     def _draw_pixels(
         self, renderer: Any, view: tuple[Any, Axis, Axis], window: tuple[Any, ...]
     ) -> None:
-        left, bottom, width, height, zoom = window
-        outline = renderer.points_to_pixels(self._outline) * zoom / 2
-        colors = np.round(to_rgba_array(self._colors, self.get_alpha()) * 255).astype(np.uint8)
-        pixels = _core.draw_boxes(*view, colors.view(np.uint32), outline, cpus())
+        left, bottom, _, _, zoom = window
+        pixels = self._pixels(view, renderer.points_to_pixels(self._outline) * zoom / 2)
         context = renderer.new_gc()
         context.set_clip_rectangle(self.axes.bbox if self.axes else None)
-        renderer.draw_image(context, left, bottom, pixels.view(np.uint8).reshape(height, width, 4))
+        renderer.draw_image(context, left, bottom, pixels)
         context.restore()
 
 

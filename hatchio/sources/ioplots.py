@@ -166,7 +166,7 @@ def _draw_binned(
         charts.draw_heat(
             ax,
             edges,
-            binning.heatmap(trace._requests(), edges).to_numpy(),
+            binning.by_process(trace._requests(), edges),
             lanes.lane[group(lanes.lane)[1]],
             "no bytes were moved",
         )

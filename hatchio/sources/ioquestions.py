@@ -46,7 +46,7 @@ class Questions:
         The columns are ``requests``, ``bytes``, ``time`` (all durations added), ``busy`` (overlaps
         counted once) and ``bandwidth`` (bytes for each busy second).
         """
-        return questions.totals(self._asked(filters), by)
+        return questions.frame(questions.totals(self._asked(filters), by))
 
     def sizes(self, *, by: str | Sequence[str] = "op", **filters: Any) -> pd.DataFrame:
         """``requests``, ``bytes`` and ``time`` for each class of request size that occurs."""
