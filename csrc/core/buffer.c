@@ -37,7 +37,7 @@ static _Atomic size_t spare_bytes;
 
 static void keep_or_unmap(void *map, size_t size) {
     bool usable = size <= LARGEST_SPARE && size == map_size(size) && size > LARGEST_PAGE;
-    if (usable && (spare_bytes += size) <= ALL_SPARES) {
+    if (usable && atomic_fetch_add(&spare_bytes, size) + size <= ALL_SPARES) {
         *(size_t *)map = size;
         for (size_t i = 0; i < SPARES; i++) {
             size_t *empty = NULL;

@@ -102,7 +102,8 @@ static bool run_task(hio_pipeline *p, void *worker) {
     hio_error err;
     hio_status status = HIO_OK;
     uint64_t position = 0;
-    err.line = err.offset = err.errnum = err.message[0] = 0;
+    err.line = err.offset = err.errnum = 0;
+    err.message[0] = '\0';
 
     pthread_mutex_lock(&p->claim_lock);
     bool finished = p->finished || p->failed;

@@ -98,7 +98,7 @@ static inline uint64_t in_view(const canvas *c, size_t block) {
     for (size_t i = count; i-- > 0;) {
         double x0 = b->x0[first + i];
         double x1 = b->x1[first + i];
-        mask = mask << 1 | ((least(x0, x1) <= c->right) & (greatest(x0, x1) >= c->left));
+        mask = mask << 1 | (least(x0, x1) <= c->right && greatest(x0, x1) >= c->left);
     }
     return mask;
 }

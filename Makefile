@@ -1,0 +1,102 @@
+# Every target sets up what it needs in $(VENV). docs/architecture.md says what each is for.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup
+
+C_FILES := $(wildcard csrc/*/*.[ch])
+CORE := $(filter-out csrc/python/%,$(filter %.c,$(C_FILES)))
+C_TEST := $(CORE) tests/c/readers.c
+C_DEPENDS := $(C_FILES) $(wildcard tests/c/*.[ch])
+STRICT := -std=c11 -D_GNU_SOURCE -Icsrc -Wall -Wextra -Wshadow -Wconversion -Werror
+TESTING := $(STRICT) -DHIO_TESTING -g -O1 -pthread -ffp-contract=off
+SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+READERS := text log pstats mprofile regions
+FUZZ_SECONDS ?= 600
+
+.PHONY: demo test bench lint test-core test-sanitized test-install fuzz slow pictures clean
+
+demo: $(VENV)/built
+	$(BIN)/hatchio info hatchio/examples/sim.darshan
+	$(BIN)/hatchio info hatchio/examples/work.pstats
+	$(BIN)/hatchio info hatchio/examples/nested.dat
+	$(BIN)/hatchio plot hatchio/examples/sim.darshan -o timeline.png
+	@echo "wrote timeline.png"
+
+test: $(VENV)/built $(VENV)/with-test
+	$(PYTEST) $(TESTS)
+
+bench: $(VENV)/built $(VENV)/with-test $(VENV)/with-dask $(VENV)/with-peers
+	$(BIN)/python -m benchmarks $(BENCH)
+
+pictures: $(VENV)/built
+	$(BIN)/python docs/pictures.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: $(C_FILES) setup.py pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+# An extra's packages alone, so that adding one does not build the extension again.
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["$*"], sep="\n")' > $@.txt
+	$(BIN)/python -m pip install -q -r $@.txt
+	@touch $@
+
+lint: $(VENV)/built $(VENV)/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	clang-format --dry-run -Werror $(C_DEPENDS)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P 4 -I {} clang-tidy --quiet {} -- $(STRICT) \
+	    $$($(BIN)/python -c 'import numpy, sysconfig; print("-isystem", numpy.get_include(), "-isystem", sysconfig.get_path("include"))')
+
+build/core-gcc: COMPILE = gcc -O3
+build/core-asan: COMPILE = clang $(SANITIZE)
+build/core-tsan: COMPILE = clang -fsanitize=thread
+build/core-arm: COMPILE = aarch64-linux-gnu-gcc -static
+build/core-%: $(C_DEPENDS)
+	@mkdir -p build
+	$(firstword $(COMPILE)) $(TESTING) $(wordlist 2,9,$(COMPILE)) $(C_TEST) tests/c/test_core.c -lm -o $@
+
+# Older sanitizer runtimes cannot start under the address randomisation of newer kernels.
+FIXED := $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+test-core: build/core-gcc build/core-asan build/core-tsan
+	$(foreach each,$^,$(FIXED) $(each) build &&) true
+
+# The Python tests on a copy of the package whose extension is built with the sanitizers.
+test-sanitized: $(VENV)/built $(VENV)/with-test
+	$(BIN)/python -m pip install -q setuptools
+	CC=gcc HATCHIO_CFLAGS="-Werror -g -O1 -DHIO_TESTING $(SANITIZE)" \
+	    $(BIN)/python setup.py -q build --build-lib build/sanitized --build-temp build/sanitized-objects
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
+	    ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitized \
+	    $(FIXED) $(PYTEST) --import-mode=append -m "not capped and not slow_peer"
+
+test-install: | $(BIN)/python
+	$(BIN)/python -m pip install -q build
+	bash .ci/install-check $(abspath $(BIN))/python
+
+build/fuzz-%: $(C_DEPENDS)
+	@mkdir -p build
+	clang $(TESTING) $(SANITIZE) -fsanitize=fuzzer -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
+	    -DREADER='"$*"' $(C_TEST) tests/c/fuzz.c -lm -o $@
+
+fuzz: $(READERS:%=fuzz-%)
+fuzz-%: build/fuzz-%
+	$(PYTHON) -m tests.c.seed $* build/corpus-$*
+	$(FIXED) $< build/corpus-$* -max_total_time=$(FUZZ_SECONDS) -max_len=24000 -timeout=10 \
+	    -artifact_prefix=build/ -verbosity=0 -print_final_stats=1
+.PRECIOUS: build/fuzz-%
+
+NEWEST ?= python3.13
+slow: build/core-arm test-core
+	qemu-aarch64 build/core-arm build
+	$(MAKE) test VENV=.venv-oldest PYTHON=python3.11 PIP_CONSTRAINT=$(CURDIR)/.ci/oldest.txt
+	$(MAKE) test VENV=.venv-newest PYTHON=$(NEWEST)
+
+clean:
+	rm -rf build dist .venv .venv-* hatchio/*.so *.egg-info timeline.png

@@ -1,0 +1,231 @@
+#include "readers.h"
+
+#include <math.h>
+
+#include "dxt/log.h"
+#include "dxt/stripes.h"
+#include "dxt/text.h"
+#include "mprofile/mprofile.h"
+#include "pstats/pstats.h"
+#include "regions/reader.h"
+
+static const hio_dxt_filter EVERYTHING = {.modules = 3, .ops = 3, .origin = NAN};
+
+static void mix(outcome *o, const void *bytes, size_t len) {
+    for (size_t i = 0; i < len; i++)
+        o->digest = (o->digest ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3U;
+    o->digest += len;
+}
+
+static void mix_buffers(outcome *o, const hio_buffer *const *buffers) {
+    for (; *buffers; buffers++)
+        mix(o, (*buffers)->data, (*buffers)->size);
+}
+
+#define MIX(o, ...) mix_buffers(o, (const hio_buffer *[]){__VA_ARGS__, NULL})
+
+static outcome begin(hio_status status, const hio_error *err, const hio_notes *notes) {
+    outcome o = {status, 0, 0};
+    if (status == HIO_FORMAT) {
+        CHECK(strlen(err->message) > 0);
+        mix(&o, err->message, strlen(err->message));
+        mix(&o, &err->line, sizeof err->line);
+    }
+    for (int kind = 0; status == HIO_OK && kind < HIO_NOTE_KINDS; kind++) {
+        mix(&o, &notes->count[kind], sizeof *notes->count);
+        mix(&o, notes->first[kind], strlen(notes->first[kind]));
+    }
+    return o;
+}
+
+static void check_codes(const hio_buffer *codes, size_t rows, size_t labels) {
+    size_t width = hio_code_width(labels);
+    CHECK(codes->size == rows * width);
+    for (size_t i = 0; i < rows; i++) {
+        uint32_t code = 0;
+        memcpy(&code, codes->data + (i * width), width);
+        CHECK(code < labels);
+    }
+}
+
+static void mix_table(outcome *o, const hio_dxt_table *t) {
+    o->rows = t->rows;
+    check_codes(&t->columns[HIO_DXT_FILE], t->rows, hio_strings_count(&t->files));
+    check_codes(&t->columns[HIO_DXT_HOST], t->rows, hio_strings_count(&t->hosts));
+    for (int c = 0; c < HIO_DXT_COLUMNS; c++)
+        MIX(o, &t->columns[c]);
+    MIX(o, &t->files.bytes, &t->hosts.bytes, &t->ost_lists.bytes, &t->components, &t->ost_ids);
+
+    hio_buffer parts[3] = {{0}};
+    const int32_t first_layout[8] = {0};
+    hio_striped_requests in = {t->rows < 8 ? t->rows : 8,
+                               HIO_ITEMS(t->columns[HIO_DXT_OFFSET], int64_t),
+                               HIO_ITEMS(t->columns[HIO_DXT_LENGTH], int64_t),
+                               first_layout,
+                               HIO_ITEMS(t->components, hio_dxt_component),
+                               HIO_COUNT(t->components, hio_dxt_component),
+                               HIO_ITEMS(t->ost_ids, int64_t),
+                               HIO_COUNT(t->ost_ids, int64_t)};
+    o->status = hio_split_by_ost(&in, &parts[0], &parts[1], &parts[2]);
+    for (int i = 0; i < 3; i++)
+        hio_buffer_free(&parts[i]);
+}
+
+static outcome read_text(const hio_source *source, const hio_options *options) {
+    hio_dxt_text text;
+    hio_error err;
+    outcome o = begin(hio_dxt_read_text(source, &EVERYTHING, options, &text, &err), &err,
+                      &text.table.notes);
+    if (o.status == HIO_OK) {
+        mix_table(&o, &text.table);
+        MIX(&o, &text.jobs, &text.headers, &text.mounts.bytes, &text.file_mounts);
+    }
+    hio_dxt_text_release(&text);
+    return o;
+}
+
+static hio_status cannot_inflate(void *context, hio_codec codec, bool first, const char *in,
+                                 size_t *in_len, char *out, size_t *out_len, bool *ended) {
+    (void)context, (void)codec, (void)first, (void)in, (void)in_len, (void)out, (void)out_len,
+        (void)ended;
+    return HIO_FORMAT;
+}
+
+/* Uncompressed logs only, where no checksum stands before the records. */
+static outcome read_log(const hio_source *source, const hio_options *options) {
+    hio_dxt_log log;
+    hio_error err;
+    hio_inflaters none = {.step = cannot_inflate};
+    outcome o = begin(hio_dxt_read_log(source, &EVERYTHING, &none, options, &log, &err), &err,
+                      &log.table.notes);
+    if (o.status == HIO_OK) {
+        mix_table(&o, &log.table);
+        mix(&o, log.command.at, hio_length(log.command));
+        mix(&o, log.metadata.at, hio_length(log.metadata));
+    }
+    /* A note on the layouts names the end of a task, and that depends on the tasks' size. */
+    o.digest = log.table.notes.count[HIO_NOTE_LAYOUT] ? 0 : o.digest;
+    hio_dxt_log_release(&log);
+    return o;
+}
+
+static outcome read_pstats(const hio_source *source, const hio_options *options) {
+    hio_pstats s;
+    hio_error err;
+    outcome o = begin(hio_pstats_read(source, options, &s, &err), &err, &s.notes);
+    if (o.status == HIO_OK) {
+        o.rows = HIO_COUNT(s.line, int64_t);
+        check_codes(&s.file, o.rows, hio_strings_count(&s.files));
+        check_codes(&s.name, o.rows, hio_strings_count(&s.names));
+        for (size_t i = 0; i < HIO_COUNT(s.caller, int32_t); i++)
+            CHECK(HIO_ITEMS(s.caller, uint32_t)[i] < o.rows &&
+                  HIO_ITEMS(s.callee, uint32_t)[i] < s.entries);
+        MIX(&o, &s.file, &s.line, &s.name, &s.files.bytes, &s.names.bytes, &s.caller, &s.callee);
+        for (int c = 0; c < HIO_METRICS; c++)
+            MIX(&o, &s.metrics[c], &s.edge_metrics[c]);
+    }
+    hio_pstats_release(&s);
+    return o;
+}
+
+static outcome read_mprofile(const hio_source *source, const hio_options *options) {
+    hio_mprofile p;
+    hio_error err;
+    outcome o = begin(hio_mprofile_read(source, options, &p, &err), &err, &p.notes);
+    if (o.status == HIO_OK) {
+        o.rows = HIO_COUNT(p.mem, double);
+        check_codes(&p.process, o.rows, 1 + hio_strings_count(&p.children));
+        MIX(&o, &p.run, &p.process, &p.timestamp, &p.mem, &p.children.bytes, &p.runs, &p.commands,
+            &p.calls, &p.names.bytes);
+    }
+    hio_mprofile_release(&p);
+    return o;
+}
+
+static outcome fill_regions(const hio_source *source, const hio_options *options,
+                            const hio_regions_index *index) {
+    size_t rows = index->rows;
+    char *room = calloc(rows + 1, 33);
+    int32_t *codes = calloc(index->names.size + 1, sizeof *codes);
+    CHECK(room && codes);
+    int32_t *integers = (int32_t *)(void *)(room + (16 * rows));
+    hio_regions_columns out = {HIO_ITEMS(index->blocks, hio_block_entry),
+                               HIO_COUNT(index->blocks, hio_block_entry),
+                               codes,
+                               index->names.size,
+                               index->header.rank,
+                               0,
+                               index->lanes,
+                               index->header.now,
+                               rows,
+                               integers,
+                               integers + rows,
+                               integers + (2 * rows),
+                               4,
+                               integers + (3 * rows),
+                               (double *)(void *)room,
+                               (double *)(void *)room + rows,
+                               (bool *)room + (32 * rows)};
+    hio_error err;
+    outcome o = begin(hio_regions_fill(source, options, &out, &err), &err, &index->notes);
+    for (size_t i = 0; o.status == HIO_OK && i < rows; i++)
+        CHECK(out.starts[i] <= out.ends[i] && out.depths[i] >= 0 && out.threads[i] >= 0);
+    if (o.status == HIO_OK)
+        mix(&o, room, 33 * (o.rows = rows));
+    free(room);
+    free(codes);
+    return o;
+}
+
+static outcome read_regions(const hio_source *source, const hio_options *options) {
+    hio_regions_index index;
+    hio_error err;
+    outcome o = begin(hio_regions_scan(source, options, &index, &err), &err, &index.notes);
+    if (o.status == HIO_OK)
+        o = fill_regions(source, options, &index);
+    hio_regions_index_release(&index);
+    return o;
+}
+
+const reader *reader_called(const char *name) {
+    static const reader readers[] = {
+        {"text", read_text, true},        {"log", read_log, false},
+        {"pstats", read_pstats, false},   {"mprofile", read_mprofile, true},
+        {"regions", read_regions, false},
+    };
+    const reader *r = readers;
+    for (; strcmp(r->name, name) != 0; r++)
+        CHECK(r + 1 < readers + (sizeof readers / sizeof *readers));
+    return r;
+}
+
+static ptrdiff_t trickle(void *context, char *into, size_t len) {
+    hio_text *rest = context;
+    len = len < hio_length(*rest) ? len : hio_length(*rest);
+    memcpy(into, rest->at, len);
+    rest->at += len;
+    return (ptrdiff_t)len;
+}
+
+outcome read_every_way(const reader *r, const char *bytes, size_t size, bool skip_errors) {
+    hio_text rest = {bytes, bytes + size};
+    hio_source memory = {.memory = bytes, .size = size};
+    hio_source stream = {.read = trickle, .context = &rest};
+    size_t chunk = 61 + (size / 13);
+    outcome plain = r->read(&memory, &(hio_options){.threads = 1, .skip_errors = skip_errors});
+    outcome others[] = {
+        r->read(&memory, &(hio_options){.threads = 1, .simd = true, .skip_errors = skip_errors}),
+        r->read(
+            &memory,
+            &(hio_options){.threads = 3, .simd = true, .skip_errors = skip_errors, .chunk = chunk}),
+        r->takes_streams
+            ? r->read(&stream,
+                      &(hio_options){.simd = true, .skip_errors = skip_errors, .chunk = chunk})
+            : plain,
+    };
+    CHECK(plain.status == HIO_OK || plain.status == HIO_FORMAT);
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        CHECK(others[i].status == plain.status && others[i].rows == plain.rows &&
+              others[i].digest == plain.digest);
+    return plain;
+}

@@ -1,0 +1,243 @@
+/* Tests of the core that need no Python, for the sanitizers and for other architectures.
+ * Run from the project's root, with a folder to write in as the argument. */
+#include <math.h>
+#include <pthread.h>
+
+#include "analysis/kernels.h"
+#include "core/simd.h"
+#include "dxt/region.h"
+#include "dxt/text.h"
+#include "mprofile/mprofile.h"
+#include "raster/raster.h"
+#include "readers.h"
+#include "regions/recorder.h"
+
+static uint64_t random_below(uint64_t limit) {
+    static uint64_t state = 1;
+    state = (state * 6364136223846793005U) + 1442695040888963407U;
+    return (state >> 33) % limit;
+}
+
+static hio_buffer load(const char *path) {
+    hio_buffer bytes = {0};
+    char piece[4096];
+    FILE *file = fopen(path, "rb");
+    CHECK(file && hio_buffer_reserve(&bytes, 1, 1) == HIO_OK);
+    for (size_t got = 0; (got = fread(piece, 1, sizeof piece, file)) > 0;)
+        CHECK(hio_buffer_append(&bytes, piece, got) == HIO_OK);
+    CHECK(fclose(file) == 0);
+    return bytes;
+}
+
+/* Whichever allocation fails, the read gives its result or says so, and leaks nothing. */
+static void fail_each_allocation(const reader *r, const hio_buffer *bytes, outcome whole) {
+    hio_source source = {.memory = bytes->data, .size = bytes->size};
+    long refused = 0;
+    for (long nth = 1; hio_failing_allocation <= 0; nth++) {
+        hio_failing_allocation = nth;
+        outcome o = r->read(
+            &source, &(hio_options){.threads = 2, .simd = true, .chunk = 1 + (bytes->size / 9)});
+        CHECK(o.status == HIO_NOMEM || (o.status == HIO_OK && o.digest == whole.digest));
+        refused += o.status == HIO_NOMEM;
+    }
+    hio_failing_allocation = 0;
+    CHECK(refused > 0);
+}
+
+static void test_file(const char *kind, const char *path, size_t rows) {
+    const reader *r = reader_called(kind);
+    hio_buffer bytes = load(path);
+    outcome whole = read_every_way(r, bytes.data, bytes.size, false);
+    CHECK(whole.status == HIO_OK && whole.rows == rows);
+    fail_each_allocation(r, &bytes, whole);
+    for (int i = 0; i < 60; i++) {
+        size_t at = random_below(bytes.size);
+        char before = bytes.data[at];
+        bytes.data[at] = (char)random_below(256);
+        (void)read_every_way(r, bytes.data, i % 3 ? bytes.size : at, i % 2);
+        bytes.data[at] = before;
+    }
+    hio_buffer_free(&bytes);
+}
+
+static void test_vector_paths_run(void) {
+    static const char samples[] = "MEM 1.000000 1798174765.0000\nMEM 12.500001 1798174765.6904\n";
+    static const char rows[] =
+        " X_POSIX       0  write        0               0           65536      0.3038      0.3040\n"
+        " X_POSIX       0  write        1 123456789012345           65536   1234.3798      "
+        "0.3799\n";
+    hio_options options = {.simd = true};
+    hio_dxt_filter all = {.modules = 3, .ops = 3};
+    hio_error err;
+    hio_mprofile p;
+    hio_dxt_text t;
+    CHECK(hio_mprofile_read(&(hio_source){.memory = samples, .size = sizeof samples - 1}, &options,
+                            &p, &err) == HIO_OK);
+    CHECK(hio_dxt_read_text(&(hio_source){.memory = rows, .size = sizeof rows - 1}, &all, &options,
+                            &t, &err) == HIO_OK);
+    CHECK(p.vector_rows == hio_simd_available() && t.vector_rows == hio_simd_available());
+    CHECK(HIO_ITEMS(p.mem, double)[1] == 12.500001 &&
+          HIO_ITEMS(p.timestamp, double)[1] == 1798174765.6904);
+    CHECK(HIO_ITEMS(t.table.columns[HIO_DXT_OFFSET], int64_t)[1] == 123456789012345);
+    CHECK(HIO_ITEMS(t.table.columns[HIO_DXT_START], double)[1] == 1234.3798);
+    hio_mprofile_release(&p);
+    hio_dxt_text_release(&t);
+}
+
+/* A toy codec in zlib's place: 0x78 0x01, a length, that many bytes, and their sum. Its streams
+ * are easy to mistake, which is what the search for their starts must survive. */
+static hio_inflate_result toy_whole(void *state, const char *in, size_t *in_len, char *out,
+                                    size_t *out_len) {
+    (void)state;
+    size_t len = *in_len >= 4 ? (unsigned char)in[2] : 0;
+    if (*in_len < len + 4 || in[0] != 0x78 || in[1] != 1)
+        return HIO_BAD_STREAM;
+    if (len > *out_len)
+        return HIO_NEEDS_ROOM;
+    unsigned sum = 0;
+    for (size_t i = 0; i < len; i++)
+        sum += (unsigned char)(out[i] = in[3 + i]);
+    *in_len = len + 4;
+    *out_len = len;
+    return (char)sum == in[3 + len] ? HIO_INFLATED : HIO_BAD_STREAM;
+}
+
+static hio_status toy_step(void *context, hio_codec codec, bool first, const char *in,
+                           size_t *in_len, char *out, size_t *out_len, bool *ended) {
+    (void)codec;
+    hio_buffer *seen = context;
+    seen->size = first ? 0 : seen->size;
+    HIO_TRY(hio_buffer_append(seen, in, *in_len = *in_len > 0));
+    size_t size = seen->size;
+    *ended = size >= 4 && toy_whole(NULL, seen->data, &size, out, out_len) == HIO_INFLATED;
+    *out_len = *ended ? *out_len : 0;
+    return HIO_OK;
+}
+
+static void *toy_open(void) { return stderr; }
+static void toy_close(void *state) { (void)state; }
+
+static hio_status gather(void *context, char *bytes, size_t len, uint64_t position,
+                         hio_buffer *deferred, hio_pipeline *pipeline, hio_error *err) {
+    (void)position, (void)deferred, (void)pipeline, (void)err;
+    return hio_buffer_append(context, bytes, len);
+}
+
+static void test_guessed_stream_starts(void) {
+    hio_buffer packed = {0}, plain = {0}, seen = {0};
+    for (int stream = 0; stream < 300; stream++) {
+        char bytes[260] = {0x78, 1, (char)random_below(128)};
+        for (int i = 0; i < bytes[2]; i++) {
+            bytes[3 + i] = "\x78\x01\x00\x00"[stream % 2 ? (uint64_t)i % 4 : random_below(4)];
+            bytes[3 + bytes[2]] = (char)(bytes[3 + bytes[2]] + bytes[3 + i]);
+        }
+        CHECK(hio_buffer_append(&packed, bytes, (size_t)bytes[2] + 4) == HIO_OK);
+        CHECK(hio_buffer_append(&plain, bytes + 3, (size_t)bytes[2]) == HIO_OK);
+    }
+    for (size_t chunk = 1; chunk < 3000; chunk *= 3) {
+        hio_buffer out = {0};
+        hio_error err;
+        hio_inflaters toy = {&(hio_whole_inflater){toy_open, toy_whole, toy_close}, toy_step,
+                             &seen};
+        hio_region region = {"toy", 0, packed.size, HIO_ZLIB, 300, &out, gather, NULL};
+        CHECK(hio_read_region(&(hio_source){.memory = packed.data, .size = packed.size}, &region,
+                              &toy, &(hio_options){.threads = 4, .chunk = chunk}, &err) == HIO_OK);
+        CHECK(out.size == plain.size && memcmp(out.data, plain.data, out.size) == 0);
+        hio_buffer_free(&out);
+    }
+    hio_buffer_free(&packed);
+    hio_buffer_free(&plain);
+    hio_buffer_free(&seen);
+}
+
+enum { SPANS = 20000, THREADS = 4 };
+
+static void *record(void *recorder) {
+    static _Atomic uint32_t lanes;
+    uint32_t lane = lanes++;
+    uint64_t outer = hio_recorder_enter(recorder, 0, lane, 0);
+    for (int i = 1; i < SPANS; i++)
+        hio_recorder_leave(recorder, hio_recorder_enter(recorder, 0, lane, 1));
+    hio_recorder_leave(recorder, outer);
+    return NULL;
+}
+
+static void test_recorder(const char *folder) {
+    hio_recorder recorder;
+    pthread_t threads[THREADS];
+    CHECK(hio_recorder_start(&recorder, folder, &(hio_regions_header){.host = "test"}) == 0);
+    hio_recorder_name(&recorder, "name", 4);
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_create(&threads[i], NULL, record, &recorder) == 0);
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_join(threads[i], NULL) == 0);
+    CHECK(hio_recorder_stop(&recorder, true) == 0);
+
+    char path[4096];
+    (void)snprintf(path, sizeof path, "%s/rank0-test-%d-0.regions", folder, recorder.header.pid);
+    hio_buffer bytes = load(path);
+    CHECK(read_every_way(reader_called("regions"), bytes.data, bytes.size, false).rows ==
+          (size_t)SPANS * THREADS);
+    CHECK(remove(path) == 0);
+    hio_buffer_free(&bytes);
+}
+
+enum { COUNT = 300000, SIDE = 100 };
+
+static double starts[COUNT], ends[COUNT], blocks[2 * (COUNT / HIO_RASTER_BLOCK + 1)];
+static int64_t offsets[COUNT], lengths[COUNT], found[COUNT];
+static int32_t groups[COUNT];
+static uint8_t kinds[COUNT], patterns[COUNT];
+
+/* Rows in random order, of which each group's lie end to end in time and in offset. */
+static void test_kernels_on_threads(void) {
+    for (size_t i = 0; i < COUNT; i++) {
+        size_t step = (i * 7919) % COUNT;
+        groups[i] = (int32_t)(step % 10);
+        offsets[i] = (int64_t)(step / 10);
+        lengths[i] = 1;
+        ends[i] = (starts[i] = (double)offsets[i]) + 0.5;
+    }
+    hio_buffer order = {0};
+    CHECK(hio_order_rows(groups, starts, true, COUNT, THREADS, &order) == HIO_OK);
+    hio_grouping rows = {COUNT, groups, HIO_ITEMS(order, int32_t), COUNT, THREADS};
+    hio_intervals spans = {COUNT, groups, starts, ends};
+    const int32_t same[10] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    CHECK(hio_classify_access(&rows, offsets, lengths, patterns) == HIO_OK);
+    CHECK(hio_locate(&spans, rows.order, COUNT, &spans, same, (double[10]){0}, 10, THREADS,
+                     found) == HIO_OK);
+    for (size_t i = 0; i < COUNT; i++)
+        CHECK(found[i] == (int64_t)i &&
+              patterns[i] == (offsets[i] > 0 ? HIO_CONSECUTIVE : HIO_FIRST));
+    hio_buffer_free(&order);
+
+    /* The view is the second half of the time and as much again, so the left half is covered. */
+    static uint32_t pixels[SIDE * SIDE];
+    hio_raster_index(starts, ends, COUNT, blocks);
+    hio_boxes boxes = {COUNT, starts, ends, groups, NULL, NULL, kinds, 1, (double[]){0, 0.5},
+                       blocks};
+    hio_axis x = {SIDE / (COUNT / 10.0), -SIDE / 2.0, SIDE, 0};
+    CHECK(hio_raster_draw(&boxes, x, (hio_axis){10, 0, SIDE, 0}, (uint32_t[]){7}, THREADS,
+                          pixels) == HIO_OK);
+    for (size_t i = 0; i < (size_t)SIDE * SIDE; i++)
+        CHECK(pixels[i] == (i % SIDE < SIDE / 2 && i / SIDE % 10 < 5 ? 7 : 0));
+}
+
+int main(int count, char **arguments) {
+    CHECK(count == 2);
+    /* The rows are those that independent readers count. */
+    test_file("text", "tests/data/dxt-text/mixed-3.5.0-pfl.by-dev.txt", 143);
+    test_file("text", "tests/data/dxt-text/threads-dev.by-dev.txt", 341);
+    test_file("text", "tests/data/dxt-text/edge-dev.by-dev.txt", 15);
+    test_file("log", "tests/data/darshan/mixed-3.5.0-uncompressed.darshan", 143);
+    test_file("pstats", "tests/data/pstats/threads-py313.pstats", 49);
+    test_file("pstats", "tests/data/pstats/profile-cli-py27.pstats", 6);
+    test_file("mprofile", "tests/data/mprofile/children_both.dat", 44);
+    test_file("mprofile", "tests/data/mprofile/appended.dat", 40);
+    test_file("regions", "tests/data/regions-v1/sample.regions", 6);
+    test_vector_paths_run();
+    test_guessed_stream_starts();
+    test_recorder(arguments[1]);
+    test_kernels_on_threads();
+    return puts("the core's tests pass") < 0;
+}
