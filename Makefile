@@ -74,7 +74,9 @@ test-sanitized: $(VENV)/built $(VENV)/with-test
 	    $(BIN)/python setup.py -q build --build-lib build/sanitized --build-temp build/sanitized-objects
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
 	    ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitized \
-	    $(FIXED) $(PYTEST) --import-mode=append -m "not capped and not slow_peer"
+	    $(FIXED) $(PYTEST) --import-mode=append -m "not capped" \
+	    --ignore tests/test_peers.py --ignore tests/test_hatchet.py --ignore tests/test_dask.py \
+	    --ignore tests/test_manual.py
 
 test-install: | $(BIN)/python
 	$(BIN)/python -m pip install -q build
@@ -95,7 +97,9 @@ fuzz-%: build/fuzz-%
 NEWEST ?= python3.13
 slow: build/core-arm test-core
 	qemu-aarch64 build/core-arm build
-	$(MAKE) test VENV=.venv-oldest PYTHON=python3.11 PIP_CONSTRAINT=$(CURDIR)/.ci/oldest.txt
+	$(MAKE) .venv-oldest/built .venv-oldest/with-test VENV=.venv-oldest PYTHON=python3.11
+	.venv-oldest/bin/python -m pip install -q -r .ci/oldest.txt
+	$(MAKE) test VENV=.venv-oldest
 	$(MAKE) test VENV=.venv-newest PYTHON=$(NEWEST)
 
 clean:

@@ -5,6 +5,11 @@ import pytest
 
 matplotlib.use("agg")
 
+if "libasan" in os.environ.get("LD_PRELOAD", ""):
+    import hatchio._core
+
+    assert "sanitized" in hatchio._core.__file__, "this is not the build with the sanitizers"
+
 
 @pytest.fixture(autouse=True)
 def _close_figures():

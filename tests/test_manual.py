@@ -1,0 +1,115 @@
+"""The manual's examples run, its links lead somewhere, and the public names stay."""
+
+import dataclasses
+import importlib
+import inspect
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import hatchio
+from hatchio.cli import main
+
+from .support import ROOT, example, python
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS = {
+    "mpi4py": "mpi4py",
+    "hatchio.dask": "distributed",
+    "to_hatchet": "hatchet",
+    "from_cprofile": "hatchet",
+}
+MODULES = [
+    "",
+    ".tracing",
+    ".dask",
+    ".examples",
+    ".cli",
+    *(f".compat.{name}" for name in hatchio.compat.__all__),
+]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_the_python_examples(page, tmp_path):
+    code = "\n".join(blocks(page, "python"))
+    for word, module in NEEDS.items():
+        if word in code:
+            pytest.importorskip(module)
+    assert (
+        "DataWarning"
+        not in python(tmp_path, f"import matplotlib; matplotlib.use('agg')\n{code}").stderr
+    )
+
+
+def test_the_commands(tmp_path, monkeypatch):
+    shutil.copytree(example("sim.darshan").parent, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
+    commands = [shlex.split(line)[1:] for line in lines if line.startswith("hatchio ")]
+    assert len(commands) > 5 and [main(words) for words in commands] == [0] * len(commands)
+
+
+def test_the_tour(tmp_path):
+    nbclient, nbformat, _ = map(pytest.importorskip, ("nbclient", "nbformat", "hatchet"))
+    notebook = nbformat.read(ROOT / "docs/tour.ipynb", 4)
+    nbclient.execute(notebook, cwd=str(tmp_path))
+    kinds = [
+        kind
+        for cell in notebook.cells
+        for output in cell.get("outputs", [])
+        for kind in output.get("data", ())
+    ]
+    assert kinds.count("image/png") == 5 and kinds.count("text/html") == 4
+    assert "checkpoint" in notebook.cells[-1].outputs[-1].text
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.is_file()
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def _signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+
+
+def _members(name, kind):
+    fields = (
+        [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    )
+    for member in sorted({*dir(kind), *fields} - set(dir(Warning))):
+        value = getattr(kind, member, None)
+        if not member.startswith("_") or member in ("__getitem__", "__len__", "__sub__"):
+            yield f"{name}.{member}{_signature(value) if callable(value) else ''}"
+
+
+def public_surface():
+    for suffix in MODULES:
+        module = importlib.import_module(f"hatchio{suffix}")
+        for member in sorted(module.__all__):
+            name, value = f"{module.__name__}.{member}", getattr(module, member)
+            yield name + (_signature(value) if inspect.isfunction(value) else "")
+            if inspect.isclass(value):
+                yield from _members(name, value)
+    node = hatchio.read(example("work.pstats")).to_graphframe().graph.roots[0]
+    yield from _members("graph", type(node._graph))
+    yield from _members("node", type(node))
+
+
+def test_the_public_names_and_signatures():
+    listed = (Path(__file__).parent / "public_api.txt").read_text().splitlines()
+    assert list(public_surface()) == listed
