@@ -90,8 +90,8 @@ build/fuzz-%: $(C_DEPENDS)
 fuzz: $(READERS:%=fuzz-%)
 fuzz-%: build/fuzz-%
 	$(PYTHON) -m tests.c.seed $* build/corpus-$*
-	$(FIXED) $< build/corpus-$* -max_total_time=$(FUZZ_SECONDS) -max_len=24000 -timeout=10 \
-	    -artifact_prefix=build/ -verbosity=0 -print_final_stats=1
+	$(FIXED) $< build/corpus-$* -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+	    -max_len=$(if $(filter log,$*),24000,6000) -artifact_prefix=build/ -verbosity=0 -print_funcs=0 -print_final_stats=1
 .PRECIOUS: build/fuzz-%
 
 NEWEST ?= python3.13

@@ -27,6 +27,8 @@ static void reset_block(hio_dxt_blocks *b, int64_t line) {
 hio_status hio_dxt_blocks_init(hio_dxt_blocks *blocks, hio_dxt_text *out, bool skip_errors) {
     *blocks = (hio_dxt_blocks){.out = out, .skip_errors = skip_errors};
     reset_block(blocks, 0);
+    HIO_TRY(
+        hio_buffer_reserve(&blocks->name, 1, 1)); /* so that even an empty name has an address */
     return add_job(blocks);
 }
 
@@ -135,10 +137,11 @@ static hio_status take_file(hio_dxt_blocks *b, hio_text text, int64_t number, bo
     HIO_TRY(close_block(b, number, err));
     hio_take_blanks(&text);
     *valid = hio_take_unsigned(&text, &b->block.id) && hio_take(&text, ", file_name:");
-    if (!*valid)
+    if (!*valid) {
+        b->block.id = 0; /* it may have lost digits */
         return HIO_OK;
+    }
     hio_take(&text, " ");
-    HIO_TRY(hio_buffer_reserve(&b->name, 1, 1));
     b->name_open = true;
     b->name_first = b->name_complete = hio_length(text);
     b->name_stray = 0;

@@ -60,6 +60,15 @@ static void test_file(const char *kind, const char *path, size_t rows) {
     hio_buffer_free(&bytes);
 }
 
+/* Inputs that a fuzzer once found a fault with. */
+static void test_former_faults(void) {
+    static const char *const texts[] = {
+        "# DXT, file_id: 15\nX_POSIX 0 read 0 0 1 0.0 1.0\n", /* an id, and no name */
+    };
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        CHECK(read_every_way(reader_called("text"), texts[i], strlen(texts[i]), true).rows == 1);
+}
+
 static void test_vector_paths_run(void) {
     static const char samples[] = "MEM 1.000000 1798174765.0000\nMEM 12.500001 1798174765.6904\n";
     static const char rows[] =
@@ -235,6 +244,7 @@ int main(int count, char **arguments) {
     test_file("mprofile", "tests/data/mprofile/children_both.dat", 44);
     test_file("mprofile", "tests/data/mprofile/appended.dat", 40);
     test_file("regions", "tests/data/regions-v1/sample.regions", 6);
+    test_former_faults();
     test_vector_paths_run();
     test_guessed_stream_starts();
     test_recorder(arguments[1]);
