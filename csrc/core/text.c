@@ -131,3 +131,13 @@ const char *hio_line_hint(hio_text line) {
             return " Numbers must have a decimal point, not a comma.";
     return "";
 }
+
+bool hio_take_keyed(hio_text *text, const char *key, int64_t *value) {
+    hio_take_blanks(text);
+    hio_take(text, ",");
+    hio_take_blanks(text);
+    if (!hio_take(text, key))
+        return false;
+    hio_take_blanks(text);
+    return hio_take_integer(text, value);
+}

@@ -55,6 +55,9 @@ hio_text hio_take_line(hio_text *text);
 bool hio_take_unsigned(hio_text *text, uint64_t *value);
 bool hio_take_integer(hio_text *text, int64_t *value);
 
+/* An integer after a key, as in ", rank: 5". On failure the cursor may have moved. */
+bool hio_take_keyed(hio_text *text, const char *key, int64_t *value);
+
 /* A decimal number, with optional sign, point and exponent, or "nan" or "inf". The result is
  * correctly rounded, and so equals Python's float(). */
 bool hio_take_double(hio_text *text, double *value);

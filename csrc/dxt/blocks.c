@@ -21,7 +21,7 @@ static hio_status add_job(hio_dxt_blocks *b) {
 
 static void reset_block(hio_dxt_blocks *b, int64_t line) {
     b->block = (hio_dxt_block){.line = line, .file = -1, .host = -1, .mount = -1};
-    b->name.size = b->components.size = b->ost_ids.size = 0;
+    b->name.size = b->layout.components.size = b->layout.ost_ids.size = 0;
 }
 
 hio_status hio_dxt_blocks_init(hio_dxt_blocks *blocks, hio_dxt_text *out, bool skip_errors) {
@@ -88,50 +88,6 @@ static hio_status close_job(hio_dxt_blocks *b, int64_t next_line, hio_error *err
     return close_block(b, next_line, err);
 }
 
-static bool take_key_integer(hio_text *text, const char *key, int64_t *value) {
-    hio_take_blanks(text);
-    hio_take(text, ",");
-    hio_take_blanks(text);
-    if (!hio_take(text, key))
-        return false;
-    hio_take_blanks(text);
-    return hio_take_integer(text, value);
-}
-
-static hio_status take_ost_ids(hio_dxt_blocks *b, hio_text text, bool *valid) {
-    int64_t ost = 0;
-    for (hio_take_blanks(&text); hio_take_integer(&text, &ost); hio_take_blanks(&text))
-        HIO_TRY(HIO_PUSH(&b->ost_ids, ost));
-    *valid = text.at == text.end;
-    return HIO_OK;
-}
-
-/* "1] stripe_ext: A - B, stripe_size: S, stripe_count: C, OSTs: N N" */
-static hio_status take_component(hio_dxt_blocks *b, hio_text text, bool *valid) {
-    hio_dxt_component c = {.extent_end = -1, .first_ost = (int64_t)HIO_COUNT(b->ost_ids, int64_t)};
-    int64_t index = 0;
-    *valid = hio_take_integer(&text, &index) && hio_take(&text, "]") &&
-             take_key_integer(&text, "stripe_ext:", &c.extent_start) &&
-             (hio_take(&text, " - EOF") || take_key_integer(&text, "-", &c.extent_end)) &&
-             take_key_integer(&text, "stripe_size:", &c.stripe_size) &&
-             take_key_integer(&text, "stripe_count:", &c.stripe_count) &&
-             hio_take(&text, ", OSTs:");
-    if (!*valid)
-        return HIO_OK;
-    HIO_TRY(HIO_PUSH(&b->components, c));
-    return take_ost_ids(b, text, valid);
-}
-
-static hio_status take_lustre(hio_dxt_blocks *b, hio_text text, bool *valid) {
-    if (hio_take(&text, "OSTs:") || hio_take(&text, "OST obdidx:"))
-        return take_ost_ids(b, text, valid);
-    hio_dxt_component c = {.extent_end = -1, .first_ost = (int64_t)HIO_COUNT(b->ost_ids, int64_t)};
-    if (!take_key_integer(&text, "stripe_size:", &c.stripe_size))
-        return HIO_OK; /* "stripe components:" only announces the lines to come */
-    *valid = take_key_integer(&text, "Lustre stripe_count:", &c.stripe_count);
-    return *valid ? HIO_PUSH(&b->components, c) : HIO_OK;
-}
-
 static hio_status take_file(hio_dxt_blocks *b, hio_text text, int64_t number, bool *valid,
                             hio_error *err) {
     HIO_TRY(close_block(b, number, err));
@@ -190,8 +146,8 @@ static hio_status take_counts(hio_dxt_blocks *b, hio_text text, int64_t number, 
     int64_t reads = 0;
     if (b->block.has_counts || b->block.rows > 0)
         HIO_TRY(close_block(b, number, err));
-    *valid = take_key_integer(&text, "", &writes) &&
-             take_key_integer(&text, "read_count:", &reads) && writes >= 0 && reads >= 0;
+    *valid = hio_take_keyed(&text, "", &writes) && hio_take_keyed(&text, "read_count:", &reads) &&
+             writes >= 0 && reads >= 0;
     b->block.has_counts = *valid;
     b->block.promised = (uint64_t)writes + (uint64_t)reads;
     return HIO_OK;
@@ -211,7 +167,7 @@ static hio_status take_block_line(hio_dxt_blocks *b, hio_text text, int64_t numb
     if (hio_take(&text, "write_count:"))
         return take_counts(b, text, number, valid, err);
     if (hio_take(&text, "Lustre "))
-        return take_lustre(b, text, valid);
+        return hio_dxt_layout_line(&b->layout, text, valid);
     if (hio_take(&text, "mnt_pt: ")) {
         text = hio_trim_end(text);
         return hio_strings_intern(&b->out->mounts, text.at, hio_length(text), &b->block.mount);
@@ -248,7 +204,7 @@ static hio_status take_header_line(hio_dxt_blocks *b, hio_text text, int64_t num
         return HIO_OK;
     } else if (hio_take(&rest, "no DXT module data")) {
         b->began = b->says_empty = true;
-    } else if (b->in_header && take_key_integer(&rest, "start_time:", &start)) {
+    } else if (b->in_header && hio_take_keyed(&rest, "start_time:", &start)) {
         hio_dxt_begin_job(&b->out->table, (double)start);
     }
     hio_buffer *headers = &b->out->headers;
@@ -268,7 +224,7 @@ static hio_status take_comment(hio_dxt_blocks *b, hio_text text, int64_t number,
         return take_block_line(b, text, number, valid, err);
     HIO_TRY(abandon_name(b, err));
     if (hio_take(&text, "[Component "))
-        return take_component(b, text, valid);
+        return hio_dxt_layout_component(&b->layout, text, valid);
     if (hio_take(&text, "Module") && hio_find(text, "Wt/Rd")) {
         b->began = b->block.has_title = true;
         b->block.title_offset = hio_find(text, "Offset") != NULL;
@@ -307,30 +263,6 @@ hio_status hio_dxt_blocks_line(hio_dxt_blocks *blocks, hio_text line, int64_t nu
     return hio_dxt_blocks_reject(blocks, line, number, "a row or a '#' line", err);
 }
 
-static hio_status store_layout(hio_dxt_blocks *b, int32_t file) {
-    hio_dxt_table *table = &b->out->table;
-    hio_dxt_component *components = HIO_ITEMS(b->components, hio_dxt_component);
-    size_t count = HIO_COUNT(b->components, hio_dxt_component);
-    for (size_t i = 0; i < count; i++) {
-        int64_t end =
-            i + 1 < count ? components[i + 1].first_ost : (int64_t)HIO_COUNT(b->ost_ids, int64_t);
-        if (components[i].stripe_count != end - components[i].first_ost) {
-            hio_note(&table->notes, HIO_NOTE_LAYOUT,
-                     "the Lustre layout of the block at line %" PRId64
-                     " was left out: its OSTs do not match its stripe count",
-                     b->block.line);
-            return HIO_OK;
-        }
-    }
-    for (size_t i = 0; i < count; i++) {
-        components[i].file = file;
-        components[i].first_ost += (int64_t)HIO_COUNT(table->ost_ids, int64_t);
-    }
-    b->has_layout.data[file] = true;
-    HIO_TRY(hio_buffer_append(&table->components, components, b->components.size));
-    return hio_buffer_append(&table->ost_ids, b->ost_ids.data, b->ost_ids.size);
-}
-
 static hio_status identify_block(hio_dxt_blocks *b) {
     hio_dxt_block *k = &b->block;
     hio_dxt_table *table = &b->out->table;
@@ -344,8 +276,10 @@ static hio_status identify_block(hio_dxt_blocks *b) {
         HIO_TRY(hio_buffer_append(&b->has_layout, "", 1));
         HIO_TRY(HIO_PUSH(&b->out->file_mounts, k->mount));
     }
-    return b->components.size > 0 && !b->has_layout.data[k->file] ? store_layout(b, k->file)
-                                                                  : HIO_OK;
+    bool *has_layout = HIO_ITEMS(b->has_layout, bool) + k->file;
+    if (b->layout.components.size == 0 || *has_layout)
+        return HIO_OK;
+    return hio_dxt_layout_store(&b->layout, table, k->file, k->line, has_layout);
 }
 
 hio_status hio_dxt_blocks_place(hio_dxt_blocks *blocks, hio_dxt_run *run, int64_t number,
@@ -390,7 +324,7 @@ hio_status hio_dxt_blocks_end(hio_dxt_blocks *blocks, bool cut, hio_error *err) 
 
 void hio_dxt_blocks_release(hio_dxt_blocks *blocks) {
     hio_buffer_free(&blocks->name);
-    hio_buffer_free(&blocks->components);
-    hio_buffer_free(&blocks->ost_ids);
+    hio_buffer_free(&blocks->layout.components);
+    hio_buffer_free(&blocks->layout.ost_ids);
     hio_buffer_free(&blocks->has_layout);
 }

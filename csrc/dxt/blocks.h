@@ -3,6 +3,7 @@
 #ifndef HIO_DXT_BLOCKS_H
 #define HIO_DXT_BLOCKS_H
 
+#include "dxt/layout.h"
 #include "dxt/text.h"
 
 /* A record: one file on one rank. `grep` may have removed any of its lines. */
@@ -30,8 +31,7 @@ typedef struct {
     size_t name_first;    /* the size of its first line */
     size_t name_complete; /* its size up to its last line that is not blank */
     int64_t name_stray;   /* the first further line of it that is not blank, or 0 */
-    hio_buffer components;
-    hio_buffer ost_ids;
+    hio_dxt_layout layout;
     hio_buffer has_layout; /* bool for each file */
     bool began;            /* something of a DXT text has been seen */
     bool in_header;

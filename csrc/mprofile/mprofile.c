@@ -7,7 +7,7 @@
 #include "core/simd.h"
 #include "mprofile/record.h"
 
-enum { NOTE_CUT, NOTE_TORN, NOTE_SKIPPED, NOTE_BACKWARD };
+enum { NOTE_CUT, NOTE_TORN, NOTE_SKIPPED, NOTE_BACKWARD, NOTE_EMPTY };
 enum { SHORTEST_SAMPLE = 8, USUAL_SAMPLE = 29, TIME_DECIMALS = 4 };
 
 /* A stretch of a chunk: samples, and then lines that are not samples. */
@@ -342,7 +342,7 @@ hio_status hio_mprofile_read(const hio_source *source, const hio_options *option
         return HIO_FAIL_AT_LINE(err, 1, "found no CMDLINE, MEM or FUNC line of mprof");
     if (!r.began)
         hio_note(
-            &out->notes, NOTE_CUT,
+            &out->notes, NOTE_EMPTY,
             "the file is empty, as it is when mprof is killed before it first flushes its samples");
     return finish(&r, out);
 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "pstats/functions.h"
 #include "pstats/marshal.h"
 
 enum { FILE_MEMO = 1, NAME_MEMO, KEY_MEMO, SENTINEL = -2, POLL_ENTRIES = 1 << 16 };
@@ -13,18 +14,10 @@ typedef struct {
 } metrics;
 
 typedef struct {
-    int64_t line;
-    int32_t file;
-    int32_t name;
-    int32_t row; /* -1 until its entry is read */
-} function;
-
-typedef struct {
     hio_marshal m;
     hio_pstats *out;
-    hio_buffer functions;
-    hio_buffer slots; /* a hash table of 1 + index into `functions` */
-    size_t edges;     /* of whole entries */
+    hio_functions functions;
+    size_t edges; /* of whole entries */
     size_t edge_capacity;
 } reader;
 
@@ -103,44 +96,6 @@ static inline hio_status take_label(hio_marshal *m, int kind, hio_strings *label
     return hio_marshal_close(m, &o);
 }
 
-static inline int32_t *slot_of(const reader *r, const function *f) {
-    const function *functions = HIO_ITEMS(r->functions, function);
-    int32_t *slots = HIO_ITEMS(r->slots, int32_t);
-    size_t mask = HIO_COUNT(r->slots, int32_t) - 1;
-    /* An address in the hash keeps a file from being built to collide. */
-    uint64_t hash = ((uint64_t)f->line ^ (uintptr_t)r) * 0x9e3779b97f4a7c15U;
-    hash =
-        (hash ^ hash >> 32 ^ ((uint64_t)f->file << 32 | (uint32_t)f->name)) * 0xd6e8feb86659fd93U;
-    for (size_t i = (hash >> 36) & mask;; i = (i + 1) & mask) {
-        if (slots[i] == 0)
-            return &slots[i];
-        const function *known = &functions[slots[i] - 1];
-        if (known->line == f->line && known->file == f->file && known->name == f->name)
-            return &slots[i];
-    }
-}
-
-static hio_status grow_slots(reader *r, size_t count) {
-    size_t size = 64;
-    while (size < 2 * count)
-        size *= 2;
-    HIO_TRY(hio_buffer_zeros(&r->slots, size, sizeof(int32_t)));
-    for (size_t i = 0; i < HIO_COUNT(r->functions, function); i++)
-        *slot_of(r, HIO_ITEMS(r->functions, function) + i) = (int32_t)i + 1;
-    return HIO_OK;
-}
-
-static inline hio_status find_function(reader *r, const function *f, int32_t *index) {
-    size_t count = HIO_COUNT(r->functions, function);
-    int32_t *slot = slot_of(r, f);
-    *index = *slot ? *slot - 1 : (int32_t)count;
-    if (*slot)
-        return HIO_OK;
-    HIO_TRY(HIO_PUSH(&r->functions, *f));
-    *slot = *index + 1;
-    return 2 * count >= HIO_COUNT(r->slots, int32_t) ? grow_slots(r, 2 * count) : HIO_OK;
-}
-
 static hio_status take_sentinel(reader *r, const hio_marshal_object *key, const char *what) {
     hio_marshal_object o;
     hio_text text;
@@ -157,7 +112,7 @@ static inline hio_status take_key(reader *r, bool is_entry, int32_t *index) {
     hio_marshal *m = &r->m;
     hio_marshal_object o;
     size_t count = 0;
-    function f = {.row = -1};
+    hio_function f = {.row = -1};
     if (hio_marshal_recall(m, KEY_MEMO, index))
         return HIO_OK;
     HIO_TRY(hio_marshal_open(m, &o));
@@ -171,7 +126,7 @@ static inline hio_status take_key(reader *r, bool is_entry, int32_t *index) {
     else
         HIO_TRY(take_count(m, "a line number", &f.line));
     HIO_TRY(take_label(m, NAME_MEMO, &r->out->names, &f.name));
-    HIO_TRY(find_function(r, &f, index));
+    HIO_TRY(hio_functions_find(&r->functions, &f, index));
     hio_marshal_remember(&o, KEY_MEMO, *index);
     return hio_marshal_close(m, &o);
 }
@@ -228,7 +183,7 @@ static inline hio_status take_edge(reader *r, int32_t callee, size_t edge) {
     return hio_marshal_close(m, &o);
 }
 
-static hio_status add_row(reader *r, function *f, size_t row, const metrics *v) {
+static hio_status add_row(reader *r, hio_function *f, size_t row, const metrics *v) {
     if (row == HIO_COUNT(r->out->metrics[0], int64_t))
         HIO_TRY(resize_metrics(r->out->metrics, row + (row / 2) + 16));
     store_metrics(r->out->metrics, row, v);
@@ -238,7 +193,7 @@ static hio_status add_row(reader *r, function *f, size_t row, const metrics *v) 
 
 /* Two keys can name one function: code objects of one name, or Python 2's two string types. */
 static hio_status add_entry(reader *r, int32_t index, metrics v) {
-    function *f = HIO_ITEMS(r->functions, function) + index;
+    hio_function *f = HIO_ITEMS(r->functions.items, hio_function) + index;
     hio_buffer *columns = r->out->metrics;
     if (f->row < 0)
         return add_row(r, f, r->out->entries++, &v);
@@ -289,9 +244,8 @@ static hio_status take_table(reader *r, const hio_options *options) {
     /* Guesses from the size, which spare the usual file all regrowing. */
     size_t size = hio_marshal_left(m) < (32 << 20) ? hio_marshal_left(m) : 32 << 20;
     HIO_TRY(hio_buffer_reserve(&m->flagged, size / BYTES_PER_SLOT, sizeof(hio_marshal_slot)));
-    HIO_TRY(hio_buffer_reserve(&r->functions, size / BYTES_PER_FUNCTION, sizeof(function)));
     HIO_TRY(hio_strings_expect(&r->out->names, size / BYTES_PER_FUNCTION / 2));
-    HIO_TRY(grow_slots(r, size / BYTES_PER_FUNCTION));
+    HIO_TRY(hio_functions_expect(&r->functions, size / BYTES_PER_FUNCTION));
     HIO_TRY(resize_metrics(r->out->metrics, size / BYTES_PER_FUNCTION));
     HIO_TRY(resize_edges(r, size / BYTES_PER_EDGE));
     HIO_TRY(hio_marshal_open(m, &o));
@@ -316,7 +270,7 @@ static hio_status take_table(reader *r, const hio_options *options) {
 /* Give rows to callers without an entry, and turn the edges' functions into rows. */
 static hio_status finish(reader *r) {
     hio_pstats *out = r->out;
-    function *functions = HIO_ITEMS(r->functions, function);
+    hio_function *functions = HIO_ITEMS(r->functions.items, hio_function);
     const metrics unmeasured = {0, 0, NAN, NAN};
     size_t rows = out->entries;
     HIO_TRY(resize_edges(r, r->edges));
@@ -332,8 +286,8 @@ static hio_status finish(reader *r) {
     HIO_TRY(hio_buffer_resize(&out->file, rows, sizeof(int32_t)));
     HIO_TRY(hio_buffer_resize(&out->line, rows, sizeof(int64_t)));
     HIO_TRY(hio_buffer_resize(&out->name, rows, sizeof(int32_t)));
-    for (size_t i = 0; i < HIO_COUNT(r->functions, function); i++) {
-        const function *f = &functions[i];
+    for (size_t i = 0; i < HIO_COUNT(r->functions.items, hio_function); i++) {
+        const hio_function *f = &functions[i];
         if (f->row < 0)
             continue;
         HIO_ITEMS(out->file, int32_t)[f->row] = f->file;
@@ -361,8 +315,8 @@ static hio_status attempt(hio_text bytes, hio_marshal *m, bool accept_cut,
     if (status == HIO_OK)
         status = finish(&r);
     hio_marshal_release(&r.m);
-    hio_buffer_free(&r.functions);
-    hio_buffer_free(&r.slots);
+    hio_buffer_free(&r.functions.items);
+    hio_buffer_free(&r.functions.slots);
     *m = r.m;
     return status;
 }

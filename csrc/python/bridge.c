@@ -181,7 +181,8 @@ PyObject *hio_py_notes(const hio_notes *notes) {
     for (int kind = 0; list && kind < HIO_NOTE_KINDS; kind++) {
         if (notes->count[kind] == 0)
             continue;
-        PyObject *note = Py_BuildValue("sn", notes->first[kind], (Py_ssize_t)notes->count[kind]);
+        PyObject *note =
+            Py_BuildValue("isn", kind, notes->first[kind], (Py_ssize_t)notes->count[kind]);
         if (!note || PyList_Append(list, note) != 0)
             Py_CLEAR(list);
         Py_XDECREF(note);

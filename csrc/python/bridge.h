@@ -50,7 +50,7 @@ PyObject *hio_py_codes(hio_buffer *buffer, size_t labels);
 PyObject *hio_py_bytes(const char *bytes, size_t len);
 /* (bytes, array of ends) */
 PyObject *hio_py_strings(hio_strings *strings);
-/* [(first message, count)] */
+/* [(kind, first message, count)] */
 PyObject *hio_py_notes(const hio_notes *notes);
 
 /* _core.tighten(array): give back the rest of the huge page that an array of ours ends on. */

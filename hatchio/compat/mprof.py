@@ -24,13 +24,8 @@ def read_mprofile_file(filename: Any) -> dict[str, Any]:
     As there, unknown lines are passed over, but here with a warning.
     """
     with opened(filename) as source:
-        profile = read_one(source, Options("skip"))
-    losses = [
-        text
-        for text in profile.warnings
-        if "left out" in text or "skipped" in text or "cut off" in text
-    ]
-    warn([f"{name_of(filename)}: {text}" for text in losses])
+        profile = read_one(source, Options("skip"), doubts=False)
+    warn([f"{name_of(filename)}: {text}" for text in profile.warnings])
     columns, calls = profile.columns, profile._calls.columns
     time, mem, processes = columns["timestamp"], columns["mem"], profile.categories["process"]
     children: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)

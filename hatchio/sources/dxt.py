@@ -24,6 +24,7 @@ from .result import Table
 from .storage import KEY, Storage
 
 KINDS = ("log", "text")
+_LOSSES = (0, 1, 2, 4)  # the engine's notes on cuts, skipped lines, short blocks and refusals
 
 
 def read_dxt(
@@ -69,7 +70,12 @@ def _read_all(
     listing: Listing, engine_filter: tuple[Any, ...], options: Options, show: bool
 ) -> IOTrace:
     reader = functools.partial(read_one, engine_filter=engine_filter)
-    return _join(read_parts(listing, reader, options, show), listing.many)
+    parts = read_parts(listing, reader, options, show)
+    trace = _join(parts, listing.many)
+    trace._is_partial = len(parts.results) < len(listing.files) or any(
+        each._is_partial for each in parts.results
+    )
+    return trace
 
 
 def read_headers(listing: Listing, options: Options) -> IOTrace:
@@ -130,7 +136,9 @@ def read_one(source: Input, options: Options, engine_filter: tuple[Any, ...]) ->
     about = [
         note for job in jobs for note in notes_about(job, len(labels["file"]) > 0, bool(notes))
     ]
-    return IOTrace(Table(columns, labels), 0.0, [*notes, *dict.fromkeys(about)], jobs, [], storage)
+    trace = IOTrace(Table(columns, labels), 0.0, [*notes, *dict.fromkeys(about)], jobs, [], storage)
+    trace._is_partial |= bool(source.notes) or any(kind in _LOSSES for kind, _, _ in raw["notes"])
+    return trace
 
 
 def _stated_mounts(fields: dict[str, Any]) -> dict[int, tuple[str, str]]:

@@ -175,10 +175,10 @@ class Input:
             error.filename = error.filename or self.name
             raise
 
-    def all_notes(self, from_engine: list[tuple[str, int]]) -> list[str]:
+    def all_notes(self, from_engine: list[tuple[int, str, int]]) -> list[str]:
         counted = [
             text if count == 1 else f"{text} (and {count - 1:,} more like it)"
-            for text, count in from_engine
+            for _, text, count in from_engine
         ]
         return [*self.notes, *counted]
 

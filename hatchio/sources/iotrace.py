@@ -51,6 +51,7 @@ class IOTrace(Questions, Selectable):
         super().__init__(table, origin, warnings)
         self._jobs, self._sources, self._storage = jobs, sources, storage
         self._is_selection = False
+        self._is_partial = any(set(job.partial) - {"LUSTRE"} for job in jobs)
 
     @classmethod
     def from_pandas(cls, frame: pd.DataFrame, *, origin: float = 0.0) -> IOTrace:
@@ -129,13 +130,6 @@ class IOTrace(Questions, Selectable):
         """Seconds from the start of the first request to the end of the last."""
         first, last = self._requests().span()
         return last - first
-
-    @property
-    def _is_partial(self) -> bool:
-        lossy = ("cut off", "skipped", "are missing")
-        return any(set(job.partial) - {"LUSTRE"} for job in self._jobs) or any(
-            word in text for text in self.warnings for word in lossy
-        )
 
     def _job_span(self) -> tuple[float, float]:
         """From the job's start to its end, and further if requests lie outside that."""

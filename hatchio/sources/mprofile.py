@@ -15,6 +15,7 @@ from .memoryprofile import MemoryProfile
 from .result import Table
 
 KINDS = ("mprofile",)
+_LOSSES = (0, 1, 2)  # the engine's notes on cut, torn and skipped lines
 
 
 def read_mprofile(
@@ -50,7 +51,8 @@ def _runs_of_calls(starts: Array, first_rows: Array, times: Array) -> Array:
     return runs[np.searchsorted(borders, starts, side="right")].astype(np.int32)
 
 
-def read_one(source: Input, options: Options) -> MemoryProfile:
+def read_one(source: Input, options: Options, doubts: bool = True) -> MemoryProfile:
+    """Without `doubts`, the warnings are only about lines that were left out."""
     source.expect(*KINDS)
     raw = source.run(_core.read_mprofile, source.stream(), options.for_engine())
     columns, children = raw["columns"], raw["children"].tolist()
@@ -70,9 +72,9 @@ def read_one(source: Input, options: Options) -> MemoryProfile:
         "mem_end": mem_end,
         "level": np.minimum(level, 2**31 - 1).astype(np.int32),
     }
-    notes = source.all_notes(raw["notes"])
+    notes = source.all_notes([note for note in raw["notes"] if doubts or note[0] in _LOSSES])
     # mprof 0.61 writes pid 0 for a child that vanished, but no pid is 1 then.
-    if {0, 1} <= set(children):
+    if doubts and {0, 1} <= set(children):
         notes.append(
             "children are numbered by position, as mprof did before 0.61: when one exits, "
             "the next takes its number, so a number is not one process"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ from .regiontrace import Recording, RegionTrace
 from .result import Table
 
 KINDS = ("regions",)
+_HEADER_SIZE = 160
 _OFFSET, _NOW, _LAST_WRITTEN, _BLOCK_FIELDS = 0, 7, 8, 9
 _COLUMNS = {
     "rank": np.int32,
@@ -94,12 +96,8 @@ def read_regions(
                 )
             except (FormatError, OSError) as error:
                 # A full disk can leave a file without even its header.
-                is_stub = (
-                    listing.many
-                    and isinstance(error, FormatError)
-                    and "ends too early" in str(error)
-                )
-                if errors == "raise" and not is_stub:
+                is_stub = is_reusable(file) and os.path.getsize(file) < _HEADER_SIZE
+                if errors == "raise" and not (is_stub and isinstance(error, FormatError)):
                     raise
                 failures.append(error)
         if not files:

@@ -1,0 +1,61 @@
+#include "dxt/layout.h"
+
+#include <inttypes.h>
+
+static hio_status take_ost_ids(hio_dxt_layout *layout, hio_text text, bool *valid) {
+    int64_t ost = 0;
+    for (hio_take_blanks(&text); hio_take_integer(&text, &ost); hio_take_blanks(&text))
+        HIO_TRY(HIO_PUSH(&layout->ost_ids, ost));
+    *valid = text.at == text.end;
+    return HIO_OK;
+}
+
+hio_status hio_dxt_layout_component(hio_dxt_layout *layout, hio_text text, bool *valid) {
+    hio_dxt_component c = {.extent_end = -1,
+                           .first_ost = (int64_t)HIO_COUNT(layout->ost_ids, int64_t)};
+    int64_t index = 0;
+    *valid = hio_take_integer(&text, &index) && hio_take(&text, "]") &&
+             hio_take_keyed(&text, "stripe_ext:", &c.extent_start) &&
+             (hio_take(&text, " - EOF") || hio_take_keyed(&text, "-", &c.extent_end)) &&
+             hio_take_keyed(&text, "stripe_size:", &c.stripe_size) &&
+             hio_take_keyed(&text, "stripe_count:", &c.stripe_count) && hio_take(&text, ", OSTs:");
+    if (!*valid)
+        return HIO_OK;
+    HIO_TRY(HIO_PUSH(&layout->components, c));
+    return take_ost_ids(layout, text, valid);
+}
+
+hio_status hio_dxt_layout_line(hio_dxt_layout *layout, hio_text text, bool *valid) {
+    if (hio_take(&text, "OSTs:") || hio_take(&text, "OST obdidx:"))
+        return take_ost_ids(layout, text, valid);
+    hio_dxt_component c = {.extent_end = -1,
+                           .first_ost = (int64_t)HIO_COUNT(layout->ost_ids, int64_t)};
+    if (!hio_take_keyed(&text, "stripe_size:", &c.stripe_size))
+        return HIO_OK; /* "stripe components:" only announces the lines to come */
+    *valid = hio_take_keyed(&text, "Lustre stripe_count:", &c.stripe_count);
+    return *valid ? HIO_PUSH(&layout->components, c) : HIO_OK;
+}
+
+hio_status hio_dxt_layout_store(hio_dxt_layout *layout, hio_dxt_table *table, int32_t file,
+                                int64_t line, bool *stored) {
+    hio_dxt_component *components = HIO_ITEMS(layout->components, hio_dxt_component);
+    size_t count = HIO_COUNT(layout->components, hio_dxt_component);
+    for (size_t i = 0; i < count; i++) {
+        int64_t end = i + 1 < count ? components[i + 1].first_ost
+                                    : (int64_t)HIO_COUNT(layout->ost_ids, int64_t);
+        if (components[i].stripe_count != end - components[i].first_ost) {
+            hio_note(&table->notes, HIO_NOTE_LAYOUT,
+                     "the Lustre layout of the block at line %" PRId64
+                     " was left out: its OSTs do not match its stripe count",
+                     line);
+            return HIO_OK;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        components[i].file = file;
+        components[i].first_ost += (int64_t)HIO_COUNT(table->ost_ids, int64_t);
+    }
+    *stored = true;
+    HIO_TRY(hio_buffer_append(&table->components, components, layout->components.size));
+    return hio_buffer_append(&table->ost_ids, layout->ost_ids.data, layout->ost_ids.size);
+}
