@@ -15,7 +15,8 @@ from . import _core
 # Calls that can wait for another rank, in both spellings. Queries such as Get_rank cannot.
 _WAITING = re.compile(
     r"i?(?:[bsr]?send|m?recv|sendrecv|m?probe|barrier|bcast|(?:neighbor_)?all(?:gather|toall)[vw]?"
-    r"|gatherv?|scatterv?|(?:all)?reduce|(?:ex)?scan|dup|clone|split|create|merge|sub|wait)"
+    r"|gatherv?|scatterv?|(?:all)?reduce|(?:ex)?scan|dup|clone|split|create|merge|sub|wait"
+    r"|spawn|accept|connect|disconnect|psend|precv)"
     r"(?:_(?!keyval|errhandler)\w+)?",
     re.IGNORECASE,
 )
@@ -27,6 +28,8 @@ def _traced(mpi: Any, method: Callable[..., Any], name: str) -> Callable[..., An
     @functools.wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:
         result = timed(*args, **kwargs)
+        if name.startswith("MPI_Idup"):  # the new communicator is not valid yet
+            return result[0], wrap(mpi, result[1])
         return wrap(mpi, result) if isinstance(result, mpi.Comm | mpi.Request) else result
 
     return call
@@ -59,5 +62,5 @@ def wrap(mpi: Any, handle: Any) -> Any:
     base: Any = type(handle)
     wrapped = _subclass(mpi, base)(handle)
     # The original of a request owns its buffers, and that of a communicator may own the handle.
-    wrapped._original = handle
+    vars(wrapped).update(getattr(handle, "__dict__", {}), _original=handle)
     return wrapped

@@ -6,6 +6,7 @@ import functools
 import inspect
 import os
 import sys
+import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from types import FrameType
 from typing import Any
@@ -30,7 +31,8 @@ def _generator(function: Function, marked: _core.region) -> Function:
             try:
                 resume, value = generator.send, (yield item)
             except GeneratorExit:
-                generator.close()
+                with marked:
+                    generator.close()
                 raise
             except BaseException as error:
                 resume, value = generator.throw, error
@@ -51,7 +53,8 @@ def _async_generator(function: Function, marked: _core.region) -> Function:
             try:
                 resume, value = generator.asend, (yield item)
             except GeneratorExit:
-                await generator.aclose()
+                with marked:
+                    await generator.aclose()
                 raise
             except BaseException as error:
                 resume, value = generator.athrow, error
@@ -69,19 +72,30 @@ def _coroutine(function: Function, name: str) -> Function:
 
 def decorate(function: Any, name: str | None) -> Any:
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(decorate(function.__func__, name))
+        inner = decorate(function.__func__, name)
+        return inner if isinstance(inner, classmethod) else type(function)(inner)
     if isinstance(function, type) or not callable(function):
         raise TypeError(f"region takes a name, or decorates a function; not {function!r}")
     name = name or str(getattr(function, "__qualname__", type(function).__qualname__))
-    if inspect.iscoroutinefunction(function):
+    if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(function.__call__):
         traced = _coroutine(function, name)
     elif inspect.isasyncgenfunction(function):
         traced = _async_generator(function, _core.region(name))
     elif inspect.isgeneratorfunction(function):
         traced = _generator(function, _core.region(name))
+        if (
+            hasattr(function, "__code__")
+            and function.__code__.co_flags & inspect.CO_ITERABLE_COROUTINE
+        ):
+            traced = types.coroutine(traced)
     else:
         traced = _core.Traced(function, name)
-    return functools.update_wrapper(traced, function)
+    traced = functools.update_wrapper(traced, function)
+    if getattr(function, "__name__", "") in ("__init_subclass__", "__class_getitem__"):
+        return classmethod(traced)  # Python does this by itself, but only for plain functions
+    if not hasattr(type(function), "__get__"):  # then it must not bind as a method either
+        return functools.update_wrapper(functools.partial(traced), function)
+    return traced
 
 
 def reduce(traced: Any, name: str) -> str | tuple[Any, ...]:

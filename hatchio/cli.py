@@ -41,6 +41,8 @@ class _Parser(argparse.ArgumentParser):
 def _ranks(text: str) -> list[int]:
     try:
         bounds = [[int(each) for each in part.split("-", 1)] for part in text.split(",")]
+        if any(bound[0] > bound[-1] for bound in bounds):
+            raise ValueError
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected ranks such as 0,4-7, not {text!r}") from None
     return [
@@ -77,7 +79,12 @@ def _refuse_others(result: Any, given: dict[str, Any], allowed: Sequence[str]) -
 def _selected(arguments: argparse.Namespace) -> Any:
     result, filters = _read(arguments, arguments.inputs), _given(arguments, _FILTERS)
     _refuse_others(result, filters, _FILTERS if isinstance(result, hatchio.IOTrace) else ())
-    return result.select(**filters) if filters else result
+    selected = result.select(**filters) if filters else result
+    if len(result) and not len(selected):
+        warnings.warn(
+            "no request passes the filters; --files needs whole paths or globs", stacklevel=1
+        )
+    return selected
 
 
 def _info(arguments: argparse.Namespace) -> None:
@@ -232,8 +239,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _keep_inputs(arguments: argparse.Namespace) -> None:
     output = getattr(arguments, "output", "")
-    for path in getattr(arguments, "inputs", None) or _given(arguments, ("log", "later")).values():
-        if os.path.isfile(output) and os.path.isfile(path) and os.path.samefile(path, output):
+    if not os.path.isfile(output):
+        return
+    from .sources.listing import list_inputs
+
+    paths = getattr(arguments, "inputs", None) or _given(arguments, ("log", "later")).values()
+    for path in list_inputs(list(paths), None).files:
+        if os.path.isfile(path) and os.path.samefile(path, output):
             raise ValueError(f"{output}: the output would replace an input")
 
 

@@ -18,7 +18,7 @@ from .sources.inputs import Options, is_path, opened
 from .sources.iofilter import MODULES, OPS, Files, Filter, Names, Ranks, Span
 from .sources.iotrace import IOTrace
 from .sources.listing import Listing, Source, list_inputs
-from .sources.slices import Slice
+from .sources.slices import Slice, has_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,7 +90,11 @@ def _slices(part: _Part, size: int) -> list[_Part]:
     total = os.path.getsize(part.path)
     if total > size:
         with opened(part.path) as source:
-            if source.kind == "text" and isinstance(source.stream(), int):
+            if (
+                source.kind == "text"
+                and isinstance(source.stream(), int)
+                and has_rows(part.path, total)
+            ):
                 return [
                     _Part(part.path, part.name, (at, at + size, total))
                     for at in range(0, total, size)
@@ -110,10 +114,6 @@ def _read_part(part: _Part, wanted: Filter, errors: str) -> IOTrace:
         raise FormatError(
             error.args[0], part.name, error.line and text.line_in_file(error.line)
         ) from None
-    if len(trace._jobs) > 1:
-        raise FormatError(
-            "a text of several jobs cannot be split: raise partition_size above its size", part.name
-        )
     trace.warnings = [
         re.sub(r"\bline (\d+)", lambda m: f"line {text.line_in_file(int(m[1]))}", each)
         for each in trace.warnings
@@ -141,6 +141,10 @@ def _partition(batch: tuple[_Part, ...], *, plan: dict[str, Any]) -> pd.DataFram
     for part in batch:
         try:
             trace = _read_part(part, wanted, plan["errors"])
+            if len(trace._jobs) > 1:  # its later jobs would change the clock and the columns
+                raise FormatError(
+                    "Dask cannot read a text of several jobs: give each a file", part.name
+                )
         except (FormatError, OSError) as error:
             if plan["errors"] == "raise":
                 raise
@@ -152,9 +156,7 @@ def _partition(batch: tuple[_Part, ...], *, plan: dict[str, Any]) -> pd.DataFram
             frame[["start", "end"]] += (began - plan["origin"]) / 1e9
         if time is not None:
             frame = frame[(frame["end"] >= time[0]) & (frame["start"] <= time[1])]
-        sources = [name.replace(part.path, part.name, 1) for name in trace._sources]
-        job = frame["source"].cat.codes if "source" in frame else np.zeros(len(frame), np.int8)
-        source = pd.Categorical.from_codes(job, sources)
+        source = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), [part.name])
         frame = frame.assign(thread=frame.get("thread", np.uint64(0)), source=source)
         frames.append(frame[list(template.columns)])
     _tell_client(messages)

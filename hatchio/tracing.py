@@ -123,7 +123,12 @@ def start(directory: str | os.PathLike[str], *, rank: int | None = None) -> None
     found, _Session.ranks = _place_from_mpi() or _place_from_launcher()
     _Session.rank, _Session.rank_is_fixed = found if rank is None else rank, rank is not None
     _Session.from_environment = _Session.inherited = False
-    is_worker = "--multiprocessing-fork" in sys.orig_argv and rank is None
+    # The workers of multiprocessing's spawn and forkserver are started with -c.
+    is_worker = rank is None and any(
+        word.startswith("from multiprocessing.") for word in sys.orig_argv
+    )
+    if is_worker:
+        os._exit = _stop_and_exit
     _begin(os.path.abspath(os.path.expanduser(directory)), os.getppid() if is_worker else 0)
 
 

@@ -115,7 +115,8 @@ static void classify(const hio_grouping *rows, const void *job) {
     const int64_t *offset = ((const access_job *)job)->offset;
     const int64_t *length = ((const access_job *)job)->length;
     uint8_t *pattern = ((const access_job *)job)->pattern;
-    int64_t last_step = 0;
+    int64_t steps[3] = {0}; /* the latest first */
+    size_t known = 0;
     for (size_t i = 0; i < rows->ordered; i++) {
         int32_t row = rows->order[i];
         if (i + AHEAD < rows->ordered) {
@@ -125,18 +126,24 @@ static void classify(const hio_grouping *rows, const void *job) {
         }
         if (opens_group(rows, i)) {
             pattern[row] = HIO_FIRST;
+            known = 0;
             continue;
         }
         int32_t before = rows->order[i - 1];
         int64_t step = minus(offset[row], offset[before]);
         if (step == length[before]) {
             pattern[row] = HIO_CONSECUTIVE;
-        } else if (step == last_step && pattern[before] > HIO_CONSECUTIVE) {
+        } else if (step == steps[0] && pattern[before] > HIO_CONSECUTIVE) {
             pattern[row] = pattern[before] = HIO_STRIDED; /* a stride shows at its second step */
+        } else if (known >= 3 && step == steps[1] && steps[0] == steps[2]) {
+            pattern[row] = HIO_STRIDED; /* two arrays in turn */
         } else {
             pattern[row] = step < 0 ? HIO_BACKWARD : HIO_FORWARD;
         }
-        last_step = step;
+        steps[2] = steps[1];
+        steps[1] = steps[0];
+        steps[0] = step;
+        known++;
     }
 }
 

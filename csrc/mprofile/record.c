@@ -39,10 +39,13 @@ static hio_text take_last_word(hio_text *text) {
 static const char *take_call(hio_text text, hio_mprof_record *record) {
     hio_text rest = text;
     hio_text word = take_last_word(&rest);
-    if (hio_take_integer(&word, &record->number) && word.at == word.end && record->number >= 0)
+    if (hio_take_integer(&word, &record->number) && word.at == word.end) {
+        if (record->number < 0)
+            return "a level that is not negative";
         text = rest;
-    else
+    } else {
         record->number = -1;
+    }
     for (int i = 3; i >= 0; i--) {
         word = take_last_word(&text);
         if (!hio_take_double(&word, &record->values[i]) || word.at != word.end)

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@ enum {
     MOST_NAME_BYTES = 1 << 18,
     SECOND = 1000 * 1000 * 1000,
     PERIOD = SECOND / 2,
-    SETTLE_COST = SECOND / 1000, /* a child's extra writes average one a millisecond at most */
+    SETTLE_SHARE = 10, /* a child's extra writes take one part in so many of its time at most */
 };
 
 static inline int64_t read_clock(clockid_t clock) {
@@ -35,6 +36,13 @@ static inline void unlock(hio_recorder *r) {
 static void check(hio_recorder *r, hio_status status) {
     if (status != HIO_OK && !r->error)
         r->error = ENOMEM;
+}
+
+/* A program that closes all descriptors, as a daemon does, may reuse ours for its own file. */
+static bool owns_file(const hio_recorder *r) {
+    struct stat now;
+    return r->fd >= 0 && fstat(r->fd, &now) == 0 && now.st_ino == r->inode &&
+           now.st_dev == r->device;
 }
 
 static void write_all(hio_recorder *r, const char *bytes, size_t len) {
@@ -72,10 +80,13 @@ static void create_file(hio_recorder *r) {
         if ((size_t)len < sizeof path)
             r->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     }
-    if (r->fd < 0) {
+    struct stat made;
+    if (r->fd < 0 || fstat(r->fd, &made) != 0) {
         r->error = errno;
         return;
     }
+    r->device = made.st_dev;
+    r->inode = made.st_ino;
     size_t covered = offsetof(hio_regions_header, rank);
     h->checksum = hio_regions_checksum((const char *)h + covered, sizeof *h - covered);
     write_all(r, (const char *)h, sizeof *h);
@@ -109,11 +120,14 @@ static void write_block(hio_recorder *r, uint32_t flags) {
     gather(r, &b);
     if (r->fd < 0 && !r->error && r->flushed_spans > 0)
         create_file(r);
+    if (r->fd >= 0 && !r->error && !owns_file(r))
+        r->error = EBADF;
     if (r->fd < 0 || r->error)
         return;
     size_t head = sizeof b + b.name_bytes;
     size_t covered = offsetof(hio_regions_block, data_checksum);
     b.data_checksum = hio_regions_checksum(r->block.data + head, r->block.size - head);
+    r->settled = b.flags & HIO_BLOCK_SETTLED;
     b.last_written = r->last_written;
     read_both_clocks(&b.now, &b.wall);
     memcpy(r->block.data, &b, sizeof b);
@@ -229,13 +243,14 @@ uint64_t hio_recorder_enter(hio_recorder *recorder, uint32_t name, uint32_t lane
     return span;
 }
 
-/* The last write within the budget is not marked settled, since the next spans will wait. */
+/* Past the budget, one more write takes back the word that the file may end where it does. */
 static void settle(hio_recorder *r, int64_t now) {
     pthread_mutex_lock(&r->write_lock);
-    int64_t debt = (r->settle_debt > now ? r->settle_debt : now) + SETTLE_COST;
-    if (debt <= now + SECOND) {
-        r->settle_debt = debt;
-        write_block(r, debt + SETTLE_COST <= now + SECOND ? HIO_BLOCK_SETTLED : 0);
+    bool affordable = r->settle_debt <= now + SECOND;
+    if (affordable || r->settled) {
+        write_block(r, affordable ? HIO_BLOCK_SETTLED : 0);
+        r->settle_debt = (r->settle_debt > now ? r->settle_debt : now) +
+                         (SETTLE_SHARE * (r->last_written - now));
     }
     pthread_mutex_unlock(&r->write_lock);
 }
@@ -270,7 +285,7 @@ int hio_recorder_stop(hio_recorder *recorder, bool finish) {
         hio_recorder_pause(r);
         flush(r, HIO_BLOCK_LAST);
     }
-    if (r->fd >= 0 && close(r->fd) != 0 && !r->error)
+    if (owns_file(r) && close(r->fd) != 0 && !r->error)
         r->error = errno;
     hio_buffer *buffers[] = {&r->directory, &r->spans, &r->ends, &r->names, &r->block};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)

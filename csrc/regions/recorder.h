@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "core/buffer.h"
 #include "regions/format.h"
@@ -16,6 +17,8 @@ typedef struct {
     hio_regions_header header;
     hio_buffer directory;
     int fd; /* -1 until the first write */
+    dev_t device;
+    ino_t inode;
     _Atomic int error;
 
     atomic_flag busy; /* guards this group */
@@ -32,6 +35,7 @@ typedef struct {
     hio_buffer block;
     int64_t last_written;
     int64_t settle_debt;
+    bool settled; /* the latest block says that the file may end there */
     bool stopping;
 
     pthread_t flusher;

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, add_up, cpus, group, nesting_order
+from .._arrays import Array, add_up, cpus, group, largest, nesting_order, rows_of_each
 from .._errors import check_choice
 from .questions import frame, ratio
 from .requests import MPIIO, Requests
@@ -28,52 +28,61 @@ def calls_of(requests: Requests) -> Array:
     )
 
 
+def _aggregating(keys: list[Array], rank: Array, asked: Array, moved: Array) -> Array:
+    """For each call, whether its rank moves bytes that other ranks asked for."""
+    pair, firsts = group(*keys, rank)
+    member, heads = group(*(key[firsts] for key in keys))
+    asked, moved = (add_up(pair, each, len(firsts)) for each in (asked, moved))
+    serves_others = add_up(member, 2 * moved < asked, len(heads)) > 0
+    takes_part = 100 * moved >= largest(member, moved, len(heads))[member]
+    return ((moved > 1.1 * asked) & takes_part & serves_others[member])[pair]
+
+
 def mpiio(requests: Requests, wanted: Array | None, by: str) -> pd.DataFrame:
     """`wanted` is a mask of the calls to report."""
     check_choice("by", by, ("file", "rank", "call", "request"))
-    is_call = (requests["module"] == MPIIO) & (True if wanted is None else wanted)
-    call, calls = calls_of(requests), np.flatnonzero(is_call)
+    call, calls = calls_of(requests), np.flatnonzero(requests["module"] == MPIIO)
+    wanted = np.ones(len(requests), bool) if wanted is None else wanted
     who = requests.process_keys
     if by == "request":
-        made = np.flatnonzero((call >= 0) & is_call[call])
-        return frame(
-            {"request": made, "call": call[made]}
-            | requests.values([*who, "file", "op", "length"], made)
-        )
+        made = np.flatnonzero((call >= 0) & wanted[call])
+        details = requests.values([*who, "file", "op", "length"], made)
+        return frame({"request": made, "call": call[made]} | details)
+    keys = [*who[:-1], "file", "op"]
+    asked, moved = requests["length"], add_up(call, requests["length"], len(requests))
+    aggregates = _aggregating(
+        [requests[key][calls] for key in keys], requests["rank"][calls], asked[calls], moved[calls]
+    )
+    aggregates, calls = aggregates[wanted[calls]], calls[wanted[calls]]
     figures = {
-        "bytes_asked": requests["length"][calls],
+        "bytes_asked": asked[calls],
         "posix_requests": add_up(call, None, len(requests))[calls],
-        "bytes_moved": add_up(call, requests["length"], len(requests))[calls],
+        "bytes_moved": moved[calls],
     }
+    extra = {}
     if by == "call":
         columns = (
             {"call": calls} | requests.values([*who, "file", "op", "start", "end"], calls) | figures
         )
-        return frame(
-            columns | {"amplification": ratio(figures["bytes_moved"], figures["bytes_asked"])}
-        )
-
-    job = [key for key in who if key != "rank"]
-    keys = [*job, "file", "op"]
-    pair, firsts = group(*(requests[key][calls] for key in (*keys, "rank")))
-    figures = {"calls": add_up(pair, None, len(firsts))} | {
-        name: add_up(pair, each, len(firsts)) for name, each in figures.items()
-    }
-    rows = calls[firsts]
-    member, heads = group(*(requests[key][rows] for key in keys))
-    # Ranks aggregate when some that asked for bytes moved none: others moved those for them.
-    idle = (figures["bytes_asked"] > 0) & (figures["posix_requests"] == 0)
-    aggregates = (figures["bytes_moved"] > 0) & (add_up(member, idle, len(heads)) > 0)[member]
-    if by == "rank":
-        columns = requests.values([*keys, "rank"], rows) | figures
-        extra = {"aggregator": aggregates}
     else:
-        columns = requests.values(keys, rows[heads]) | {"ranks": add_up(member, None, len(heads))}
-        columns |= {name: add_up(member, each, len(heads)) for name, each in figures.items()}
-        ranks = np.split(
-            requests["rank"][rows[aggregates]], np.cumsum(add_up(member, aggregates, len(heads)))
+        pair, pairs = group(*(requests[key][calls] for key in (*keys, "rank")))
+        member, firsts = (
+            (pair, pairs) if by == "rank" else group(*(requests[key][calls] for key in keys))
         )
-        extra = {"aggregators": np.fromiter((tuple(each.tolist()) for each in ranks[:-1]), object)}
-    return frame(
-        columns | {"amplification": ratio(columns["bytes_moved"], columns["bytes_asked"])} | extra
-    )
+        columns = requests.values([*keys, "rank"] if by == "rank" else keys, calls[firsts])
+        if by == "rank":
+            extra["aggregator"] = aggregates[firsts]
+        else:
+            columns["ranks"] = add_up(member[pairs], None, len(firsts))
+            chosen = pairs[aggregates[pairs]]
+            ranks = [
+                requests["rank"][calls[each]].tolist()
+                for each in rows_of_each(member, chosen, len(firsts))
+            ]
+            extra["aggregators"] = np.fromiter(map(tuple, ranks), object)
+        columns |= {
+            name: add_up(member, each, len(firsts))
+            for name, each in ({"calls": None} | figures).items()
+        }
+    amplification = ratio(columns["bytes_moved"], columns["bytes_asked"])
+    return frame(columns | {"amplification": amplification} | extra)

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, add_up, cpus, group, order_within
+from .._arrays import Array, add_up, cpus, group, largest, order_within
 from .._text import plural, seconds, shorten, size
-from .questions import BACKWARD, FORWARD, patterns, ratio
+from .questions import BACKWARD, FORWARD, busy_time, patterns, ratio
 from .requests import READ, WRITE, Requests
 
 _SHARES_STRIPE, _SHARES_BYTES = 1, 2
@@ -40,7 +40,10 @@ class Fault:
 
 
 class Inspection:
-    def __init__(self, requests: Requests, limits: Thresholds, ranks: int, run_time: float) -> None:
+    def __init__(
+        self, requests: Requests, limits: Thresholds, ranks: int, run_time: float, cohorts: Array
+    ) -> None:
+        """Only logs of one of the `cohorts` ran together, so only their ranks are compared."""
         self.requests, self.limits, self.ranks = (
             requests,
             limits,
@@ -48,7 +51,11 @@ class Inspection:
         )
         self.length, self.file = requests["length"], requests["file"].astype(np.int32)
         self.files = len(requests.labels["file"])
-        self.time_of = add_up(requests.process, requests.seconds, requests.process_count)
+        self.cohort = cohorts[requests["source"]] if cohorts.any() else None
+        self.time_of = busy_time(requests, requests.process, requests.process_count)
+        # Concurrent requests of one process share its time.
+        summed = add_up(requests.process, requests.seconds, requests.process_count)
+        self.concurrency = np.nan_to_num(ratio(summed, self.time_of), nan=1.0)
         # The least that is worth a reader's attention.
         self.floor = max(
             limits.min_seconds,
@@ -75,7 +82,7 @@ class Inspection:
         """The seconds at stake in some rows, their figures, and where they are; None if too few."""
         requests = self.requests
         cost = requests.seconds[rows] * share
-        costs = add_up(requests.process[rows], cost, requests.process_count)
+        costs = add_up(requests.process[rows], cost, requests.process_count) / self.concurrency
         if not costs.max() >= self.floor or costs.max() == 0:
             return None
         by_file = add_up(self.file[rows], cost, self.files)
@@ -180,7 +187,8 @@ class Inspection:
     def overlaps(self) -> tuple[Array, Array]:
         """Each request's bytes that another of its op covers too, and what it shares."""
         requests = self.requests
-        member = self.file * np.int32(2) + requests["op"]
+        file = self.file if self.cohort is None else group(self.cohort, self.file)[0]
+        member = file * np.int32(2) + requests["op"]
         member[(requests["offset"] < 0) | (self.length <= 0)] = -1
         stripe = None if self.stripes is None else self.stripes[0]
         extents = (
@@ -251,47 +259,78 @@ class Inspection:
         source = f" of {shorten(levels['source'][process], 50)}" if "source" in levels else ""
         return f"Rank {levels['rank'][process]}{source}"
 
+    def _company(self, process: int) -> tuple[Array, int]:
+        """The processes that ran at the same time as one, and their number with the idle ones."""
+        count = self.requests.process_count
+        if self.cohort is None:
+            return np.ones(count, bool), self.ranks
+        cohorts = largest(self.requests.process, self.cohort, count)
+        return cohorts == cohorts[process], int(np.count_nonzero(cohorts == cohorts[process]))
+
+    def _of_processes(
+        self, kind: str, who: Array, stake: float, summary: str, advice: str, **figures: float
+    ) -> Fault | None:
+        if stake < self.floor or stake <= 0:
+            return None
+        figures = {
+            "rank": int(self.requests.levels["rank"][who[0]]),
+            "time": float(self.time_of[who[0]]),
+            **figures,
+        }
+        return Fault(kind, stake, summary, advice, figures, np.isin(self.requests.process, who))
+
+    def _single_rank(self, moved: Array) -> Fault | None:
+        company, ranks = self._company(int(moved.argmax()))
+        order = np.argsort(-moved * company, kind="stable")
+        total = int(moved[company].sum())
+        doers = order[: np.searchsorted(np.cumsum(moved[order]), 0.9 * total) + 1]
+        # An aggregator for each node is normal, and few nodes hold more than 256 ranks.
+        if ranks < 2 or total <= 0 or (len(doers) > 1 and 256 * len(doers) > ranks):
+            return None
+        time, part = float(self.time_of[doers].max()), int(moved[doers].sum())
+        who = self._name(doers[0]) + (f" and {len(doers) - 1} more" if len(doers) > 1 else "")
+        return self._of_processes(
+            "single rank",
+            doers,
+            time * (1 - len(doers) / ranks),
+            f"{who} of {ranks:,} moved {part / total:.0%} of the bytes: "
+            f"{size(part)} in {seconds(time)}.",
+            "Let each rank move its own part; with collective MPI-IO, raise cb_nodes.",
+            bytes=part,
+        )
+
     def uneven(self) -> Fault | None:
         requests, slowest = self.requests, int(self.time_of.argmax())
         moved = add_up(requests.process, self.length, requests.process_count)
-        time, rank = float(self.time_of[slowest]), int(requests.levels["rank"][slowest])
-        figures: dict[str, float] = {"rank": rank, "time": time, "bytes": int(moved[slowest])}
-        if self.ranks < 2 or moved[slowest] <= 0:
+        others = self._company(slowest)[0] & (np.arange(len(moved)) != slowest)
+        if (single := self._single_rank(moved)) or not others.any():
+            return single
+        # Ranks that hardly take part, such as those that do not aggregate, are no measure.
+        peers = others & (100 * moved >= moved[slowest])
+        peers = peers if peers.any() else others
+        time, usual = float(self.time_of[slowest]), float(np.median(self.time_of[peers]))
+        usual_bytes, count = (
+            float(np.median(moved[peers])),
+            np.count_nonzero(requests.process == slowest),
+        )
+        # A few slow requests happen by chance, unless they are very slow.
+        is_chance = time - usual < 1 and count < self.limits.min_requests // 10
+        if time < self.limits.imbalance * usual or is_chance:
             return None
-        if moved[slowest] >= 0.9 * moved.sum() and self.ranks >= 3:
-            kind, stake = "single rank", time * (1 - 1 / self.ranks)
-            summary = (
-                f"{self._name(slowest)} of {self.ranks:,} moves {moved[slowest] / moved.sum():.0%} "
-                f"of the bytes: {size(moved[slowest])} in {seconds(time)}."
-            )
-            advice = "Let each rank move its own part; with collective MPI-IO, raise cb_nodes."
-        else:
-            # Ranks that hardly take part, such as those that do not aggregate, are no measure.
-            peers = 100 * moved >= moved[slowest]
-            peers[slowest] = False
-            usual = float(np.median(self.time_of[peers])) if peers.any() else time
-            # A few slow requests happen by chance, unless they are very slow.
-            is_chance = (
-                time - usual < 1
-                and np.count_nonzero(requests.process == slowest) < self.limits.min_requests // 10
-            )
-            if time < self.limits.imbalance * usual or is_chance:
-                return None
-            kind, stake, usual_bytes = "straggler", time - usual, float(np.median(moved[peers]))
-            figures |= {"median_time": usual, "median_bytes": usual_bytes}
-            summary = (
-                f"{self._name(slowest)} spends {seconds(time)} on {size(moved[slowest])}; "
-                f"the median rank spends {seconds(usual)} on {size(usual_bytes)}."
-            )
-            advice = (
-                "Share the data out evenly, since the other ranks wait for this one."
-                if moved[slowest] >= 1.5 * usual_bytes
-                else "It has no more data than the others, so look at its host, its OSTs and "
-                "the locks it waits for."
-            )
-        if stake < self.floor or stake <= 0:
-            return None
-        return Fault(kind, stake, summary, advice, figures, requests.process == slowest)
+        return self._of_processes(
+            "straggler",
+            np.array([slowest]),
+            time - usual,
+            f"{self._name(slowest)} spends {seconds(time)} on {size(moved[slowest])}; "
+            f"the median rank spends {seconds(usual)} on {size(usual_bytes)}.",
+            "Share the data out evenly, since the other ranks wait for this one."
+            if moved[slowest] >= 1.5 * usual_bytes
+            else "It has no more data than the others, so look at its host, its OSTs and the "
+            "locks it waits for.",
+            bytes=int(moved[slowest]),
+            median_time=usual,
+            median_bytes=usual_bytes,
+        )
 
     def _ost_parts(self) -> Iterator[tuple[Array, Array, Array]]:
         """Time spent on small requests is their own fault, and not that of the OST."""

@@ -84,14 +84,13 @@ def find(
     limits: Thresholds,
     ranks: int,
     run_time: float,
-    partial: bool,
 ) -> Findings:
     """`requests` are all those of `trace`, and of one module. `ranks` counts idle ones too."""
     findings = Findings()
-    findings.partial = partial
+    findings.partial = partial = trace._is_partial
     if len(requests) == 0:
         return findings
-    inspection = Inspection(requests, limits, ranks, run_time)
+    inspection = Inspection(requests, limits, ranks, run_time, trace._cohorts())
     for fault in sorted(inspection.faults(), key=lambda fault: -fault.seconds):
         text = fault.kind, fault.seconds, fault.summary, fault.advice
         findings.append(Finding(*text, fault.figures, partial, _trace=trace, _mask=fault.mask))

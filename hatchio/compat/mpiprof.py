@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
+from threading import get_ident
 from types import TracebackType
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ __all__ = ["finalize", "init", "mode", "traced_region", "traceit"]
 mode = "disabled"
 
 _plain_world: list[Any] = []
+_has_started = False
 
 
 def _is_tracing() -> bool:
@@ -33,10 +35,12 @@ def init(logfile: str = "mpelog") -> None:
     Until `finalize`, ``MPI.COMM_WORLD`` is a communicator that records its calls, if mpi4py.MPI
     has been imported.
     """
+    global _has_started
     if mode != "tracing":
         return
     if tracing._Session.directory is None:
         tracing.start(logfile)
+        _has_started = True
     mpi: Any = sys.modules.get("mpi4py.MPI")
     if mpi is not None and not _plain_world:
         _plain_world.append(mpi.COMM_WORLD)
@@ -45,9 +49,11 @@ def init(logfile: str = "mpelog") -> None:
 
 def finalize() -> None:
     """Write what is left. It is not collective, may be repeated, and runs at exit anyway."""
+    global _has_started
     if _plain_world and (mpi := sys.modules.get("mpi4py.MPI")):
         vars(mpi)["COMM_WORLD"] = _plain_world.pop()
-    if mode == "tracing":
+    if _has_started:
+        _has_started = False
         tracing.stop()
 
 
@@ -55,7 +61,8 @@ def traceit(key: str = "") -> Callable[[Callable[..., Any]], Callable[..., Any]]
     """A decorator that records each call under `key`, or under the function's name."""
 
     def decorator(function: Callable[..., Any]) -> Callable[..., Any]:
-        traced = _decorating.decorate(function, str(key) or None)
+        target = functools.partial(function) if isinstance(function, type) else function
+        traced = _decorating.decorate(target, str(key) or getattr(function, "__qualname__", None))
 
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -74,10 +81,11 @@ class traced_region:
     def __init__(self, region_name: str = "") -> None:
         _is_tracing()
         self.key = str(region_name) or _decorating.place_of(sys._getframe(1))
-        self._entries: list[tracing.region | None] = []
+        self._entries: dict[int, list[tracing.region | None]] = {}  # for each thread
 
     def __enter__(self) -> Self:
-        self._entries.append(tracing.region(self.key).__enter__() if _is_tracing() else None)
+        entry = tracing.region(self.key).__enter__() if _is_tracing() else None
+        self._entries.setdefault(get_ident(), []).append(entry)
         return self
 
     def __exit__(
@@ -86,5 +94,6 @@ class traced_region:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if entry := self._entries.pop():
+        entries = self._entries.get(get_ident()) or next(filter(None, self._entries.values()))
+        if entry := entries.pop():
             entry.__exit__(kind, error, traceback)

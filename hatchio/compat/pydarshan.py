@@ -60,6 +60,12 @@ def create_dxttimeline(
     trace = read_dxt(report_or_path.filename if is_report else report_or_path)
     files, hosts = trace._table.labels["file"], trace.categories["host"].tolist()
     ids = files.ids.tolist()
+    if getattr(report_or_path, "name_records_read", False):  # the report may have filtered them
+        trace = trace[
+            np.array([each in report_or_path.name_records for each in ids], bool)[
+                trace.columns["file"]
+            ]
+        ]
     zero = datetime.fromtimestamp(int(trace.origin))
     groups: dict[str, dict[str, Any]] = {}
     items = []

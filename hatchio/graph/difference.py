@@ -64,9 +64,14 @@ def _match_functions(left: Graph, right: Graph) -> Array:
     names = [re.sub(r" at 0x[0-9a-f]+", "", name) if " at 0x" in name else name for name in names]
     name = file if by_path else sorted_codes(texts(names))
     line = np.array([*values(left, "line", 0), *values(right, "line", 0)], np.int64)
-    twin = np.full(len(line), -1)
+    in_order = np.full(len(line), -1)
+    _pair_up(in_order, len(left), file, name, line)
+    # An edit moves functions, perhaps one onto another's line. A unique name shows that.
+    kind = group(file, name)[0]
+    is_moved = (in_order >= 0) & (line != line[in_order]) & (np.bincount(kind)[kind] == 2)
+    twin = np.where(np.isin(file, file[is_moved]), in_order, -1)
     _pair_up(twin, len(left), file, name, line, line)
-    _pair_up(twin, len(left), file, name, line)  # an edit above a function moves it
+    _pair_up(twin, len(left), file, name, line)
     return twin[len(left) :]
 
 

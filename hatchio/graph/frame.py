@@ -73,7 +73,7 @@ class GraphFrame:
         """Once the user has had the dataframe, it is the truth."""
         if self._dataframe is None:
             return self._arrays
-        return Rows.from_pandas(self._dataframe, self.graph)
+        return Rows.from_pandas(self._dataframe, self.graph, self._arrays.levels)
 
     def _like(self, graph: Graph, rows: Rows) -> GraphFrame:
         exclusive, inclusive = (
@@ -92,7 +92,7 @@ class GraphFrame:
         return self.graph._edges.timed and metric == "time" + INCLUSIVE and rank is None
 
     def _flows(self, metric: str, rank: int | None) -> tuple[Array, Array]:
-        values = np.maximum(self._rows().of_rank(rank).by_node(metric, len(self.graph)), 0)
+        values = np.abs(self._rows().of_rank(rank).by_node(metric, len(self.graph)))
         return values, stacks.edge_values(
             self.graph, np.nan_to_num(values), self._is_timed(metric, rank)
         )
@@ -149,12 +149,15 @@ class GraphFrame:
             rows = rows.take(np.array([bool(keep(_Row(zip(columns, row)))) for row in cells], bool))
         else:
             frame = self.dataframe
-            mask = np.asarray(frame.eval(keep, level=1) if isinstance(keep, str) else keep)
+            given: Any = frame.eval(keep, level=1) if isinstance(keep, str) else keep
+            if hasattr(given, "reindex") and given.index.names == frame.index.names:
+                given = given.reindex(frame.index)
+            mask = np.asarray(given)
             if mask.dtype != bool or mask.shape != (len(frame),):
                 raise TypeError(
                     "filter takes a function of a row, a pandas query or a boolean mask"
                 )
-            rows = Rows.from_pandas(frame[mask], self.graph)
+            rows = Rows.from_pandas(frame[mask], self.graph, self._arrays.levels)
         if not squash:
             return self._like(self.graph, rows)
         return self._like(*reshape.squash(self.graph, rows, self.exc_metrics))
@@ -166,7 +169,8 @@ class GraphFrame:
     def groupby(self, by: str | Sequence[str]) -> GraphFrame:
         """A node for each value of a column, such as "file", and the calls between them.
 
-        Exclusive metrics and counts are summed. Inclusive ones overlap, and are left out.
+        Exclusive metrics and counts are summed. Inclusive ones overlap, and are left out. I/O is
+        always grouped by module too.
         """
         by = [by] if isinstance(by, str) else list(by)
         return self._like(*reshape.grouped(self.graph, self._rows(), by, self.inc_metrics))
@@ -180,7 +184,7 @@ class GraphFrame:
     ) -> list[Node]:
         """Follow the heaviest call for as long as it has `threshold` of its caller's value.
 
-        It begins at `start`, or at the heaviest root.
+        It begins at `start`, or at the heaviest root. In a difference, a change weighs by its size.
         """
         if len(self.graph) == 0:
             return []

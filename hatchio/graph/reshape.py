@@ -71,6 +71,8 @@ def grouped(graph: Graph, rows: Rows, by: list[str], inclusive: list[str]) -> tu
     available = rows.columns | {name: values[rows.process] for name, values in rows.levels.items()}
     if missing := [name for name in by if name not in available]:
         raise KeyError(f"there is no column {missing[0]!r}; there are {list(available)}")
+    if "module" in graph._attrs and "module" not in by:  # modules see the same bytes
+        by = ["module", *by]
     keys = {name: available[name] for name in by}
     member, firsts = group(*(pd.factorize(values)[0] for values in keys.values()))
     names = texts(

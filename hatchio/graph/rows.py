@@ -53,7 +53,7 @@ class Rows:
             return result
         for name in self.figures():
             column = self.columns[name]
-            if name.startswith("peak"):
+            if str(name).startswith("peak"):
                 result.columns[name] = largest(pair, column, len(firsts))
                 continue
             total = result.columns[name] = add_up(pair, column, len(firsts))
@@ -93,7 +93,7 @@ class Rows:
         for name, column in self.columns.items():
             if _is_figure(name, column):
                 columns[name] = np.full(
-                    len(keys), np.nan if name.startswith("peak") else 0, column.dtype
+                    len(keys), np.nan if str(name).startswith("peak") else 0, column.dtype
                 )
             else:
                 columns[name] = (
@@ -145,8 +145,11 @@ class Rows:
         return pd.DataFrame(self.columns, index=index)
 
     @classmethod
-    def from_pandas(cls, frame: pd.DataFrame, graph: Graph) -> Rows:
-        """From a GraphFrame's dataframe, which its user may have changed."""
+    def from_pandas(cls, frame: pd.DataFrame, graph: Graph, known: dict[str, Array]) -> Rows:
+        """From a GraphFrame's dataframe, which its user may have changed.
+
+        The `known` processes remain, even those without rows.
+        """
         import pandas as pd
 
         index = frame.index
@@ -164,4 +167,8 @@ class Rows:
             name: values.to_numpy()[codes[firsts]]
             for name, values, codes in list(zip(index.names, index.levels, index.codes))[1:]
         }
+        places = {key: i for i, key in enumerate(zip(*(each.tolist() for each in known.values())))}
+        found = [places.get(key, -1) for key in zip(*(each.tolist() for each in levels.values()))]
+        if list(levels) == list(known) and -1 not in found:
+            process, levels = np.array(found, np.int32)[process], known
         return cls(node[index.codes[0]], process, columns, levels).combined()

@@ -210,6 +210,10 @@ class Graph:
         """Every node once, depth first. `order` is "pre" or "post"."""
         return self._traverse(self._roots, order)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Graph:
+        """It never changes, and a copied DataFrame keeps the same nodes."""
+        return self
+
     def __len__(self) -> int:
         return len(self._depth)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from numbers import Number
 from typing import Any
@@ -85,6 +85,17 @@ class Filter:
         if files is not None:
             listed = [files] if isinstance(files, str | bytes | os.PathLike) else files
             self.files = [escape_surrogates(os.fsdecode(name)) for name in listed]
+
+    @classmethod
+    def of(cls, filters: dict[str, Any]) -> Filter:
+        """From keyword arguments. Iterators among them become lists, so they can be used again."""
+        for name, value in filters.items():
+            if name not in ("module", "op", "ranks", "files", "time"):
+                raise TypeError(
+                    f"unknown option {name!r}; the filters are module, op, ranks, files and time"
+                )
+            filters[name] = list(value) if isinstance(value, Iterator) else value
+        return cls(**filters)
 
     @property
     def picks(self) -> bool:

@@ -34,7 +34,7 @@ def graphframe(requests: Requests, metadata: dict[str, Any]) -> GraphFrame:
         member, firsts = group(node, key)
         parents.append(node[firsts])
         path = paths[file[firsts]] if kind in ("file", "op") else texts("", len(firsts))
-        attrs.append((labels[firsts], texts(kind, len(firsts)), path))
+        attrs.append((labels[firsts], texts(kind, len(firsts)), path, levels["module"][1][firsts]))
         node, count = member + count, count + len(firsts)
     metrics = {
         name: add_up(pair, values, len(rows))
@@ -44,6 +44,6 @@ def graphframe(requests: Requests, metadata: dict[str, Any]) -> GraphFrame:
             ("requests", None),
         )
     }
-    frames = dict(zip(("name", "type", "file"), map(np.concatenate, zip(*attrs))))
+    frames = dict(zip(("name", "type", "file", "module"), map(np.concatenate, zip(*attrs))))
     leaves = Rows(node, requests.process[rows], metrics, requests.levels)
     return hierarchy(frames, np.concatenate(parents), leaves, list(metrics), metadata)

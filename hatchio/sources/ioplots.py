@@ -146,7 +146,7 @@ def _draw_binned(
     ax: Axes, whole: IOTrace, kind: str, color: str, bins: int, filters: dict[str, Any]
 ) -> None:
     trace = whole._of_one_module(filters)
-    edges = binning.edges_for(whole._job_span(), Filter(**filters).time, bins)
+    edges = binning.edges_for(whole._job_span(), Filter.of(filters).time, bins)
     if kind == "bandwidth":
         rates = whole.bandwidth(by=color, bins=bins, **filters)
         names = [
@@ -193,7 +193,13 @@ def plot(
     check_choice("kind", kind, KINDS)
     check_choice("rows", rows, ("rank", "file", "host"))
     check_choice("color", color, ("op", "module", "file", "rank", "size"))
-    wanted = Filter(**filters)
+    if rows != "rank" and kind not in ("timeline", "spatial"):
+        raise ValueError(f"rows does not apply to kind={kind!r}")
+    if color != "op" and (
+        kind in ("heatmap", "osts", "sizes") or (kind, color) == ("bandwidth", "size")
+    ):
+        raise ValueError(f"color={color!r} does not apply to kind={kind!r}")
+    wanted = Filter.of(filters)
     ax = style.axes_or_new(ax)
     if kind not in ("spatial", "sizes"):
         timeline.time_axis(ax)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._arrays import Array
+from .._arrays import Array, add_up
 from ..analysis import binning, collective, questions
 from ..analysis.requests import Requests
 from .iofilter import Filter
@@ -21,23 +21,26 @@ class Questions:
     """Each method takes the filters of :meth:`IOTrace.select`.
 
     POSIX and MPI-IO see the same bytes, so nothing adds them. A table of totals has a ``module``
-    column. The other answers are about POSIX, unless ``module="MPIIO"`` or there is nothing else.
+    column. The other answers are about POSIX, unless ``module="MPIIO"`` or POSIX moved under 1% of
+    the bytes that MPI-IO did.
     """
 
     def _asked(self: Any, filters: dict[str, Any]) -> Requests:
-        return self._filtered(Filter(**filters))._requests()
+        return self._filtered(Filter.of(filters))._requests()
 
     def _of_one_module(self: Any, filters: dict[str, Any]) -> IOTrace:
-        wanted = Filter(**filters)
+        wanted = Filter.of(filters)
         if wanted.modules == 3:
             if filters.get("module") is not None:
                 raise ValueError("choose one module: POSIX and MPI-IO see the same bytes")
-            wanted.modules = 2 if self.columns["module"].all() else 1
+            module = self.columns["module"]
+            posix, mpiio = add_up(module, self.columns["length"], 2) if module.any() else (1, 0)
+            wanted.modules = 2 if module.all() or 100 * posix < mpiio else 1
         return self._filtered(wanted)
 
     def _binned(self: Any, bins: int, filters: dict[str, Any]) -> tuple[Requests, Array]:
         """The axis is the whole job's, whichever module or rank is asked about."""
-        edges = binning.edges_for(self._job_span(), Filter(**filters).time, bins)
+        edges = binning.edges_for(self._job_span(), Filter.of(filters).time, bins)
         return self._of_one_module(filters)._requests(), edges
 
     def totals(self, *, by: str | Sequence[str] = "op", **filters: Any) -> pd.DataFrame:
@@ -93,7 +96,7 @@ class Questions:
         the bytes moved for each byte asked; or "request", for the ``call`` of each POSIX
         ``request`` as row numbers.
         """
-        return collective.mpiio(self._requests(), self._mask(Filter(**filters)), by)
+        return collective.mpiio(self._requests(), self._mask(Filter.of(filters)), by)
 
     def findings(
         self,
@@ -132,4 +135,4 @@ class Questions:
         # The job's size and length say nothing about a part that the user has picked.
         job = None if trace._is_selection or len(trace._jobs) > 1 else trace.job
         ranks, run_time = (job.ranks or 0, job.run_time or 0.0) if job else (0, 0.0)
-        return findings.find(trace, trace._requests(), limits, ranks, run_time, trace._is_partial)
+        return findings.find(trace, trace._requests(), limits, ranks, run_time)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._arrays import Array, add_up, corners, run_starts
+from .._arrays import Array, add_up, corners, run_starts, unsort
 from .._output import Path
 from .._text import moment, plural, seconds, size
 from ..analysis.requests import Requests
@@ -54,11 +54,12 @@ class IOTrace(Questions, Selectable):
         self._is_partial = any(set(job.partial) - {"LUSTRE"} for job in jobs)
 
     @classmethod
-    def from_pandas(cls, frame: pd.DataFrame, *, origin: float = 0.0) -> IOTrace:
+    def from_pandas(cls, frame: pd.DataFrame, *, origin: float | None = None) -> IOTrace:
         """A trace from a table such as :meth:`to_pandas` gives.
 
         It needs ``rank``, ``op``, ``length``, ``start`` and ``end``. A table holds neither the
-        job nor the striping, so to keep those, index the trace with a mask instead.
+        job nor the striping, so to keep those, index the trace with a mask instead. `origin` is by
+        default the one that :meth:`to_parquet` stored, or 0.
         """
         frames.need(frame, ("rank", "op", "length", "start", "end"))
         columns, labels = {}, {"module": Labels.fixed(MODULES), "op": Labels.fixed(OPS)}
@@ -80,6 +81,7 @@ class IOTrace(Questions, Selectable):
         if "source" in frame.columns:
             columns["source"], given = Labels.of_column(frame, "source", "")
             sources, labels["source"] = given.names, Labels.fixed(given.names)
+        origin = frame.attrs.get("origin", 0.0) if origin is None else origin
         return cls(
             Table(columns, labels), origin, [], [Job()] * max(len(sources), 1), sources, Storage()
         )
@@ -139,6 +141,16 @@ class IOTrace(Questions, Selectable):
             return first, last
         return min(first, 0.0), max(last, *ends)
 
+    def _cohorts(self) -> Array:
+        """For each log, a number that it shares with those whose jobs overlap it in time."""
+        times = [(job.start, job.end) for job in self._jobs]
+        if any(None in each for each in times):
+            return np.zeros(len(times), np.int32)
+        start, end = np.array(times).T
+        order = np.argsort(start)
+        apart = start[order][1:] > np.maximum.accumulate(end[order])[:-1] + 1
+        return unsort(order, np.cumsum(np.append(False, apart), dtype=np.int32))
+
     def _requests(self) -> Requests:
         columns, storage = self.columns, self._storage
         return Requests(
@@ -150,7 +162,8 @@ class IOTrace(Questions, Selectable):
 
     def _take(self, rows: Array) -> Self:
         taken = super()._take(rows)
-        taken._storage, taken._is_selection = self._storage.take(rows), True
+        taken._storage = self._storage.take(rows)
+        taken._is_selection |= len(taken) != len(self)
         return taken
 
     def _mask(self, wanted: Filter) -> Array | None:
@@ -186,13 +199,13 @@ class IOTrace(Questions, Selectable):
         time : (from, to)
             Keeps, unclipped, what overlaps this span. None leaves an end open.
         """
-        return self._filtered(Filter(module, op, ranks, files, time))
+        return self._filtered(Filter(module, op, ranks, files, time))._twin()
 
     def vertices(self, *, rows: str = "rank", **filters: Any) -> Array:
         """An ``(n, 4, 2)`` array for a ``PolyCollection``: time across, and each row one high."""
         from .ioplots import lanes_of
 
-        trace = self.select(**filters)
+        trace = self._filtered(Filter.of(filters))
         lane = lanes_of(trace, rows).lane
         return corners(trace.columns["start"], trace.columns["end"], lane - 0.5, lane + 0.5)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import glob
 import operator
@@ -26,7 +27,9 @@ _SUFFIXES = {
     "regions": {".regions"},
 }
 _STAMP = re.compile(
-    r"(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d(?:[-_T ]?[0-2]\d(?:[-_:.]?[0-5]\d){1,2}(?!\d))?"
+    r"(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d"
+    r"(?:[-_T ]?[0-2]\d(?:\d{4}|(?:[-_:.]\d\d){2}|[-:]\d\d)(?!\d))?"
+    r"|(?<!\d)[0-3]\d(?:[-_.][0-3]\d[-_.](?:19|20)\d\d|-[0-3]\d)(?!\d)"
 )
 
 
@@ -62,10 +65,12 @@ def ranks_in_names(names: list[str]) -> list[int] | None:
     differing = [column for column in numbers if len(set(column)) > 1]
     if len(differing) != 1 or len(set(differing[0])) < len(names):
         return None
-    low, high = min(differing[0]), max(differing[0])
-    is_year = low >= 1990 and high <= 2100
-    is_small = high < 10_000 or (low < len(names) and high < 1_000_000)  # unlike a process id
-    return list(differing[0]) if is_small and not is_year else None
+    # Process ids, years and versions count from far up, unless the name says that it is a rank.
+    is_small = min(differing[0]) < max(len(names), 100) or all(
+        re.search(rf"(?i)rank[-_.=]?0*{rank}(?!\d)", name)
+        for rank, name in zip(differing[0], names)
+    )
+    return list(differing[0]) if is_small and max(differing[0]) < 10**7 else None
 
 
 def _kind_at(path: str) -> str | None:
@@ -79,7 +84,9 @@ def _kind_at(path: str) -> str | None:
 def _in_directory(folder: str, kinds: tuple[str, ...] | None) -> list[str]:
     """The files of the wanted kinds, and those named as if they were, which are then damaged."""
     with os.scandir(folder) as entries:
-        paths = [e.path for e in entries if e.is_file() and not e.name.startswith(".")]
+        paths = [
+            e.path for e in entries if (e.is_file() or not os.path.exists(e)) and e.name[0] != "."
+        ]
     found = {path: _kind_at(path) for path in paths}
     kinds = kinds or tuple(_SUFFIXES)
     good = {path for path in paths if found[path] in kinds}
@@ -105,7 +112,10 @@ def _expand(source: Any, kinds: tuple[str, ...] | None) -> list[Any] | None:
         return None
     matches = glob.glob(path, recursive=True)
     files = [match for match in matches if not os.path.isdir(match)]
-    files = files or [file for folder in matches for file in _in_directory(folder, kinds)]
+    # With ** the files inside the directories are matches themselves.
+    for folder in filter(os.path.isdir, [] if "**" in path and files else matches):
+        with contextlib.suppress(FormatError):
+            files += _in_directory(folder, kinds)
     if not files:
         raise FileNotFoundError(errno.ENOENT, "No such file, and no match as a glob", path)
     return files

@@ -24,7 +24,11 @@ def zeros_of(profile: MemoryProfile) -> Array:
         largest(columns["run"], -columns["timestamp"], runs),
         largest(calls["run"], -calls["start"], runs),
     )
-    return np.full(runs, np.fmin.reduce(zeros)) if "source" in columns else zeros
+    overlap = np.fmax.reduce(zeros) <= np.fmin.reduce(
+        largest(columns["run"], columns["timestamp"], runs)
+    )
+    together = "rank" in columns or ("source" in columns and overlap)
+    return np.full(runs, np.fmin.reduce(zeros)) if together else zeros
 
 
 def _label(profile: MemoryProfile, sources: list[str], row: int, ranks: Mapping[str, int]) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._arrays import Array, group, largest, nest, order_within, run_starts, unsort
+from .._errors import warn
 from .._text import escape_bytes, moment, plural, seconds
 from ..analysis.memory import peaks_within
 from .iofilter import Span, time_span
@@ -116,6 +117,7 @@ class MemoryProfile(Result):
         """The calls, nested by their times, with time, growth (MiB), peak (MiB) and calls."""
         from ..graph.build import of_calls
 
+        warn([] if len(self._calls) else [_NO_CALLS])
         table, order, parent = self._nested_calls()
         calls = {name: column[order] for name, column in table.columns.items()}
         process, levels = table.processes()
@@ -150,7 +152,7 @@ class MemoryProfile(Result):
     ) -> Axes:
         """Memory against seconds since the start, with dashed lines at the peak.
 
-        Runs in one file each start at zero, and those of many files share one clock.
+        Runs each start at zero, but files of ranks, or that overlap in time, share one clock.
 
         Parameters
         ----------

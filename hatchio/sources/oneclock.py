@@ -63,7 +63,7 @@ def given_offsets(offset: Offset, levels: dict[str, Array]) -> list[float]:
     if isinstance(offset, Real):
         offsets = [float(offset)] * len(ranks)
     else:
-        table: Any = offset
+        table: Any = getattr(offset, "offset", offset)  # the table of `align` will do too
         known = dict(table.items() if hasattr(table, "items") else enumerate(table))
         pairs = zip(levels.get("source", ranks), ranks)
         offsets = [known.get(pair, known.get(pair[1], np.nan)) for pair in pairs]
@@ -133,10 +133,12 @@ class Clock:
     def _estimate(self) -> list[Estimate]:
         requests, regions = self.requests, self.regions.columns
         order, parent = self.regions._nested()
-        leaf_owner = self.owners.of_row.copy()
-        leaf_owner[order[parent[parent >= 0]]] = -1
-        owners = max([*self.owner, int(leaf_owner.max(initial=-1))]) + 2  # the last is for -1
-        leaves = rows_of_each(leaf_owner, order_within(leaf_owner, regions["start"]), owners)
+        region, *stretches = alignment.innermost_stretches(
+            regions["start"][order], regions["end"][order], parent
+        )
+        whose = self.owners.of_row[order][region]
+        owners = max([*self.owner, int(whose.max(initial=-1))]) + 2  # the last is for -1
+        leaves = rows_of_each(whose, order_within(whose, stretches[0]), owners)
         mine = rows_of_each(
             requests.process,
             order_within(requests.process, requests["start"]),
@@ -154,13 +156,8 @@ class Clock:
                 self._own_writes(rows, recordings[owner], rounding) if owner in recordings else None
             )
             window = _WINDOW_OF_WHOLE_SECONDS if job._whole_seconds else _WINDOW
-            leaf = leaves[owner]
-            estimates.append(
-                exact
-                or alignment.from_fit(
-                    start, end, regions["start"][leaf], regions["end"][leaf], window, rounding
-                )
-            )
+            own = [each[leaves[owner]] for each in stretches]
+            estimates.append(exact or alignment.from_fit(start, end, own, window, rounding))
         for job in {id(job): job for job in self.jobs}.values():
             alignment.settle_by_majority(
                 [each for each, its in zip(estimates, self.jobs) if its is job]
@@ -187,7 +184,7 @@ class Clock:
         return frame(
             self.requests.levels
             | {name: np.array([getattr(each, name) for each in self.estimates]) for name in fields}
-        )
+        ).set_index(list(self.requests.levels))
 
     def describe(self) -> str:
         if not self.estimates:
@@ -251,11 +248,15 @@ def curves_of(
     """Each curve of the profile that is an owner's: the owner, and the curve's rows."""
     of_child = child_owners(owners, memory, pids)
     columns = memory.columns
+    # Among children of unknown ranks, the main process may be their launcher.
+    is_serial = len(owners.ranks) == 1 and (
+        owners.recordings or len(memory.categories["process"]) == 1
+    )
     for _, process, rows in memory._curves():
         owner = of_child.get(memory.categories["process"][process], -1)
         if process == 0 and "rank" in columns:
             owner = owners.of_rank.get(int(columns["rank"][rows[0]]), -1)
-        elif process == 0 and len(owners.ranks) == 1:
+        elif process == 0 and is_serial:
             owner = 0
         if owner >= 0 and (process > 0 or owner not in of_child.values()):
             yield owner, rows

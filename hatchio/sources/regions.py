@@ -24,6 +24,7 @@ from .result import Table
 
 KINDS = ("regions",)
 _HEADER_SIZE = 160
+_PAUSE = 60 * 10**9  # without any process, after which the next is of a new run
 _OFFSET, _NOW, _LAST_WRITTEN, _BLOCK_FIELDS = 0, 7, 8, 9
 _COLUMNS = {
     "rank": np.int32,
@@ -36,7 +37,7 @@ _COLUMNS = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class _File:
     """One process's file, scanned."""
 
@@ -140,20 +141,43 @@ def _scan(file: Any, name: str, options: Options) -> _File:
     )
 
 
+def _begins_another_run(file: _File, run: list[_File], ended: dict[int, int], last: int) -> bool:
+    if (run[0]["job"], run[0]["ranks"]) != (file["job"], file["ranks"]):
+        return True
+    return file["wall"] >= min(ended.get(file["rank"], last + _PAUSE), last + _PAUSE)
+
+
 def _runs(files: list[_File]) -> list[list[_File]]:
-    """A new run begins with another job or size, or when a rank that had ended starts again."""
+    """A run begins with another job or size, after a pause, or when a rank starts again."""
+    files = sorted(files, key=lambda file: file["wall"])
+    own = [file for file in files if not file["parent"]] or files[:1]
     runs: list[list[_File]] = []
     ended: dict[int, int] = {}
-    for file in sorted(files, key=lambda file: file["wall"]):
-        first = runs[-1][0] if runs else None
-        is_other = first is None or (first["job"], first["ranks"]) != (file["job"], file["ranks"])
-        is_again = file["wall"] >= ended.get(file["rank"], np.inf)
-        if first is None or (not file["parent"] and (is_other or is_again)):
-            runs.append([])
-            ended = {}
+    last = 0
+    for file in own:
+        if not runs or _begins_another_run(file, runs[-1], ended, last):
+            # Ranks that the run before lacked may have started this one already.
+            early = [each for each in runs[-1] if each.last_heard > file["wall"]] if runs else []
+            before = [each for each in runs[-1] if each not in early] if runs else []
+            if not (
+                early and before and max(each.last_heard for each in before) < early[0]["wall"]
+            ):
+                early = []
+            runs[-1:] = [before, early] if early else [*runs[-1:], []]
+            ended, last = {each["rank"]: each.last_heard for each in early}, 0
         runs[-1].append(file)
-        if not file["parent"]:
-            ended[file["rank"]] = max(ended.get(file["rank"], 0), file.last_heard)
+        ended[file["rank"]] = max(ended.get(file["rank"], 0), file.last_heard)
+        last = max(last, file.last_heard)
+    run_of = {id(file): run for run in runs for file in run}
+    of_process: dict[tuple[bytes, int], list[_File]] = {}
+    current = runs[0]
+    for file in files:
+        if id(file) in run_of:
+            run = current = run_of[id(file)]
+        else:
+            run = of_process.get((file["host"], file["parent"]), current)
+            run.append(file)
+        of_process[file["host"], file["pid"]] = run
     return runs
 
 

@@ -58,7 +58,7 @@ class RegionTrace(Selectable):
         self._recordings = recordings
 
     @classmethod
-    def from_pandas(cls, frame: pd.DataFrame, *, origin: float = 0.0) -> RegionTrace:
+    def from_pandas(cls, frame: pd.DataFrame, *, origin: float | None = None) -> RegionTrace:
         """Regions recorded by other means.
 
         It needs ``rank``, ``name``, and ``start`` and ``end`` in Unix seconds, or in seconds since
@@ -68,6 +68,7 @@ class RegionTrace(Selectable):
         start, end = frames.times(frame, "start"), frames.times(frame, "end")
         if (end < start).any():
             raise ValueError(f"row {(end < start).argmax()} ends before it starts")
+        origin = frame.attrs.get("origin", 0.0) if origin is None else origin
         zero = float(np.floor(start.min())) if len(start) and not origin else 0.0
         rank = frames.integers(frame, "rank", np.int32, least=0)
         try:
@@ -107,10 +108,10 @@ class RegionTrace(Selectable):
     def align(self, trace: IOTrace, *, offset: Offset = None) -> pd.DataFrame:
         """The seconds that are added to each rank's Darshan times, and how sure they are.
 
-        ``offset`` is what is used, and anything from ``low`` to ``high`` does as well. ``method``
-        is "given", "recorder's writes" or a "best fit", which puts the share ``inside`` of the
-        requests wholly inside an innermost region. ``doubt`` is empty unless no shift is clearly
-        best, which also gives a warning.
+        It is indexed by rank. ``offset`` is what is used, and anything from ``low`` to ``high``
+        does as well. ``method`` is "given", "recorder's writes" or a "best fit", which puts about
+        the share ``inside`` of the requests wholly inside an innermost region. ``doubt`` is empty
+        unless no shift is clearly best, which also gives a warning.
         """
         from .oneclock import Clock
 
@@ -226,7 +227,7 @@ class RegionTrace(Selectable):
         if len(self):
             first, last = columns["start"].min(), columns["end"].max()
             summary.facts["started"] = f"{moment(self.origin + first)}, for {seconds(last - first)}"
-        summary.table = [["most time, over all ranks", "calls", "time (inc)"]] + [
+        summary.table = [["most time, over all ranks", "stays", "their sum"]] + [
             [shorten(names[code], 56), f"{calls[code]:,}", seconds(time[code])]
             for code in np.argsort(-time, kind="stable")[:8].tolist()
             if calls[code]

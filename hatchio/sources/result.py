@@ -42,7 +42,7 @@ class Table:
 
         data: dict[str, Any] = {}
         for name, column in self.columns.items():
-            column = column.copy() if copy else column
+            column = column.copy() if copy or name in self.labels else column
             data[name] = self.labels[name].categorical(column) if name in self.labels else column
         return pd.DataFrame(data, copy=False)
 
@@ -185,24 +185,21 @@ class Selectable(Result):
         return rows.astype(np.intp, copy=False)
 
     def _rows_of_series(self, mask: pd.Series) -> Array:
-        """The mask of a frame that was sorted still means the rows that its index names."""
-        values = mask.to_numpy(dtype=bool, na_value=False)
-        index = mask.index
-        if (
-            len(values) == len(self)
-            and not index.is_monotonic_increasing
-            and index.dtype.kind == "i"
-        ):
-            places = index.to_numpy()
-            if np.array_equal(np.sort(places), np.arange(len(self))):
-                return np.sort(places[values])
-        return self._rows(values)
+        if mask.index.dtype.kind == "i" and not mask.index.is_monotonic_increasing:
+            raise IndexError(
+                "the mask comes from a reordered frame, so it could mean positions or labels. Give "
+                "mask.to_numpy() if the rows here are in its order, or else mask.sort_index()"
+            )
+        return self._rows(mask.to_numpy(dtype=bool, na_value=False))
+
+    def _twin(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(self.__getstate__(), warnings=list(self.warnings))
+        return twin
 
     def _take(self, rows: Array) -> Self:
-        taken = object.__new__(type(self))
-        vars(taken).update(
-            self.__getstate__(), _table=self._table.take(rows), warnings=list(self.warnings)
-        )
+        taken = self._twin()
+        taken._table = self._table.take(rows)
         return taken
 
     def __getitem__(self, key: Any) -> Self:

@@ -20,6 +20,11 @@ def _next_row(file: BinaryIO, offset: int, size: int) -> int:
     return size
 
 
+def has_rows(path: str, size: int) -> bool:
+    with open(path, "rb") as file:
+        return _next_row(file, 0, size) < size
+
+
 def _block_before(file: BinaryIO, offset: int) -> int | None:
     for end in range(offset, 0, -_STEP):
         start = max(end - _STEP, 0)
@@ -59,7 +64,9 @@ class Slice(io.BytesIO):
                     head += _without_last_count(_between(file, block, _next_row(file, block, size)))
             text = _between(file, self._start, stop)
         self._added_lines = head.count(b"\n")
-        super().__init__(head + (_without_last_count(text) if stop < size else text))
+        if stop < size or not text:  # it ends on purpose, and must not look cut off
+            text = _without_last_count(text) + b"# DXT, write_count: 0, read_count: 0\n"
+        super().__init__(head + text)
 
     def line_in_file(self, line: int) -> int:
         with open(self._path, "rb") as file:
