@@ -256,3 +256,56 @@ def test_real_logs():
     )
     for path in shared("data/public/darshan").glob("mpi-io-test*"):
         assert quietly(hatchio.read, path).findings() == []
+
+
+def kinds(*requests, **constants):
+    return {each.kind: round(each.seconds) for each in trace_of(*requests, **constants).findings()}
+
+
+def writing(rank, count, size, each, first=0.0):
+    at = rank << 40
+    return [
+        (rank, "write", at + i * size, size, first + i * each, first + (i + 1) * each)
+        for i in range(count)
+    ]
+
+
+def test_imbalance_however_lopsided():
+    assert kinds(
+        *writing(0, 1000, MIB, 0.1),
+        *(r for rank in range(1, 100) for r in writing(rank, 5, MIB, 0.1)),
+    ) == {"straggler": 100}
+    assert kinds(*writing(0, 1000, MIB, 0.1), *writing(1, 1, MIB, 0.1)) == {"single rank": 50}
+    idle = [r for rank in range(2, 1000) for r in writing(rank, 1, 0, 0.0)]
+    assert kinds(*writing(0, 100, MIB, 1.0), *writing(1, 100, MIB, 1.0), *idle) == {
+        "single rank": 100
+    }
+
+
+def test_concurrent_requests_share_their_seconds():
+    streams = [(0, "read", -1, 100, i / 10, (i + 1) / 10) for i in range(100)] * 16
+    assert kinds(*streams) == {"small requests": 10}
+
+
+def test_jobs_of_different_days_are_not_compared(tmp_path):
+    for day in range(3):
+        writes = [(i * MIB, MIB, i / 100, (i + 1) / 100, None) for i in range(900 if day else 100)]
+        log = darshan_log(
+            [Record("POSIX", 1, b"/f", 0, b"h", writes, [])], start=(86400 * (day + 1), 0)
+        )
+        (tmp_path / f"{day}.darshan").write_bytes(log)
+    assert hatchio.read(tmp_path).findings() == []
+
+
+def test_two_arrays_in_turn_are_strided():
+    trace = trace_of(
+        *((0, "read", (i % 2 * 5000 + i // 2) * MIB, MIB, i, i + 1.0) for i in range(1000))
+    )
+    assert trace.access().strided[0] > 990 and trace.findings() == []
+
+
+def test_filters_may_be_iterators_and_do_not_change_who_aggregates():
+    assert SIM.heatmap(ranks=iter([0, 1])).equals(SIM.heatmap(ranks=[0, 1]))
+    assert SIM.mpiio(by="rank", ranks=[0]).aggregator.tolist() == [True]
+    table = hatchio.read(shared("data/public/darshan/openpmd.darshan")).mpiio()
+    assert [len(each) for each in table.aggregators] == [40, 40]  # those that move over 1 MiB

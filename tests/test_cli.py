@@ -92,6 +92,7 @@ def test_diff(run):
         (["plot", WORK, "-o", "out.png", "--op", "read"], 1, "--op does not apply"),
         (["export", WORK, "-o", "out.json"], 1, "only I/O and region traces"),
         (["export", SIM, "-o", SIM, "--format", "csv"], 1, "replace an input"),
+        (["export", SIM[:-3] + "*", "-o", SIM, "--format", "csv"], 1, "replace an input"),
         (["tree", SIM, "--metric", "colour"], 1, "no metric"),
         (["diff", SIM, WORK], 1, "different kinds"),
         (["info", SIM, "--ranks", "x"], 2, "0,4-7"),
@@ -101,7 +102,7 @@ def test_diff(run):
             "nearest: '/scratch/hatchio/demo/sim/data/checkpoint.dat'",
         ),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_an_error_is_one_line(words, status, says, run):
     [line] = run(*words, status=status).err.splitlines()

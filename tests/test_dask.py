@@ -78,6 +78,15 @@ def test_a_text_split_by_byte_range(client, size, tmp_path):
     assert caught.value.line == text[:-300].count(b"\n") + 1
 
 
+def test_any_split_of_a_sound_text_is_silent_and_joined_texts_are_refused(client, tmp_path):
+    lazy = hatchio.dask.read_dxt(example("mixed.txt"), partition_size=450)
+    with pytest.importorskip("dask").config.set(scheduler="sync"):  # so that a warning raises here
+        assert_same(lazy, hatchio.read(example("mixed.txt")))
+    (path := tmp_path / "text").write_bytes(example("mixed.txt").read_bytes() * 2)
+    with pytest.raises(hatchio.FormatError, match="several jobs"):
+        hatchio.dask.read_dxt(path).compute()
+
+
 def test_summarize_has_a_row_for_each_job_and_each_failure(client, logs):
     (logs / "cut.darshan").write_bytes(example("sim.darshan").read_bytes()[:3000])
     table = hatchio.dask.summarize(logs, partition_size=50_000).compute().set_index("source")

@@ -1,4 +1,6 @@
+import copy
 import itertools
+import marshal
 import pickle
 import random
 import re
@@ -262,3 +264,33 @@ def test_the_hierarchy_of_memory():
         ("m.outer", 1, 3, 5, 0.5, 3, 9),
         ("m.inner", 2, 2, 2, 2.5, 2.5, 9),
     ]
+
+
+def test_modules_are_never_added():
+    frame = hatchio.read(example("sim.darshan")).to_graphframe()
+    checkpoint = (
+        frame.groupby("file").merge().dataframe.query("file.str.endswith('checkpoint.dat')")
+    )
+    assert checkpoint["bytes"].tolist() == [48 << 20] * 2
+    assert len(frame.filter("name == 'write'").graph.roots) == 3
+
+
+def test_using_the_dataframe_changes_no_answer():
+    frame = hatchio.read_pstats(FOLDER / "rank*").to_graphframe()
+    heaviest = frame.dataframe.time.max()
+    by_function = frame.filter(lambda row: row["time"] == heaviest)
+    by_mask = copy.deepcopy(frame).filter(frame.dataframe.time.sort_values() == heaviest)
+    for each in (by_function, by_mask):
+        assert rows(each.load_imbalance().dataframe, ["time", "time.imbalance"]) == [(heaviest, 4)]
+
+
+def test_an_edit_that_moves_a_method_onto_the_line_of_another():
+    def version(shift):
+        lines = {(5, "run"): 1.0, (10, "run"): 9.0, (20, "main"): 0.0}
+        stats = {
+            ("a.py", line + shift, name): (1, 1, time, time, {})
+            for (line, name), time in lines.items()
+        }
+        return quietly(hatchio.read, marshal.dumps(stats)).to_graphframe()
+
+    assert (version(5) - version(0)).dataframe.time.tolist() == [0, 0, 0]

@@ -6,6 +6,7 @@ import io
 import lzma
 import os
 import pickle
+import shutil
 import sys
 import threading
 
@@ -135,3 +136,12 @@ def test_the_bar_shows_only_in_a_terminal(terminal, wanted, shown, monkeypatch):
     monkeypatch.setattr(progress, "DELAY", 0)
     hatchio.read(DATA / "per-process", progress=wanted)
     assert ("reading" in screen.getvalue()) == shown
+
+
+def test_a_glob_takes_the_directories_that_it_matches(tmp_path):
+    shutil.copytree(DATA / "per-process", tmp_path / "folder")
+    shutil.copy(example("sim.darshan"), tmp_path)
+    assert len(hatchio.read(tmp_path / "*")) == len(hatchio.read(tmp_path / "**")) == 67 + 368
+    (tmp_path / "gone.darshan").symlink_to("absent")
+    with pytest.raises(FileNotFoundError):
+        hatchio.read(tmp_path)

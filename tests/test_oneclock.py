@@ -264,3 +264,21 @@ def test_pipit_csv(result, tmp_path):
     assert sorted(lasted) == pytest.approx(
         np.sort(result.columns["end"] - result.columns["start"]) * 1e9, abs=5
     )
+
+
+def test_a_short_child_does_not_hide_the_region_that_does_the_io():
+    table = pd.read_csv(example("regions.csv"))
+    barriers = table[table.name == "checkpoint"].assign(name="MPI_Barrier", depth=2)
+    regions = hatchio.RegionTrace.from_pandas(
+        pd.concat([table, barriers.assign(end=barriers.start + 1e-6)])
+    )
+    assert (-regions.align(TRACE).offset).tolist() == pytest.approx(LATE_BY, abs=4e-5)
+    one = TRACE.select(ranks=[2])
+    assert np.array_equal(REGIONS.locate(one, offset=REGIONS.align(one)), REGIONS.locate(one))
+
+
+def test_the_launchers_memory_is_not_a_ranks():
+    with pytest.warns(hatchio.DataWarning, match="pids="):
+        REGIONS[REGIONS.columns["rank"] == 2].to_graphframe(
+            memory=hatchio.read(example("mprofile.dat"))
+        )

@@ -88,7 +88,8 @@ def test_the_way_back_from_pandas():
     frame = trace.to_pandas()
     small = frame[frame.length < 4096]
     assert rows(trace[frame.length < 4096]) == rows(trace[small.index]) == rows(small) != []
-    assert rows(trace[frame.sort_values("length").length < 4096]) == rows(small)
+    with pytest.raises(IndexError, match="sort_index"):
+        trace[frame.sort_values("length").length < 4096]
     assert rows(trace[2:5]) == rows(frame[2:5]) and rows(trace[[-1]]) == rows(frame.tail(1))
     assert trace[[0]].job == trace.job and len(trace[[0]].files) == 1 and len(trace[[]]) == 0
     assert rows(hatchio.IOTrace.from_pandas(small)) == rows(small)

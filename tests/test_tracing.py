@@ -1,8 +1,10 @@
 import asyncio
+import functools
 import inspect
 import os
 import pickle
 import shutil
+import subprocess
 import sys
 import threading
 import time
@@ -242,7 +244,7 @@ def test_children_write_files_of_their_own(tmp_path):
                         job(i)
                     os._exit(0)
                 os.wait()
-                for method in ("fork", "spawn"):
+                for method in ("fork", "spawn", "forkserver"):
                     # The end of the block kills the workers.
                     with multiprocessing.get_context(method).Pool(2) as pool:
                         pool.map(job, range(10))
@@ -251,7 +253,7 @@ def test_children_write_files_of_their_own(tmp_path):
     assert Counter(rows(hatchio.read(tmp_path / "trace"), ["name", "depth"])) == {
         ("parent", 0): 1,
         ("job", 1): 1,
-        ("job", 0): 5020,
+        ("job", 0): 5030,
     }
 
 
@@ -416,3 +418,52 @@ def test_four_ranks_under_mpiexec(tmp_path):
         ]
     barrier = frame[frame.name == "MPI_Barrier"]
     assert np.argmin(barrier.end - barrier.start) == 2 and barrier.end.min() >= barrier.start.max()
+
+
+def test_a_descriptor_that_the_program_took_over_is_left_alone(tmp_path):
+    code = """
+        import os
+        from hatchio import tracing
+        tracing.start("trace")
+        os.closerange(3, 100)
+        with open("own.txt", "w") as file:
+            tracing.region("call")(file.write)("own")
+            tracing.stop()
+    """
+    assert (
+        "could not write" in python(tmp_path, code).stderr
+        and (tmp_path / "own.txt").read_bytes() == b"own"
+    )
+
+
+def test_a_new_rank_that_starts_the_next_run_belongs_to_it(tmp_path):
+    def start(rank, name):
+        code = f"from hatchio import tracing as t; t.start({str(tmp_path)!r}, rank={rank})"
+        code += f"; t.region({name!r})(input)('go')"
+        process = subprocess.Popen(
+            [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        assert process.stdout.read(2) == b"go"
+        return process
+
+    for ranks, name in (((0,), "old"), ((1, 0), "new")):
+        for process in [start(rank, name) for rank in ranks]:
+            process.communicate(b"\n")
+    assert rows(hatchio.read_regions(tmp_path, run=-1), ["rank", "name"]) == [
+        (0, "new"),
+        (1, "new"),
+    ]
+
+
+def test_decorating_changes_no_binding():
+    class Base:
+        number = tracing.region(functools.partial(int, "7"))
+
+        @tracing.region
+        def __init_subclass__(cls):
+            cls.marked = True
+
+    class Derived(Base):
+        pass
+
+    assert Derived.marked and Derived().number() == 7
