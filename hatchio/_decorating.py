@@ -70,6 +70,11 @@ def _coroutine(function: Function, name: str) -> Function:
     return traced
 
 
+class _Unbound(functools.partial):
+    def __get__(self, instance: object, owner: type | None = None) -> _Unbound:
+        return self
+
+
 def decorate(function: Any, name: str | None) -> Any:
     if isinstance(function, staticmethod | classmethod):
         inner = decorate(function.__func__, name)
@@ -94,7 +99,7 @@ def decorate(function: Any, name: str | None) -> Any:
     if getattr(function, "__name__", "") in ("__init_subclass__", "__class_getitem__"):
         return classmethod(traced)  # Python does this by itself, but only for plain functions
     if not hasattr(type(function), "__get__"):  # then it must not bind as a method either
-        return functools.update_wrapper(functools.partial(traced), function)
+        return functools.update_wrapper(_Unbound(traced), function)
     return traced
 
 

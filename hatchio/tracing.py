@@ -125,7 +125,8 @@ def start(directory: str | os.PathLike[str], *, rank: int | None = None) -> None
     _Session.from_environment = _Session.inherited = False
     # The workers of multiprocessing's spawn and forkserver are started with -c.
     is_worker = rank is None and any(
-        word.startswith("from multiprocessing.") for word in sys.orig_argv
+        re.search(r"from multiprocessing\.(spawn|forkserver) import", word)
+        for word in sys.orig_argv
     )
     if is_worker:
         os._exit = _stop_and_exit

@@ -1,5 +1,4 @@
 import asyncio
-import functools
 import inspect
 import os
 import pickle
@@ -457,7 +456,7 @@ def test_a_new_rank_that_starts_the_next_run_belongs_to_it(tmp_path):
 
 def test_decorating_changes_no_binding():
     class Base:
-        number = tracing.region(functools.partial(int, "7"))
+        number = tracing.region(len)
 
         @tracing.region
         def __init_subclass__(cls):
@@ -466,4 +465,4 @@ def test_decorating_changes_no_binding():
     class Derived(Base):
         pass
 
-    assert Derived.marked and Derived().number() == 7
+    assert Derived.marked and Derived().number("ab") == 2
