@@ -8,7 +8,7 @@ import hatchio
 from hatchio._text import size
 
 from . import inputs
-from .harness import agree, command, faster, in_fresh_process, once, timed, within
+from .harness import agree, command, faster, in_fresh_process, timed, within
 from .readers import pydarshan_frames
 from .regions import argsort_time
 
@@ -40,7 +40,7 @@ def report() -> None:
     log = inputs.openpmd_log()
     ours = timed(command("-m", "hatchio", "report", log, "-o", inputs.CACHE / "report.html"))
     try:
-        peer, _ = once(
+        peer = timed(
             command("-m", "darshan", "summary", log, "--output", inputs.CACHE / "summary.html")
         )
     except subprocess.CalledProcessError:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import json
-import statistics
 import subprocess
 import sys
 import time
@@ -15,7 +14,7 @@ from hatchio._text import seconds
 
 
 def timed(work: Callable[[], Any], budget: float = 1.0, least: int = 3) -> float:
-    """The median seconds of as many runs as fit the budget. Freeing the result is not timed."""
+    """The fewest seconds in as many runs as fit the budget. Freeing the result is not timed."""
     times: list[float] = []
     gc.collect()
     while len(times) < least or (sum(times) < budget and len(times) < 200):
@@ -23,7 +22,7 @@ def timed(work: Callable[[], Any], budget: float = 1.0, least: int = 3) -> float
         result = work()
         times.append(time.perf_counter() - began)
         del result
-    return statistics.median(times)
+    return min(times)
 
 
 def once(work: Callable[[], Any]) -> tuple[float, Any]:

@@ -61,7 +61,11 @@ def _redraw(ax: Any) -> float:
         ax.set_xlim(start, start + 10)
         ax.figure.canvas.draw()
 
-    return timed(zoom)
+    def several() -> None:
+        for _ in range(5):
+            zoom()
+
+    return timed(several) / 5
 
 
 def zooming() -> None:

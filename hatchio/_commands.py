@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -36,6 +38,7 @@ def run(name: str, action: Callable[[], None]) -> int:
         for line in str(message).splitlines():
             say(f"warning: {line}")
 
+    atexit.register(gc.freeze)  # or the exit spends a tenth of a second collecting matplotlib
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

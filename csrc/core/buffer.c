@@ -13,7 +13,7 @@
 _Atomic long hio_failing_allocation;
 #define ALLOCATION_FAILS() (hio_failing_allocation-- == 1)
 #else
-#define MAP_FROM ((size_t)128 << 10)
+#define MAP_FROM ((size_t)64 << 10)
 #define ALLOCATION_FAILS() false
 #endif
 
@@ -35,18 +35,30 @@ enum { SPARES = 40, LARGEST_SPARE = 10 << 20, ALL_SPARES = 32 << 20 };
 static _Atomic(size_t *) spares[SPARES];
 static _Atomic size_t spare_bytes;
 
-static void keep_or_unmap(void *map, size_t size) {
-    bool usable = size <= LARGEST_SPARE && size == map_size(size) && size > LARGEST_PAGE;
-    if (usable && atomic_fetch_add(&spare_bytes, size) + size <= ALL_SPARES) {
-        *(size_t *)map = size;
-        for (size_t i = 0; i < SPARES; i++) {
-            size_t *empty = NULL;
-            if (atomic_compare_exchange_strong(&spares[i], &empty, map))
-                return;
-        }
+static void drop_spare(size_t *map) {
+    if (map) {
+        spare_bytes -= *map;
+        munmap(map, *map);
     }
-    spare_bytes -= usable ? size : 0;
-    munmap(map, size);
+}
+
+/* Where there is no room, others go in turn, lest sizes that nobody asks for hold it. */
+static void keep_or_unmap(void *map, size_t size) {
+    static _Atomic size_t turn;
+    if (size > LARGEST_SPARE || size != map_size(size)) {
+        munmap(map, size);
+        return;
+    }
+    *(size_t *)map = size;
+    spare_bytes += size;
+    for (size_t i = 0; i < SPARES && atomic_load(&spare_bytes) > ALL_SPARES; i++)
+        drop_spare(atomic_exchange(&spares[turn++ % SPARES], NULL));
+    for (size_t i = 0; i < SPARES; i++) {
+        size_t *empty = NULL;
+        if (atomic_compare_exchange_strong(&spares[i], &empty, map))
+            return;
+    }
+    drop_spare(atomic_exchange(&spares[turn++ % SPARES], map));
 }
 
 static char *take_spare(size_t size) {
@@ -55,18 +67,11 @@ static char *take_spare(size_t size) {
         size_t *empty = NULL;
         if (!map || (*map != size && atomic_compare_exchange_strong(&spares[i], &empty, map)))
             continue;
-        spare_bytes -= *map;
-        if (*map == size)
+        if (*map == size) {
+            spare_bytes -= size;
             return (char *)map;
-        munmap(map, *map);
-    }
-    /* None fits, so one goes, lest maps of a size that nobody asks for hold the room. */
-    static _Atomic size_t turn;
-    size_t *stale =
-        spare_bytes + size > ALL_SPARES ? atomic_exchange(&spares[turn++ % SPARES], NULL) : NULL;
-    if (stale) {
-        spare_bytes -= *stale;
-        munmap(stale, *stale);
+        }
+        drop_spare(map);
     }
     return NULL;
 }
@@ -147,9 +152,10 @@ hio_status hio_buffer_resize(hio_buffer *buffer, size_t count, size_t item_size)
 
 hio_status hio_buffer_zeros(hio_buffer *buffer, size_t count, size_t item_size) {
     hio_buffer_free(buffer);
-    HIO_TRY(reserve(buffer, count, item_size, true));
+    bool fresh = item_size > 0 && count > HUGE_FROM / item_size;
+    HIO_TRY(reserve(buffer, count, item_size, fresh));
     buffer->size = count * item_size;
-    if (!buffer->mapped)
+    if (!buffer->mapped || !fresh)
         memset(buffer->data, 0, buffer->size);
     return HIO_OK;
 }

@@ -29,7 +29,10 @@ hio_text hio_take_line(hio_text *text) {
 
 bool hio_take_unsigned(hio_text *text, uint64_t *value) {
     const char *p = text->at;
+    const char *safe = hio_length(*text) > 19 ? p + 19 : text->end; /* 19 digits cannot overflow */
     uint64_t sum = 0;
+    for (; p < safe && hio_is_digit(*p); p++)
+        sum = (sum * 10) + (uint64_t)(*p - '0');
     for (; p < text->end && hio_is_digit(*p); p++)
         if (__builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, *p - '0', &sum))
             return false;

@@ -324,7 +324,6 @@ hio_status hio_dxt_blocks_end(hio_dxt_blocks *blocks, bool cut, hio_error *err) 
 
 void hio_dxt_blocks_release(hio_dxt_blocks *blocks) {
     hio_buffer_free(&blocks->name);
-    hio_buffer_free(&blocks->layout.components);
-    hio_buffer_free(&blocks->layout.ost_ids);
+    hio_dxt_layout_release(&blocks->layout);
     hio_buffer_free(&blocks->has_layout);
 }

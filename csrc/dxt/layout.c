@@ -4,10 +4,24 @@
 
 static hio_status take_ost_ids(hio_dxt_layout *layout, hio_text text, bool *valid) {
     int64_t ost = 0;
+    size_t before = layout->ost_ids.size;
+    size_t len = hio_length(text);
+    /* Each block of a shared file repeats its list, which may be long. */
+    if (len > 0 && len == layout->last_list.size &&
+        memcmp(text.at, layout->last_list.data, len) == 0) {
+        *valid = true;
+        return hio_buffer_append(&layout->ost_ids, layout->last_ids.data, layout->last_ids.size);
+    }
+    const char *list = text.at;
     for (hio_take_blanks(&text); hio_take_integer(&text, &ost); hio_take_blanks(&text))
         HIO_TRY(HIO_PUSH(&layout->ost_ids, ost));
     *valid = text.at == text.end;
-    return HIO_OK;
+    layout->last_list.size = layout->last_ids.size = 0;
+    if (!*valid || layout->ost_ids.size == before)
+        return HIO_OK;
+    HIO_TRY(hio_buffer_append(&layout->last_ids, layout->ost_ids.data + before,
+                              layout->ost_ids.size - before));
+    return hio_buffer_append(&layout->last_list, list, len);
 }
 
 hio_status hio_dxt_layout_component(hio_dxt_layout *layout, hio_text text, bool *valid) {
@@ -58,4 +72,11 @@ hio_status hio_dxt_layout_store(hio_dxt_layout *layout, hio_dxt_table *table, in
     *stored = true;
     HIO_TRY(hio_buffer_append(&table->components, components, layout->components.size));
     return hio_buffer_append(&table->ost_ids, layout->ost_ids.data, layout->ost_ids.size);
+}
+
+void hio_dxt_layout_release(hio_dxt_layout *layout) {
+    hio_buffer_free(&layout->components);
+    hio_buffer_free(&layout->ost_ids);
+    hio_buffer_free(&layout->last_list);
+    hio_buffer_free(&layout->last_ids);
 }

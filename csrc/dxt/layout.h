@@ -7,6 +7,8 @@
 typedef struct {
     hio_buffer components; /* hio_dxt_component */
     hio_buffer ost_ids;
+    hio_buffer last_list; /* the latest list of OSTs as text, and as int64 */
+    hio_buffer last_ids;
 } hio_dxt_layout;
 
 /* The text after "# DXT, Lustre ". Clears *valid if it is malformed. */
@@ -20,5 +22,7 @@ hio_status hio_dxt_layout_component(hio_dxt_layout *layout, hio_text text, bool 
  */
 hio_status hio_dxt_layout_store(hio_dxt_layout *layout, hio_dxt_table *table, int32_t file,
                                 int64_t line, bool *stored);
+
+void hio_dxt_layout_release(hio_dxt_layout *layout);
 
 #endif

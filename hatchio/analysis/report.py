@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..sources.iotrace import IOTrace
 
 _TOP_FILES = 12
-_QUICKLY = {"compress_level": 3}
+_QUICKLY = {"compress_level": 1}
 
 
 def _rate(value: float) -> str:
