@@ -10,7 +10,14 @@ import warnings
 
 USUAL = [
     *("readers.text", "readers.log", "readers.profiles", "readers.footprint", "graphs.building"),
-    *("plots.saving", "plots.zooming", "regions.overhead", "regions.reading", "regions.locating"),
+    *(
+        "graphs.reshaping",
+        "plots.saving",
+        "plots.zooming",
+        "regions.overhead",
+        "regions.reading",
+        "regions.locating",
+    ),
     *("analysis.findings", "analysis.report", "analysis.cluster"),
 ]
 SLOW = ["readers.huge", "graphs.operations", "plots.dxt_analyzer"]

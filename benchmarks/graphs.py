@@ -61,7 +61,6 @@ def operations() -> None:
     """hatchet takes many minutes here."""
     sys.setrecursionlimit(20_000)
     ours = hatchio.read_pstats(inputs.large_pstats()).to_graphframe()
-    limit = float(np.quantile(ours.dataframe["time"], 0.99))
 
     peer, text = once(ours.to_hatchet().tree)
     agree(
@@ -75,17 +74,26 @@ def operations() -> None:
     agree(np.allclose(sorted(grouped.dataframe["time"]), sorted(mine)), "the groups")
     faster("groupby: hatchet's", timed(lambda: ours.groupby("file").dataframe), peer, 20)
 
+
+def reshaping() -> None:
+    sys.setrecursionlimit(20_000)
+    ours, again = (hatchio.read_pstats(inputs.large_pstats()).to_graphframe() for _ in range(2))
     left, right = ours.to_hatchet(), ours.to_hatchet()
     peer, change = once(lambda: left - right)
     agree(
-        not change.dataframe["time"].any() and not (ours - ours).dataframe["time"].any(),
+        not change.dataframe["time"].any() and not (ours - again).dataframe["time"].any(),
         "the difference",
     )
-    faster("difference: hatchet's", timed(lambda: (ours - ours).dataframe), peer, 20)
+    faster(
+        "difference of equal graphs: hatchet's", timed(lambda: (ours - again).dataframe), peer, 20
+    )
 
-    # hatchet's squash does not finish on this graph, so its filter runs without one.
+    # hatchet's squash takes too long on this graph, and its filter hangs on several processes.
+    limit = float(np.quantile(ours.dataframe["time"], 0.99))
     theirs = ours.to_hatchet()
-    peer, kept = once(lambda: theirs.filter(lambda row: row["time"] > limit, squash=False))
+    peer, kept = once(
+        lambda: theirs.filter(lambda row: row["time"] > limit, squash=False, num_procs=1)
+    )
     mine = ours.filter(lambda row: row["time"] > limit).dataframe["time"]
     agree(sorted(kept.dataframe["time"]) == sorted(mine), "the rows kept")
     faster(

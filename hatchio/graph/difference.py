@@ -75,10 +75,26 @@ def _match_functions(left: Graph, right: Graph) -> Array:
     return twin[len(left) :]
 
 
+def _are_alike(left: Graph, right: Graph) -> bool:
+    def parts(graph: Graph) -> list[Array]:
+        return [
+            graph._roots,
+            graph._edges.tail,
+            graph._edges.head,
+            *map(graph._attrs.__getitem__, left._attrs),
+        ]
+
+    return all(map(np.array_equal, parts(left), parts(right)))
+
+
 def _union(left: Graph, right: Graph) -> tuple[Graph, Array, Array]:
     """The graph of both, and the numbers that each side's nodes have in it."""
     if left._attrs.keys() != right._attrs.keys() or left._nested != right._nested:
         raise ValueError("the two frames are of different kinds")
+    if _are_alike(left, right):  # as two runs of one program often are
+        edges = replace(left._edges, timed=False)  # they hold one side's times
+        graph = Graph(left._attrs, edges, left._roots, left._depth, left._nested)
+        return graph, np.arange(len(left)), np.arange(len(left))
     if left._nested:
         attrs = {key: np.append(values, right._attrs[key]) for key, values in left._attrs.items()}
         parent = np.full(len(left) + len(right), -1)
@@ -115,7 +131,8 @@ def subtract(left: Graph, ours: Rows, right: Graph, theirs: Rows) -> tuple[Graph
             else rows.process
         )
         sides.append(Rows(numbers[rows.node], process, rows.columns, levels).combined())
-    keys = np.union1d(*(side.keys() for side in sides))
+    keys = np.concatenate([side.keys() for side in sides])
+    keys = keys[group(keys)[1]]
     a, b = (side.with_pairs(graph, keys) for side in sides)
     in_left, in_right = (np.isin(keys, side.keys()) for side in sides)
     columns = {key: values[a.node] for key, values in graph._attrs.items() if key in ours.columns}
