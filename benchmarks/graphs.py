@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from hatchio._text import size
 from hatchio.compat.hatchet import from_cprofile
 
 from . import inputs
-from .harness import agree, faster, in_fresh_process, once, timed, within
+from .harness import agree, at_most, faster, in_fresh_process, once, timed, within
 
 
 def building() -> None:
@@ -88,17 +89,27 @@ def reshaping() -> None:
         "difference of equal graphs: hatchet's", timed(lambda: (ours - again).dataframe), peer, 20
     )
 
-    # hatchet's squash takes too long on this graph, and its filter hangs on several processes.
     limit = float(np.quantile(ours.dataframe["time"], 0.99))
+
+    def keep(row: Any) -> bool:
+        return row["time"] > limit
+
+    # On several processes, hatchet's filter hangs on this graph.
     theirs = ours.to_hatchet()
-    peer, kept = once(
-        lambda: theirs.filter(lambda row: row["time"] > limit, squash=False, num_procs=1)
+    peer, kept = once(lambda: theirs.filter(keep, squash=False, num_procs=1))
+    agree(
+        sorted(kept.dataframe["time"]) == sorted(ours.filter(keep).dataframe["time"]),
+        "the rows kept",
     )
-    mine = ours.filter(lambda row: row["time"] > limit).dataframe["time"]
-    agree(sorted(kept.dataframe["time"]) == sorted(mine), "the rows kept")
     faster(
-        "filter and squash: hatchet's filter alone",
-        timed(lambda: ours.filter(lambda row: row["time"] > limit).dataframe),
+        "filter without squash: hatchet's",
+        timed(lambda: ours.filter(keep, squash=False).dataframe),
+        peer,
+    )
+    peer = at_most(10, lambda: theirs.filter(keep, num_procs=1))
+    faster(
+        "filter with squash: hatchet's, stopped after 10 s",
+        timed(lambda: ours.filter(keep).dataframe),
         peer,
         20,
     )
