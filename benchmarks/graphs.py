@@ -12,7 +12,7 @@ from hatchio._text import size
 from hatchio.compat.hatchet import from_cprofile
 
 from . import inputs
-from .harness import agree, at_most, faster, in_fresh_process, once, timed, within
+from .harness import agree, faster, in_fresh_process, once, timed, within
 
 
 def building() -> None:
@@ -106,9 +106,9 @@ def reshaping() -> None:
         timed(lambda: ours.filter(keep, squash=False).dataframe),
         peer,
     )
-    peer = at_most(10, lambda: theirs.filter(keep, num_procs=1))
+    peer, _ = once(lambda: theirs.filter(keep, num_procs=1))
     faster(
-        "filter with squash: hatchet's, stopped after 10 s",
+        "filter with squash: hatchet's",
         timed(lambda: ours.filter(keep).dataframe),
         peer,
         20,

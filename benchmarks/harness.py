@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import json
-import signal
 import subprocess
 import sys
 import time
@@ -30,18 +29,6 @@ def once(work: Callable[[], Any]) -> tuple[float, Any]:
     began = time.perf_counter()
     result = work()
     return time.perf_counter() - began, result
-
-
-def at_most(limit: int, work: Callable[[], Any]) -> float:
-    """The seconds of one run, which is stopped at the limit."""
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.alarm(limit)
-    try:
-        return once(work)[0]
-    except KeyboardInterrupt:
-        return limit
-    finally:
-        signal.alarm(0)
 
 
 def _line(work: str, figures: str, target: str, met: bool | None) -> None:
