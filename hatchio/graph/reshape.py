@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from .._arrays import Array, group
 from .rows import INCLUSIVE, Rows
-from .structure import Edges, Graph, sorted_codes, texts, tree_depths
+from .structure import Edges, Graph, sorted_codes, starts_of, texts, tree_depths
 
 HATCHET_DEPTH = 200  # hatchet recurses, with several Python frames for each level
 
@@ -58,7 +58,7 @@ def squash(graph: Graph, rows: Rows, exclusive: list[str]) -> tuple[Graph, Rows]
         return graph, whole.take(np.searchsorted(whole.keys(), rows.keys()))
     # The kept nodes that a root reaches through dropped ones alone take its place.
     through = ~kept[graph._edges.tail]
-    starts = np.append(0, np.cumsum(np.bincount(graph._edges.tail[through], minlength=len(graph))))
+    starts = starts_of(graph._edges.tail[through], len(graph))
     reached = _core.walk(starts, graph._edges.head[through], graph._roots, None)[0]
     edges = Edges(place[tail], place[head], _weights_of(graph, tail, head))
     graph, number = Graph._build(attrs, edges, place[reached[kept[reached]]])

@@ -90,7 +90,7 @@ class Edges:
     timed: bool = False
 
 
-def _starts_of(tails: Array, count: int) -> Array:
+def starts_of(tails: Array, count: int) -> Array:
     return np.concatenate([[0], np.cumsum(np.bincount(tails, minlength=count))])
 
 
@@ -117,7 +117,7 @@ class Graph:
         self, attrs: dict[str, Array], edges: Edges, roots: Array, depth: Array, nested: bool
     ) -> None:
         self._attrs, self._edges, self._roots, self._depth = attrs, edges, roots, depth
-        self._starts = _starts_of(edges.tail, len(depth))
+        self._starts = starts_of(edges.tail, len(depth))
         self._nested = nested  # a forest in which inclusive values are sums over subtrees
 
     @classmethod
@@ -152,7 +152,7 @@ class Graph:
         is_root[head[tail != head]] = False
         if roots is not None:
             is_root[place[roots]] = True
-        starts = _starts_of(tail, count)
+        starts = starts_of(tail, count)
         merit = np.zeros(count) if merit is None else np.nan_to_num(merit[by_frame])
         roots = _cover(starts, head, np.flatnonzero(is_root), merit)
         order, depth = _core.walk(starts, head, roots, None)
@@ -181,7 +181,7 @@ class Graph:
 
     @cached_property
     def _reversed(self) -> tuple[Array, Array]:
-        return _starts_of(self._edges.head, len(self)), self._edges.tail[
+        return starts_of(self._edges.head, len(self)), self._edges.tail[
             sort_order(self._edges.head)
         ]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._arrays import Array, group, largest, nest, order_within, run_starts, unsort
+from .._arrays import Array, group, largest, nest, order_within, rows_of_each, unsort
 from .._errors import warn
 from .._text import escape_bytes, moment, plural, seconds
 from ..analysis.memory import peaks_within
@@ -53,7 +53,7 @@ class MemoryProfile(Result):
         """The run, process code and rows of each curve."""
         curve, firsts = group(self.columns["run"], self.columns["process"])
         order = order_within(curve, np.zeros(len(curve), np.int64))
-        for first, rows in zip(firsts.tolist(), np.split(order, run_starts(curve[order])[1:])):
+        for first, rows in zip(firsts.tolist(), rows_of_each(curve, order, len(firsts))):
             yield int(self.columns["run"][first]), int(self.columns["process"][first]), rows
 
     def _nested_calls(self) -> tuple[Table, Array, Array]:
