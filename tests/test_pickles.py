@@ -1,0 +1,86 @@
+"""What a user pickled with any release loads, and works through its views."""
+
+import contextlib
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hatchio
+
+from . import stored
+from .support import DATA, ROOT, rows
+
+PICKLES = sorted((DATA / "pickles").glob("*/*.pickle"))
+pytestmark = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "1.26.1", reason="NumPy 2 wrote the pickles"
+)
+
+
+@pytest.fixture(scope="module")
+def originals():
+    with contextlib.chdir(ROOT):
+        return stored.originals()
+
+
+def _labelled(frame):
+    table = frame.dataframe.reset_index()
+    return table.assign(node=[node.frame["name"] for node in table["node"]])
+
+
+def _same_frame(loaded, original):
+    assert _labelled(loaded).to_csv() == _labelled(original).to_csv()
+    assert loaded.tree() == original.tree()
+    assert loaded.default_metric == original.default_metric
+    assert loaded.metadata.items() <= original.metadata.items()
+    for node, twin in zip(loaded.graph.traverse(), original.graph.traverse(), strict=True):
+        assert [each.frame for each in node.children] == [each.frame for each in twin.children]
+    assert len(loaded.filter(lambda row: True)) == len(loaded)
+    assert loaded.hot_path()[0] in loaded.graph.roots
+    loaded.plot().figure.canvas.draw()
+
+
+def _same_result(loaded, original):
+    assert rows(loaded) == rows(original)
+    assert (loaded.origin, loaded.warnings) == (original.origin, original.warnings)
+    assert repr(loaded) == repr(original)
+    for table in ("jobs", "files", "osts", "edges", "calls"):
+        if hasattr(original, table):
+            pd.testing.assert_frame_equal(getattr(loaded, table), getattr(original, table))
+    if isinstance(loaded, hatchio.IOTrace):
+        pd.testing.assert_frame_equal(loaded.heatmap(), original.heatmap())
+        assert repr(loaded.findings()) == repr(original.findings())
+    _same_frame(loaded.to_graphframe(), original.to_graphframe())
+    loaded.plot().figure.canvas.draw()
+
+
+def _same_findings(loaded, original):
+    [finding] = loaded
+    assert (finding.kind, finding.seconds) == ("small requests", pytest.approx(2.0))
+    assert len(finding.rows) == 200 and not loaded.partial
+    assert "small requests" in repr(loaded) and "small requests" in loaded._repr_html_()
+
+
+def assert_same(loaded, original):
+    assert type(loaded) is type(original)
+    if isinstance(original, hatchio.GraphFrame):
+        _same_frame(loaded, original)
+    elif hasattr(original, "to_pandas"):
+        _same_result(loaded, original)
+    elif hasattr(original, "partial") and isinstance(original, list):
+        _same_findings(loaded, original)
+    elif isinstance(original, list):
+        assert [len(node.children) for node in loaded] == [len(n.children) for n in original]
+        assert [node.frame for node in loaded] == [node.frame for node in original]
+    elif isinstance(original, hatchio.FormatError):
+        assert (str(loaded), loaded.line) == ("a.txt, line 3: the cause", 3)
+    elif callable(original):
+        assert loaded(9) == 3
+    else:
+        assert loaded == original
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_pickle(path, originals):
+    assert_same(pickle.loads(path.read_bytes()), originals[path.stem])
