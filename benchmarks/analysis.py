@@ -5,7 +5,7 @@ from __future__ import annotations
 import subprocess
 
 import hatchio
-from hatchio._text import size
+from hatchio.base.text import size
 
 from . import inputs
 from .harness import agree, command, faster, in_fresh_process, timed, within

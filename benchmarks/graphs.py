@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import hatchio
-from hatchio._text import size
+from hatchio.base.text import size
 from hatchio.compat.hatchet import from_cprofile
 
 from . import inputs

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from hatchio._text import seconds
+from hatchio.base.text import seconds
 
 
 def timed(work: Callable[[], Any], budget: float = 1.0, least: int = 3) -> float:
@@ -61,7 +61,7 @@ def agree(condition: object, what: str) -> None:
 
 _MEASURE = """
 import json, re, time, warnings
-import numpy, pandas, hatchio, hatchio.sources.dxt
+import numpy, pandas, hatchio, hatchio.formats.dxt.reader
 warnings.simplefilter("ignore")
 def resident(field):
     return 1024 * int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 
 import hatchio
-from hatchio._text import size
+from hatchio.base.text import size
 
 from . import inputs
 from .harness import agree, command, faster, once, timed, within

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import hatchio
-from hatchio._text import size
+from hatchio.base.text import size
 
 from . import inputs
 from .harness import agree, command, faster, figure, in_fresh_process, timed, within

@@ -7,24 +7,30 @@ Each reader gives a result with three views: ``to_pandas()``, ``to_graphframe()`
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .base import released as _released
+
 __version__ = "0.1.0"
+_released.install_stand_ins()
 
 _HOMES = {
-    "CallProfile": "sources.callprofile",
-    "DataWarning": "_errors",
-    "Finding": "analysis.findings",
-    "FormatError": "_errors",
+    "CallProfile": "formats.pstats.result",
+    "DataWarning": "base.errors",
+    "Finding": "formats.dxt.analysis.findings",
+    "Findings": "formats.dxt.analysis.findings",
+    "FormatError": "base.errors",
+    "Graph": "graph.structure",
     "GraphFrame": "graph.frame",
-    "IOTrace": "sources.iotrace",
-    "Job": "sources.job",
-    "MemoryProfile": "sources.memoryprofile",
-    "RegionTrace": "sources.regiontrace",
-    "read": "sources.anything",
-    "read_dxt": "sources.dxt",
-    "read_mprofile": "sources.mprofile",
-    "read_pstats": "sources.pstats",
-    "read_regions": "sources.regions",
-    "timeline": "sources.together",
+    "IOTrace": "formats.dxt.result",
+    "Job": "formats.darshan.job",
+    "MemoryProfile": "formats.mprofile.result",
+    "Node": "graph.structure",
+    "RegionTrace": "formats.regions.result",
+    "read": "formats.dispatch",
+    "read_dxt": "formats.dxt.reader",
+    "read_mprofile": "formats.mprofile.reader",
+    "read_pstats": "formats.pstats.reader",
+    "read_regions": "formats.regions.reader",
+    "timeline": "formats.timeline",
 }
 _MODULES = ("compat", "dask", "examples", "tracing")
 
@@ -47,20 +53,20 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from ._errors import DataWarning, FormatError
-    from .analysis.findings import Finding
+    from .base.errors import DataWarning, FormatError
+    from .formats.darshan.job import Job
+    from .formats.dispatch import read
+    from .formats.dxt.analysis.findings import Finding
+    from .formats.dxt.reader import read_dxt
+    from .formats.dxt.result import IOTrace
+    from .formats.mprofile.reader import read_mprofile
+    from .formats.mprofile.result import MemoryProfile
+    from .formats.pstats.reader import read_pstats
+    from .formats.pstats.result import CallProfile
+    from .formats.regions.reader import read_regions
+    from .formats.regions.result import RegionTrace
+    from .formats.timeline import timeline
     from .graph.frame import GraphFrame
-    from .sources.anything import read
-    from .sources.callprofile import CallProfile
-    from .sources.dxt import read_dxt
-    from .sources.iotrace import IOTrace
-    from .sources.job import Job
-    from .sources.memoryprofile import MemoryProfile
-    from .sources.mprofile import read_mprofile
-    from .sources.pstats import read_pstats
-    from .sources.regions import read_regions
-    from .sources.regiontrace import RegionTrace
-    from .sources.together import timeline
 
 
 def __getattr__(name: str) -> Any:

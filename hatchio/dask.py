@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arrays import add_up
-from ._errors import DataWarning, FormatError, require, warn
-from .analysis.questions import busy_time
-from .sources import dxt
-from .sources.inputs import Options, is_path, opened
-from .sources.iofilter import MODULES, OPS, Files, Filter, Names, Ranks, Span
-from .sources.iotrace import IOTrace
-from .sources.listing import Listing, Source, list_inputs
-from .sources.slices import Slice, has_rows
+from .base.arrays import add_up
+from .base.errors import DataWarning, FormatError, require, warn
+from .formats.dxt import reader as dxt
+from .formats.dxt.analysis.questions import busy_time
+from .formats.dxt.filters import MODULES, OPS, Files, Filter, Names, Ranks, Span
+from .formats.dxt.result import IOTrace
+from .formats.dxt.slices import Slice, has_rows
+from .inputs.listing import Listing, Source, list_inputs
+from .inputs.opening import Options, is_path, opened
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import hatchio
-from hatchio._arrays import group, order_within
+from hatchio.base.arrays import group, order_within
 
 from .support import DATA, example, quietly, rows, shared, trace_of
 from .writers import Record, darshan_log

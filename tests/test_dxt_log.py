@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import hatchio
-from hatchio.sources import dxt
-from hatchio.sources.inputs import Options
-from hatchio.sources.iofilter import Filter
-from hatchio.sources.listing import Listing
+from hatchio.formats.dxt import reader as dxt
+from hatchio.formats.dxt.filters import Filter
+from hatchio.inputs.listing import Listing
+from hatchio.inputs.opening import Options
 
 from .support import DATA, REQUEST, quietly, rows
 from .writers import START, Record, darshan_log, dxt_text, random_records, rows_of

@@ -7,10 +7,10 @@ import pytest
 
 import hatchio
 from hatchio import _core
-from hatchio.sources import dxt
-from hatchio.sources.inputs import Options
-from hatchio.sources.iofilter import Filter
-from hatchio.sources.listing import Listing
+from hatchio.formats.dxt import reader as dxt
+from hatchio.formats.dxt.filters import Filter
+from hatchio.inputs.listing import Listing
+from hatchio.inputs.opening import Options
 
 from . import writers
 from .support import REQUEST, quietly, rows

@@ -13,7 +13,7 @@ import threading
 import pytest
 
 import hatchio
-from hatchio.sources import progress
+from hatchio.inputs import progress
 
 from .support import DATA, example, quietly, rows
 

@@ -14,9 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hatchio
-from hatchio.sources import dxt
-from hatchio.sources.inputs import Options, opened
-from hatchio.sources.iofilter import Filter
+from hatchio.formats.dxt import reader as dxt
+from hatchio.formats.dxt.filters import Filter
+from hatchio.inputs.opening import Options, opened
 
 from .support import DATA, REQUEST, example, python, quietly, rows
 from .writers import darshan_log, dxt_text, random_records, rows_of
@@ -29,7 +29,7 @@ MIB = 1 << 20
 CAP = """
 import os, resource
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
-import hatchio, hatchio.sources.dxt
+import hatchio, hatchio.formats.dxt.reader
 """
 
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import hatchio
-from hatchio.sources import mprofile
-from hatchio.sources.inputs import Options, opened
+from hatchio.formats.mprofile import reader as mprofile
+from hatchio.inputs.opening import Options, opened
 
 from .support import DATA, example, expected, quietly, rows, shared_files
 

@@ -10,9 +10,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 
 import hatchio
-from hatchio._arrays import corners
+from hatchio.base.arrays import corners
+from hatchio.formats.dxt.plots import KINDS
 from hatchio.plot import boxes, style
-from hatchio.sources.ioplots import KINDS
 
 from .support import DATA, example, profile_of, quietly, trace_of
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import hatchio
-from hatchio._output import replacing
+from hatchio.base.output import replacing
 
 from .support import DATA, example, python, rows, trace_of
 

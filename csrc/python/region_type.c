@@ -18,7 +18,7 @@ typedef struct {
 } region;
 
 PyObject *hio_py_call_decorating(const char *function, PyObject *first, PyObject *second) {
-    PyObject *module = PyImport_ImportModule("hatchio._decorating");
+    PyObject *module = PyImport_ImportModule("hatchio.tracing.decorating");
     PyObject *callable = module ? PyObject_GetAttrString(module, function) : NULL;
     PyObject *result =
         callable ? PyObject_CallFunctionObjArgs(callable, first, second, NULL) : NULL;

@@ -7,7 +7,7 @@
 extern PyTypeObject hio_py_region_type;
 extern PyTypeObject hio_py_traced_type;
 
-/* Call a function of hatchio._decorating. `second` may be NULL. */
+/* Call a function of hatchio.tracing.decorating. `second` may be NULL. */
 PyObject *hio_py_call_decorating(const char *function, PyObject *first, PyObject *second);
 
 #endif

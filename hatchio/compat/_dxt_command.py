@@ -8,11 +8,11 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._commands import run, save_figure
-from .._text import escape_surrogates
+from ..base.commands import run, save_figure
+from ..base.text import escape_surrogates
 
 if TYPE_CHECKING:
-    from ..sources.iotrace import IOTrace
+    from ..formats.dxt.result import IOTrace
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
@@ -85,7 +85,7 @@ def _draw(ax: Any, trace: IOTrace) -> None:
 
 
 def _plot(arguments: argparse.Namespace) -> None:
-    from ..sources.dxt import read_dxt
+    from ..formats.dxt.reader import read_dxt
 
     op = "read" if arguments.read else "write"
     trace = read_dxt(arguments.dxt_logname, op=op)

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, corners
-from .._objects import many_objects
-from ..sources.dxt import read_dxt
-from ..sources.inputs import Options
-from ..sources.iofilter import Filter
+from ..base.arrays import Array, corners
+from ..base.objects import many_objects
+from ..formats.dxt.filters import Filter
+from ..formats.dxt.reader import read_dxt
+from ..inputs.opening import Options
 
 __all__ = ["get_verts_all", "get_verts_file", "main", "parse_dxt_log_line", "read_logdata"]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import require
+from ..base.errors import require
+from ..formats.pstats.reader import read_pstats
 from ..graph import bridge
 from ..graph.rows import Rows
 from ..graph.structure import Edges, Graph, texts
-from ..sources.labels import Labels
-from ..sources.pstats import read_pstats
+from ..table.labels import Labels
 
 __all__ = ["CProfileReader", "from_cprofile", "install"]
 

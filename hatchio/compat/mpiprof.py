@@ -12,7 +12,8 @@ from threading import get_ident
 from types import TracebackType
 from typing import Any, Self
 
-from .. import _decorating, tracing
+from .. import tracing
+from ..tracing import decorating as _decorating
 
 __all__ = ["finalize", "init", "mode", "traced_region", "traceit"]
 

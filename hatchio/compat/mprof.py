@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import order_within, rows_of_each
-from .._errors import warn
-from .._objects import many_objects
-from .._text import escape_bytes
-from ..sources.inputs import Options, name_of, opened
-from ..sources.mprofile import read_one
+from ..base.arrays import order_within, rows_of_each
+from ..base.errors import warn
+from ..base.objects import many_objects
+from ..base.text import escape_bytes
+from ..formats.mprofile.reader import read_one
+from ..inputs.opening import Options, name_of, opened
 
 __all__ = ["install", "read_mprofile_file"]
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import order_within, run_lengths, run_starts
-from .._errors import check_choice
-from .._objects import many_objects
-from ..sources.dxt import read_dxt
-from ..sources.iotrace import IOTrace
+from ..base.arrays import order_within, run_lengths, run_starts
+from ..base.errors import check_choice
+from ..base.objects import many_objects
+from ..formats.dxt.reader import read_dxt
+from ..formats.dxt.result import IOTrace
 
 __all__ = ["create_dxttimeline", "install"]
 

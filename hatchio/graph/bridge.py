@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
-from .._errors import require
-from .._objects import many_objects
+from ..base.arrays import Array
+from ..base.errors import require
+from ..base.objects import many_objects
 from .rows import Rows
 from .structure import Graph
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, add_up
+from ..base.arrays import Array, add_up
 from .frame import GraphFrame
 from .rows import INCLUSIVE, Rows
 from .structure import Graph, texts

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._arrays import Array, group, run_lengths, run_starts, sort_order
+from ..base.arrays import Array, group, run_lengths, run_starts, sort_order
 from .reshape import merge_equal_paths
 from .rows import Rows
 from .structure import Edges, Graph, sorted_codes, texts

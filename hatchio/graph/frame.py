@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import Array, add_up, largest
-from .._text import plural
+from ..base.arrays import Array, add_up, largest
+from ..base.text import plural
 from . import bridge, difference, printer, reshape, stacks
 from .rows import INCLUSIVE, Rows
 from .structure import Graph, Node

@@ -10,8 +10,8 @@ import sys
 import numpy as np
 
 from .. import _core
-from .._arrays import Array
-from .._text import NO_MATH, format_figure, printable, seconds
+from ..base.arrays import Array
+from ..base.text import NO_MATH, format_figure, printable, seconds
 from .structure import Graph
 
 _DEEPEST_INDENT = 40  # past this a line states its depth, or the text would grow quadratically

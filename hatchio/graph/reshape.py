@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, group
+from ..base.arrays import Array, group
 from .rows import INCLUSIVE, Rows
 from .structure import Edges, Graph, sorted_codes, starts_of, texts, tree_depths
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, add_up, group, largest
+from ..base.arrays import Array, add_up, group, largest
 from .structure import Graph
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, add_up, spans
+from ..base.arrays import Array, add_up, spans
 from .structure import Graph, tree_depths
 
 

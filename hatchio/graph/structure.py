@@ -5,15 +5,15 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, add_up, group, sort_order
-from .._errors import check_choice
-from .._objects import many_objects
+from ..base.arrays import Array, add_up, group, sort_order
+from ..base.caching import cached
+from ..base.errors import check_choice
+from ..base.objects import many_objects
 
 
 def sorted_codes(values: Array) -> Array:
@@ -172,14 +172,14 @@ class Graph:
         children = np.flatnonzero(parent >= 0)
         return cls._build(attrs, Edges(parent[children], children), nested=nested)
 
-    @cached_property
+    @cached
     def _nodes(self) -> Array:
         with many_objects():
             return np.fromiter(
                 map(Node, itertools.repeat(self), range(len(self))), object, len(self)
             )
 
-    @cached_property
+    @cached
     def _reversed(self) -> tuple[Array, Array]:
         return starts_of(self._edges.head, len(self)), self._edges.tail[
             sort_order(self._edges.head)
@@ -188,7 +188,7 @@ class Graph:
     def _children_of(self, node: int) -> Array:
         return self._edges.head[self._starts[node] : self._starts[node + 1]]
 
-    @cached_property
+    @cached
     def _spanning(self) -> tuple[Array, Array]:
         """Each node under its heaviest caller: the nodes with parents first, and their parents."""
         weight = self._edges.weight

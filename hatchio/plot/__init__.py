@@ -1,1 +1,4 @@
-"""Drawing with matplotlib, for any format. Internal: each result has a ``plot()``."""
+"""Drawing with matplotlib, over plain arrays.
+
+A format's ``plots`` module says which rows become which boxes, curves and labels.
+"""

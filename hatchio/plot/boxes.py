@@ -13,7 +13,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 
 from .. import _core
-from .._arrays import Array, corners, cpus
+from ..base.arrays import Array, corners, cpus
 from .style import unheard
 
 MOST_POLYGONS = 20_000

@@ -10,8 +10,8 @@ from matplotlib.artist import Artist
 from matplotlib.text import Text
 from matplotlib.transforms import IdentityTransform
 
-from .._arrays import Array
-from .._text import printable
+from ..base.arrays import Array
+from ..base.text import printable
 from .boxes import Boxes
 from .style import plain
 

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from .._arrays import Array
-from .._text import size
+from ..base.arrays import Array
+from ..base.text import size
 from . import style
 
 _MOST_ROWS = 256

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
-from .._arrays import Array, run_lengths, run_starts
-from .._text import printable, seconds
+from ..base.arrays import Array, run_lengths, run_starts
+from ..base.text import printable, seconds
 from . import style, timeline
 from .boxes import Boxes, Pointer
 from .captions import Captions

@@ -7,8 +7,8 @@ import functools
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._arrays import Array
-from .._text import format_figure, printable
+from ..base.arrays import Array
+from ..base.text import format_figure, printable
 from . import style
 from .boxes import Boxes, Pointer
 from .captions import Captions

@@ -16,7 +16,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 from matplotlib.ticker import Formatter, Locator, MaxNLocator
 
-from .._text import printable, shorten, size
+from ..base.text import printable, shorten, size
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart, and
 # three from Paul Tol's muted scheme.

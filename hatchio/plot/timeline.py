@@ -10,8 +10,8 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._arrays import Array, add_up, run_lengths, run_starts
-from .._text import size_classes
+from ..base.arrays import Array, add_up, run_lengths, run_starts
+from ..base.text import size_classes
 from . import style
 from .boxes import Boxes, Pointer
 from .captions import Captions

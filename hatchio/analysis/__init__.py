@@ -1,1 +1,0 @@
-"""Questions about I/O and memory, on plain arrays. Internal: use the methods of the results."""

@@ -1,0 +1,151 @@
+"""The job that a Darshan log or text describes."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...base.text import escape_bytes
+
+_SLOTS = (
+    *("NULL", "POSIX", "MPI-IO", "H5F", "H5D", "PNETCDF_FILE", "PNETCDF_VAR", "BG/Q", "LUSTRE"),
+    *("STDIO", "DXT_POSIX", "DXT_MPIIO", "MDHIM", "APXC", "APMPI", "HEATMAP", "DFS", "DAOS"),
+)
+_PARTIAL_BITS = ("POSIX", "MPIIO", "LUSTRE")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What a Darshan log says about its job. A field that the input lacks is None or empty.
+
+    Attributes
+    ----------
+    id, uid : int
+    command : str
+    ranks : int
+        The number of processes, whether or not they did any I/O.
+    start, end : float
+        Unix seconds: whole ones in texts, and in logs before format 3.41.
+    run_time : float
+    metadata : dict
+    version : str
+        Of the log's format.
+    modules : tuple of str
+        All that have data in the log.
+    partial : tuple of str
+        Those of "POSIX", "MPIIO" and "LUSTRE" that ran out of memory and lost later records.
+    mounts : dict
+        The file system's type for each mount point.
+    """
+
+    id: int | None = None
+    command: str | None = None
+    ranks: int | None = None
+    start: float | None = None
+    end: float | None = None
+    run_time: float | None = None
+    uid: int | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+    version: str | None = None
+    modules: tuple[str, ...] = ()
+    partial: tuple[str, ...] = ()
+    mounts: dict[str, str] = field(default_factory=dict, repr=False)
+    _start_ns: int | None = field(default=None, repr=False)  # a float would lose 0.2 µs of it
+    _whole_seconds: bool = field(default=False, repr=False)
+    _rounded: bool = field(default=False, repr=False)  # a text has four decimals of each time
+
+
+def _partial(bits: int) -> tuple[str, ...]:
+    return tuple(name for i, name in enumerate(_PARTIAL_BITS) if bits >> i & 1)
+
+
+def _pairs(lines: list[str], separator: str) -> list[tuple[str, str]]:
+    return [line.partition(separator)[::2] for line in lines if separator in line]
+
+
+def job_of_log(fields: dict[str, Any]) -> Job:
+    (start, start_ns), (end, end_ns) = fields["start"], fields["end"]
+    whole_seconds = fields["version"] < "3.41"
+    # An argument may hold a newline, so the command runs until the first line of a mount.
+    text = escape_bytes(fields["command"])
+    first_mount = re.search(r"\n[^\s]+\t", text)
+    command = text[: first_mount.start()] if first_mount else text
+    mounts = _pairs(text[len(command) :].split("\n"), "\t")
+    return Job(
+        id=fields["jobid"],
+        command=command.rstrip(),
+        ranks=fields["nprocs"],
+        start=start + start_ns / 1e9,
+        end=end + end_ns / 1e9 if end else None,
+        run_time=end - start + (end_ns - start_ns) / 1e9 + whole_seconds if end else None,
+        uid=fields["uid"],
+        metadata=dict(_pairs(escape_bytes(fields["metadata"]).split("\n"), "=")),
+        version=fields["version"],
+        modules=tuple(
+            _SLOTS[slot] if slot < len(_SLOTS) else f"module {slot}"
+            for slot in range(1, 64)
+            if fields["modules"] >> slot & 1
+        ),
+        partial=_partial(fields["partial"]),
+        mounts={path: kind for kind, path in reversed(mounts)},
+        _start_ns=start * 10**9 + start_ns,
+        _whole_seconds=whole_seconds,
+    )
+
+
+def job_of_text(header: bytes, partial_bits: int) -> Job:
+    """From the comment lines above a text's first block."""
+    entries = [(key, value.strip()) for key, value in _pairs(escape_bytes(header).split("\n"), ":")]
+    values = dict(reversed(entries))
+
+    def whole(key: str) -> int | None:
+        return int(values[key]) if re.fullmatch(r"-?[0-9]{1,19}", values.get(key, "")) else None
+
+    def all_of(key: str) -> list[str]:
+        return [value for name, value in entries if name == key]
+
+    start, end, run_time = whole("start_time"), whole("end_time"), values.get("run time", "")
+    mounts = [line.rsplit(None, 1) for line in all_of("mount entry")]
+    return Job(
+        id=whole("jobid"),
+        command=values.get("exe"),
+        ranks=whole("nprocs"),
+        start=None if start is None else float(start),
+        end=float(end) if end else None,
+        run_time=float(run_time) if end and re.fullmatch(r"[0-9]+(\.[0-9]+)?", run_time) else None,
+        uid=whole("uid"),
+        metadata={key.strip(): value.strip() for key, value in _pairs(all_of("metadata"), "=")},
+        version=values.get("darshan log version"),
+        modules=tuple(
+            key.removesuffix(" module") for key, _ in entries if re.fullmatch(r"\S+ module", key)
+        ),
+        partial=_partial(partial_bits),
+        mounts={pair[0]: pair[1] for pair in reversed(mounts) if len(pair) == 2},
+        _start_ns=None if start is None else start * 10**9,
+        _whole_seconds=True,
+        _rounded=True,
+    )
+
+
+def notes_about(job: Job, has_files: bool, explained: bool) -> list[str]:
+    """What a job's header says is missing. `explained`: the reader has already said why."""
+    notes = []
+    for module in job.partial:
+        name, lost = (module, "layouts") if module == "LUSTRE" else (f"DXT_{module}", "requests")
+        notes.append(
+            f"the {name} module is partial: Darshan ran out of memory for it, and later {lost} "
+            "were never recorded. Raise DARSHAN_MODMEM (MiB), and MAX_RECORDS for the module in "
+            "the file that DARSHAN_CONFIG_PATH names"
+        )
+    if has_files or explained or any(module.startswith("DXT") for module in job.modules):
+        return notes
+    modules = ", ".join(job.modules) or "none"
+    if job.start is not None and job.end is None:
+        cause = (
+            "the job never finished, so its log has no DXT data: Darshan writes that at shutdown"
+        )
+    else:
+        cause = "the log has no DXT data"
+    advice = "To record it, run the job with DXT_ENABLE_IO_TRACE=1"
+    return [*notes, f"{cause}. Its modules: {modules}. {advice}"]

@@ -1,0 +1,88 @@
+"""Which POSIX requests each MPI-IO call made."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .... import _core
+from ....base.arrays import Array, add_up, cpus, group, largest, nesting_order, rows_of_each
+from ....base.errors import check_choice
+from ..model import MPIIO, Requests
+from .questions import frame, ratio
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def calls_of(requests: Requests) -> Array:
+    """For a POSIX request, the MPI-IO call of its process on its file that holds its midpoint."""
+    stream, firsts = group(requests.process, requests["file"])
+    is_call = requests["module"] == MPIIO
+    times = requests["start"], requests["end"]
+    calls, points = np.where(is_call, stream, -1), np.where(is_call, -1, stream)
+    same, unshifted = np.arange(len(firsts)), np.zeros(len(firsts))
+    return _core.locate(
+        (calls, *times), nesting_order(calls, *times), (points, *times), same, unshifted, cpus()
+    )
+
+
+def _aggregating(keys: list[Array], rank: Array, asked: Array, moved: Array) -> Array:
+    """For each call, whether its rank moves bytes that other ranks asked for."""
+    pair, firsts = group(*keys, rank)
+    member, heads = group(*(key[firsts] for key in keys))
+    asked, moved = (add_up(pair, each, len(firsts)) for each in (asked, moved))
+    serves_others = add_up(member, 2 * moved < asked, len(heads)) > 0
+    takes_part = 100 * moved >= largest(member, moved, len(heads))[member]
+    return ((moved > 1.1 * asked) & takes_part & serves_others[member])[pair]
+
+
+def mpiio(requests: Requests, wanted: Array | None, by: str) -> pd.DataFrame:
+    """`wanted` is a mask of the calls to report."""
+    check_choice("by", by, ("file", "rank", "call", "request"))
+    call, calls = calls_of(requests), np.flatnonzero(requests["module"] == MPIIO)
+    wanted = np.ones(len(requests), bool) if wanted is None else wanted
+    who = requests.process_keys
+    if by == "request":
+        made = np.flatnonzero((call >= 0) & wanted[call])
+        details = requests.values([*who, "file", "op", "length"], made)
+        return frame({"request": made, "call": call[made]} | details)
+    keys = [*who[:-1], "file", "op"]
+    asked, moved = requests["length"], add_up(call, requests["length"], len(requests))
+    aggregates = _aggregating(
+        [requests[key][calls] for key in keys], requests["rank"][calls], asked[calls], moved[calls]
+    )
+    aggregates, calls = aggregates[wanted[calls]], calls[wanted[calls]]
+    figures = {
+        "bytes_asked": asked[calls],
+        "posix_requests": add_up(call, None, len(requests))[calls],
+        "bytes_moved": moved[calls],
+    }
+    extra = {}
+    if by == "call":
+        columns = (
+            {"call": calls} | requests.values([*who, "file", "op", "start", "end"], calls) | figures
+        )
+    else:
+        pair, pairs = group(*(requests[key][calls] for key in (*keys, "rank")))
+        member, firsts = (
+            (pair, pairs) if by == "rank" else group(*(requests[key][calls] for key in keys))
+        )
+        columns = requests.values([*keys, "rank"] if by == "rank" else keys, calls[firsts])
+        if by == "rank":
+            extra["aggregator"] = aggregates[firsts]
+        else:
+            columns["ranks"] = add_up(member[pairs], None, len(firsts))
+            chosen = pairs[aggregates[pairs]]
+            ranks = [
+                requests["rank"][calls[each]].tolist()
+                for each in rows_of_each(member, chosen, len(firsts))
+            ]
+            extra["aggregators"] = np.fromiter(map(tuple, ranks), object)
+        columns |= {
+            name: add_up(member, each, len(firsts))
+            for name, each in ({"calls": None} | figures).items()
+        }
+    amplification = ratio(columns["bytes_moved"], columns["bytes_asked"])
+    return frame(columns | {"amplification": amplification} | extra)

@@ -1,0 +1,163 @@
+"""Tables that answer questions about a trace's requests."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .... import _core
+from ....base.arrays import Array, add_up, cpus, group, largest, order_within, sort_order
+from ....base.errors import check_choice
+from ....base.text import size_classes
+from ..model import Requests
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+KEYS = ("file", "rank", "host", "module", "op", "source", "thread")
+FIRST, CONSECUTIVE, STRIDED, FORWARD, BACKWARD = range(5)
+SIZE_EDGES = 4 ** np.arange(4, 16)  # 256 B to 1 GiB
+
+
+def frame(columns: dict[str, Array]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(columns)
+
+
+def ratio(amount: Array, whole: Array) -> Array:
+    return np.divide(amount, whole, out=np.full(len(amount), np.nan), where=whole > 0)
+
+
+def keys_for(requests: Requests, by: str | Sequence[str]) -> list[str]:
+    """The module is always a key, since both modules see the same bytes."""
+    keys = [by] if isinstance(by, str) else list(by)
+    for key in keys:
+        check_choice("by", key, [each for each in KEYS if each in requests.columns])
+    keys = [each for key in keys for each in (requests.process_keys if key == "rank" else [key])]
+    return list(dict.fromkeys(keys if "module" in keys else ["module", *keys]))
+
+
+def grouped(requests: Requests, by: str | Sequence[str]) -> tuple[Array, int, dict[str, Array]]:
+    """Each request's group, how many there are, and their keys."""
+    keys = keys_for(requests, by)
+    member, firsts = group(*(requests[key] for key in keys))
+    return member, len(firsts), requests.values(keys, firsts)
+
+
+def busy_time(requests: Requests, member: Array, count: int) -> Array:
+    order = order_within(member, requests["start"])
+    return add_up(
+        member, _core.sweep_time(member, order, requests["start"], requests["end"])[0], count
+    )
+
+
+def _sorted(columns: dict[str, Array], keys: list[str]) -> dict[str, Array]:
+    """Files and hosts go by name; all else is in order already."""
+    if not {"file", "host"} & set(keys):
+        return columns
+
+    def places(key: str) -> Array:
+        values = columns[key].tolist()
+        ranked = dict.fromkeys(values) if key in ("module", "source") else sorted(set(values))
+        return np.array(
+            list(map({value: i for i, value in enumerate(ranked)}.get, values)), np.int64
+        )
+
+    order = sort_order(*map(places, keys))
+    return {name: column[order] for name, column in columns.items()}
+
+
+def totals(requests: Requests, by: str | Sequence[str]) -> dict[str, Array]:
+    member, count, keys = grouped(requests, by)
+    moved, busy = add_up(member, requests["length"], count), busy_time(requests, member, count)
+    figures = {
+        "requests": add_up(member, None, count),
+        "bytes": moved,
+        "time": add_up(member, requests.seconds, count),
+        "busy": busy,
+        "bandwidth": ratio(moved, busy),
+    }
+    return _sorted(keys | figures, list(keys))
+
+
+def sizes(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
+    keys = keys_for(requests, by)
+    size_class = np.searchsorted(SIZE_EDGES, requests["length"], side="right")
+    member, firsts = group(*(requests[key] for key in keys), size_class)
+    names = size_classes(SIZE_EDGES.tolist())
+    figures = {
+        "size": np.array(names, object)[size_class[firsts]],
+        "at_least": np.append(0, SIZE_EDGES)[size_class[firsts]],
+        "requests": add_up(member, None, len(firsts)),
+        "bytes": add_up(member, requests["length"], len(firsts)),
+        "time": add_up(member, requests.seconds, len(firsts)),
+    }
+    return frame(_sorted(requests.values(keys, firsts) | figures, keys))
+
+
+def patterns(requests: Requests) -> tuple[Array, Array]:
+    """Each request's stream, and how it follows the one before it there.
+
+    A stream is one thread's reads or writes of one file. Requests without an offset or without
+    bytes are in none, and count as first.
+    """
+    keys = [requests[key] for key in ("module", "file", "op", "thread") if key in requests.columns]
+    stream = group(requests.process, *keys)[0]
+    stream[(requests["offset"] < 0) | (requests["length"] <= 0)] = -1
+    order = order_within(stream, requests["start"])
+    return stream, _core.classify_access(
+        stream, order, requests["offset"], requests["length"], cpus()
+    )
+
+
+def access(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
+    member, count, keys = grouped(requests, by)
+    counts = add_up(member * np.int32(5) + patterns(requests)[1], None, count * 5).reshape(-1, 5)
+    figures = {
+        "requests": counts.sum(axis=1),
+        "consecutive": counts[:, CONSECUTIVE],
+        "strided": counts[:, STRIDED],
+        "random": counts[:, FORWARD] + counts[:, BACKWARD],
+        "unknown": counts[:, FIRST],
+    }
+    return frame(_sorted(keys | figures, list(keys)))
+
+
+def phases(requests: Requests, gap: float | None) -> pd.DataFrame:
+    start, end = requests["start"], requests["end"]
+    if gap is None and len(requests):
+        first, last = requests.span()
+        gap = max(min((last - first) / 100, 1.0), float(np.median(requests.seconds)))
+    together = np.zeros(len(requests), np.int32)
+    order = order_within(together, start)
+    fresh, idle = _core.sweep_time(together, order, start, end)
+    opens = idle[order] > (gap or 0.0)
+    opens[:1] = True
+    phase = np.empty(len(order), np.int32)
+    phase[order] = np.cumsum(opens) - 1
+    count = int(opens.sum())
+
+    pair, firsts = group(phase, requests.process)
+    pair_busy = busy_time(requests, pair, len(firsts))
+    by_load = np.lexsort((largest(pair, end, len(firsts)), pair_busy, phase[firsts]))
+    ranks = add_up(phase[firsts], None, count)
+    slowest = by_load[np.cumsum(ranks) - 1]
+    written = add_up(phase, requests["length"] * requests["op"], count)
+    who = requests.values(requests.process_keys, firsts[slowest])
+    return frame(
+        {
+            "start": start[order[opens]],
+            "end": largest(phase, end, count),
+            "requests": add_up(phase, None, count),
+            "bytes_read": add_up(phase, requests["length"], count) - written,
+            "bytes_written": written,
+            "busy": add_up(phase, fresh, count),
+            "ranks": ranks,
+            **{f"slowest_{key}": values for key, values in who.items()},
+            "slowest_busy": pair_busy[slowest],
+            "mean_busy": ratio(add_up(phase[firsts], pair_busy, count), ranks),
+        }
+    )

@@ -1,0 +1,158 @@
+"""The filters of an IOTrace, as the engine applies them and as a mask."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...base.text import escape_surrogates
+from ...table.labels import file_label
+
+MODULES = ("POSIX", "MPIIO")
+OPS = ("read", "write")
+
+Names = str | Iterable[str] | None
+Files = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
+Ranks = int | Iterable[int] | None
+Span = tuple[float | None, float | None] | None
+
+_SLACK = 1e-5  # above the rounding of a Unix time in a float
+
+
+def code_of(option: str, value: object, choices: tuple[str, ...]) -> int:
+    spelled = str(value).upper().replace("-", "").removeprefix("DXT_").removeprefix("X_")
+    for code, choice in enumerate(choices):
+        if spelled == choice.upper():
+            return code
+    raise ValueError(f"{option} must be {choices[0]!r} or {choices[1]!r}, not {value!r}")
+
+
+def _bits(option: str, values: Names, choices: tuple[str, ...]) -> int:
+    if values is None:
+        return 3
+    listed = [values] if isinstance(values, str) or not isinstance(values, Iterable) else values
+    return sum({1 << code_of(option, value, choices) for value in listed})
+
+
+def rank_array(ranks: Ranks) -> Array | None:
+    """Sorted and distinct."""
+    if ranks is None:
+        return None
+    listed: Any = [ranks] if isinstance(ranks, Number) else ranks
+    array = np.asarray(listed if hasattr(listed, "__array__") else list(listed)).ravel()
+    if len(array) and (array.dtype.kind not in "iuf" or (array != np.round(array)).any()):
+        raise TypeError(f"ranks must be whole numbers, not {ranks!r}")
+    return np.unique(array.astype(np.int64))
+
+
+def time_span(time: Span) -> tuple[float, float] | None:
+    if time is None:
+        return None
+    try:
+        first, last = time
+        span = (
+            -math.inf if first is None else float(first),
+            math.inf if last is None else float(last),
+        )
+    except (TypeError, ValueError):
+        raise TypeError(f"time must be a pair (from, to) in seconds, not {time!r}") from None
+    if not span[0] <= span[1]:
+        raise ValueError(f"time must run from earlier to later, not {time!r}")
+    return span
+
+
+class Filter:
+    def __init__(
+        self,
+        module: Names = None,
+        op: Names = None,
+        ranks: Ranks = None,
+        files: Files = None,
+        time: Span = None,
+    ) -> None:
+        self.modules = _bits("module", module, MODULES)
+        self.ops = _bits("op", op, OPS)
+        self.ranks = rank_array(ranks)
+        self.time = time_span(time)
+        self.files = None
+        if files is not None:
+            listed = [files] if isinstance(files, str | bytes | os.PathLike) else files
+            self.files = [escape_surrogates(os.fsdecode(name)) for name in listed]
+
+    @classmethod
+    def of(cls, filters: dict[str, Any]) -> Filter:
+        """From keyword arguments. Iterators among them become lists, so they can be used again."""
+        for name, value in filters.items():
+            if name not in ("module", "op", "ranks", "files", "time"):
+                raise TypeError(
+                    f"unknown option {name!r}; the filters are module, op, ranks, files and time"
+                )
+            filters[name] = list(value) if isinstance(value, Iterator) else value
+        return cls(**filters)
+
+    @property
+    def picks(self) -> bool:
+        """Whether it filters by more than the module."""
+        return self.ops != 3 or any(
+            each is not None for each in (self.ranks, self.files, self.time)
+        )
+
+    def _may_want(self) -> Callable[[bytes, int], bool] | None:
+        """Whether a name is a glob shows only once all names are known, so this keeps both."""
+        if self.files is None:
+            return None
+        names = {*self.files, *(name.rpartition(" (id ")[0] for name in self.files)}
+        globs = [name for name in self.files if any(c in name for c in "*?[")]
+
+        def wants(raw: bytes, file_id: int) -> bool:
+            label = file_label(raw, file_id)
+            forms = (label, f"{label} (id {file_id})")
+            return label in names or any(fnmatchcase(form, g) for g in globs for form in forms)
+
+        return wants
+
+    def for_engine(self, origin: float | None, header_only: bool = False) -> tuple[Any, ...]:
+        """The engine keeps a superset of `mask`.
+
+        `origin` is the Unix time that `time` counts from: NaN for the first job's start, or None
+        to filter by all but time.
+        """
+        by_time = self.time is not None and origin is not None
+        first, last = self.time or (0.0, 0.0)
+        window = (first - _SLACK, last + _SLACK, math.nan if origin is None else origin)
+        return (self.modules, self.ops, self.ranks, by_time, *window, self._may_want(), header_only)
+
+    def wanted_files(self, labels: list[str]) -> Array:
+        codes = {label: code for code, label in enumerate(labels)}
+        wanted = np.zeros(len(labels), bool)
+        for name in self.files or []:
+            if name in codes:
+                wanted[codes[name]] = True
+            else:
+                wanted |= np.array([fnmatchcase(label, name) for label in labels], bool)
+        return wanted
+
+    def mask(
+        self, columns: Mapping[str, Array], file_labels: Callable[[], list[str]]
+    ) -> Array | None:
+        """None if there is nothing to filter by."""
+        tests = []
+        for name, bits in (("module", self.modules), ("op", self.ops)):
+            if bits != 3:
+                tests.append(columns[name] == bits - 1)
+        if self.ranks is not None:
+            tests.append(np.isin(columns["rank"], self.ranks))
+        if self.files is not None:
+            tests.append(self.wanted_files(file_labels())[columns["file"]])
+        if self.time is not None:
+            tests.append((columns["end"] >= self.time[0]) & (columns["start"] <= self.time[1]))
+        for test in tests[1:]:
+            tests[0] &= test
+        return tests[0] if tests else None

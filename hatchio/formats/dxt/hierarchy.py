@@ -1,0 +1,49 @@
+"""The hierarchy of an IOTrace: module, directory, file, op."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Any
+
+import numpy as np
+
+from ...base.arrays import add_up, group
+from ...graph.build import hierarchy
+from ...graph.frame import GraphFrame
+from ...graph.rows import Rows
+from ...graph.structure import sorted_codes, texts
+from .model import Requests
+
+
+def graphframe(requests: Requests, metadata: dict[str, Any]) -> GraphFrame:
+    pair, rows = group(requests["module"], requests["file"], requests["op"], requests.process)
+    module, file, op = (requests[name][rows] for name in ("module", "file", "op"))
+    paths = requests.labels["file"]
+    split = [posixpath.split(path) for path in paths.tolist()]
+    folders = texts([folder or "." for folder, _ in split])
+    names = texts([name or path for (_, name), path in zip(split, paths)])
+    levels = {
+        "module": (module, requests.labels["module"][module]),
+        "directory": (sorted_codes(folders)[file], folders[file]),
+        "file": (file, names[file]),
+        "op": (op, requests.labels["op"][op]),
+    }
+    node, count = np.full(len(rows), -1), 0
+    parents, attrs = [], []
+    for kind, (key, labels) in levels.items():
+        member, firsts = group(node, key)
+        parents.append(node[firsts])
+        path = paths[file[firsts]] if kind in ("file", "op") else texts("", len(firsts))
+        attrs.append((labels[firsts], texts(kind, len(firsts)), path, levels["module"][1][firsts]))
+        node, count = member + count, count + len(firsts)
+    metrics = {
+        name: add_up(pair, values, len(rows))
+        for name, values in (
+            ("time", requests.seconds),
+            ("bytes", requests["length"]),
+            ("requests", None),
+        )
+    }
+    frames = dict(zip(("name", "type", "file", "module"), map(np.concatenate, zip(*attrs))))
+    leaves = Rows(node, requests.process[rows], metrics, requests.levels)
+    return hierarchy(frames, np.concatenate(parents), leaves, list(metrics), metadata)

@@ -1,0 +1,98 @@
+"""Reading the files of memory_profiler's ``mprof run``."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ... import _core
+from ...base.arrays import Array, code_type
+from ...base.errors import warn
+from ...inputs.listing import Source, list_inputs
+from ...inputs.many import Parts, join_columns, origin_columns, read_parts
+from ...inputs.opening import Input, Options
+from ...table.labels import Labels, unpack
+from ...table.result import Table
+from .result import MemoryProfile
+
+KINDS = ("mprofile",)
+_LOSSES = (0, 1, 2)  # the engine's notes on cut, torn and skipped lines
+
+
+def read_mprofile(
+    source: Source, *, errors: str = "raise", threads: int | None = None, progress: bool = True
+) -> MemoryProfile:
+    """Read the memory samples and function calls that ``mprof run`` writes.
+
+    Parameters
+    ----------
+    source : path, binary file, list, glob, directory or mapping
+        Many files give a ``source`` column, and a ``rank`` column if `source` is a mapping
+        ``{rank: path}`` or the names differ in one small number. Runs are numbered through.
+    errors, threads, progress
+        As for :func:`read_dxt`.
+    """
+    listing = list_inputs(source, KINDS)
+    parts = read_parts(listing, read_one, Options(errors, threads), progress)
+    profile = _join(parts) if listing.many else parts.results[0]
+    profile.warnings = parts.warnings
+    warn(profile.warnings)
+    return profile
+
+
+def _runs_of_calls(starts: Array, first_rows: Array, times: Array) -> Array:
+    """The run whose samples lie nearest to each call's start, wherever the file has it."""
+    last_rows = np.append(first_rows[1:], len(times)) - 1
+    runs = np.flatnonzero(last_rows >= first_rows)
+    if len(runs) < 2 or len(starts) == 0:
+        return np.full(len(starts), runs[0] if len(runs) else 0, np.int32)
+    runs = runs[np.argsort(times[first_rows[runs]], kind="stable")]
+    begins, ends = times[first_rows[runs]], times[last_rows[runs]]
+    borders = np.minimum((ends[:-1] + begins[1:]) / 2, begins[1:])
+    return runs[np.searchsorted(borders, starts, side="right")].astype(np.int32)
+
+
+def read_one(source: Input, options: Options, doubts: bool = True) -> MemoryProfile:
+    """Without `doubts`, the warnings are only about lines that were left out."""
+    source.expect(*KINDS)
+    raw = source.run(_core.read_mprofile, source.stream(), options.for_engine())
+    columns, children = raw["columns"], raw["children"].tolist()
+    first_rows, ends, has_command = raw["runs"].reshape(-1, 3).T
+    texts = unpack((raw["commands"], ends))
+    name, level, mem_start, start, mem_end, end = raw["calls"].reshape(-1, 6).T.copy()
+    commands = [text if has else None for text, has in zip(texts, has_command)] or [None] * bool(
+        len(name)
+    )
+    names = Labels(raw["names"])
+    calls = {
+        "run": _runs_of_calls(start, first_rows, columns["timestamp"]),
+        "name": name.astype(code_type(len(names))),
+        "start": start,
+        "end": end,
+        "mem_start": mem_start,
+        "mem_end": mem_end,
+        "level": np.minimum(level, 2**31 - 1).astype(np.int32),
+    }
+    notes = source.all_notes([note for note in raw["notes"] if doubts or note[0] in _LOSSES])
+    # mprof 0.61 writes pid 0 for a child that vanished, but no pid is 1 then.
+    if doubts and {0, 1} <= set(children):
+        notes.append(
+            "children are numbered by position, as mprof did before 0.61: when one exits, "
+            "the next takes its number, so a number is not one process"
+        )
+    table = Table(columns, {"process": Labels.fixed(["main", *map(str, children)])})
+    return MemoryProfile(table, notes, Table(calls, {"name": names}), commands)
+
+
+def _join(parts: Parts[MemoryProfile]) -> MemoryProfile:
+    profiles = parts.results
+    commands: list[bytes | None] = []
+    for profile in profiles:
+        profile._table.columns["run"] += len(commands)
+        profile._calls.columns["run"] += len(commands)
+        commands += profile._commands
+    joined = []
+    for tables in ([p._table for p in profiles], [p._calls for p in profiles]):
+        more_columns, more_labels = origin_columns(parts.names, parts.ranks, list(map(len, tables)))
+        columns, labels, _ = join_columns([t.columns for t in tables], [t.labels for t in tables])
+        joined.append(Table(columns | more_columns, labels | more_labels))
+    return MemoryProfile(joined[0], [], joined[1], commands)

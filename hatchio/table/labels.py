@@ -1,0 +1,166 @@
+"""The labels behind a column of codes. They become Python strings only when asked for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from ..base.arrays import Array, code_type
+from ..base.caching import cached
+from ..base.text import escape_bytes, escape_surrogates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Packed = tuple[bytes, Array]  # strings back to back, and where each ends
+ID_SIZE = 8
+
+
+def unpack(packed: Packed) -> list[bytes]:
+    data, ends = packed
+    stops = ends.tolist()
+    return [data[start:stop] for start, stop in zip([0, *stops], stops)]
+
+
+def pack(strings: Iterable[bytes]) -> Packed:
+    strings = list(strings)
+    return b"".join(strings), np.cumsum([len(each) for each in strings], dtype=np.int64)
+
+
+def label_of(raw: bytes) -> str:
+    """Python 3 writes a byte that is not UTF-8 as a surrogate, and all others write it raw."""
+    try:
+        return escape_surrogates(raw.decode("utf-8", "surrogatepass"))
+    except UnicodeDecodeError:
+        return escape_bytes(raw)
+
+
+def file_label(name: bytes, file_id: int) -> str:
+    return label_of(name) or f"(file {file_id})"
+
+
+def _tell_apart(labels: list[str], tags: Sequence[str] | None, exact: Sequence[bool]) -> list[str]:
+    """Give equal labels a suffix. The first that needed no escape keeps its name."""
+    counts = Counter(labels)
+    if len(counts) == len(labels):
+        return labels
+    taken, keepers = set(counts), set()
+    for i in sorted(range(len(labels)), key=lambda i: not exact[i]):
+        label = labels[i]
+        if label not in keepers:
+            keepers.add(label)
+            continue
+        counts[label] -= 1
+        labels[i] = f"{label} ({tags[i] if tags else counts[label] + 1})"
+        while labels[i] in taken:
+            labels[i] += "'"
+        taken.add(labels[i])
+    return labels
+
+
+class Labels:
+    """Distinct byte strings. With `ids`, each opens with the 8 bytes of a Darshan record id."""
+
+    def __init__(self, packed: Packed, *, ids: bool = False, keep_order: bool = False) -> None:
+        self.packed, self.has_ids, self.keep_order = packed, ids, keep_order
+
+    @classmethod
+    def fixed(cls, names: Iterable[str]) -> Labels:
+        """Labels whose order means something, and which pandas therefore keeps."""
+        return cls(pack(name.encode() for name in names), keep_order=True)
+
+    @classmethod
+    def of_column(cls, frame: pd.DataFrame, name: str, default: str) -> tuple[Array, Labels]:
+        """Codes and labels for a column of pandas; all `default` if there is no such column."""
+        import pandas as pd
+
+        if name not in frame.columns:
+            return np.zeros(len(frame), np.int8), cls(pack([default.encode()]))
+        codes, distinct = pd.factorize(frame[name], use_na_sentinel=False)
+        names = ["(unknown)" if pd.isna(value) else str(value) for value in distinct]
+        merged, [remap] = cls.join(
+            [cls(pack(name.encode("utf-8", "surrogatepass") for name in names))]
+        )
+        return remap[codes], merged
+
+    @classmethod
+    def join(cls, parts: Sequence[Labels]) -> tuple[Labels, list[Array]]:
+        """The union, and for each part the map from its codes to those of the union."""
+        codes: dict[bytes, int] = {}
+        maps = [[codes.setdefault(raw, len(codes)) for raw in unpack(p.packed)] for p in parts]
+        union = cls(pack(codes), ids=parts[0].has_ids, keep_order=parts[0].keep_order)
+        return union, [np.array(each, code_type(len(codes))) for each in maps]
+
+    def __len__(self) -> int:
+        return len(self.packed[1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("packed", "has_ids", "keep_order")}
+
+    def raw(self) -> list[bytes]:
+        return (
+            [each[ID_SIZE:] for each in unpack(self.packed)]
+            if self.has_ids
+            else unpack(self.packed)
+        )
+
+    @cached
+    def ids(self) -> Array:
+        data, ends = self.packed
+        starts = np.concatenate([[0], ends])[:-1].astype(np.int64)
+        return np.frombuffer(data, np.uint8)[starts[:, None] + np.arange(ID_SIZE)].view("<u8")[:, 0]
+
+    @cached
+    def names(self) -> list[str]:
+        try:
+            names = _core.decode(*self.packed, ID_SIZE * self.has_ids)
+            distinct = not self.has_ids and not self.keep_order
+            if distinct or (all(names) and len(set(names)) == len(names)):
+                return names
+        except UnicodeDecodeError:
+            pass
+        raws = self.raw()
+        ids = self.ids.tolist() if self.has_ids else None
+        names = list(map(file_label, raws, ids) if ids else map(label_of, raws))
+        exact = [name.encode() == raw for name, raw in zip(names, raws)]
+        return _tell_apart(names, ids and [f"id {each}" for each in ids], exact)
+
+    @cached
+    def array(self) -> Array:
+        array = np.empty(len(self), object)
+        array[:] = self.names
+        array.flags.writeable = False
+        return array
+
+    @cached
+    def order(self) -> Array:
+        """The codes in the order of their labels."""
+        codes = range(len(self))
+        return np.array(
+            codes if self.keep_order else sorted(codes, key=self.names.__getitem__), int
+        )
+
+    @cached
+    def places(self) -> Array:
+        """Each code's place in `order`."""
+        places = np.empty(len(self), code_type(len(self)))
+        places[self.order] = np.arange(len(self))
+        return places
+
+    @cached
+    def _dtype(self) -> pd.CategoricalDtype:
+        import pandas as pd
+
+        return pd.CategoricalDtype(pd.Index(self.array[self.order], dtype=str))
+
+    def categorical(self, codes: Array) -> pd.Categorical:
+        """With sorted categories, so that sorting and grouping go by name."""
+        import pandas as pd
+
+        if (self.order[1:] < self.order[:-1]).any():
+            codes = self.places.take(codes)
+        return pd.Categorical.from_codes(codes, dtype=self._dtype, validate=False)
