@@ -2,21 +2,42 @@
 
 from collections.abc import Callable
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypedDict, TypeVar, type_check_only
 
 from numpy.typing import NDArray
 
 _Array = NDArray[Any]
 _F = TypeVar("_F")
 _Source = int | bytes | bytearray | Callable[[int], bytes]
-_Options = tuple[Any, ...]  # threads, simd, skip errors, chunk, progress
 _Fields = dict[str, Any]
 _Axis = tuple[float, float, int]
 _Intervals = tuple[_Array, _Array, _Array]  # group, start, end
 
 SIMD: str
 
-class ParseError(Exception): ...  # args: message, line, offset
+@type_check_only
+class ReadOptions(TypedDict):
+    threads: int
+    simd: bool
+    skip_errors: bool
+    chunk: int  # input bytes in a task, or 0 for the reader's own choice
+    progress: Callable[[int], None] | None
+
+@type_check_only
+class Note(TypedDict):
+    text: str  # of the first of its kind
+    count: int
+    lost: bool
+
+@type_check_only
+class Fault(TypedDict):
+    cause: str
+    line: int  # 0 where the format has no lines
+    offset: int
+    skippable: bool
+
+class ParseError(Exception):
+    args: tuple[Fault]
 
 def decode(data: bytes, ends: _Array, skip: int, /) -> list[str]: ...
 def flat_lists(
@@ -29,11 +50,11 @@ def tighten(array: _Array, /) -> None: ...
 # Readers
 def load_inflater(kind: str, path: bytes, /) -> bool: ...
 def read_dxt_text(
-    source: _Source, options: _Options, filter: tuple[Any, ...], /
+    source: _Source, options: ReadOptions, filter: tuple[Any, ...], /
 ) -> tuple[_Fields, _Fields]: ...
 def read_dxt_log(
     source: _Source,
-    options: _Options,
+    options: ReadOptions,
     filter: tuple[Any, ...],
     inflater: str,
     step: Callable[[int, int, bytes, int], tuple[bytes, int, bool] | None],
@@ -42,12 +63,12 @@ def read_dxt_log(
 def split_by_ost(
     offset: _Array, length: _Array, layout: _Array, components: _Array, ost_ids: _Array, /
 ) -> tuple[_Array, _Array, _Array]: ...
-def read_pstats(source: _Source, options: _Options, /) -> _Fields: ...
-def read_mprofile(source: _Source, options: _Options, /) -> _Fields: ...
-def scan_regions(source: _Source, options: _Options, /) -> _Fields: ...
+def read_pstats(source: _Source, options: ReadOptions, /) -> _Fields: ...
+def read_mprofile(source: _Source, options: ReadOptions, /) -> _Fields: ...
+def scan_regions(source: _Source, options: ReadOptions, /) -> _Fields: ...
 def fill_regions(
     source: _Source,
-    options: _Options,
+    options: ReadOptions,
     blocks: _Array,
     name_codes: _Array,
     rank: int,

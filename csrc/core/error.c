@@ -11,6 +11,7 @@ void hio_describe(hio_error *err, int64_t line, int64_t offset, const char *form
     va_end(args);
     err->line = line;
     err->offset = offset;
+    err->skippable = false;
 }
 
 void hio_note(hio_notes *notes, int kind, const char *format, ...) {

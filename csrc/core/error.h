@@ -20,6 +20,7 @@ typedef struct {
     int64_t line;   /* from 1; 0 where the format has no lines */
     int64_t offset; /* in bytes; meaningful where line is 0 */
     int errnum;
+    bool skippable; /* with skip_errors the reader would have gone on */
     char message[HIO_MESSAGE_SIZE];
 } hio_error;
 
@@ -27,6 +28,7 @@ typedef struct {
  * message of a kind is kept. */
 typedef struct {
     size_t count[HIO_NOTE_KINDS];
+    bool lost[HIO_NOTE_KINDS]; /* records are missing, where other kinds are only in doubt */
     char first[HIO_NOTE_KINDS][HIO_MESSAGE_SIZE];
 } hio_notes;
 
@@ -51,8 +53,15 @@ void hio_describe(hio_error *err, int64_t line, int64_t offset, const char *form
 #define HIO_FAIL_AT_LINE(err, line, ...) (hio_describe(err, line, 0, __VA_ARGS__), HIO_FORMAT)
 #define HIO_FAIL_AT_BYTE(err, offset, ...)                                                         \
     (hio_describe(err, 0, (int64_t)(offset), __VA_ARGS__), HIO_FORMAT)
+/* The same as at a line, for one that skip_errors would leave out. */
+#define HIO_FAIL_SKIPPABLY(err, line, ...)                                                         \
+    (hio_describe(err, line, 0, __VA_ARGS__), (err)->skippable = true, HIO_FORMAT)
 
 HIO_PRINTF(3) void hio_note(hio_notes *notes, int kind, const char *format, ...);
+
+/* The same for damage that cost records. */
+#define HIO_NOTE_LOSS(notes, kind, ...)                                                            \
+    ((notes)->lost[kind] = true, hio_note(notes, kind, __VA_ARGS__))
 
 hio_excerpt hio_quote(const char *text, size_t len);
 

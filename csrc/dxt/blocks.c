@@ -37,11 +37,11 @@ hio_status hio_dxt_blocks_reject(hio_dxt_blocks *blocks, hio_text line, int64_t 
     hio_excerpt found = hio_quote(line.at, hio_length(line));
     const char *hint = hio_line_hint(line);
     if (!blocks->skip_errors)
-        return HIO_FAIL_AT_LINE(
-            err, number, "expected %s, found '%s'.%s errors=\"skip\" reads the rest", expected,
-            found.text, *hint ? hint : " If other output is mixed into the trace,");
-    hio_note(&blocks->out->table.notes, HIO_NOTE_SKIPPED,
-             "line %" PRId64 " was skipped: expected %s, found '%s'", number, expected, found.text);
+        return HIO_FAIL_SKIPPABLY(err, number, "expected %s, found '%s'.%s", expected, found.text,
+                                  hint);
+    HIO_NOTE_LOSS(&blocks->out->table.notes, HIO_NOTE_SKIPPED,
+                  "line %" PRId64 " was skipped: expected %s, found '%s'", number, expected,
+                  found.text);
     return HIO_OK;
 }
 
@@ -59,26 +59,30 @@ static hio_status abandon_name(hio_dxt_blocks *b, hio_error *err) {
                          : HIO_OK;
 }
 
+#define MISCOUNT                                                                                   \
+    "the block at line %" PRId64 " has %" PRIu64 " rows where it announces %" PRIu64               \
+    ": the text was "
+
 static hio_status close_block(hio_dxt_blocks *b, int64_t next_line, hio_error *err) {
     const hio_dxt_block *k = &b->block;
     HIO_TRY(abandon_name(b, err));
-    if (k->has_counts && k->rows != k->promised)
-        hio_note(&b->out->table.notes,
-                 k->rows < k->promised ? HIO_NOTE_FEWER_ROWS : HIO_NOTE_MORE_ROWS,
-                 "the block at line %" PRId64 " has %" PRIu64 " rows where it announces %" PRIu64
-                 ": the text was %s",
-                 k->line, k->rows, k->promised,
-                 k->rows < k->promised ? "cut off or filtered" : "edited");
+    hio_notes *notes = &b->out->table.notes;
+    if (k->has_counts && k->rows < k->promised)
+        HIO_NOTE_LOSS(notes, HIO_NOTE_FEWER_ROWS, MISCOUNT "cut off or filtered", k->line, k->rows,
+                      k->promised);
+    else if (k->has_counts && k->rows > k->promised)
+        hio_note(notes, HIO_NOTE_MORE_ROWS, MISCOUNT "edited", k->line, k->rows, k->promised);
     reset_block(b, next_line);
     return HIO_OK;
 }
 
 static void note_refusal(hio_dxt_blocks *b, int64_t line) {
-    hio_note(&b->out->table.notes, HIO_NOTE_REFUSED,
-             "the requests of the module at line %" PRId64 " are missing: the text was cut off "
-             "there, or darshan-dxt-parser refused to print a module with incomplete data. Read "
-             "the .darshan log itself, or run the parser with --show-incomplete",
-             line);
+    HIO_NOTE_LOSS(
+        &b->out->table.notes, HIO_NOTE_REFUSED,
+        "the requests of the module at line %" PRId64 " are missing: the text was cut off "
+        "there, or darshan-dxt-parser refused to print a module with incomplete data. Read "
+        "the .darshan log itself, or run the parser with --show-incomplete",
+        line);
 }
 
 static hio_status close_job(hio_dxt_blocks *b, int64_t next_line, hio_error *err) {
@@ -295,9 +299,9 @@ hio_status hio_dxt_blocks_place(hio_dxt_blocks *blocks, hio_dxt_run *run, int64_
         static const char why[] =
             "the row does not have the columns that its block's title line names";
         if (!blocks->skip_errors)
-            return HIO_FAIL_AT_LINE(err, number, "%s. errors=\"skip\" reads the rest", why);
-        hio_note(&blocks->out->table.notes, HIO_NOTE_SKIPPED, "line %" PRId64 " was skipped: %s",
-                 number, why);
+            return HIO_FAIL_SKIPPABLY(err, number, "%s.", why);
+        HIO_NOTE_LOSS(&blocks->out->table.notes, HIO_NOTE_SKIPPED,
+                      "line %" PRId64 " was skipped: %s", number, why);
         blocks->out->table.notes.count[HIO_NOTE_SKIPPED] += run->count - 1;
         return HIO_OK;
     }
@@ -315,9 +319,10 @@ hio_status hio_dxt_blocks_end(hio_dxt_blocks *blocks, bool cut, hio_error *err) 
     if (!blocks->began)
         return HIO_FAIL_AT_LINE(err, 1, "found no header and no row of darshan-dxt-parser");
     if (!cut && blocks->in_header && !blocks->says_empty)
-        hio_note(notes, HIO_NOTE_CUT, "the text is cut off: it ends within the job's header");
+        HIO_NOTE_LOSS(notes, HIO_NOTE_CUT, "the text is cut off: it ends within the job's header");
     else if (!cut && (blocks->name_open || k->has_rank_line) && !k->has_counts && k->rows == 0)
-        hio_note(notes, HIO_NOTE_CUT, "the text is cut off in the block at line %" PRId64, k->line);
+        HIO_NOTE_LOSS(notes, HIO_NOTE_CUT, "the text is cut off in the block at line %" PRId64,
+                      k->line);
     blocks->name_open = false;
     return close_job(blocks, 0, err);
 }

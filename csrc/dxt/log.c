@@ -103,9 +103,10 @@ static hio_status read_header(hio_log_reader *r, header *h, hio_dxt_log *out, hi
             HIO_TRY(take_region(r, h, at, region, err));
         else if (region->length > r->source->size ||
                  region->offset > r->source->size - region->length)
-            hio_note(&out->table.notes, HIO_NOTE_CUT,
-                     "the log is cut off at byte %" PRIu64 ", in a module that holds no DXT data",
-                     r->source->size);
+            HIO_NOTE_LOSS(&out->table.notes, HIO_NOTE_CUT,
+                          "the log is cut off at byte %" PRIu64
+                          ", in a module that holds no DXT data",
+                          r->source->size);
         h->versions[slot] = hio_ordered32(versions + ((size_t)4 * (size_t)i), r->swap);
         h->partial |= (flags >> i & 1) << slot;
         out->modules |= (uint64_t)(region->length > 0) << slot;

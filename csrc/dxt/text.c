@@ -172,9 +172,9 @@ static hio_status commit_open_line(reader *r, hio_text text, int64_t number, hio
     if (hio_take(&rest, "# no DXT module data"))
         return commit_line(r, line, number, err);
     r->cut = true;
-    hio_note(&r->table->notes, HIO_NOTE_CUT,
-             "the text is cut off in line %" PRId64 ", which was left out: '%s'", number,
-             hio_quote(line.at, hio_length(line)).text);
+    HIO_NOTE_LOSS(&r->table->notes, HIO_NOTE_CUT,
+                  "the text is cut off in line %" PRId64 ", which was left out: '%s'", number,
+                  hio_quote(line.at, hio_length(line)).text);
     return HIO_OK;
 }
 

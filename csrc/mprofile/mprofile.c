@@ -153,19 +153,19 @@ static hio_status reject(reader *r, hio_text line, int64_t number, const char *e
     hio_excerpt found = hio_quote(line.at, hio_length(line));
     const char *hint = hio_line_hint(line);
     if (!r->options->skip_errors)
-        return HIO_FAIL_AT_LINE(
-            err, number, "expected %s, found '%s'.%s errors=\"skip\" reads the rest", expected,
-            found.text, *hint ? hint : " If other output is mixed into the file,");
-    hio_note(&r->out->notes, NOTE_SKIPPED, "line %" PRId64 " was skipped: expected %s, found '%s'",
-             number, expected, found.text);
+        return HIO_FAIL_SKIPPABLY(err, number, "expected %s, found '%s'.%s", expected, found.text,
+                                  hint);
+    HIO_NOTE_LOSS(&r->out->notes, NOTE_SKIPPED,
+                  "line %" PRId64 " was skipped: expected %s, found '%s'", number, expected,
+                  found.text);
     return HIO_OK;
 }
 
 static void note_torn(reader *r, hio_text line, int64_t number) {
-    hio_note(&r->out->notes, NOTE_TORN,
-             "line %" PRId64
-             " is torn, as when two processes write at once, and was left out: '%s'",
-             number, hio_quote(line.at, hio_length(line)).text);
+    HIO_NOTE_LOSS(&r->out->notes, NOTE_TORN,
+                  "line %" PRId64
+                  " is torn, as when two processes write at once, and was left out: '%s'",
+                  number, hio_quote(line.at, hio_length(line)).text);
 }
 
 static hio_status commit_line(reader *r, hio_text line, int64_t number, hio_error *err) {
@@ -214,9 +214,10 @@ static hio_status commit_open_line(reader *r, hio_text text, int64_t number, hio
         return commit_line(r, line, number, err);
     r->began |= record.tag != HIO_UNTAGGED;
     r->has_banner |= !r->began;
-    hio_note(&r->out->notes, NOTE_CUT,
-             "the file is cut off in line %" PRId64 ", which has no newline and was left out: '%s'",
-             number, hio_quote(line.at, hio_length(line)).text);
+    HIO_NOTE_LOSS(&r->out->notes, NOTE_CUT,
+                  "the file is cut off in line %" PRId64
+                  ", which has no newline and was left out: '%s'",
+                  number, hio_quote(line.at, hio_length(line)).text);
     return HIO_OK;
 }
 

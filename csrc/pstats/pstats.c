@@ -307,9 +307,10 @@ static hio_status attempt(hio_text bytes, hio_marshal *m, bool accept_cut,
     hio_pstats_release(out);
     hio_status status = take_table(&r, options);
     if (status == HIO_FORMAT && r.m.cut && accept_cut && out->entries > 0) {
-        hio_note(&out->notes, 0,
-                 "the file is cut off at byte %zu: the functions after the first %zu are missing",
-                 hio_length(bytes), out->entries);
+        HIO_NOTE_LOSS(
+            &out->notes, 0,
+            "the file is cut off at byte %zu: the functions after the first %zu are missing",
+            hio_length(bytes), out->entries);
         status = HIO_OK;
     }
     if (status == HIO_OK)

@@ -1,5 +1,5 @@
 /* Bindings of the analysis kernels. */
-#include "python/bridge.h"
+#include "python/module.h"
 
 #include "analysis/kernels.h"
 
@@ -157,7 +157,7 @@ static PyObject *locate(PyObject *module, PyObject *args) {
     return hio_py_done(&held, HIO_PY_RESULT("O", out));
 }
 
-PyMethodDef hio_py_analysis_methods[] = {
+static PyMethodDef methods[] = {
     {"order_rows", order_rows, METH_VARARGS, NULL},
     {"sweep_time", sweep_time, METH_VARARGS, NULL},
     {"assign_tracks", assign_tracks, METH_VARARGS, NULL},
@@ -168,3 +168,5 @@ PyMethodDef hio_py_analysis_methods[] = {
     {"locate", locate, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
+
+bool hio_py_add_analysis(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }

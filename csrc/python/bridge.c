@@ -67,13 +67,29 @@ static bool open_source(hio_py_read *read, PyObject *source) {
     return true;
 }
 
+bool hio_py_parse_dict(PyObject *dict, const char *format, const char *const keys[], ...) {
+    if (!PyDict_Check(dict)) {
+        PyErr_SetString(PyExc_TypeError, "the engine expected a dict");
+        return false;
+    }
+    PyObject *nothing = PyTuple_New(0);
+    va_list values;
+    va_start(values, keys);
+    bool parsed =
+        nothing && PyArg_VaParseTupleAndKeywords(nothing, dict, format, (char **)keys, values);
+    va_end(values);
+    Py_XDECREF(nothing);
+    return parsed;
+}
+
 bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options) {
     int threads = 0;
     int simd = 0;
     int skip = 0;
     Py_ssize_t chunk = 0;
     memset(read, 0, sizeof *read);
-    if (!PyArg_ParseTuple(options, "ippnO", &threads, &simd, &skip, &chunk, &read->progress))
+    static const char *const keys[] = {"threads", "simd", "skip_errors", "chunk", "progress", NULL};
+    if (!hio_py_parse_dict(options, "ippnO", keys, &threads, &simd, &skip, &chunk, &read->progress))
         return false;
     read->options = (hio_options){threads, simd, skip, (size_t)chunk, poll, read};
     return open_source(read, source);
@@ -88,8 +104,9 @@ bool hio_py_end_read(hio_py_read *read, hio_status status) {
         return false;
     }
     if (status == HIO_FORMAT) {
-        PyObject *args =
-            Py_BuildValue("sLL", err->message, (long long)err->line, (long long)err->offset);
+        PyObject *args = Py_BuildValue("({s:s,s:L,s:L,s:N})", "cause", err->message, "line",
+                                       (long long)err->line, "offset", (long long)err->offset,
+                                       "skippable", PyBool_FromLong(err->skippable));
         if (args)
             PyErr_SetObject(hio_py_parse_error, args);
         Py_XDECREF(args);
@@ -133,28 +150,54 @@ static size_t item_size(int type) {
     return size;
 }
 
-PyObject *hio_py_array(hio_buffer *buffer, int type) {
-    if (PyErr_Occurred())
+/* Steals `type`. */
+static PyObject *move_into_array(hio_buffer *buffer, PyArray_Descr *type) {
+    if (!type)
         return NULL;
-    npy_intp length = (npy_intp)(buffer->size / item_size(type));
+    npy_intp length = (npy_intp)buffer->size / PyDataType_ELSIZE(type);
     if (length == 0)
-        return PyArray_SimpleNew(1, &length, type);
+        return PyArray_SimpleNewFromDescr(1, &length, type);
     hio_buffer *owned = PyMem_RawMalloc(sizeof *owned);
     PyObject *capsule =
         owned ? PyCapsule_New(owned, "hatchio.buffer", free_buffer) : PyErr_NoMemory();
     if (!capsule) {
         PyMem_RawFree(owned);
+        Py_DECREF(type);
         return NULL;
     }
     hio_buffer_trim(buffer, false);
     *owned = *buffer;
     *buffer = (hio_buffer){0};
-    PyObject *array = PyArray_SimpleNewFromData(1, &length, type, owned->data);
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, type, 1, &length, NULL, owned->data,
+                                           NPY_ARRAY_CARRAY, NULL);
     if (!array)
         Py_DECREF(capsule);
     else if (PyArray_SetBaseObject((PyArrayObject *)array, capsule) != 0)
         Py_CLEAR(array);
     return array;
+}
+
+PyObject *hio_py_array(hio_buffer *buffer, int type) {
+    return PyErr_Occurred() ? NULL : move_into_array(buffer, PyArray_DescrFromType(type));
+}
+
+PyObject *hio_py_record_type(const char *const fields[]) {
+    PyObject *list = PyErr_Occurred() ? NULL : PyList_New(0);
+    for (; list && *fields; fields += 2) {
+        PyObject *field = Py_BuildValue("ss", fields[0], fields[1]);
+        if (!field || PyList_Append(list, field) != 0)
+            Py_CLEAR(list);
+        Py_XDECREF(field);
+    }
+    PyArray_Descr *type = NULL;
+    if (list && !PyArray_DescrAlignConverter(list, &type))
+        type = NULL;
+    Py_XDECREF(list);
+    return (PyObject *)type;
+}
+
+PyObject *hio_py_records(hio_buffer *buffer, const char *const fields[]) {
+    return move_into_array(buffer, (PyArray_Descr *)hio_py_record_type(fields));
 }
 
 PyObject *hio_py_codes(hio_buffer *buffer, size_t labels) {
@@ -181,8 +224,9 @@ PyObject *hio_py_notes(const hio_notes *notes) {
     for (int kind = 0; list && kind < HIO_NOTE_KINDS; kind++) {
         if (notes->count[kind] == 0)
             continue;
-        PyObject *note =
-            Py_BuildValue("isn", kind, notes->first[kind], (Py_ssize_t)notes->count[kind]);
+        PyObject *note = Py_BuildValue("{s:s,s:n,s:N}", "text", notes->first[kind], "count",
+                                       (Py_ssize_t)notes->count[kind], "lost",
+                                       PyBool_FromLong(notes->lost[kind]));
         if (!note || PyList_Append(list, note) != 0)
             Py_CLEAR(list);
         Py_XDECREF(note);
@@ -197,10 +241,7 @@ static void *hold(hio_py_inputs *inputs, PyObject *array) {
     return PyArray_DATA((PyArrayObject *)array);
 }
 
-const void *hio_py_input(hio_py_inputs *inputs, PyObject *object, int type, size_t *length) {
-    if (PyErr_Occurred() || object == Py_None)
-        return NULL;
-    PyObject *array = PyArray_FROMANY(object, type, 1, 2, NPY_ARRAY_IN_ARRAY | NPY_ARRAY_FORCECAST);
+static const void *hold_input(hio_py_inputs *inputs, PyObject *array, size_t *length) {
     const void *data = hold(inputs, array);
     size_t size = array ? (size_t)PyArray_SIZE((PyArrayObject *)array) : 0;
     if (*length == HIO_ANY_LENGTH)
@@ -208,6 +249,22 @@ const void *hio_py_input(hio_py_inputs *inputs, PyObject *object, int type, size
     else if (array && size != *length)
         PyErr_SetString(PyExc_ValueError, "the arrays differ in length");
     return data;
+}
+
+const void *hio_py_input(hio_py_inputs *inputs, PyObject *object, int type, size_t *length) {
+    if (PyErr_Occurred() || object == Py_None)
+        return NULL;
+    PyObject *array = PyArray_FROMANY(object, type, 1, 2, NPY_ARRAY_IN_ARRAY | NPY_ARRAY_FORCECAST);
+    return hold_input(inputs, array, length);
+}
+
+const void *hio_py_input_records(hio_py_inputs *inputs, PyObject *object,
+                                 const char *const fields[], size_t *length) {
+    PyArray_Descr *type = (PyArray_Descr *)hio_py_record_type(fields);
+    if (!type)
+        return NULL;
+    return hold_input(inputs, PyArray_FromAny(object, type, 1, 1, NPY_ARRAY_IN_ARRAY, NULL),
+                      length);
 }
 
 void *hio_py_output(hio_py_inputs *inputs, int type, size_t length, PyObject **array) {

@@ -16,7 +16,7 @@
 #include "core/intern.h"
 #include "core/source.h"
 
-/* _core.ParseError(message, line, offset) */
+/* _core.ParseError, whose one argument is a _core.Fault. */
 extern PyObject *hio_py_parse_error;
 
 /* One read. The core calls back from any thread, so an exception waits here until it returns. */
@@ -31,8 +31,11 @@ typedef struct {
 } hio_py_read;
 
 /* `source` is a descriptor of a regular file, a buffer, or a function read(size) -> bytes.
- * `options` is (threads, simd, skip_errors, chunk, progress or None). On success, end the read. */
+ * `options` is a _core.ReadOptions. On success, end the read. */
 bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options);
+
+/* Take a TypedDict apart, as PyArg_ParseTupleAndKeywords takes keywords. `keys` ends with NULL. */
+bool hio_py_parse_dict(PyObject *dict, const char *format, const char *const keys[], ...);
 
 /* True for HIO_OK; otherwise an exception is set. */
 bool hio_py_end_read(hio_py_read *read, hio_status status);
@@ -45,12 +48,17 @@ void hio_py_defer_exception(hio_py_read *read);
 
 /* Move the buffer into a 1-D array. */
 PyObject *hio_py_array(hio_buffer *buffer, int type);
-/* The same for codes narrowed for `labels` labels. */
+/* The same for structs, as a structured array. `fields` is NumPy's name and type of each member in
+ * turn, then NULL, as in {"start", "f8", "rank", "i4", NULL}. They are aligned as C aligns them. */
+PyObject *hio_py_records(hio_buffer *buffer, const char *const fields[]);
+/* The dtype of such an array. */
+PyObject *hio_py_record_type(const char *const fields[]);
+/* The same as hio_py_array for codes narrowed for `labels` labels. */
 PyObject *hio_py_codes(hio_buffer *buffer, size_t labels);
 PyObject *hio_py_bytes(const char *bytes, size_t len);
 /* (bytes, array of ends) */
 PyObject *hio_py_strings(hio_strings *strings);
-/* [(kind, first message, count)] */
+/* A list of _core.Note. */
 PyObject *hio_py_notes(const hio_notes *notes);
 
 /* _core.tighten(array): give back the rest of the huge page that an array of ours ends on. */
@@ -67,6 +75,10 @@ typedef struct {
 /* The data of `object` as a contiguous array of `type`, whose size must be *length unless that
  * is HIO_ANY_LENGTH, and is stored there. None gives NULL. Check PyErr_Occurred afterwards. */
 const void *hio_py_input(hio_py_inputs *inputs, PyObject *object, int type, size_t *length);
+
+/* The same for a structured array with these `fields`, as hio_py_records makes it. */
+const void *hio_py_input_records(hio_py_inputs *inputs, PyObject *object,
+                                 const char *const fields[], size_t *length);
 
 /* A new array of zeros, owned by `inputs`; *array borrows it. */
 void *hio_py_output(hio_py_inputs *inputs, int type, size_t length, PyObject **array);
@@ -89,15 +101,5 @@ void hio_py_kernel_failed(hio_status status);
 
 /* Py_BuildValue, or NULL if an exception is set. Only for formats without "N". */
 #define HIO_PY_RESULT(...) (PyErr_Occurred() ? NULL : Py_BuildValue(__VA_ARGS__))
-
-/* Each file of bindings has a table of its functions. */
-extern PyMethodDef hio_py_dxt_methods[];
-extern PyMethodDef hio_py_profile_methods[];
-extern PyMethodDef hio_py_inflater_methods[];
-extern PyMethodDef hio_py_graph_methods[];
-extern PyMethodDef hio_py_raster_methods[];
-extern PyMethodDef hio_py_analysis_methods[];
-extern PyMethodDef hio_py_region_methods[];
-extern PyMethodDef hio_py_list_methods[];
 
 #endif

@@ -1,5 +1,6 @@
 /* Bindings of the DXT readers. */
 #include "python/inflaters.h"
+#include "python/module.h"
 
 #include "dxt/log.h"
 #include "dxt/stripes.h"
@@ -81,7 +82,7 @@ static PyObject *read_dxt_text(PyObject *module, PyObject *args) {
     PyObject *source, *options, *filter;
     dxt_call call;
     hio_dxt_text text;
-    if (!PyArg_ParseTuple(args, "OO!O!", &source, &PyTuple_Type, &options, &PyTuple_Type, &filter))
+    if (!PyArg_ParseTuple(args, "OOO!", &source, &options, &PyTuple_Type, &filter))
         return NULL;
     if (!begin(&call, source, options, filter))
         return hio_py_done(&call.inputs, NULL);
@@ -111,8 +112,7 @@ static PyObject *read_dxt_log(PyObject *module, PyObject *args) {
     dxt_call call;
     hio_py_inflaters inflaters;
     hio_dxt_log log;
-    if (!PyArg_ParseTuple(args, "OO!O!sO", &source, &PyTuple_Type, &options, &PyTuple_Type, &filter,
-                          &whole, &step))
+    if (!PyArg_ParseTuple(args, "OOO!sO", &source, &options, &PyTuple_Type, &filter, &whole, &step))
         return NULL;
     if (!begin(&call, source, options, filter))
         return hio_py_done(&call.inputs, NULL);
@@ -165,9 +165,11 @@ static PyObject *split_by_ost(PyObject *module, PyObject *args) {
     return hio_py_done(&held, result);
 }
 
-PyMethodDef hio_py_dxt_methods[] = {
+static PyMethodDef methods[] = {
     {"read_dxt_text", read_dxt_text, METH_VARARGS, NULL},
     {"read_dxt_log", read_dxt_log, METH_VARARGS, NULL},
     {"split_by_ost", split_by_ost, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
+
+bool hio_py_add_dxt(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }

@@ -1,5 +1,5 @@
 /* Bindings of the graph kernels. */
-#include "python/bridge.h"
+#include "python/module.h"
 
 #include "graph/graph.h"
 
@@ -100,7 +100,7 @@ static PyObject *nest(PyObject *module, PyObject *args) {
     return hio_py_done(&held, HIO_PY_RESULT("OO", parent_out, depth_out));
 }
 
-PyMethodDef hio_py_graph_methods[] = {
+static PyMethodDef methods[] = {
     {"walk", walk, METH_VARARGS, NULL},
     {"bypass", bypass, METH_VARARGS, NULL},
     {"subtree_sums", subtree_sums, METH_VARARGS, NULL},
@@ -108,3 +108,5 @@ PyMethodDef hio_py_graph_methods[] = {
     {"nest", nest, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
+
+bool hio_py_add_graph(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }

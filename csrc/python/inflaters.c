@@ -1,5 +1,6 @@
 /* Fast inflaters are found with dlopen, so that building needs neither their headers nor them. */
 #include "python/inflaters.h"
+#include "python/module.h"
 
 #include <dlfcn.h>
 
@@ -104,7 +105,9 @@ static PyObject *load_inflater(PyObject *module, PyObject *args) {
                       find(library, "libdeflate_zlib_decompress_ex", (void *)&deflate_inflate));
 }
 
-PyMethodDef hio_py_inflater_methods[] = {
+static PyMethodDef methods[] = {
     {"load_inflater", load_inflater, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
+
+bool hio_py_add_inflaters(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }

@@ -1,5 +1,5 @@
 /* Python lists from columns, where a view or a drop-in must have an object for each value. */
-#include "python/bridge.h"
+#include "python/module.h"
 
 static PyObject *decode(PyObject *module, PyObject *args) {
     (void)module;
@@ -80,8 +80,10 @@ static PyObject *flat_lists(PyObject *module, PyObject *args) {
     return hio_py_done(&held, lists);
 }
 
-PyMethodDef hio_py_list_methods[] = {
+static PyMethodDef methods[] = {
     {"decode", decode, METH_VARARGS, NULL},
     {"flat_lists", flat_lists, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
+
+bool hio_py_add_lists(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }

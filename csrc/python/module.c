@@ -1,6 +1,6 @@
 /* hatchio._core: the private extension. hatchio/_core.pyi describes it. */
 #define HIO_IMPORTS_NUMPY
-#include "python/bridge.h"
+#include "python/module.h"
 
 #include "core/simd.h"
 #include "python/tracing.h"
@@ -11,18 +11,20 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hatchio._core
                                  .m_methods = methods};
 
 static bool fill(PyObject *module) {
-    PyMethodDef *tables[] = {hio_py_dxt_methods,    hio_py_profile_methods, hio_py_inflater_methods,
-                             hio_py_graph_methods,  hio_py_raster_methods,  hio_py_analysis_methods,
-                             hio_py_region_methods, hio_py_session_methods, hio_py_list_methods};
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
-        if (PyModule_AddFunctions(module, tables[i]) != 0)
+    bool (*parts[])(PyObject *) = {
+        hio_py_add_analysis, hio_py_add_dxt,      hio_py_add_graph,  hio_py_add_inflaters,
+        hio_py_add_lists,    hio_py_add_profiles, hio_py_add_raster, hio_py_add_regions,
+    };
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        if (!parts[i](module))
             return false;
     const char *simd = "";
 #ifdef HIO_SIMD
     simd = hio_simd_available() ? HIO_SIMD : "";
 #endif
     hio_py_parse_error = PyErr_NewException("hatchio._core.ParseError", NULL, NULL);
-    return PyModule_AddObjectRef(module, "ParseError", hio_py_parse_error) == 0 &&
+    return PyModule_AddFunctions(module, hio_py_session_methods) == 0 &&
+           PyModule_AddObjectRef(module, "ParseError", hio_py_parse_error) == 0 &&
            PyModule_AddType(module, &hio_py_region_type) == 0 &&
            PyModule_AddType(module, &hio_py_traced_type) == 0 &&
            PyModule_AddStringConstant(module, "SIMD", simd) == 0;

@@ -1,12 +1,12 @@
 /* Bindings of the pstats and mprofile readers. */
-#include "python/bridge.h"
+#include "python/module.h"
 
 #include "mprofile/mprofile.h"
 #include "pstats/pstats.h"
 
 static bool begin(hio_py_read *read, PyObject *args) {
     PyObject *source, *options;
-    return PyArg_ParseTuple(args, "OO!", &source, &PyTuple_Type, &options) &&
+    return PyArg_ParseTuple(args, "OO", &source, &options) &&
            hio_py_begin_read(read, source, options);
 }
 
@@ -83,8 +83,10 @@ static PyObject *read_mprofile(PyObject *module, PyObject *args) {
     return result;
 }
 
-PyMethodDef hio_py_profile_methods[] = {
+static PyMethodDef methods[] = {
     {"read_pstats", read_pstats, METH_VARARGS, NULL},
     {"read_mprofile", read_mprofile, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
+
+bool hio_py_add_profiles(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }

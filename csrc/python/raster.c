@@ -1,5 +1,5 @@
 /* Bindings of the raster. */
-#include "python/bridge.h"
+#include "python/module.h"
 
 #include "raster/raster.h"
 
@@ -75,9 +75,11 @@ static PyObject *draw_boxes(PyObject *module, PyObject *args) {
     return hio_py_done(&held, HIO_PY_RESULT("O", out));
 }
 
-PyMethodDef hio_py_raster_methods[] = {
+static PyMethodDef methods[] = {
     {"index_boxes", index_boxes, METH_VARARGS, NULL},
     {"find_boxes", find_boxes, METH_VARARGS, NULL},
     {"draw_boxes", draw_boxes, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
+
+bool hio_py_add_raster(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }

@@ -1,5 +1,5 @@
 /* Bindings of the region reader. */
-#include "python/bridge.h"
+#include "python/module.h"
 
 #include "regions/reader.h"
 
@@ -8,7 +8,7 @@ static PyObject *scan_regions(PyObject *module, PyObject *args) {
     PyObject *source, *options;
     hio_py_read read;
     hio_regions_index index;
-    if (!PyArg_ParseTuple(args, "OO!", &source, &PyTuple_Type, &options) ||
+    if (!PyArg_ParseTuple(args, "OO", &source, &options) ||
         !hio_py_begin_read(&read, source, options))
         return NULL;
     PyThreadState *thread = PyEval_SaveThread();
@@ -57,9 +57,9 @@ static PyObject *fill_regions(PyObject *module, PyObject *args) {
     hio_regions_columns out = {.block_count = HIO_ANY_LENGTH, .name_count = HIO_ANY_LENGTH};
     long long zero = 0;
     Py_ssize_t rows = 0;
-    if (!PyArg_ParseTuple(args, "OO!OOiiILn(OOOOOOO)", &source, &PyTuple_Type, &options, &blocks,
-                          &codes, &out.rank, &out.first_lane, &out.lanes, &zero, &rows, &c[0],
-                          &c[1], &c[2], &c[3], &c[4], &c[5], &c[6]))
+    if (!PyArg_ParseTuple(args, "OOOOiiILn(OOOOOOO)", &source, &options, &blocks, &codes, &out.rank,
+                          &out.first_lane, &out.lanes, &zero, &rows, &c[0], &c[1], &c[2], &c[3],
+                          &c[4], &c[5], &c[6]))
         return NULL;
     hio_py_inputs held = {0};
     hio_py_read read;
@@ -83,8 +83,10 @@ static PyObject *fill_regions(PyObject *module, PyObject *args) {
     return hio_py_done(&held, hio_py_end_read(&read, status) ? Py_NewRef(Py_None) : NULL);
 }
 
-PyMethodDef hio_py_region_methods[] = {
+static PyMethodDef methods[] = {
     {"scan_regions", scan_regions, METH_VARARGS, NULL},
     {"fill_regions", fill_regions, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
+
+bool hio_py_add_regions(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }

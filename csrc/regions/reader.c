@@ -125,18 +125,19 @@ hio_status hio_regions_scan(const hio_source *source, const hio_options *options
     }
     hio_buffer_free(&s.head);
     if (status == HIO_FORMAT && options->skip_errors) {
-        hio_note(&out->notes, 0, "all from byte %" PRId64 " on was skipped: %s", err->offset,
-                 err->message);
+        HIO_NOTE_LOSS(&out->notes, 0, "all from byte %" PRId64 " on was skipped: %s", err->offset,
+                      err->message);
         status = HIO_OK;
     } else if (s.cut) {
-        hio_note(&out->notes, 0,
-                 "the file is cut off at byte %" PRIu64
-                 ", as by a full disk: later regions are missing",
-                 s.at);
+        HIO_NOTE_LOSS(&out->notes, 0,
+                      "the file is cut off at byte %" PRIu64
+                      ", as by a full disk: later regions are missing",
+                      s.at);
     } else if (!out->finished) {
-        hio_note(&out->notes, 0,
-                 "the process was killed, could not write, or is still running. Its regions after "
-                 "the last write are missing");
+        HIO_NOTE_LOSS(
+            &out->notes, 0,
+            "the process was killed, could not write, or is still running. Its regions after "
+            "the last write are missing");
     }
     return status;
 }

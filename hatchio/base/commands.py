@@ -10,12 +10,15 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from .errors import FormatError, explain
 from .objects import many_objects
 from .output import replacing
 from .text import printable
 
 
 def _explain(error: BaseException) -> str:
+    if isinstance(error, FormatError):
+        return explain(error, skip_option="--skip-errors")
     if isinstance(error, OSError) and error.strerror:
         return (
             f"{os.fsdecode(error.filename)}: {error.strerror}"
@@ -30,9 +33,7 @@ def run(name: str, action: Callable[[], None]) -> int:
     """The exit status of a command."""
 
     def say(text: object) -> None:
-        print(
-            f"{name}: {printable(text)}".replace('errors="skip"', "--skip-errors"), file=sys.stderr
-        )
+        print(f"{name}: {printable(text)}", file=sys.stderr)
 
     def show_warning(message: Any, *details: Any, **more: Any) -> None:
         for line in str(message).splitlines():

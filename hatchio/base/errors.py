@@ -8,9 +8,12 @@ import sys
 import warnings
 from collections.abc import Collection, Sequence
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .text import printable
+
+if TYPE_CHECKING:
+    from .. import _core
 
 _SHOWN = 12
 
@@ -23,6 +26,7 @@ class FormatError(ValueError):
     """
 
     __module__ = "hatchio"
+    _skippable = False
 
     def __init__(
         self, cause: str, path: str = "", line: int | None = None, offset: int | None = None
@@ -31,9 +35,30 @@ class FormatError(ValueError):
         self.path, self.line, self.offset = path, line, offset
 
     def __str__(self) -> str:
-        place = "" if self.offset is None else f", byte {self.offset}"
-        place = place if self.line is None else f", line {self.line}"
-        return printable(f"{self.path}{place}: {self.args[0]}" if self.path else self.args[0])
+        return explain(self, skip_option='errors="skip"')
+
+
+def format_error(fault: _core.Fault, path: str) -> FormatError:
+    """What the engine found wrong with a file."""
+    line = fault["line"] or None
+    error = FormatError(fault["cause"], path, line, None if line else fault["offset"])
+    error._skippable = fault["skippable"]
+    return error
+
+
+def explain(error: FormatError, *, skip_option: str) -> str:
+    """The message, which names the way to read on as its reader would spell it."""
+    text = str(error.args[0])
+    if error._skippable:
+        text += f" To leave out such lines and read the rest, give {skip_option}"
+    if not error.path:
+        return printable(text)
+    place = error.path
+    if error.line is not None:
+        place += f", line {error.line}"
+    elif error.offset is not None:
+        place += f", byte {error.offset}"
+    return printable(f"{place}: {text}")
 
 
 class DataWarning(UserWarning):

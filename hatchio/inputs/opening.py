@@ -14,7 +14,7 @@ from typing import IO, Any, TypeVar
 
 from .. import _core
 from ..base.arrays import cpus
-from ..base.errors import FormatError, check_choice
+from ..base.errors import FormatError, check_choice, format_error
 from . import inflate
 from . import kinds as detect
 
@@ -36,10 +36,16 @@ class Options:
         if self.threads is not None and self.threads < 1:
             raise ValueError(f"threads must be at least 1, not {self.threads}")
 
-    def for_engine(self) -> tuple[Any, ...]:
+    def for_engine(self) -> _core.ReadOptions:
         simd = os.environ.get("HATCHIO_SIMD", "").lower() not in ("off", "0")
         threads = min(self.threads or cpus(), 1024)
-        return threads, simd, self.errors == "skip", self.chunk, self.progress
+        return {
+            "threads": threads,
+            "simd": simd,
+            "skip_errors": self.errors == "skip",
+            "chunk": self.chunk,
+            "progress": self.progress,
+        }
 
 
 def is_path(source: object) -> bool:
@@ -169,17 +175,19 @@ class Input:
         try:
             return reader(*arguments)
         except _core.ParseError as error:
-            cause, line, offset = error.args
-            cause = "; ".join([cause, *self.notes])
-            raise FormatError(cause, self.name, line or None, None if line else offset) from None
+            [fault] = error.args
+            fault["cause"] = "; ".join([fault["cause"], *self.notes])
+            raise format_error(fault, self.name) from None
         except OSError as error:
             error.filename = error.filename or self.name
             raise
 
     def all_notes(self, from_engine: list[tuple[int, str, int]]) -> list[str]:
         counted = [
-            text if count == 1 else f"{text} (and {count - 1:,} more like it)"
-            for _, text, count in from_engine
+            note["text"]
+            if note["count"] == 1
+            else f"{note['text']} (and {note['count'] - 1:,} more like it)"
+            for note in from_engine
         ]
         return [*self.notes, *counted]
 

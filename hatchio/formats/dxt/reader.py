@@ -24,7 +24,6 @@ from .result import IOTrace
 from .storage import KEY, Storage
 
 KINDS = ("log", "text")
-_LOSSES = (0, 1, 2, 4)  # the engine's notes on cuts, skipped lines, short blocks and refusals
 
 
 def read_dxt(
@@ -137,7 +136,7 @@ def read_one(source: Input, options: Options, engine_filter: tuple[Any, ...]) ->
         note for job in jobs for note in notes_about(job, len(labels["file"]) > 0, bool(notes))
     ]
     trace = IOTrace(Table(columns, labels), 0.0, [*notes, *dict.fromkeys(about)], jobs, [], storage)
-    trace._is_partial |= bool(source.notes) or any(kind in _LOSSES for kind, _, _ in raw["notes"])
+    trace._is_partial |= bool(source.notes) or any(note["lost"] for note in raw["notes"])
     return trace
 
 

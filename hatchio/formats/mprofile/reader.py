@@ -15,7 +15,6 @@ from ...table.result import Table
 from .result import MemoryProfile
 
 KINDS = ("mprofile",)
-_LOSSES = (0, 1, 2)  # the engine's notes on cut, torn and skipped lines
 
 
 def read_mprofile(
@@ -72,7 +71,7 @@ def read_one(source: Input, options: Options, doubts: bool = True) -> MemoryProf
         "mem_end": mem_end,
         "level": np.minimum(level, 2**31 - 1).astype(np.int32),
     }
-    notes = source.all_notes([note for note in raw["notes"] if doubts or note[0] in _LOSSES])
+    notes = source.all_notes([note for note in raw["notes"] if doubts or note["lost"]])
     # mprof 0.61 writes pid 0 for a child that vanished, but no pid is 1 then.
     if doubts and {0, 1} <= set(children):
         notes.append(

@@ -1,0 +1,103 @@
+"""The arguments that several commands take, and reading what they name."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from typing import Any
+
+import hatchio
+
+FILTERS = ("module", "op", "ranks", "files", "time")
+_MOST_RANKS = 10**7
+
+
+def _ranks(text: str) -> list[int]:
+    ranks: list[int] = []
+    try:
+        for part in text.split(","):
+            bounds = [int(each) for each in part.split("-", 1)]
+            first, last = bounds[0], bounds[-1]
+            if first > last:
+                raise ValueError
+            ranks += range(first, min(last, first + _MOST_RANKS) + 1)
+    except ValueError:
+        raise ArgumentTypeError(f"expected ranks such as 0,4-7, not {text!r}") from None
+    return ranks
+
+
+def _span(text: str) -> tuple[float | None, float | None]:
+    try:
+        first, last = (float(each) if each else None for each in text.split(","))
+    except ValueError:
+        raise ArgumentTypeError(f"expected seconds such as 1.5,3, not {text!r}") from None
+    return first, last
+
+
+def add_skip_errors(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--skip-errors", action="store_true", help="leave out bad lines and files, with a warning"
+    )
+
+
+def add_output(command: ArgumentParser, what: str) -> None:
+    command.add_argument("-o", "--output", required=True, help=what)
+
+
+def add_inputs(command: ArgumentParser) -> None:
+    """The files to read, and the filters on them."""
+    command.add_argument(
+        "inputs", nargs="+", metavar="FILE", help="a file, directory or glob; - for stdin"
+    )
+    add_skip_errors(command)
+    add = command.add_argument_group("filters").add_argument
+    add("--module", help="POSIX or MPIIO")
+    add("--op", help="read or write")
+    add("--ranks", type=_ranks, help="such as 0,4-7")
+    add("--files", action="append", metavar="NAME", help="a traced file or a glob; may be repeated")
+    add("--time", type=_span, metavar="FROM,TO", help="in seconds; either may be left out")
+
+
+def given(arguments: Namespace, names: Sequence[str]) -> dict[str, Any]:
+    """Those of the options that the user gave."""
+    values = {name: getattr(arguments, name, None) for name in names}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def refuse_others(result: Any, options: dict[str, Any], allowed: Sequence[str]) -> None:
+    if extra := [name for name in options if name not in allowed]:
+        raise ValueError(
+            f"--{extra[0]} does not apply to this input, which is read as {type(result).__name__}"
+        )
+
+
+def keep_inputs(paths: list[str], output: str) -> None:
+    """Refuse an output that is one of the inputs."""
+    if not os.path.isfile(output):
+        return
+    from ..inputs.listing import list_inputs
+
+    for path in list_inputs(paths, None).files:
+        if os.path.isfile(path) and os.path.samefile(path, output):
+            raise ValueError(f"{output}: the output would replace an input")
+
+
+def read(arguments: Namespace, paths: list[str]) -> Any:
+    sources = [sys.stdin.buffer if path == "-" else path for path in paths]
+    errors = "skip" if arguments.skip_errors else "raise"
+    return hatchio.read(sources if len(sources) > 1 else sources[0], errors=errors)
+
+
+def read_selected(arguments: Namespace) -> Any:
+    """The inputs, after the filters."""
+    result, filters = read(arguments, arguments.inputs), given(arguments, FILTERS)
+    refuse_others(result, filters, FILTERS if isinstance(result, hatchio.IOTrace) else ())
+    selected = result.select(**filters) if filters else result
+    if len(result) and not len(selected):
+        warnings.warn(
+            "no request passes the filters; --files needs whole paths or globs", stacklevel=1
+        )
+    return selected
