@@ -4,80 +4,32 @@
 
 #include "core/bytes.h"
 
-enum { MAX_TABLE = 1 << 30, HOST_SIZE = 64, COMPONENT_SIZE = 72 };
+enum { HOST_SIZE = 64, COMPONENT_SIZE = 72 };
 
 typedef struct {
-    size_t name_at;
-    size_t name_len;
     int32_t file; /* -1 until it has requests */
     bool has_layout;
 } record;
 
-typedef struct {
-    hio_buffer *out;
-    size_t limit;
-    const char *name;
-} collector;
-
-static hio_status collect(void *context, char *bytes, size_t len, uint64_t position,
-                          hio_buffer *deferred, hio_pipeline *pipeline, hio_error *err) {
-    (void)deferred, (void)pipeline;
-    collector *c = context;
-    if (len > c->limit - c->out->size)
-        return HIO_FAIL_AT_BYTE(err, position, "the %s inflates past the limit of %zu bytes",
-                                c->name, c->limit);
-    return hio_buffer_append(c->out, bytes, len);
-}
-
-hio_status hio_log_read_whole(hio_log_reader *reader, hio_region region, size_t limit,
-                              hio_buffer *out, hio_error *err) {
-    collector c = {out, limit, region.name};
-    region.context = &c;
-    region.consume = collect;
-    HIO_TRY(hio_buffer_reserve(out, 1, 1));
-    return hio_read_region(reader->source, &region, reader->inflaters, reader->options, err);
-}
-
-static hio_status record_of(hio_log_reader *r, uint64_t id, record **found) {
+/* The code of an id in the table, where it is added with its first requests. */
+static hio_status file_of(hio_log_reader *r, uint64_t id, int32_t *file) {
     int32_t code = 0;
-    HIO_TRY(hio_strings_intern(&r->ids, &id, sizeof id, &code));
-    if ((size_t)code == HIO_COUNT(r->records, record)) {
+    HIO_TRY(hio_darshan_code(&r->names, id, &code));
+    while (HIO_COUNT(r->records, record) < hio_darshan_name_count(&r->names)) {
         record fresh = {.file = -1};
         HIO_TRY(HIO_PUSH(&r->records, fresh));
     }
-    *found = HIO_ITEMS(r->records, record) + code;
-    return HIO_OK;
-}
-
-hio_status hio_log_read_names(hio_log_reader *reader, hio_region region, bool counted,
-                              hio_error *err) {
-    HIO_TRY(hio_log_read_whole(reader, region, MAX_TABLE, &reader->names, err));
-    const char *bytes = reader->names.data;
-    const size_t size = reader->names.size;
-    const size_t fixed = counted ? 12 : 8;
-    size_t at = 0;
-    while (size - at >= fixed) {
-        size_t name_at = at + fixed;
-        size_t len = counted ? hio_ordered32(bytes + at + 8, reader->swap)
-                             : strnlen(bytes + name_at, size - name_at);
-        if (len + !counted > size - name_at)
-            break;
-        record *named = NULL;
-        HIO_TRY(record_of(reader, hio_ordered64(bytes + at, reader->swap), &named));
-        if (named->name_len == 0)
-            *named = (record){name_at, len, -1, false};
-        at = name_at + len + !counted;
-    }
-    if (at < size)
-        return HIO_FAIL_AT_BYTE(err, region.offset, "the %s ends in the middle of a name",
-                                region.name);
+    record *known = HIO_ITEMS(r->records, record) + code;
+    if (known->file < 0)
+        HIO_TRY(hio_dxt_add_file(r->table, id, hio_darshan_name(&r->names, code), &known->file));
+    *file = known->file;
     return HIO_OK;
 }
 
 /* Walks records as their bytes arrive: a header or a request may straddle two deliveries. */
 typedef struct {
     hio_log_reader *reader;
-    const hio_region *region;
+    const hio_section *section;
     hio_dxt_run run;  /* what the coming requests share */
     uint64_t left[2]; /* requests to come in this record, by op */
     char carry[HIO_RECORD_HEADER];
@@ -87,25 +39,18 @@ typedef struct {
 
 static hio_status open_record(walker *w, const char *header, uint64_t position, hio_error *err) {
     hio_log_reader *r = w->reader;
-    uint64_t id = hio_ordered64(header, r->swap);
-    int64_t rank = (int64_t)hio_ordered64(header + 8, r->swap);
-    uint64_t writes = w->left[HIO_WRITE] = hio_ordered64(header + 88, r->swap);
-    uint64_t reads = w->left[HIO_READ] = hio_ordered64(header + 96, r->swap);
+    uint64_t id = hio_ordered64(header, r->log->swap);
+    int64_t rank = (int64_t)hio_ordered64(header + 8, r->log->swap);
+    uint64_t writes = w->left[HIO_WRITE] = hio_ordered64(header + 88, r->log->swap);
+    uint64_t reads = w->left[HIO_READ] = hio_ordered64(header + 96, r->log->swap);
     if (writes >= INT32_MAX || reads >= INT32_MAX || rank < -1 || rank > INT32_MAX)
         return HIO_FAIL_AT_BYTE(err, position,
                                 "a record of the %s is impossible: rank %" PRId64 ", %" PRId64
                                 " writes, %" PRId64 " reads",
-                                w->region->name, rank, (int64_t)writes, (int64_t)reads);
+                                w->section->name, rank, (int64_t)writes, (int64_t)reads);
     if (writes + reads == 0)
         return HIO_OK;
-    record *known = NULL;
-    HIO_TRY(record_of(r, id, &known));
-    if (known->file < 0) {
-        const char *name = r->names.data + known->name_at;
-        HIO_TRY(
-            hio_dxt_add_file(r->table, id, (hio_text){name, name + known->name_len}, &known->file));
-    }
-    w->run.file = known->file;
+    HIO_TRY(file_of(r, id, &w->run.file));
     w->run.rank = (int32_t)rank;
     w->run.op = writes > 0 ? HIO_WRITE : HIO_READ;
     w->run.first_segment = 0;
@@ -117,7 +62,7 @@ static hio_status open_record(walker *w, const char *header, uint64_t position, 
 static hio_status take_requests(walker *w, char *bytes, size_t count, hio_buffer *deferred,
                                 hio_pipeline *pipeline) {
     hio_dxt_run *run = &w->run;
-    for (size_t at = 0; w->reader->swap && at < count * run->stride; at += 8) {
+    for (size_t at = 0; w->reader->log->swap && at < count * run->stride; at += 8) {
         uint64_t word = hio_ordered64(bytes + at, true);
         memcpy(bytes + at, &word, sizeof word);
     }
@@ -141,10 +86,10 @@ static hio_status walk(void *context, char *bytes, size_t len, uint64_t position
                        hio_buffer *deferred, hio_pipeline *pipeline, hio_error *err) {
     walker *w = context;
     hio_dxt_table *table = w->reader->table;
-    if (w->bytes_seen == 0 && len > 0 && position > w->region->offset) {
+    if (w->bytes_seen == 0 && len > 0 && position > w->section->offset) {
         /* Size the columns from the first bytes' compression, but trust it only so far. */
-        uint64_t ratio = (len / (position - w->region->offset)) + 1;
-        uint64_t rows = w->region->length * (ratio < 16 ? ratio : 16) / w->run.stride;
+        uint64_t ratio = (len / (position - w->section->offset)) + 1;
+        uint64_t rows = w->section->length * (ratio < 16 ? ratio : 16) / w->run.stride;
         HIO_TRY(hio_dxt_expect(table, table->rows + (size_t)rows, pipeline));
     }
     w->bytes_seen += len;
@@ -178,31 +123,32 @@ static void fill_runs(void *context, const hio_buffer *deferred) {
         hio_dxt_fill(((walker *)context)->reader->table, HIO_ITEMS(*deferred, hio_dxt_run) + i);
 }
 
-hio_status hio_log_read_requests(hio_log_reader *reader, hio_region region, int module,
+hio_status hio_log_read_requests(hio_log_reader *reader, hio_section section, int module,
                                  uint32_t version, hio_error *err) {
     uint32_t with_threads = hio_log_threaded_version(module);
     if (version < 1 || version > with_threads)
-        return HIO_FAIL_AT_BYTE(err, region.offset,
+        return HIO_FAIL_AT_BYTE(err, section.offset,
                                 "the %s has version %" PRIu32 "; this hatchio reads 1 to %" PRIu32,
-                                region.name, version, with_threads);
-    walker w = {.reader = reader, .region = &region};
+                                section.name, version, with_threads);
+    walker w = {.reader = reader, .section = &section};
     w.run.module = (int8_t)module;
     w.run.has_offset = module == HIO_POSIX || version > 1;
     w.run.has_thread = version == with_threads;
     w.run.stride = w.run.has_thread ? sizeof(hio_dxt_segment) : offsetof(hio_dxt_segment, thread);
-    region.context = &w;
-    region.consume = walk;
-    region.complete = fill_runs;
-    HIO_TRY(hio_read_region(reader->source, &region, reader->inflaters, reader->options, err));
+    section.context = &w;
+    section.consume = walk;
+    section.complete = fill_runs;
+    const hio_darshan_log *log = reader->log;
+    HIO_TRY(hio_read_section(log->source, &section, log->inflaters, log->options, err));
     uint64_t missing = w.left[HIO_READ] + w.left[HIO_WRITE];
     if (missing > 0 || w.carried > 0)
-        return HIO_FAIL_AT_BYTE(err, region.offset + region.length,
+        return HIO_FAIL_AT_BYTE(err, section.offset + section.length,
                                 "the %s ends in the middle of a record, %" PRIu64
                                 " requests short of its count",
-                                region.name, missing);
+                                section.name, missing);
     if (reader->table->unreal_times > 0)
-        return HIO_FAIL_AT_BYTE(err, region.offset, "the %s holds times that are not numbers",
-                                region.name);
+        return HIO_FAIL_AT_BYTE(err, section.offset, "the %s holds times that are not numbers",
+                                section.name);
     return HIO_OK;
 }
 
@@ -216,7 +162,7 @@ typedef struct {
 } layout;
 
 static int64_t field(const hio_log_reader *r, const char *at, size_t index) {
-    return (int64_t)hio_ordered64(at + (8 * index), r->swap);
+    return (int64_t)hio_ordered64(at + (8 * index), r->log->swap);
 }
 
 /* The size of the record at `at`, or 0 if it does not fit. */
@@ -274,9 +220,11 @@ static hio_status take_layouts(hio_log_reader *r, const hio_buffer *bytes, uint3
         *valid = size > 0;
         if (!*valid)
             break;
-        uint64_t id = hio_ordered64(bytes->data + at, r->swap);
-        int32_t code = hio_strings_find(&r->ids, &id, sizeof id);
-        record *known = code < 0 ? NULL : HIO_ITEMS(r->records, record) + code;
+        uint64_t id = hio_ordered64(bytes->data + at, r->log->swap);
+        int32_t code = hio_darshan_find(&r->names, id);
+        record *known = (size_t)code < HIO_COUNT(r->records, record)
+                            ? HIO_ITEMS(r->records, record) + code
+                            : NULL;
         if (known && known->file >= 0 && !known->has_layout) {
             known->has_layout = true;
             HIO_TRY(store_layout(r, &l, known->file, valid));
@@ -286,26 +234,26 @@ static hio_status take_layouts(hio_log_reader *r, const hio_buffer *bytes, uint3
     return HIO_OK;
 }
 
-hio_status hio_log_read_layouts(hio_log_reader *reader, hio_region region, uint32_t version,
+hio_status hio_log_read_layouts(hio_log_reader *reader, hio_section section, uint32_t version,
                                 hio_error *err) {
     if (version < 1 || version > 2)
-        return HIO_FAIL_AT_BYTE(err, region.offset,
+        return HIO_FAIL_AT_BYTE(err, section.offset,
                                 "the %s has version %" PRIu32 "; this hatchio reads 1 to 2",
-                                region.name, version);
+                                section.name, version);
     hio_buffer bytes = {0};
     bool valid = true;
-    hio_status status = hio_log_read_whole(reader, region, MAX_TABLE, &bytes, err);
+    hio_status status =
+        hio_darshan_read_whole(reader->log, section, HIO_DARSHAN_MAX_TABLE, &bytes, err);
     if (status == HIO_OK)
         status = take_layouts(reader, &bytes, version, &valid);
     hio_buffer_free(&bytes);
     if (status == HIO_OK && !valid)
-        return HIO_FAIL_AT_BYTE(err, region.offset, "a record of the %s has an impossible count",
-                                region.name);
+        return HIO_FAIL_AT_BYTE(err, section.offset, "a record of the %s has an impossible count",
+                                section.name);
     return status;
 }
 
 void hio_log_reader_release(hio_log_reader *reader) {
-    hio_strings_free(&reader->ids);
     hio_buffer_free(&reader->records);
-    hio_buffer_free(&reader->names);
+    hio_darshan_names_release(&reader->names);
 }

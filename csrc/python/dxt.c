@@ -1,4 +1,5 @@
 /* Bindings of the DXT readers. */
+#include "python/darshan.h"
 #include "python/inflaters.h"
 #include "python/module.h"
 
@@ -122,21 +123,9 @@ static PyObject *read_dxt_log(PyObject *module, PyObject *args) {
                                          &call.read.options, &log, &call.read.err);
     PyEval_RestoreThread(thread);
     PyObject *result = NULL;
-    /* clang-format off */
     if (hio_py_end_read(&call.read, status))
-        result = Py_BuildValue(
-            "N{ss sK sI sL s(LL) s(LL) sL sL sN sN}", table_to_python(&log.table),
-            "version", log.version,
-            "modules", (unsigned long long)log.modules,
-            "partial", log.partial,
-            "uid", (long long)log.uid,
-            "start", (long long)log.start[0], (long long)log.start[1],
-            "end", (long long)log.end[0], (long long)log.end[1],
-            "nprocs", (long long)log.nprocs,
-            "jobid", (long long)log.jobid,
-            "metadata", hio_py_bytes(log.metadata.at, hio_length(log.metadata)),
-            "command", hio_py_bytes(log.command.at, hio_length(log.command)));
-    /* clang-format on */
+        result =
+            Py_BuildValue("NN", table_to_python(&log.table), hio_py_log_header(&log.container));
     hio_dxt_log_release(&log);
     return hio_py_done(&call.inputs, result);
 }

@@ -4,7 +4,7 @@
 
 #include "python/bridge.h"
 
-#include "dxt/region.h"
+#include "darshan/section.h"
 
 typedef struct {
     hio_inflaters table;

@@ -100,8 +100,8 @@ static outcome read_log(const hio_source *source, const hio_options *options) {
                       &log.table.notes);
     if (o.status == HIO_OK) {
         mix_table(&o, &log.table);
-        mix(&o, log.command.at, hio_length(log.command));
-        mix(&o, log.metadata.at, hio_length(log.metadata));
+        mix(&o, log.container.job.command.at, hio_length(log.container.job.command));
+        mix(&o, log.container.job.metadata.at, hio_length(log.container.job.metadata));
     }
     /* A note on the layouts names the end of a task, and that depends on the tasks' size. */
     o.digest = log.table.notes.count[HIO_NOTE_LAYOUT] ? 0 : o.digest;

@@ -5,7 +5,7 @@
 
 #include "analysis/kernels.h"
 #include "core/simd.h"
-#include "dxt/region.h"
+#include "darshan/section.h"
 #include "dxt/text.h"
 #include "mprofile/mprofile.h"
 #include "raster/raster.h"
@@ -148,9 +148,9 @@ static void test_guessed_stream_starts(void) {
         hio_error err;
         hio_inflaters toy = {&(hio_whole_inflater){toy_open, toy_whole, toy_close}, toy_step,
                              &seen};
-        hio_region region = {"toy", 0, packed.size, HIO_ZLIB, 300, &out, gather, NULL};
-        CHECK(hio_read_region(&(hio_source){.memory = packed.data, .size = packed.size}, &region,
-                              &toy, &(hio_options){.threads = 4, .chunk = chunk}, &err) == HIO_OK);
+        hio_section section = {"toy", 0, packed.size, HIO_ZLIB, 300, &out, gather, NULL};
+        CHECK(hio_read_section(&(hio_source){.memory = packed.data, .size = packed.size}, &section,
+                               &toy, &(hio_options){.threads = 4, .chunk = chunk}, &err) == HIO_OK);
         CHECK(out.size == plain.size && memcmp(out.data, plain.data, out.size) == 0);
         hio_buffer_free(&out);
     }

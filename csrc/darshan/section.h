@@ -1,6 +1,6 @@
-/* Inflate one region of a binary Darshan log, on several threads, and hand it on in order. */
-#ifndef HIO_DXT_REGION_H
-#define HIO_DXT_REGION_H
+/* Inflate one section of a binary Darshan log, on several threads, and hand it on in order. */
+#ifndef HIO_DARSHAN_SECTION_H
+#define HIO_DARSHAN_SECTION_H
 
 #include "core/pipeline.h"
 
@@ -27,7 +27,7 @@ typedef struct {
     void *context;
 } hio_inflaters;
 
-/* A region may inflate to this much plus HIO_INFLATE_RATIO times the bytes that it has used. */
+/* A section may inflate to this much plus HIO_INFLATE_RATIO times the bytes that it has used. */
 enum { HIO_INFLATE_ALLOWANCE = 64 << 20, HIO_INFLATE_RATIO = 200 };
 
 typedef struct {
@@ -43,10 +43,10 @@ typedef struct {
                           hio_buffer *deferred, hio_pipeline *pipeline, hio_error *err);
     /* Does that work, in parallel with other tasks. May be NULL. */
     void (*complete)(void *context, const hio_buffer *deferred);
-} hio_region;
+} hio_section;
 
-hio_status hio_read_region(const hio_source *source, const hio_region *region,
-                           const hio_inflaters *inflaters, const hio_options *options,
-                           hio_error *err);
+hio_status hio_read_section(const hio_source *source, const hio_section *section,
+                            const hio_inflaters *inflaters, const hio_options *options,
+                            hio_error *err);
 
 #endif

@@ -1,8 +1,8 @@
-/* A region is many streams back to back, and where they start is not stored. Tasks begin where
+/* A section is many streams back to back, and where they start is not stored. Tasks begin where
  * the bytes look like the start of one. A task's output counts only if every stream in it passed
  * its checksum and the task before it ended exactly there. Whatever no task covers is inflated
  * piece by piece in the commit, which is also what names a fault. */
-#include "dxt/region.h"
+#include "darshan/section.h"
 
 enum {
     DEFAULT_TASK = 96 << 10, /* compressed bytes, unless one stream is longer */
@@ -16,9 +16,9 @@ enum {
 
 typedef struct {
     const hio_source *source;
-    const hio_region *region;
+    const hio_section *section;
     const hio_inflaters *inflaters;
-    const hio_whole_inflater *whole; /* NULL unless it can serve this region */
+    const hio_whole_inflater *whole; /* NULL unless it can serve this section */
     size_t task_size;
     uint64_t end;
     uint64_t claimed;  /* where the next task starts */
@@ -90,7 +90,7 @@ static hio_status claim(void *context, void *worker, uint64_t *position, bool *f
         if (!t->state)
             return HIO_NOMEM;
         HIO_TRY(find_task_end(r, t, err));
-    } else if (r->region->codec == HIO_PLAIN && r->end - t->start > r->task_size) {
+    } else if (r->section->codec == HIO_PLAIN && r->end - t->start > r->task_size) {
         t->stop = t->start + r->task_size;
     }
     r->claimed = t->stop;
@@ -100,7 +100,7 @@ static hio_status claim(void *context, void *worker, uint64_t *position, bool *f
 static hio_status inflate_task(void *context, void *worker, hio_error *err) {
     const reader *r = context;
     task *t = worker;
-    if (r->region->codec == HIO_PLAIN) {
+    if (r->section->codec == HIO_PLAIN) {
         t->covered = t->stop;
         return hio_source_append(r->source, t->start, (size_t)(t->stop - t->start), &t->output,
                                  err);
@@ -127,22 +127,22 @@ static hio_status inflate_task(void *context, void *worker, hio_error *err) {
 }
 
 static hio_status deliver(reader *r, task *t, hio_pipeline *pipeline, hio_error *err) {
-    const hio_region *region = r->region;
+    const hio_section *section = r->section;
     r->inflated += t->output.size;
-    if (r->inflated > HIO_INFLATE_ALLOWANCE + (HIO_INFLATE_RATIO * (r->reached - region->offset)))
+    if (r->inflated > HIO_INFLATE_ALLOWANCE + (HIO_INFLATE_RATIO * (r->reached - section->offset)))
         return HIO_FAIL_AT_BYTE(err, r->reached,
                                 "the %s inflates past the limit of %d MiB plus %d times its "
                                 "compressed size",
-                                region->name, HIO_INFLATE_ALLOWANCE >> 20, HIO_INFLATE_RATIO);
-    return region->consume(region->context, t->output.data, t->output.size, r->reached,
-                           &t->deferred, pipeline, err);
+                                section->name, HIO_INFLATE_ALLOWANCE >> 20, HIO_INFLATE_RATIO);
+    return section->consume(section->context, t->output.data, t->output.size, r->reached,
+                            &t->deferred, pipeline, err);
 }
 
 static void publish(void *context, void *worker) {
-    const hio_region *region = ((reader *)context)->region;
+    const hio_section *section = ((reader *)context)->section;
     task *t = worker;
-    if (region->complete)
-        region->complete(region->context, &t->deferred);
+    if (section->complete)
+        section->complete(section->context, &t->deferred);
     t->deferred.size = 0;
 }
 
@@ -161,15 +161,15 @@ static hio_status inflate_in_pieces(reader *r, task *t, size_t *used, hio_pipeli
         size_t in_len = t->input.size - *used;
         size_t out_len = PIECE;
         hio_status status =
-            r->inflaters->step(r->inflaters->context, r->region->codec, first,
+            r->inflaters->step(r->inflaters->context, r->section->codec, first,
                                t->input.data + *used, &in_len, t->output.data, &out_len, &ended);
         if (status == HIO_FORMAT)
             return HIO_FAIL_AT_BYTE(err, start, "a compressed stream of the %s is corrupt",
-                                    r->region->name);
+                                    r->section->name);
         HIO_TRY(status);
         if (!ended && in_len == 0 && out_len == 0)
             return HIO_FAIL_AT_BYTE(err, start, "a compressed stream of the %s is cut off",
-                                    r->region->name);
+                                    r->section->name);
         *used += in_len;
         r->reached += in_len;
         t->output.size = out_len;
@@ -210,21 +210,21 @@ static void release(void *context, void *worker) {
     hio_buffer_free(&t->deferred);
 }
 
-hio_status hio_read_region(const hio_source *source, const hio_region *region,
-                           const hio_inflaters *inflaters, const hio_options *options,
-                           hio_error *err) {
+hio_status hio_read_section(const hio_source *source, const hio_section *section,
+                            const hio_inflaters *inflaters, const hio_options *options,
+                            hio_error *err) {
     reader r = {.source = source,
-                .region = region,
+                .section = section,
                 .inflaters = inflaters,
-                .whole = region->codec == HIO_ZLIB ? inflaters->whole : NULL,
+                .whole = section->codec == HIO_ZLIB ? inflaters->whole : NULL,
                 .task_size = options->chunk ? options->chunk : DEFAULT_TASK,
-                .end = region->offset + region->length,
-                .claimed = region->offset,
+                .end = section->offset + section->length,
+                .claimed = section->offset,
                 .at_candidate = true,
-                .reached = region->offset};
+                .reached = section->offset};
     hio_stages stages = {&r, sizeof(task), claim, inflate_task, commit, publish, release};
-    uint64_t useful = r.whole || region->codec == HIO_PLAIN ? region->length / r.task_size : 1;
-    uint64_t affordable = IN_FLIGHT / ((region->length / region->streams) + 1);
+    uint64_t useful = r.whole || section->codec == HIO_PLAIN ? section->length / r.task_size : 1;
+    uint64_t affordable = IN_FLIGHT / ((section->length / section->streams) + 1);
     affordable = affordable < 2 ? 2 : affordable;
     return hio_pipeline_run(&stages, options, useful < affordable ? useful : affordable, err);
 }
