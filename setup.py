@@ -1,4 +1,4 @@
-"""Describes the extension. The metadata is in pyproject.toml.
+"""Describes the extensions. The metadata is in pyproject.toml.
 
 HATCHIO_CFLAGS adds flags to both compiling and linking, such as -Werror or a sanitizer.
 """
@@ -19,28 +19,36 @@ def files(pattern: str) -> list[str]:
     return sorted(path.as_posix() for path in Path("csrc").rglob(pattern))
 
 
+def extension(name: str, sources: list[str], flags: list[str]) -> Extension:
+    return Extension(
+        f"hatchio.{name}",
+        sources=sources,
+        depends=files("*.h"),
+        include_dirs=["csrc"],
+        define_macros=[("_GNU_SOURCE", "1"), ("_DARWIN_C_SOURCE", "1")],
+        libraries=["dl", "m"] if sys.platform == "linux" else [],
+        extra_compile_args=[
+            "-std=c11",
+            "-O3",
+            "-g0",
+            "-pthread",
+            "-fvisibility=hidden",
+            "-ffp-contract=off",  # results must not depend on whether the CPU fuses
+            *flags,
+            *WARNINGS,
+            *EXTRA,
+        ],
+        extra_link_args=["-pthread", *EXTRA],
+    )
+
+
+# A recorded program loads only the second extension, which is small and needs no NumPy.
+RECORDER = [*files("recorder/*.c"), "csrc/regions/recorder.c"]
+ENGINE = [path for path in files("*.c") if path not in RECORDER]
+
 setup(
     ext_modules=[
-        Extension(
-            "hatchio._core",
-            sources=files("*.c"),
-            depends=files("*.h"),
-            include_dirs=["csrc"],
-            define_macros=[("_GNU_SOURCE", "1"), ("_DARWIN_C_SOURCE", "1")],
-            libraries=["dl", "m"] if sys.platform == "linux" else [],
-            extra_compile_args=[
-                "-std=c11",
-                "-O3",
-                "-g0",
-                "-pthread",
-                "-fvisibility=hidden",
-                "-ffp-contract=off",  # results must not depend on whether the CPU fuses
-                "-isystem",
-                numpy.get_include(),
-                *WARNINGS,
-                *EXTRA,
-            ],
-            extra_link_args=["-pthread", *EXTRA],
-        )
+        extension("_core", ENGINE, ["-isystem", numpy.get_include()]),
+        extension("_recorder", [*RECORDER, "csrc/core/buffer.c", "csrc/core/error.c"], []),
     ]
 )

@@ -3,7 +3,6 @@
 #include "python/module.h"
 
 #include "core/simd.h"
-#include "python/tracing.h"
 
 static PyMethodDef methods[] = {{"tighten", hio_py_tighten, METH_O, NULL}, {NULL, NULL, 0, NULL}};
 
@@ -23,10 +22,7 @@ static bool fill(PyObject *module) {
     simd = hio_simd_available() ? HIO_SIMD : "";
 #endif
     hio_py_parse_error = PyErr_NewException("hatchio._core.ParseError", NULL, NULL);
-    return PyModule_AddFunctions(module, hio_py_session_methods) == 0 &&
-           PyModule_AddObjectRef(module, "ParseError", hio_py_parse_error) == 0 &&
-           PyModule_AddType(module, &hio_py_region_type) == 0 &&
-           PyModule_AddType(module, &hio_py_traced_type) == 0 &&
+    return PyModule_AddObjectRef(module, "ParseError", hio_py_parse_error) == 0 &&
            PyModule_AddStringConstant(module, "SIMD", simd) == 0;
 }
 

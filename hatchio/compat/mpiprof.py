@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from .. import tracing
-from ..tracing import decorating as _decorating
+from ..tracing import decorating, session
 
 __all__ = ["finalize", "init", "mode", "traced_region", "traceit"]
 
@@ -39,7 +39,7 @@ def init(logfile: str = "mpelog") -> None:
     global _has_started
     if mode != "tracing":
         return
-    if tracing._Session.directory is None:
+    if session.current is None:
         tracing.start(logfile)
         _has_started = True
     mpi: Any = sys.modules.get("mpi4py.MPI")
@@ -63,7 +63,7 @@ def traceit(key: str = "") -> Callable[[Callable[..., Any]], Callable[..., Any]]
 
     def decorator(function: Callable[..., Any]) -> Callable[..., Any]:
         target = functools.partial(function) if isinstance(function, type) else function
-        traced = _decorating.decorate(target, str(key) or getattr(function, "__qualname__", None))
+        traced = decorating.decorate(target, str(key) or getattr(function, "__qualname__", None))
 
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -81,7 +81,7 @@ class traced_region:
 
     def __init__(self, region_name: str = "") -> None:
         _is_tracing()
-        self.key = str(region_name) or _decorating.place_of(sys._getframe(1))
+        self.key = str(region_name) or decorating.place_of(sys._getframe(1))
         self._entries: dict[int, list[tracing.region | None]] = {}  # for each thread
 
     def __enter__(self) -> Self:

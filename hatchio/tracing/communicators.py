@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .. import _core
+from .. import _recorder
 
 # Calls that can wait for another rank, in both spellings. Queries such as Get_rank cannot.
 _WAITING = re.compile(
@@ -23,7 +23,7 @@ _WAITING = re.compile(
 
 
 def _traced(mpi: Any, method: Callable[..., Any], name: str) -> Callable[..., Any]:
-    timed = _core.Traced(method, name)
+    timed = _recorder.Traced(method, name)
 
     @functools.wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:

@@ -11,12 +11,12 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from types import FrameType
 from typing import Any
 
-from .. import _core
+from .. import _recorder
 
 Function = Callable[..., Any]
 
 
-def _generator(function: Function, marked: _core.region) -> Function:
+def _generator(function: Function, marked: _recorder.region) -> Function:
     """Each resumption is a stay, since the consumer runs between them."""
 
     def traced(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
@@ -40,7 +40,7 @@ def _generator(function: Function, marked: _core.region) -> Function:
     return traced
 
 
-def _async_generator(function: Function, marked: _core.region) -> Function:
+def _async_generator(function: Function, marked: _recorder.region) -> Function:
     async def traced(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         generator = function(*args, **kwargs)
         resume, value = generator.asend, None
@@ -64,15 +64,20 @@ def _async_generator(function: Function, marked: _core.region) -> Function:
 
 def _coroutine(function: Function, name: str) -> Function:
     async def traced(*args: Any, **kwargs: Any) -> Any:
-        with _core.region(name):
+        with _recorder.region(name):
             return await function(*args, **kwargs)
 
     return traced
 
 
 class _Unbound(functools.partial):
+    """A traced callable that does not bind as a method, as the one that it wraps does not."""
+
     def __get__(self, instance: object, owner: type | None = None) -> _Unbound:
         return self
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return reduce(self, vars(self).get("_region_name"))
 
 
 def decorate(function: Any, name: str | None) -> Any:
@@ -85,31 +90,33 @@ def decorate(function: Any, name: str | None) -> Any:
     if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(function.__call__):
         traced = _coroutine(function, name)
     elif inspect.isasyncgenfunction(function):
-        traced = _async_generator(function, _core.region(name))
+        traced = _async_generator(function, _recorder.region(name))
     elif inspect.isgeneratorfunction(function):
-        traced = _generator(function, _core.region(name))
+        traced = _generator(function, _recorder.region(name))
         if (
             hasattr(function, "__code__")
             and function.__code__.co_flags & inspect.CO_ITERABLE_COROUTINE
         ):
             traced = types.coroutine(traced)
     else:
-        traced = _core.Traced(function, name)
+        traced = _recorder.Traced(function, name)
     traced = functools.update_wrapper(traced, function)
     if getattr(function, "__name__", "") in ("__init_subclass__", "__class_getitem__"):
         return classmethod(traced)  # Python does this by itself, but only for plain functions
     if not hasattr(type(function), "__get__"):  # then it must not bind as a method either
-        return functools.update_wrapper(_Unbound(traced), function)
+        unbound = functools.update_wrapper(_Unbound(traced), function)
+        vars(unbound)["_region_name"] = name
+        return unbound
     return traced
 
 
-def reduce(traced: Any, name: str) -> str | tuple[Any, ...]:
+def reduce(traced: Any, name: str | None) -> str | tuple[Any, ...]:
     """By name if that finds it again, as for a function; else as the function that it wraps."""
     path = getattr(traced, "__qualname__", "")
     found: Any = sys.modules.get(getattr(traced, "__module__", ""))
     for part in path.split("."):
         found = getattr(found, part, None)
-    return path if found is traced else (decorate, (traced.__wrapped__, name))
+    return path if found is traced else (_recorder.region(name), (traced.__wrapped__,))
 
 
 def place_of(frame: FrameType) -> str:

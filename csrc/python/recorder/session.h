@@ -1,6 +1,7 @@
-/* The process's one recorder, with the names and lanes of its regions. All needs the GIL. */
-#ifndef HIO_PYTHON_SESSION_H
-#define HIO_PYTHON_SESSION_H
+/* The process's one recorder, with the names and lanes of its regions. Callers need a thread state.
+ */
+#ifndef HIO_PYTHON_RECORDER_SESSION_H
+#define HIO_PYTHON_RECORDER_SESSION_H
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -9,7 +10,7 @@
 #include <stddef.h>
 
 /* Counts the starts, and is 0 while nothing is recorded. */
-extern uint32_t hio_py_session;
+extern _Atomic uint32_t hio_py_session;
 
 /* A name, and its number in the session that last used it. */
 typedef struct {
@@ -26,7 +27,7 @@ typedef struct {
 } hio_py_stay;
 
 /* Only during a session. Neither sets or disturbs an exception. */
-hio_py_stay hio_py_enter(hio_py_name *name);
+hio_py_stay hio_py_enter(hio_py_name *name, const PyThreadState *thread);
 void hio_py_leave(hio_py_stay stay);
 
 extern PyMethodDef hio_py_session_methods[];

@@ -1,5 +1,5 @@
 /* A function wrapped in a region. It binds as a method and pickles by name, as functions do. */
-#include "python/tracing.h"
+#include "python/recorder/types.h"
 
 typedef struct {
     PyObject ob_base;
@@ -17,7 +17,7 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t nargsf, Py
                                : PyObject_Vectorcall;
     if (!hio_py_session)
         return inner(self->function, args, nargsf, keywords);
-    hio_py_stay stay = hio_py_enter(&self->name);
+    hio_py_stay stay = hio_py_enter(&self->name, PyThreadState_Get());
     PyObject *result = inner(self->function, args, nargsf, keywords);
     if (stay.session)
         hio_py_leave(stay);
@@ -88,7 +88,7 @@ static PyGetSetDef properties[] = {
 
 PyTypeObject hio_py_traced_type = {
     PyVarObject_HEAD_INIT(NULL, 0) /* the macro holds the comma */
-        .tp_name = "hatchio._core.Traced",
+        .tp_name = "hatchio._recorder.Traced",
     .tp_basicsize = sizeof(traced),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
                 Py_TPFLAGS_METHOD_DESCRIPTOR,

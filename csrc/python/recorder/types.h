@@ -1,8 +1,8 @@
 /* The types that mark regions: `region`, and the function that it wraps others in. */
-#ifndef HIO_PYTHON_TRACING_H
-#define HIO_PYTHON_TRACING_H
+#ifndef HIO_PYTHON_RECORDER_TYPES_H
+#define HIO_PYTHON_RECORDER_TYPES_H
 
-#include "python/session.h"
+#include "python/recorder/session.h"
 
 extern PyTypeObject hio_py_region_type;
 extern PyTypeObject hio_py_traced_type;

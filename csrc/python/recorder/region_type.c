@@ -1,5 +1,5 @@
 /* hatchio.tracing.region: a context manager, and a decorator. */
-#include "python/tracing.h"
+#include "python/recorder/types.h"
 
 /* One object may be entered again before it is left, by recursion, a thread or a task. */
 typedef struct {
@@ -15,7 +15,18 @@ typedef struct {
     size_t capacity;
     entry *entries;
     entry first;
+#ifdef Py_GIL_DISABLED
+    PyMutex mutex; /* guards the entries */
+#endif
 } region;
+
+#ifdef Py_GIL_DISABLED
+#define LOCK(self) PyMutex_Lock(&(self)->mutex)
+#define UNLOCK(self) PyMutex_Unlock(&(self)->mutex)
+#else
+#define LOCK(self) (void)(self)
+#define UNLOCK(self) (void)(self)
+#endif
 
 PyObject *hio_py_call_decorating(const char *function, PyObject *first, PyObject *second) {
     PyObject *module = PyImport_ImportModule("hatchio.tracing.decorating");
@@ -45,6 +56,9 @@ static PyObject *make(PyObject *name) {
     self->count = 0;
     self->capacity = 1;
     self->entries = &self->first;
+#ifdef Py_GIL_DISABLED
+    self->mutex = (PyMutex){0};
+#endif
     return (PyObject *)self;
 }
 
@@ -83,7 +97,7 @@ static bool grow(region *self) {
     return true;
 }
 
-static hio_py_stay enter_here(void) {
+static hio_py_stay enter_here(const PyThreadState *thread) {
     PyFrameObject *frame = PyEval_GetFrame();
     hio_py_name name = {
         .text = hio_py_call_decorating("place_of", frame ? (PyObject *)frame : Py_None, NULL)};
@@ -91,7 +105,7 @@ static hio_py_stay enter_here(void) {
         PyErr_Clear();
         return (hio_py_stay){0};
     }
-    hio_py_stay stay = hio_py_enter(&name);
+    hio_py_stay stay = hio_py_enter(&name, thread);
     Py_DECREF(name.text);
     return stay;
 }
@@ -99,14 +113,16 @@ static hio_py_stay enter_here(void) {
 static PyObject *enter(PyObject *object, PyObject *const *args, Py_ssize_t count) {
     (void)args, (void)count;
     region *self = (region *)object;
+    const PyThreadState *thread = PyThreadState_Get();
     hio_py_stay stay = {0};
     if (hio_py_session)
-        stay = self->name.text ? hio_py_enter(&self->name) : enter_here();
-    if (self->count == self->capacity && !grow(self))
-        return PyErr_NoMemory();
-    const PyThreadState *thread = PyThreadState_Get();
-    self->entries[self->count++] = (entry){stay, thread, thread->context};
-    return Py_NewRef(object);
+        stay = self->name.text ? hio_py_enter(&self->name, thread) : enter_here(thread);
+    LOCK(self);
+    bool fits = self->count < self->capacity || grow(self);
+    if (fits)
+        self->entries[self->count++] = (entry){stay, thread, thread->context};
+    UNLOCK(self);
+    return fits ? Py_NewRef(object) : PyErr_NoMemory();
 }
 
 /* The latest entry by this task, else by this thread, else of all. */
@@ -122,15 +138,22 @@ static size_t own_entry(const region *self) {
     return best;
 }
 
-static PyObject *leave(PyObject *object, PyObject *const *args, Py_ssize_t count) {
-    (void)args, (void)count;
-    region *self = (region *)object;
+static inline hio_py_stay take_entry(region *self) {
     if (self->count == 0)
-        Py_RETURN_NONE;
+        return (hio_py_stay){0};
     size_t index = self->count == 1 ? 0 : own_entry(self);
     hio_py_stay stay = self->entries[index].stay;
     for (self->count--; index < self->count; index++)
         self->entries[index] = self->entries[index + 1];
+    return stay;
+}
+
+static PyObject *leave(PyObject *object, PyObject *const *args, Py_ssize_t count) {
+    (void)args, (void)count;
+    region *self = (region *)object;
+    LOCK(self);
+    hio_py_stay stay = take_entry(self);
+    UNLOCK(self);
     if (stay.session)
         hio_py_leave(stay);
     Py_RETURN_NONE;

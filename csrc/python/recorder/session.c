@@ -1,6 +1,6 @@
 /* A lane is a stack of open regions. Each thread has one. An asyncio task that enters a region
  * while another task holds the thread's lane borrows a spare one, until it has left them all. */
-#include "python/session.h"
+#include "python/recorder/session.h"
 
 #include "regions/recorder.h"
 
@@ -13,7 +13,7 @@ typedef struct {
     const void *context;
 } lane;
 
-uint32_t hio_py_session;
+_Atomic uint32_t hio_py_session;
 
 static hio_recorder recorder;
 static uint32_t starts;
@@ -25,6 +25,19 @@ static _Thread_local struct {
     uint32_t session;
     uint32_t lane;
 } own;
+
+/* The GIL guards all of the above, and this mutex does where there is none. No Python code runs
+ * while it is held. */
+#ifdef Py_GIL_DISABLED
+static PyMutex mutex;
+static inline void lock(void) { PyMutex_Lock(&mutex); }
+static inline void unlock(void) { PyMutex_Unlock(&mutex); }
+static inline void reset_lock(void) { mutex = (PyMutex){0}; }
+#else
+static inline void lock(void) {}
+static inline void unlock(void) {}
+static inline void reset_lock(void) {}
+#endif
 
 static PyObject *add_name(PyObject *text) {
     PyObject *bytes = PyUnicode_AsEncodedString(text, "utf-8", "backslashreplace");
@@ -89,10 +102,7 @@ static int64_t choose_lane(void *context) {
     return index;
 }
 
-hio_py_stay hio_py_enter(hio_py_name *name) {
-    PyThreadState *thread = PyThreadState_Get();
-    if (!thread->context) /* it would otherwise appear in mid-region, and look like a new task */
-        Py_XDECREF(PyContext_CopyCurrent());
+static inline hio_py_stay enter(hio_py_name *name, const PyThreadState *thread) {
     bool named = hio_py_session && (name->session == hio_py_session || number_name(name));
     int64_t index = named ? choose_lane(thread->context) : -1;
     if (index < 0) {
@@ -105,7 +115,16 @@ hio_py_stay hio_py_enter(hio_py_name *name) {
                          hio_recorder_enter(&recorder, name->number, (uint32_t)index, l->open++)};
 }
 
-void hio_py_leave(hio_py_stay stay) {
+hio_py_stay hio_py_enter(hio_py_name *name, const PyThreadState *thread) {
+    if (!thread->context) /* it would otherwise appear in mid-region, and look like a new task */
+        Py_XDECREF(PyContext_CopyCurrent());
+    lock();
+    hio_py_stay stay = enter(name, thread);
+    unlock();
+    return stay;
+}
+
+static inline void leave(hio_py_stay stay) {
     if (stay.session != hio_py_session)
         return;
     hio_recorder_leave(&recorder, stay.span);
@@ -123,6 +142,12 @@ void hio_py_leave(hio_py_stay stay) {
     PyErr_Restore(pending[0], pending[1], pending[2]);
 }
 
+void hio_py_leave(hio_py_stay stay) {
+    lock();
+    leave(stay);
+    unlock();
+}
+
 static int end_session(bool finish) {
     hio_py_session = 0;
     int error = hio_recorder_stop(&recorder, finish);
@@ -132,41 +157,76 @@ static int end_session(bool finish) {
     return error;
 }
 
-static PyObject *start_recording(PyObject *module, PyObject *args) {
+static PyObject *outcome(int error) {
+    errno = error;
+    return error ? PyErr_SetFromErrno(PyExc_OSError) : Py_NewRef(Py_None);
+}
+
+static int begin_session(const char *directory, const hio_regions_header *identity) {
+    if (hio_py_session)
+        return EALREADY;
+    numbers = PyDict_New();
+    borrowed = PyDict_New();
+    free_lane = -1;
+    if (!numbers || !borrowed) {
+        Py_CLEAR(numbers);
+        Py_CLEAR(borrowed);
+        return ENOMEM;
+    }
+    if (hio_recorder_start(&recorder, directory, identity) != 0)
+        return end_session(false);
+    hio_py_session = ++starts;
+    return 0;
+}
+
+static PyObject *start_recording(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
+    static char *names[] = {"directory", "rank", "ranks", "parent", "host", "job", NULL};
     hio_regions_header identity = {0};
     const char *directory, *host, *job;
-    if (!PyArg_ParseTuple(args, "yiiiyy", &directory, &identity.rank, &identity.ranks,
-                          &identity.parent, &host, &job))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "$yiiiyy", names, &directory, &identity.rank,
+                                     &identity.ranks, &identity.parent, &host, &job))
         return NULL;
     memcpy(identity.host, host, strnlen(host, sizeof identity.host - 1));
     memcpy(identity.job, job, strnlen(job, sizeof identity.job - 1));
-    PyObject *first = PyDict_New();
-    PyObject *second = first ? PyDict_New() : NULL;
-    if (!second || hio_py_session) {
-        Py_XDECREF(first);
-        Py_XDECREF(second);
-        return second ? PyErr_Format(PyExc_RuntimeError, "tracing has started already") : NULL;
-    }
-    numbers = first;
-    borrowed = second;
-    free_lane = -1;
-    if (hio_recorder_start(&recorder, directory, &identity) != 0)
-        return PyLong_FromLong(end_session(false));
-    hio_py_session = ++starts;
-    return PyLong_FromLong(0);
+    lock();
+    int error = begin_session(directory, &identity);
+    unlock();
+    return outcome(error);
 }
 
-static PyObject *stop_recording(PyObject *module, PyObject *finish) {
-    (void)module;
-    return PyLong_FromLong(hio_py_session ? end_session(finish == Py_True) : 0);
+static PyObject *stop_recording(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    lock();
+    int error = hio_py_session ? end_session(true) : 0;
+    unlock();
+    return outcome(error);
 }
 
-static PyObject *pause_recording(PyObject *module, PyObject *paused) {
-    (void)module;
+static PyObject *abandon_recording(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    reset_lock();
     if (hio_py_session)
-        (paused == Py_True ? hio_recorder_pause : hio_recorder_resume)(&recorder);
+        end_session(false);
     Py_RETURN_NONE;
+}
+
+static PyObject *apply(void (*action)(hio_recorder *)) {
+    lock();
+    if (hio_py_session)
+        action(&recorder);
+    unlock();
+    Py_RETURN_NONE;
+}
+
+static PyObject *pause_recording(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return apply(hio_recorder_pause);
+}
+
+static PyObject *resume_recording(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return apply(hio_recorder_resume);
 }
 
 static PyObject *set_recorded_rank(PyObject *module, PyObject *args) {
@@ -174,15 +234,20 @@ static PyObject *set_recorded_rank(PyObject *module, PyObject *args) {
     int rank = 0;
     if (!PyArg_ParseTuple(args, "i", &rank))
         return NULL;
+    lock();
     if (hio_py_session)
         hio_recorder_set_rank(&recorder, rank);
+    unlock();
     Py_RETURN_NONE;
 }
 
 PyMethodDef hio_py_session_methods[] = {
-    {"start_recording", start_recording, METH_VARARGS, NULL},
-    {"stop_recording", stop_recording, METH_O, NULL},
-    {"pause_recording", pause_recording, METH_O, NULL},
+    {"start_recording", (PyCFunction)(void (*)(void))start_recording, METH_VARARGS | METH_KEYWORDS,
+     NULL},
+    {"stop_recording", stop_recording, METH_NOARGS, NULL},
+    {"abandon_recording", abandon_recording, METH_NOARGS, NULL},
+    {"pause_recording", pause_recording, METH_NOARGS, NULL},
+    {"resume_recording", resume_recording, METH_NOARGS, NULL},
     {"set_recorded_rank", set_recorded_rank, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

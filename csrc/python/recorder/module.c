@@ -1,0 +1,23 @@
+/* hatchio._recorder: the private extension that a recorded program loads. It needs neither NumPy
+ * nor the GIL. hatchio/_recorder.pyi describes it. */
+#include "python/recorder/types.h"
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hatchio._recorder",
+                                 .m_size = -1};
+
+static bool fill(PyObject *module) {
+#ifdef Py_GIL_DISABLED
+    if (PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) != 0)
+        return false;
+#endif
+    return PyModule_AddFunctions(module, hio_py_session_methods) == 0 &&
+           PyModule_AddType(module, &hio_py_region_type) == 0 &&
+           PyModule_AddType(module, &hio_py_traced_type) == 0;
+}
+
+PyMODINIT_FUNC PyInit__recorder(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !fill(module))
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,38 @@
+"""The private extension of the recorder. Its sources are in csrc/python/recorder."""
+
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+_F = TypeVar("_F")
+
+def start_recording(
+    *, directory: bytes, rank: int, ranks: int, parent: int, host: bytes, job: bytes
+) -> None:
+    """Raises OSError if the file cannot be made."""
+
+def stop_recording() -> None:
+    """Raises OSError for the first write that failed, once all is closed."""
+
+def abandon_recording() -> None:
+    """Drop what a forked child has inherited, and write nothing."""
+
+def pause_recording() -> None: ...
+def resume_recording() -> None: ...
+def set_recorded_rank(rank: int, /) -> None: ...
+
+class region:
+    def __init__(self, name: str | Callable[..., Any] | None = None) -> None: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+        /,
+    ) -> None: ...
+    def __call__(self, function: _F, /) -> _F: ...
+
+class Traced:
+    def __init__(self, function: Callable[..., Any], name: str, /) -> None: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
