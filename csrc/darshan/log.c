@@ -24,6 +24,14 @@ static const format FORMATS[] = {
     {.version = "3.41", .wide = true, .moves_from = {NEVER, NEVER}},
 };
 
+bool hio_darshan_recognises(const hio_source *source) {
+    char head[16];
+    hio_error ignored;
+    if (hio_source_read(source, 0, head, sizeof head, &ignored) != HIO_OK || head[0] != '3')
+        return false;
+    return hio_load64(head + 8) == MAGIC || hio_ordered64(head + 8, true) == MAGIC;
+}
+
 static hio_status identify(const char *bytes, hio_darshan_log *log, const format **found,
                            hio_error *err) {
     log->swap = hio_load64(bytes + 8) != MAGIC;
@@ -166,6 +174,21 @@ hio_status hio_darshan_read_job(hio_darshan_log *log, hio_error *err) {
     job->metadata = (hio_text){metadata, metadata + strnlen(metadata, METADATA_SIZE)};
     job->command = (hio_text){command, command + strnlen(command, left)};
     return HIO_OK;
+}
+
+hio_darshan_facts hio_darshan_facts_of(const hio_darshan_log *log) {
+    const hio_darshan_job *job = &log->job;
+    hio_darshan_facts facts = {.modules = log->present,
+                               .partial = log->partial,
+                               .uid = job->uid,
+                               .start = job->start[0],
+                               .start_ns = job->start[1],
+                               .end = job->end[0],
+                               .end_ns = job->end[1],
+                               .nprocs = job->nprocs,
+                               .jobid = job->jobid};
+    memcpy(facts.version, log->version, strnlen(log->version, sizeof facts.version));
+    return facts;
 }
 
 void hio_darshan_release(hio_darshan_log *log) { hio_buffer_free(&log->job.bytes); }

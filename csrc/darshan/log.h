@@ -49,11 +49,30 @@ typedef struct {
     hio_darshan_job job;
 } hio_darshan_log;
 
+/* The numbers of the header and the job, without a pointer into either. */
+typedef struct {
+    char version[8];
+    uint64_t modules; /* as `present` */
+    uint64_t partial;
+    int64_t uid;
+    int64_t start;
+    int64_t start_ns;
+    int64_t end;
+    int64_t end_ns;
+    int64_t nprocs;
+    int64_t jobid;
+} hio_darshan_facts;
+
+/* Whether the source has the magic number, and a version of Darshan 3. */
+bool hio_darshan_recognises(const hio_source *source);
+
 /* Read the header. The caller releases *log whatever the status. */
 hio_status hio_darshan_open(const hio_source *source, const hio_inflaters *inflaters,
                             const hio_options *options, hio_darshan_log *log, hio_error *err);
 
 hio_status hio_darshan_read_job(hio_darshan_log *log, hio_error *err);
+
+hio_darshan_facts hio_darshan_facts_of(const hio_darshan_log *log);
 
 /* Whether the extent ends beyond the end of the file. */
 bool hio_darshan_is_cut(const hio_darshan_log *log, hio_darshan_extent extent);

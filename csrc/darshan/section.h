@@ -19,9 +19,10 @@ typedef struct {
 
 typedef struct {
     const hio_whole_inflater *whole; /* may be NULL */
-    /* A decoder that works piece by piece, for all that `whole` cannot do. One thread at a time
-     * calls it, with `first` set at the start of each stream. The lengths become the bytes used;
-     * when the stream has ended, *ended is set. HIO_FORMAT means that the stream is corrupt. */
+    /* A decoder that works piece by piece, for all that `whole` cannot do. One thread takes a
+     * stream through it, though others may be at other streams, with `first` set at the start of
+     * each stream. The lengths become the bytes used; when the stream has ended, *ended is set.
+     * HIO_FORMAT means that the stream is corrupt. */
     hio_status (*step)(void *context, hio_codec codec, bool first, const char *in, size_t *in_len,
                        char *out, size_t *out_len, bool *ended);
     void *context;

@@ -9,6 +9,9 @@ static void (*deflate_close)(void *);
 static int (*deflate_inflate)(void *, const void *, size_t, void *, size_t, size_t *, size_t *);
 static int (*zlib_uncompress)(void *, unsigned long *, const void *, unsigned long *);
 
+/* How many streams each inflater has finished, so that a test can tell which one ran. */
+static _Atomic size_t by_libdeflate, by_zlib, by_python;
+
 enum { DEFLATE_INSUFFICIENT_SPACE = 3, ZLIB_BUFFER_ERROR = -5 };
 
 static void *open_libdeflate(void) { return deflate_open(); }
@@ -17,8 +20,10 @@ static void close_libdeflate(void *state) { deflate_close(state); }
 static hio_inflate_result with_libdeflate(void *state, const char *in, size_t *in_len, char *out,
                                           size_t *out_len) {
     int result = deflate_inflate(state, in, *in_len, out, *out_len, in_len, out_len);
-    if (result == 0)
+    if (result == 0) {
+        by_libdeflate++;
         return HIO_INFLATED;
+    }
     return result == DEFLATE_INSUFFICIENT_SPACE ? HIO_NEEDS_ROOM : HIO_BAD_STREAM;
 }
 
@@ -35,8 +40,10 @@ static hio_inflate_result with_zlib(void *state, const char *in, size_t *in_len,
     int result = zlib_uncompress(out, &made, in, &used);
     *in_len = used;
     *out_len = made;
-    if (result == 0)
+    if (result == 0) {
+        by_zlib++;
         return HIO_INFLATED;
+    }
     return result == ZLIB_BUFFER_ERROR ? HIO_NEEDS_ROOM : HIO_BAD_STREAM;
 }
 
@@ -60,6 +67,7 @@ static hio_status call_step(void *context, hio_codec codec, bool first, const ch
         *out_len = status == HIO_OK ? (size_t)made : 0;
         *in_len = (size_t)used;
         *ended = done;
+        by_python += *ended;
         memcpy(out, bytes, *out_len);
     }
     if (status == HIO_STOPPED)
@@ -105,7 +113,14 @@ static PyObject *load_inflater(PyObject *module, PyObject *args) {
                       find(library, "libdeflate_zlib_decompress_ex", (void *)&deflate_inflate));
 }
 
+static PyObject *streams_inflated(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return Py_BuildValue("{sn sn sn}", "libdeflate", (Py_ssize_t)by_libdeflate, "zlib",
+                         (Py_ssize_t)by_zlib, "python", (Py_ssize_t)by_python);
+}
+
 static PyMethodDef methods[] = {
+    {"streams_inflated", streams_inflated, METH_NOARGS, NULL},
     {"load_inflater", load_inflater, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

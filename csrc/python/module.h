@@ -5,6 +5,7 @@
 #include "python/bridge.h"
 
 bool hio_py_add_analysis(PyObject *module);
+bool hio_py_add_counters(PyObject *module);
 bool hio_py_add_dxt(PyObject *module);
 bool hio_py_add_graph(PyObject *module);
 bool hio_py_add_inflaters(PyObject *module);
