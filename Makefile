@@ -49,6 +49,7 @@ lint: $(VENV)/built $(VENV)/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	clang-format --dry-run -Werror $(C_DEPENDS)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P 4 -I {} clang-tidy --quiet {} -- $(STRICT) \
 	    $$($(BIN)/python -c 'import numpy, sysconfig; print("-isystem", numpy.get_include(), "-isystem", sysconfig.get_path("include"))')

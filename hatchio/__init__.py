@@ -15,8 +15,8 @@ _released.install_stand_ins()
 _HOMES = {
     "CallProfile": "formats.pstats.result",
     "DataWarning": "base.errors",
-    "Finding": "formats.dxt.analysis.findings",
-    "Findings": "formats.dxt.analysis.findings",
+    "Finding": "formats.dxt.findings",
+    "Findings": "formats.dxt.findings",
     "FormatError": "base.errors",
     "Graph": "graph.structure",
     "GraphFrame": "graph.frame",
@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from .base.errors import DataWarning, FormatError
     from .formats.darshan.job import Job
     from .formats.dispatch import read
-    from .formats.dxt.analysis.findings import Finding
+    from .formats.dxt.findings import Finding
     from .formats.dxt.reader import read_dxt
     from .formats.dxt.result import IOTrace
     from .formats.mprofile.reader import read_mprofile

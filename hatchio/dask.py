@@ -5,20 +5,22 @@ from __future__ import annotations
 import functools
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .base.arrays import add_up
 from .base.errors import DataWarning, FormatError, require, warn
+from .formats.darshan.job import start_ns
 from .formats.dxt import reader as dxt
 from .formats.dxt.analysis.questions import busy_time
-from .formats.dxt.filters import MODULES, OPS, Files, Filter, Names, Ranks, Span
-from .formats.dxt.result import IOTrace
+from .formats.dxt.filters import MODULES, OPS, Files, Filter, Names
+from .formats.dxt.model import Requests
 from .formats.dxt.slices import Slice, has_rows
 from .inputs.listing import Listing, Source, list_inputs
 from .inputs.opening import Options, is_path, opened
+from .table.choices import Ranks, Span
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,11 +61,10 @@ class _Part:
 
 def _listed(paths: Source) -> tuple[Listing, list[_Part]]:
     listing = list_inputs(paths, dxt.KINDS)
-    if not all(map(is_path, listing.files)):
+    if not all(is_path(entry.file) for entry in listing.entries):
         raise TypeError("workers need paths, not open files")
     return listing, [
-        _Part(os.path.abspath(os.fsdecode(file)), name)
-        for file, name in zip(listing.files, listing.names())
+        _Part(os.path.abspath(os.fsdecode(entry.file)), entry.source) for entry in listing.entries
     ]
 
 
@@ -102,21 +103,26 @@ def _slices(part: _Part, size: int) -> list[_Part]:
     return [part]
 
 
-def _read_part(part: _Part, wanted: Filter, errors: str) -> IOTrace:
+def _read_part(part: _Part, wanted: Filter, errors: str) -> Requests:
     """On its own clock."""
     options = Options(errors, threads=1)
     if part.span is None:
-        return dxt.read_listing(Listing([part.path], False), wanted, options, False)
+        return dxt.read_listing(Listing.of_one(part.path), wanted, options, False)
     text = Slice(part.path, part.name, *part.span)
     try:
-        trace = dxt.read_listing(Listing([text], False), wanted, options, False)
+        trace = dxt.read_listing(Listing.of_one(text), wanted, options, False)
     except FormatError as error:
         raise FormatError(
             error.args[0], part.name, error.line and text.line_in_file(error.line)
         ) from None
-    trace.warnings = [
-        re.sub(r"\bline (\d+)", lambda m: f"line {text.line_in_file(int(m[1]))}", each)
-        for each in trace.warnings
+    trace.notes = [
+        replace(
+            each,
+            text=re.sub(
+                r"\bline (\d+)", lambda m: f"line {text.line_in_file(int(m[1]))}", each.text
+            ),
+        )
+        for each in trace.notes
     ]
     return trace
 
@@ -141,7 +147,7 @@ def _partition(batch: tuple[_Part, ...], *, plan: dict[str, Any]) -> pd.DataFram
     for part in batch:
         try:
             trace = _read_part(part, wanted, plan["errors"])
-            if len(trace._jobs) > 1:  # its later jobs would change the clock and the columns
+            if len(trace.jobs) > 1:  # its later jobs would change the clock and the columns
                 raise FormatError(
                     "Dask cannot read a text of several jobs: give each a file", part.name
                 )
@@ -150,8 +156,8 @@ def _partition(batch: tuple[_Part, ...], *, plan: dict[str, Any]) -> pd.DataFram
                 raise
             messages.append(f"{error} (the file was skipped)")
             continue
-        messages += trace.warnings
-        frame, began = trace.to_pandas(), trace.job._start_ns
+        messages += map(str, trace.notes)
+        frame, began = trace.table.to_pandas(), start_ns(trace.job)
         if began is not None and began != plan["origin"]:
             frame[["start", "end"]] += (began - plan["origin"]) / 1e9
         if time is not None:
@@ -205,8 +211,8 @@ def read_dxt(
     span, wanted.time = wanted.time, None
     listing, parts = _listed(paths)
     heads = dxt.read_headers(listing, Options(errors))
-    template = heads.to_pandas()
-    origin = heads.job._start_ns or 0
+    template = heads.table.to_pandas()
+    origin = start_ns(heads.job) or 0
     plan = {
         "filter": wanted,
         "time": span,
@@ -227,19 +233,19 @@ def read_dxt(
     )
 
 
-def _job_rows(name: str, path: str, trace: IOTrace) -> list[dict[str, Any]]:
+def _job_rows(name: str, path: str, trace: Requests) -> list[dict[str, Any]]:
     rows = []
-    for i, (source, job) in enumerate(zip(trace._sources, trace._jobs)):
-        part = trace if len(trace._jobs) == 1 else trace[trace.columns["source"] == i]
-        requests = part._requests()
+    for i, (source, job) in enumerate(zip(trace.sources, trace.jobs)):
+        part = trace if len(trace.jobs) == 1 else trace.take(trace["source"] == i)
+        requests = part
         row = {
             "source": source.replace(path, name, 1),
             **{field: getattr(job, field) for field in _JOB_FIELDS},
         }
         row |= {
-            "partial": trace._is_partial,
-            "files": len(part._used("file")),
-            "warnings": "\n".join(trace.warnings) or None,
+            "partial": trace.is_partial,
+            "files": len(part.used("file")),
+            "warnings": "\n".join(map(str, trace.notes)) or None,
         }
         kind = 2 * requests["module"] + requests["op"]
         counts, moved = (

@@ -36,8 +36,10 @@ def test_round_trip(order, codec, inflater, tmp_path, monkeypatch):
         (path := tmp_path / "log").write_bytes(
             darshan_log(records, order=order, codec=codec, stripes=(64, [4, 9]))
         )
-        trace = dxt.read_listing(
-            Listing([path], False), Filter(), Options(threads=3, chunk=seed * 777), False
+        trace = hatchio.IOTrace(
+            dxt.read_listing(
+                Listing.of_one(path), Filter(), Options(threads=3, chunk=seed * 777), False
+            )
         )
         assert rows(trace, REQUEST) == rows_of(records) and trace.warnings == []
         assert set(trace.files.osts) <= {(4, 9), ()} and set(trace.osts.ost) == {4, 9}
@@ -53,7 +55,9 @@ def test_a_stream_hidden_in_the_data_is_not_taken_for_one(tmp_path):
     head = struct.pack("<Qqq64sqq", 1, 0, 0, decoy, 1, 0)
     region = zlib.compress((head + struct.pack("<qqdd", 5, 6, 1.0, 2.0)) * 200, 0)
     (path := tmp_path / "log").write_bytes(darshan_log([], regions={10: region}))
-    trace = dxt.read_listing(Listing([path], False), Filter(), Options(threads=2, chunk=300), False)
+    trace = hatchio.IOTrace(
+        dxt.read_listing(Listing.of_one(path), Filter(), Options(threads=2, chunk=300), False)
+    )
     assert rows(trace, ["offset", "length"]) == [(5, 6)] * 200
 
 

@@ -32,7 +32,7 @@ def test_round_trip(seed, either_path, tmp_path):
         dxt_text(records, stripes=(4096, range(seed)) if seed % 3 else None)
     )
     options = Options(threads=1 + seed % 4, chunk=rng.choice([0, 50, 97, 1000]))
-    trace = dxt.read_listing(Listing([path], False), Filter(), options, False)
+    trace = hatchio.IOTrace(dxt.read_listing(Listing.of_one(path), Filter(), options, False))
     assert rows(trace, REQUEST) == rows_of(records) and trace.warnings == []
     if seed % 2:
         assert trace.columns["thread"].tolist() == [

@@ -167,7 +167,7 @@ def test_difference_across_checkouts():
     before = profile_of(DIAMOND, OWN, "/old/app").to_graphframe()
     calls = {pair: time for pair, time in DIAMOND.items() if "b" not in pair} | {("main", "c"): 1.0}
     later = profile_of(calls, OWN | {"a": 2.0, "c": 1.0}, "C:\\new")
-    later._table.columns["line"][:] += 3  # an edit above every function
+    later._model.table.columns["line"][:] += 3  # an edit above every function
     change = later.to_graphframe() - before
     assert by_name(change, "time") == {"main": 0, "a": -3, "b": -1, "c": 1, "leaf": 0}
     assert by_name(change, "found in") == {

@@ -125,7 +125,7 @@ def test_a_file_that_changes_during_the_read(shrinks, tmp_path):
             with pytest.raises(hatchio.FormatError, match="shrank"):
                 dxt.read_one(*arguments)
         else:
-            assert rows(dxt.read_one(*arguments), REQUEST) == rows_of(records)
+            assert rows(dxt.read_one(*arguments).table, REQUEST) == rows_of(records)
 
 
 def test_ctrl_c_ends_a_long_read(tmp_path):

@@ -50,7 +50,9 @@ def test_round_trip(seed, either_path, tmp_path):
         "\n".join([*lines, ""]), newline="\r\n" if seed % 3 else "\n"
     )
     with opened(path) as source:
-        profile = mprofile.read_one(source, Options(threads=3, chunk=seed * 61))
+        profile = hatchio.MemoryProfile(
+            mprofile.read_one(source, Options(threads=3, chunk=seed * 61))
+        )
     assert rows(profile) == samples and profile.warnings == [] and len(profile.commands) == run + 1
 
 

@@ -152,7 +152,7 @@ def test_the_recorders_own_writes_give_the_offset_and_its_pid_the_memory(tmp_pat
             pass
     tracing.stop()
     regions = hatchio.read(tmp_path / "trace")
-    [file] = regions._recordings
+    [file] = regions._model.recordings
     # A log whose clock is 0.25 s behind, and which saw each write a little within our own readings.
     writes = [
         (int(at), 1, a + 4.75 + 1e-6, b + 4.75 - 1e-6, None)

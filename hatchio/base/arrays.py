@@ -169,3 +169,17 @@ def corners(x0: Array, x1: Array, y0: Array, y1: Array) -> Any:
     vertices[:, :2, 0], vertices[:, 2:, 0] = x0[:, None], x1[:, None]
     vertices[:, ::3, 1], vertices[:, 1:3, 1] = y0[:, None], y1[:, None]
     return vertices
+
+
+def tree_depths(parent: Array) -> tuple[Array, Array]:
+    """The depth and the root of each node of a forest, by pointer doubling."""
+    top = np.where(parent < 0, np.arange(len(parent)), parent)
+    depth = (parent >= 0).astype(np.int64)
+    while (top[top] != top).any():
+        depth, top = depth + depth[top], top[top]
+    return depth, top
+
+
+def ratio(amount: Array, whole: Array) -> Array:
+    """Each quotient, or NaN where the whole is not positive."""
+    return np.divide(amount, whole, out=np.full(len(amount), np.nan), where=whole > 0)

@@ -14,6 +14,7 @@ from .text import printable
 
 if TYPE_CHECKING:
     from .. import _core
+    from .notes import Note
 
 _SHOWN = 12
 
@@ -67,11 +68,11 @@ class DataWarning(UserWarning):
     __module__ = "hatchio"
 
 
-def warn(messages: Sequence[str]) -> None:
+def warn(messages: Sequence[Note | str]) -> None:
     """Issue one DataWarning for all the messages, at the line of the user's call."""
     if not messages:
         return
-    text = "\n".join(messages[:_SHOWN])
+    text = "\n".join(map(str, messages[:_SHOWN]))
     if len(messages) > _SHOWN:
         text += f"\n... and {len(messages) - _SHOWN} more: see .warnings"
     package = os.path.dirname(os.path.dirname(__file__)) + os.sep

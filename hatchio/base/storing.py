@@ -45,7 +45,8 @@ class Stored:
             state = released.upgrade(state)
         elif state["pickle version"] > VERSION:
             raise ValueError("a later release of hatchio wrote this pickle: upgrade to load it")
-        self._restore(state)
+        # Results of the first release also held an empty cache.
+        self._restore({key: state[key] for key in state if key not in ("pickle version", "cache")})
 
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -35,6 +36,12 @@ def shorten(text: str, width: int) -> str:
     """Printable, and cut in front: the end of a path tells most."""
     text = printable(text)
     return text if len(text) <= width else "…" + text[1 - width :]
+
+
+def short_names(paths: list[str]) -> list[str]:
+    """The paths without the folders that all of them share."""
+    shared = os.path.commonprefix(paths).rfind("/") + 1  # noqa: RUF071
+    return [path[shared:] or path for path in paths]
 
 
 def _digits(value: float) -> str:

@@ -23,6 +23,8 @@ def run(arguments: Namespace) -> None:
         return
     if not isinstance(result, hatchio.MemoryProfile):
         options.refuse_others(result, {"func": arguments.func}, ())
-    peak, sampled = result._function_peak(arguments.func)
+    from ..table.result import model_of
+
+    peak, sampled = model_of(result).function_peak(arguments.func)
     remark = "" if sampled else " (at entry or exit: no sample fell in its calls)"
     print(f"{printable(arguments.func)}\t{peak:.3f} MiB{remark}")

@@ -80,8 +80,8 @@ def keep_inputs(paths: list[str], output: str) -> None:
         return
     from ..inputs.listing import list_inputs
 
-    for path in list_inputs(paths, None).files:
-        if os.path.isfile(path) and os.path.samefile(path, output):
+    for entry in list_inputs(paths).entries:
+        if os.path.isfile(entry.file) and os.path.samefile(entry.file, output):
             raise ValueError(f"{output}: the output would replace an input")
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..base.commands import run, save_figure
 from ..base.text import escape_surrogates
+from ..table.result import model_of
 
 if TYPE_CHECKING:
     from ..formats.dxt.result import IOTrace
@@ -43,7 +44,7 @@ def _parser(name: str) -> argparse.ArgumentParser:
 
 def _one_file(trace: IOTrace, wanted: str) -> IOTrace:
     """The original dropped the spaces from names, so scripts may spell one without them."""
-    names = trace._table.labels["file"].names
+    names = model_of(trace).table.labels["file"].names
     codes = [code for code, name in enumerate(names) if name == wanted]
     codes = codes or [code for code, name in enumerate(names) if name.replace(" ", "") == wanted]
     if len(codes) == 1:

@@ -15,6 +15,7 @@ from ..base.objects import many_objects
 from ..formats.dxt.filters import Filter
 from ..formats.dxt.reader import read_dxt
 from ..inputs.opening import Options
+from ..table.result import model_of
 
 __all__ = ["get_verts_all", "get_verts_file", "main", "parse_dxt_log_line", "read_logdata"]
 
@@ -90,7 +91,7 @@ def read_logdata(source: Any) -> list[Entry]:
     trace = read_dxt(source)
     columns = trace.columns
     first_byte = {**columns, "length": np.minimum(columns["length"], 1)}
-    request, ost, _ = trace._storage.split_by_ost(first_byte)
+    request, ost, _ = model_of(trace).storage.split_by_ost(first_byte)
     first_ost = np.full(len(trace), -1)
     first_ost[request[::-1]] = ost[::-1]
     files = trace.categories["file"][columns["file"]].tolist()

@@ -12,6 +12,7 @@ from ..graph import bridge
 from ..graph.rows import Rows
 from ..graph.structure import Edges, Graph, texts
 from ..table.labels import Labels
+from ..table.result import model_of
 
 __all__ = ["CProfileReader", "from_cprofile", "install"]
 
@@ -37,13 +38,14 @@ def from_cprofile(filename: Any) -> Any:
     """
     profile = read_pstats(filename)
     profile = profile.merge() if "source" in profile.columns else profile
-    columns, edges = profile.columns, profile._edges.columns
+    columns, edges = profile.columns, model_of(profile).edges.columns
     file, name = (
-        _as_python_names(profile._table.labels[key])[columns[key]] for key in ("file", "name")
+        _as_python_names(model_of(profile).table.labels[key])[columns[key]]
+        for key in ("file", "name")
     )
     counts = (
         ("calls", "primitive_calls")
-        if profile._writers == ["yappi"]
+        if model_of(profile).writers == ["yappi"]
         else ("primitive_calls", "calls")
     )
     table = {"file": file, "line": columns["line"], "name": name}

@@ -24,9 +24,9 @@ def read_mprofile_file(filename: Any) -> dict[str, Any]:
     As there, unknown lines are passed over, but here with a warning.
     """
     with opened(filename) as source:
-        profile = read_one(source, Options("skip"), doubts=False)
-    warn([f"{name_of(filename)}: {text}" for text in profile.warnings])
-    columns, calls = profile.columns, profile._calls.columns
+        profile = read_one(source, Options("skip"))
+    warn([note.about(name_of(filename)) for note in profile.notes if note.lost])
+    columns, calls = profile.columns, profile.calls.columns
     time, mem, processes = columns["timestamp"], columns["mem"], profile.categories["process"]
     children: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
     functions: dict[str, list[list[float]]] = {}
@@ -37,13 +37,13 @@ def read_mprofile_file(filename: Any) -> dict[str, Any]:
             for child, rows in zip(processes[1:], others):
                 children[child] = list(zip(mem[rows].tolist(), time[rows].tolist()))
             time, mem = time[main], mem[main]
-        names = profile._calls.labels["name"].names
+        names = profile.calls.labels["name"].names
         fields = (
             calls[key].tolist() for key in ("name", "level", "start", "end", "mem_start", "mem_end")
         )
         for name, level, *call in zip(*fields):
             functions.setdefault(names[name], []).append(call if level < 0 else [*call, level])
-        commands = [command for command in profile._commands if command is not None]
+        commands = [command for command in profile.raw_commands if command is not None]
         return {
             "mem_usage": mem.tolist(),
             "timestamp": time.tolist(),

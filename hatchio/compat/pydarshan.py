@@ -14,6 +14,7 @@ from ..base.errors import check_choice
 from ..base.objects import many_objects
 from ..formats.dxt.reader import read_dxt
 from ..formats.dxt.result import IOTrace
+from ..table.result import model_of
 
 __all__ = ["create_dxttimeline", "install"]
 
@@ -58,7 +59,7 @@ def create_dxttimeline(
     if is_report and not report_or_path.filename:
         raise ValueError("the report was not opened from a log, so it has no DXT data to read")
     trace = read_dxt(report_or_path.filename if is_report else report_or_path)
-    files, hosts = trace._table.labels["file"], trace.categories["host"].tolist()
+    files, hosts = model_of(trace).table.labels["file"], trace.categories["host"].tolist()
     ids = files.ids.tolist()
     if getattr(report_or_path, "name_records_read", False):  # the report may have filtered them
         trace = trace[

@@ -6,17 +6,24 @@ Both need the intervals of a thread to nest, so those that overlap move to furth
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, group, nesting_order, order_within, run_lengths, run_starts, unsort
+from ..base.arrays import (
+    Array,
+    group,
+    nesting_order,
+    order_within,
+    run_lengths,
+    run_starts,
+    tree_depths,
+    unsort,
+)
 from ..base.output import Path, replacing
-from ..formats.dxt.model import Requests
-from ..graph.structure import tree_depths
 from .spreadsheet import as_text
 
 if TYPE_CHECKING:
@@ -42,56 +49,6 @@ class Events:
             name: values[rows] if labels is None else labels[values[rows]]
             for name, (values, labels) in self.details.items()
         }
-
-
-def of_regions(columns: Mapping[str, Array], names: Array) -> Events:
-    titles = {rank: f"rank {rank}" for rank in np.unique(columns["rank"]).tolist()}
-    details: dict[str, Any] = {"open": (columns["open"], None)} if columns["open"].any() else {}
-    return Events(
-        columns["rank"],
-        titles,
-        columns["thread"],
-        columns["name"],
-        names,
-        columns["start"],
-        columns["end"],
-        details,
-        columns["depth"],
-    )
-
-
-def of_requests(requests: Requests) -> Events:
-    levels = requests.levels
-    ranks = levels["rank"].tolist()
-    process, titles = requests["rank"], {rank: f"rank {rank}" for rank in ranks}
-    if "source" in levels:
-        process = requests.process
-        titles = {
-            i: f"{source}, rank {rank}"
-            for i, (source, rank) in enumerate(zip(levels["source"], ranks))
-        }
-    names = np.array(
-        [f"{module} {op}" for module in requests.labels["module"] for op in requests.labels["op"]],
-        object,
-    )
-    details = {
-        "file": (requests["file"], requests.labels["file"]),
-        "offset": (requests["offset"], None),
-        "length": (requests["length"], None),
-    }
-    thread = requests.columns.get("thread", np.zeros(len(requests), np.int8))
-    kind = requests["module"] * 2 + requests["op"]
-    return Events(
-        process,
-        titles,
-        thread,
-        kind,
-        names,
-        requests["start"],
-        requests["end"],
-        details,
-        -requests["module"],
-    )
 
 
 @dataclass

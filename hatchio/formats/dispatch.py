@@ -3,63 +3,66 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
-from typing import Any
+import pkgutil
+from typing import TYPE_CHECKING, Any
 
 from ..base.errors import FormatError
-from ..inputs import kinds as detect
-from ..inputs.listing import Source, is_reusable, list_inputs
-from ..inputs.opening import is_path, opened
+from ..inputs.kinds import HEAD, KINDS, READABLE
+from ..inputs.listing import Entry, Source, list_inputs
+from ..inputs.opening import is_reusable, opened
 
-_READERS = {
-    "log": "dxt",
-    "text": "dxt",
-    "pstats": "pstats",
-    "mprofile": "mprofile",
-    "regions": "regions",
-}
+if TYPE_CHECKING:
+    from .dxt.result import IOTrace
+    from .mprofile.result import MemoryProfile
+    from .pstats.result import CallProfile
+    from .regions.result import RegionTrace
 
 
-def _reader(name: str) -> Any:
-    return getattr(importlib.import_module(f".{name}.reader", __package__), f"read_{name}")
-
-
-def read(source: Source | Any, **options: Any) -> Any:
+def read(
+    source: Source | Any, **options: Any
+) -> IOTrace | CallProfile | MemoryProfile | RegionTrace | Any:
     """Read whatever `source` holds, with the reader that its content calls for.
 
-    Returns an :class:`IOTrace`, :class:`CallProfile`, :class:`MemoryProfile` or
-    :class:`RegionTrace`. The options go to that reader.
+    The options go to that reader: :func:`read_dxt`, :func:`read_pstats`, :func:`read_mprofile` or
+    :func:`read_regions`.
+
+    Examples
+    --------
+    >>> trace = hatchio.read(hatchio.examples.path("sim.darshan"))
+    >>> type(trace).__name__, len(trace)
+    ('IOTrace', 368)
     """
-    listing = list_inputs(source, None)
-    found: dict[str, str] = {}
+    listing = list_inputs(source)
+    readers: dict[str, str] = {}
     refusals: list[Exception] = []
-    with contextlib.ExitStack() as stack:
-        for i, file in enumerate(listing.files):
-            if not is_path(file) and (hasattr(file, "stats") or hasattr(file, "create_stats")):
-                found.setdefault("pstats", "a live profile")
-                continue
+    with contextlib.ExitStack() as open_files:
+        for entry in listing.entries:
             try:
-                if not is_reusable(file):  # what was peeked at must reach the reader
-                    file = listing.files[i] = stack.enter_context(opened(file))
-                with opened(file) as peeked:
-                    peeked.expect(*_READERS)
-                    if peeked.kind is None:
-                        raise peeked.refusal(_why_unknown(peeked.head))
-                    found.setdefault(_READERS[peeked.kind], peeked.name)
+                entry.kind = entry.kind or _sniff(entry, open_files)
+                readers.setdefault(str(KINDS[entry.kind].reader), entry.name)
             except (FormatError, OSError) as error:
                 refusals.append(error)
-        if not found:
+        if not readers:
             raise refusals[0]
-        if len(found) > 1:
-            kinds = ", ".join(f"{path} is for read_{name}" for name, path in found.items())
+        if len(readers) > 1:
+            kinds = ", ".join(f"{path} is for {reader}" for reader, path in readers.items())
             raise FormatError(f"the files are of several kinds, so choose a reader: {kinds}")
-        return _reader(next(iter(found)))(listing, **options)
+        [reader] = readers
+        return pkgutil.resolve_name(f"hatchio:{reader}")(listing, **options)
 
 
-def _why_unknown(head: bytes) -> str:
-    if not head:
-        return "the file is empty, as it is when its writer is killed before it flushes"
-    return (
-        "this is no Darshan log, darshan-dxt-parser text, pstats file, mprof file or region "
-        f"trace, judging by its first {detect.HEAD >> 10} KiB. It starts with {head[:40]!r}"
-    )
+def _sniff(entry: Entry, open_files: contextlib.ExitStack) -> str:
+    if not is_reusable(entry.file):  # what is peeked at must still reach the reader
+        entry.file = open_files.enter_context(opened(entry.file))
+    with opened(entry.file) as source:
+        source.expect(*READABLE)
+        if source.kind is not None:
+            return source.kind
+        if not source.head:
+            raise source.refusal(
+                "the file is empty, as it is when its writer is killed before it flushes"
+            )
+        raise source.refusal(
+            "this is no Darshan log, darshan-dxt-parser text, pstats file, mprof file or region "
+            f"trace, judging by its first {HEAD >> 10} KiB. It starts with {source.head[:40]!r}"
+        )

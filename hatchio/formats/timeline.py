@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .dxt.filters import Span, time_span
+from ..table.choices import Span, time_span
+from ..table.result import model_of
 from .dxt.result import IOTrace
 from .mprofile.result import MemoryProfile
-from .regions.clock import Clock, Owners, child_owners, given_offsets
-from .regions.result import Offset, RegionTrace
+from .regions.clock import Clock, Offset, Owners, child_owners, given_offsets
+from .regions.result import RegionTrace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,6 +46,7 @@ def timeline(
     from ..plot import timeline as axis
     from .dxt import plots as ioplots
     from .mprofile import plots as memoryplots
+    from .regions import plots as regionplots
 
     given = [result for result in results if result is not None]
     if not given or not all(isinstance(result, Timed) for result in given):
@@ -55,17 +57,17 @@ def timeline(
     for ax, result in zip(axes, given):
         ax.set_xmargin(0.01)
         if isinstance(result, RegionTrace):
-            result._draw(ax, result.origin - zero)
+            regionplots.draw(ax, model_of(result), result.origin - zero)
         elif isinstance(result, IOTrace):
-            requests = result._requests()
+            requests = model_of(result).filtered()
             offsets = given_offsets(0.0 if offset is None else offset, requests.levels)
             if regions is not None:
-                clock = Clock(regions, result, offset)
+                clock = Clock(model_of(regions), requests, offset)
                 offsets = [estimate.offset for estimate in clock.estimates]
                 notes.append(clock.describe())
             ioplots.draw_timeline(
                 ax,
-                result,
+                requests,
                 "rank",
                 "op",
                 (result.origin - zero + np.array(offsets))[requests.process],
@@ -73,13 +75,15 @@ def timeline(
         else:
             ranks = {}
             if regions is not None:
-                owners = Owners(regions)
+                owners = Owners(model_of(regions))
                 ranks = {
                     child: owners.ranks[owner]
-                    for child, owner in child_owners(owners, result, pids).items()
+                    for child, owner in child_owners(owners, model_of(result), pids).items()
                     if 0 <= owner < len(owners.ranks)
                 }
-            memoryplots.draw(ax, result, np.full(max(len(result.commands), 1), zero), ranks=ranks)
+            memoryplots.draw(
+                ax, model_of(result), np.full(max(len(result.commands), 1), zero), ranks=ranks
+            )
     axes[-1].set_xlabel("; ".join(["time (s)", *notes]))
     axis.show_span(axes[-1], span)
     return axes

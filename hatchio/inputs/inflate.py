@@ -1,140 +1,153 @@
-"""Decompression: of whole files as they stream in, and of the streams inside a Darshan log."""
+"""The content of a compressed file: xopen's file object, with a limit on how far it inflates."""
 
 from __future__ import annotations
 
-import functools
-import importlib.util
-import os
-import zlib
-from collections.abc import Callable, Iterator
-from typing import Any
+import io
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from .. import _core
-from ..base.errors import FormatError, check_choice
+from ..base.errors import FormatError
+from ..base.notes import Note
 
 PIECE = 1 << 18
 ALLOWANCE = 64 << 20
 RATIO = 200
-_MAGIC = {b"\x1f\x8b\x08": "gzip", b"BZh": "bzip2", b"\xfd7zXZ\x00": "xz"}
 
 
-def compression_of(head: bytes) -> str | None:
-    return next((name for magic, name in _MAGIC.items() if head.startswith(magic)), None)
+class Method(NamedTuple):
+    name: str
+    suffix: str
+    magic: bytes
 
 
-class _Decoder:
-    """One compressed stream, behind the one interface that zlib, bz2 and lzma lack."""
+METHODS = (
+    Method("gzip", "gz", b"\x1f\x8b\x08"),
+    Method("bzip2", "bz2", b"BZh"),
+    Method("xz", "xz", b"\xfd7zXZ\x00"),
+    Method("zstd", "zst", b"\x28\xb5\x2f\xfd"),
+)
+_BLOCK = 1 << 13  # no more than the libraries ask for, so each takes a block whole
+_XZ_END = b"YZ"
 
-    def __init__(self, method: str) -> None:
-        self.decoder: Any
-        self.given = 0
-        self.faults: tuple[type[Exception], ...] = (zlib.error, OSError)
-        if method == "bzip2":
-            import bz2
 
-            self.decoder = bz2.BZ2Decompressor()
-        elif method == "xz":
-            import lzma
+def compression_of(head: bytes) -> Method | None:
+    return next((method for method in METHODS if head.startswith(method.magic)), None)
 
-            self.decoder = lzma.LZMADecompressor(memlimit=512 << 20)
-            self.faults = (lzma.LZMAError,)
-        else:
-            self.decoder = zlib.decompressobj(31 if method == "gzip" else 15)
 
-    def step(self, data: bytes, room: int) -> tuple[bytes, int, bool] | None:
-        """The next output, how much of the data it used, and whether the stream has ended.
+def _blocks(pieces: Iterator[bytes], method: Method) -> Iterator[bytes]:
+    """The compressed data, with any zeros that may pad a stream as a block of their own.
 
-        None if the stream is corrupt. Data is used only when all before it has been, so at the
-        stream's end what is left over is part of it.
-        """
-        decoder = self.decoder
-        held = not getattr(decoder, "needs_input", True)
+    Python's xz and bzip2 readers stop silently at such padding, and would lose later streams.
+    """
+    if method.name not in ("xz", "bzip2"):
+        yield from pieces
+        return
+    padding = re.compile(rb"(?<!\0)(\0++)(?=" + re.escape(method.magic) + rb"|\Z)")
+    file, before = io.BufferedReader(_Packed(pieces)), b""
+    while piece := file.read(_BLOCK):
+        for block in filter(None, padding.split(piece)):
+            is_xz_padding = before.endswith(_XZ_END) and len(block) % 4 == 0 and not any(block)
+            if not is_xz_padding:
+                before = block
+                yield block
+
+
+class _Packed(io.RawIOBase):
+    """Blocks as a file, which knows how far it has been read."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._rest = blocks, memoryview(b"")
+        self.block = b""
+        self.used = 0
+        self.ended = False
+        self.failure: Exception | None = None  # of the file beneath, and no fault of the data
+
+    def readable(self) -> bool:
+        return True
+
+    def _refill(self) -> None:
+        if not self._rest:
+            try:
+                self.block = next(self._blocks, b"")
+            except Exception as error:
+                self.failure = error
+                raise
+            self._rest, self.ended = memoryview(self.block), not self.block
+
+    def readinto(self, into: Any) -> int:
+        self._refill()
+        size = min(len(into), len(self._rest), PIECE // 4)
+        into[:size], self._rest = self._rest[:size], self._rest[size:]
+        self.used += size
+        return size
+
+    def skip_padding(self) -> bool:
+        """False if the library stopped at something else."""
+        if any(self.block):
+            return False
+        self._rest = memoryview(b"")
+        while not self._rest and not self.ended:
+            self._refill()
+            self._rest = memoryview(self.block.lstrip(b"\0"))
+        return True
+
+
+def _content(file: Any) -> Iterator[bytes]:
+    """All that the file gives, also in the read that meets its cut.
+
+    ISA-L's reader raises in that read, and only its ``_buffer`` lets the caller keep the output.
+    """
+    reader, piece, done = getattr(file, "_buffer", file), memoryview(bytearray(PIECE)), 0
+    try:
+        while size := reader.readinto1(piece):
+            done += size
+            yield bytes(piece[:size])
+    except EOFError:
+        if size := reader.tell() - done:
+            yield bytes(piece[:size])
+        raise
+
+
+def _inflated(packed: _Packed, method: Method, name: str, notes: list[Note]) -> Iterator[bytes]:
+    from xopen import xopen
+
+    file: Any = packed
+    corrupt = f"the {method.name} data is corrupt"
+    while not packed.ended:
         try:
-            if held:
-                output = decoder.decompress(b"", room)
-            else:
-                output, self.given = decoder.decompress(data, room), len(data)
-        except self.faults:
-            return None
-        if decoder.eof:
-            return output, self.given - len(decoder.unused_data), True
-        if hasattr(decoder, "unconsumed_tail"):
-            return output, len(data) - len(decoder.unconsumed_tail), False
-        return output, self.given if decoder.needs_input else 0, False
+            yield from _content(xopen(file, "rb", threads=0, format=method.suffix))
+        except EOFError:
+            cut = f"the {method.name} data is cut off at byte {packed.used}"
+            notes.append(Note(f"{cut}: what follows is missing", lost=True))
+            return
+        except Exception as error:  # each library has its own
+            if error is packed.failure or isinstance(error, MemoryError):
+                raise
+            raise FormatError(corrupt, name, offset=packed.used) from error
+        if not packed.ended and not packed.skip_padding():
+            raise FormatError(corrupt, name, offset=packed.used)
 
 
 def decompress(
-    pieces: Iterator[bytes], method: str, name: str, notes: list[str]
+    pieces: Iterator[bytes], method: Method, name: str, notes: list[Note]
 ) -> Iterator[bytes]:
     """The content of a compressed file, which may be several streams joined."""
-    decoder: _Decoder | None = None
-    data = b""
-    used = made = 0
-    draining = False
+    packed = _Packed(_blocks(pieces, method))
+    made = released = 0
     held: list[bytes] = []
-    while data or draining or (data := next(pieces, b"")):
-        if decoder is None:
-            data = data.lstrip(b"\0")  # tape blocks and xz pad with zeros
-            if not data:
-                continue
-            decoder = _Decoder(method)
-        answer = decoder.step(data, PIECE)
-        if answer is None:
-            raise FormatError(f"the {method} data is corrupt", name, offset=used)
-        output, taken, ended = answer
-        data, used, made = data[taken:], used + taken, made + len(output)
-        if made > ALLOWANCE + RATIO * (used + min(len(data), PIECE // 4)):
+    for piece in _inflated(packed, method, name, notes):
+        made += len(piece)
+        if made > ALLOWANCE + RATIO * packed.used:
             raise FormatError(
-                f"the {method} data inflates past the limit of {ALLOWANCE >> 20} MiB plus {RATIO} "
-                "times its size. If it is sound, unpack it first",
+                f"the {method.name} data inflates past the limit of {ALLOWANCE >> 20} MiB plus "
+                f"{RATIO} times its size. If it is sound, unpack it first",
                 name,
-                offset=used,
+                offset=packed.used,
             )
-        decoder = None if ended else decoder
-        draining = len(output) == PIECE and not ended
-        held.append(output)
+        held.append(piece)
         # What may turn out to be past the limit is held back, as parsing it would take longer.
-        if made <= RATIO * used or len(held) * PIECE > 2 * ALLOWANCE:
-            yield from filter(None, held)
-            held.clear()
-    yield from filter(None, held)
-    if decoder is not None:
-        notes.append(f"the {method} data is cut off at byte {used}: what follows is missing")
-
-
-def log_stepper() -> Callable[[int, int, bytes, int], tuple[bytes, int, bool] | None]:
-    """What the engine calls for the streams of a log that it cannot inflate in one go."""
-    current: list[_Decoder] = []
-
-    def step(codec: int, first: int, data: bytes, room: int) -> tuple[bytes, int, bool] | None:
-        if first:
-            current[:] = [_Decoder("bzip2" if codec else "zlib")]
-        return current[0].step(data, room)
-
-    return step
-
-
-def _libraries(kind: str) -> Iterator[str]:
-    if kind == "zlib":
-        yield from ("libz.so.1", "libz.1.dylib")
-        return
-    # The package `deflate` links libdeflate into its extension, and exports its functions.
-    spec = importlib.util.find_spec("deflate")
-    for folder in (spec.submodule_search_locations or []) if spec else []:
-        for name in sorted(os.listdir(folder)):
-            if name.startswith("_deflate") and name.endswith(".so"):
-                yield os.path.join(folder, name)
-    yield from ("libdeflate.so.0", "libdeflate.0.dylib")
-
-
-@functools.cache
-def _load(kind: str) -> bool:
-    return any(_core.load_inflater(kind, os.fsencode(path)) for path in _libraries(kind))
-
-
-def fastest_inflater() -> str:
-    """The best one to be had, no better than HATCHIO_INFLATER allows."""
-    order = ["libdeflate", "zlib", "python"]
-    best = os.environ.get("HATCHIO_INFLATER") or order[0]
-    check_choice("HATCHIO_INFLATER", best, order)
-    return next(kind for kind in order[order.index(best) :] if kind == "python" or _load(kind))
+        if made <= RATIO * packed.used or made - released > 2 * ALLOWANCE:
+            yield from held
+            held, released = [], made
+    yield from held

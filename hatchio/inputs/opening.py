@@ -7,6 +7,7 @@ import contextlib
 import io
 import itertools
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,11 +16,13 @@ from typing import IO, Any, TypeVar
 from .. import _core
 from ..base.arrays import cpus
 from ..base.errors import FormatError, check_choice, format_error
+from ..base.notes import Note
 from . import inflate
-from . import kinds as detect
+from .kinds import HEAD, KINDS, kind_of
 
 File = str | os.PathLike[str] | IO[bytes]
 _T = TypeVar("_T")
+_MOST_THREADS = 1024
 
 
 @dataclass
@@ -37,11 +40,9 @@ class Options:
             raise ValueError(f"threads must be at least 1, not {self.threads}")
 
     def for_engine(self) -> _core.ReadOptions:
-        simd = os.environ.get("HATCHIO_SIMD", "").lower() not in ("off", "0")
-        threads = min(self.threads or cpus(), 1024)
         return {
-            "threads": threads,
-            "simd": simd,
+            "threads": min(self.threads or cpus(), _MOST_THREADS),
+            "simd": os.environ.get("HATCHIO_SIMD", "").lower() not in ("off", "0"),
             "skip_errors": self.errors == "skip",
             "chunk": self.chunk,
             "progress": self.progress,
@@ -52,28 +53,42 @@ def is_path(source: object) -> bool:
     return isinstance(source, str | bytes | os.PathLike)
 
 
+def is_reusable(file: Any) -> bool:
+    """Whether it can be read a second time."""
+    return is_path(file) and os.path.isfile(file)
+
+
 def name_of(source: Any) -> str:
     name = source if is_path(source) else getattr(source, "name", None)
     return os.fsdecode(name) if name and is_path(name) else f"<{type(source).__name__}>"
 
 
-def _pieces_of(file: Any, notes: list[str]) -> Iterator[bytes]:
+def _pieces_of(file: Any, notes: list[Note]) -> Iterator[bytes]:
     # read1 hands over what a cut gzip.open() has before it raises.
-    read = file.read1 if getattr(type(file), "read1", None) not in _NO_READ1 else file.read
+    has_read1 = getattr(type(file), "read1", None) not in (None, io.BufferedIOBase.read1)
+    read = file.read1 if has_read1 else file.read
     try:
         while piece := read(inflate.PIECE):
             if isinstance(piece, str):
                 raise TypeError("the file is open in text mode: open it with 'rb'")
             yield bytes(piece)
     except EOFError:
-        notes.append("the compressed data is cut off: what follows is missing")
+        notes.append(Note("the compressed data is cut off: what follows is missing", lost=True))
 
 
-_NO_READ1 = (None, io.BufferedIOBase.read1)
+def _wide_encoding(head: bytes) -> str | None:
+    """UTF-16 or UTF-32, as a redirect in PowerShell writes, with or without its mark."""
+    if head.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
+        return "utf-32"
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return "utf-16"
+    if re.match(rb"(?:[\t-~]\0){12}", head):
+        return "utf-16-le"
+    return "utf-16-be" if re.match(rb"(?:\0[\t-~]){12}", head) else None
 
 
 def _to_utf8(
-    pieces: Iterator[bytes], encoding: str, name: str, notes: list[str]
+    pieces: Iterator[bytes], encoding: str, name: str, notes: list[Note]
 ) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
     offset = 0
@@ -86,47 +101,50 @@ def _to_utf8(
         if text:
             yield text.encode("utf-8", "surrogatepass")
     if decoder.getstate()[0]:
-        notes.append(f"the {encoding} text is cut off within a character, at byte {offset}")
+        cut = f"the {encoding} text is cut off within a character, at byte {offset}"
+        notes.append(Note(cut, lost=True))
+
+
+def _in_place(file: Any) -> int | bytes | None:
+    """The descriptor or the bytes of a file that the engine can read by itself."""
+    raw = file.raw if type(file) is io.BufferedReader else file
+    if type(raw) is io.FileIO and raw.readable():
+        status = os.fstat(raw.fileno())
+        if stat.S_ISREG(status.st_mode) and status.st_size > 0 and file.tell() == 0:
+            return raw.fileno()
+    elif isinstance(file, io.BytesIO) and type(file).read is io.BytesIO.read and file.tell() == 0:
+        return file.getvalue()
+    return None
 
 
 class Input:
-    """An open input. A plain regular file is read in place; all else streams through Python."""
+    """An open input. A plain regular file is read in place; all else streams through Python.
 
-    def __init__(self, file: Any, name: str) -> None:
+    `kind` is its key in ``KINDS``, or None. If it is given, the file is not sniffed again.
+    """
+
+    def __init__(self, file: Any, name: str, kind: str | None = None) -> None:
         self.name = name
-        self.notes: list[str] = []
-        self._direct: int | bytes | None = None
+        self.notes: list[Note] = []
+        self._direct = _in_place(file)
         self._pieces = _pieces_of(file, self.notes)
         self._pending = b""
-        self.head = self._direct_head(file)
-        if (
-            self._direct is None
-            or inflate.compression_of(self.head)
-            or detect.wide_encoding(self.head)
-        ):
+        self.head = b""
+        wanted = HEAD if kind is None else 32  # enough to see what wraps it
+        if isinstance(self._direct, int):
+            self.head = os.pread(self._direct, wanted, 0)
+        elif self._direct is not None:
+            self.head = self._direct[:wanted]
+        if self._direct is None or inflate.compression_of(self.head) or _wide_encoding(self.head):
             self._direct = None
             self._unwrap()
-        self.kind = detect.kind_of(self.head)
-
-    def _direct_head(self, file: Any) -> bytes:
-        raw = file.raw if type(file) is io.BufferedReader else file
-        if type(raw) is io.FileIO and raw.readable():
-            status = os.fstat(raw.fileno())
-            if stat.S_ISREG(status.st_mode) and status.st_size > 0 and file.tell() == 0:
-                self._direct = raw.fileno()
-                return os.pread(raw.fileno(), detect.HEAD, 0)
-        elif (
-            isinstance(file, io.BytesIO) and type(file).read is io.BytesIO.read and file.tell() == 0
-        ):
-            self._direct = file.getvalue()
-            return self._direct[: detect.HEAD]
-        return b""
+        self.kind = kind or kind_of(self.head)
 
     def _peek(self) -> None:
         head = bytearray()
-        while len(head) < detect.HEAD and (piece := next(self._pieces, b"")):
+        while len(head) < HEAD and (piece := next(self._pieces, b"")):
             head += piece
-        self.head = bytes(head[: detect.HEAD])
+        self.head = bytes(head[:HEAD])
         self._pieces = itertools.chain([bytes(head)] if head else [], self._pieces)
 
     def _unwrap(self) -> None:
@@ -134,10 +152,10 @@ class Input:
         if method := inflate.compression_of(self.head):
             self._pieces = inflate.decompress(self._pieces, method, self.name, self.notes)
             self._peek()
-        if again := inflate.compression_of(self.head):
-            cause = f"the {method} data holds {again} data: unpack it once"
-            raise FormatError(cause, self.name, offset=0)
-        if encoding := detect.wide_encoding(self.head):
+            if again := inflate.compression_of(self.head):
+                cause = f"the {method.name} data holds {again.name} data: unpack it once"
+                raise FormatError(cause, self.name, offset=0)
+        if encoding := _wide_encoding(self.head):
             self._pieces = _to_utf8(self._pieces, encoding, self.name, self.notes)
             self._peek()
 
@@ -146,12 +164,17 @@ class Input:
         self._pending = piece[size:]
         return piece[:size]
 
+    @property
+    def size(self) -> int | None:
+        """The bytes of a plain file on disk; None for all else."""
+        return os.fstat(self._direct).st_size if isinstance(self._direct, int) else None
+
     def stream(self) -> int | bytes | Callable[[int], bytes]:
-        """For a reader that goes through its input once."""
+        """The source for a reader that goes through its input once."""
         return self._read if self._direct is None else self._direct
 
     def whole(self, limit: float = float("inf")) -> int | bytes | bytearray:
-        """For a reader that seeks. A stream is read no further than just past the limit."""
+        """The source for a reader that seeks. A stream is read no further than past the limit."""
         if self._direct is not None:
             return self._direct
         data = bytearray()
@@ -162,13 +185,15 @@ class Input:
     def expect(self, *kinds: str) -> None:
         """Refuse an input that is clearly something else. The engine judges the unclear ones."""
         if self.kind is not None and self.kind not in kinds:
-            raise self.refusal(f"this looks like {detect.KINDS[self.kind]}")
+            raise self.refusal(f"this looks like {KINDS[self.kind].description}")
+
+    def _with_notes(self, cause: str) -> str:
+        return "; ".join([cause, *(note.text for note in self.notes)])
 
     def refusal(self, cause: str) -> FormatError:
-        cause = "; ".join([cause, *self.notes])
         if b"\0" in self.head or not self.head:
-            return FormatError(cause, self.name, offset=0)
-        return FormatError(cause, self.name, line=1)
+            return FormatError(self._with_notes(cause), self.name, offset=0)
+        return FormatError(self._with_notes(cause), self.name, line=1)
 
     def run(self, reader: Callable[..., _T], *arguments: Any) -> _T:
         """Call a reader of the engine, and give its errors this input's name."""
@@ -176,33 +201,27 @@ class Input:
             return reader(*arguments)
         except _core.ParseError as error:
             [fault] = error.args
-            fault["cause"] = "; ".join([fault["cause"], *self.notes])
+            fault["cause"] = self._with_notes(fault["cause"])
             raise format_error(fault, self.name) from None
         except OSError as error:
             error.filename = error.filename or self.name
             raise
 
-    def all_notes(self, from_engine: list[tuple[int, str, int]]) -> list[str]:
-        counted = [
-            note["text"]
-            if note["count"] == 1
-            else f"{note['text']} (and {note['count'] - 1:,} more like it)"
-            for note in from_engine
-        ]
-        return [*self.notes, *counted]
+    def all_notes(self, from_engine: list[_core.Note]) -> list[Note]:
+        return [*self.notes, *map(Note.of_engine, from_engine)]
 
 
 @contextlib.contextmanager
-def opened(source: Any) -> Iterator[Input]:
+def opened(source: Any, kind: str | None = None) -> Iterator[Input]:
     """Open a path, and close it afterwards. A file object stays open."""
     if isinstance(source, Input):
         yield source
     elif is_path(source):
         with open(source, "rb", buffering=0) as file:
-            yield Input(file, name_of(source))
+            yield Input(file, name_of(source), kind)
     elif isinstance(source, io.TextIOBase):
         raise TypeError("the file is open in text mode: open it with 'rb', or pass its path")
     elif hasattr(source, "read"):
-        yield Input(source, name_of(source))
+        yield Input(source, name_of(source), kind)
     else:
         raise TypeError(f"expected a path or a binary file, not {type(source).__name__}")

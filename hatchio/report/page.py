@@ -16,10 +16,12 @@ from .. import __version__
 from ..base.errors import require
 from ..base.text import escape_surrogates, moment, printable, seconds, size
 from ..formats.dxt.analysis import questions
-from ..formats.dxt.analysis.findings import Finding
+from ..formats.dxt.filters import Filter
+from ..formats.dxt.findings import Finding, mask_of
 from ..formats.dxt.model import Requests
 from ..plot import style
 from ..plot.boxes import Boxes
+from ..table.result import model_of
 
 if TYPE_CHECKING:
     from ..formats.dxt.result import IOTrace
@@ -59,7 +61,9 @@ def _proofs(requests: Requests, findings: Sequence[Finding]) -> list[str]:
     pictures = []
     for finding in findings:
         colors = [style.PALE_GREY, style.VERMILION]
-        boxes = Boxes(requests["start"], requests["end"], requests.process, finding._mask, colors)
+        boxes = Boxes(
+            requests["start"], requests["end"], requests.process, mask_of(finding), colors
+        )
         height = min(max(12 * requests.process_count, 24), 120)
         imsave(png := io.BytesIO(), boxes.thumbnail(960, height), format="png", pil_kwargs=_QUICKLY)
         pictures.append(_embedded(png))
@@ -68,8 +72,8 @@ def _proofs(requests: Requests, findings: Sequence[Finding]) -> list[str]:
 
 def _facts(trace: IOTrace) -> dict[str, str]:
     job, facts = trace.job, {}
-    if len(trace._jobs) > 1:
-        facts["logs"] = f"{len(trace._jobs):,}; the first is described here"
+    if len(model_of(trace).jobs) > 1:
+        facts["logs"] = f"{len(model_of(trace).jobs):,}; the first is described here"
     known: dict[str, tuple[Any, Any]] = {
         "job": (job.id, str),
         "command": (job.command, str),
@@ -92,14 +96,14 @@ def _cells(totals: Iterable[tuple[str, dict[str, float]]]) -> list[list[str]]:
 
 
 def _describe(name: str, trace: IOTrace) -> dict[str, Any]:
-    layer, findings = trace._of_one_module({})._requests(), trace.findings()
-    totals, files = _totals(trace._requests(), "op"), _totals(layer, "file")
+    layer, findings = model_of(trace).of_one_module(Filter()), trace.findings()
+    totals, files = _totals(model_of(trace).filtered(), "op"), _totals(layer, "file")
     kinds = {"Timeline": (4.6, "timeline"), "Heat map": (4, "heatmap")} if len(trace) else {}
     return {
         "name": escape_surrogates(name),
         "facts": _facts(trace),
         "warnings": trace.warnings,
-        "partial": trace._is_partial,
+        "partial": model_of(trace).is_partial,
         "figures": totals,
         "totals": _cells(totals.items()),
         "findings": findings,

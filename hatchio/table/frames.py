@@ -1,4 +1,4 @@
-"""Checking the columns of a user's DataFrame."""
+"""DataFrames at the border: making one, and checking the columns of a user's."""
 
 from __future__ import annotations
 
@@ -11,6 +11,12 @@ from ..base.arrays import Array
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def frame(columns: dict[str, Any]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(columns)
 
 
 def need(frame: pd.DataFrame, names: Sequence[str]) -> None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, code_type
 from ..base.caching import cached
+from ..base.storing import State
 from ..base.text import escape_bytes, escape_surrogates
 
 if TYPE_CHECKING:
@@ -98,8 +99,12 @@ class Labels:
     def __len__(self) -> int:
         return len(self.packed[1])
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("packed", "has_ids", "keep_order")}
+    def state(self) -> State:
+        return {"packed": self.packed, "has_ids": self.has_ids, "keep_order": self.keep_order}
+
+    @classmethod
+    def from_state(cls, state: State) -> Labels:
+        return cls(state["packed"], ids=state["has_ids"], keep_order=state["keep_order"])
 
     def raw(self) -> list[bytes]:
         return (

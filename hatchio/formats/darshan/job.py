@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...base.storing import State, Stored
 from ...base.text import escape_bytes
 
 _SLOTS = (
@@ -16,7 +18,7 @@ _PARTIAL_BITS = ("POSIX", "MPIIO", "LUSTRE")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class Job(Stored):
     """What a Darshan log says about its job. A field that the input lacks is None or empty.
 
     Attributes
@@ -55,6 +57,29 @@ class Job:
     _whole_seconds: bool = field(default=False, repr=False)
     _rounded: bool = field(default=False, repr=False)  # a text has four decimals of each time
 
+    def _state(self) -> State:
+        return {name.removeprefix("_"): value for name, value in vars(self).items()}
+
+    def _restore(self, state: State) -> None:
+        for each in dataclasses.fields(self):
+            if (key := each.name.removeprefix("_")) in state:
+                vars(self)[each.name] = state[key]
+
+
+def start_ns(job: Job) -> int | None:
+    """The job's start in Unix nanoseconds, exactly."""
+    return job._start_ns
+
+
+def has_whole_seconds(job: Job) -> bool:
+    """Whether the fraction of its start is lost, as in texts and in older logs."""
+    return job._whole_seconds
+
+
+def has_rounded_times(job: Job) -> bool:
+    """Whether its requests come from a text, which has four decimals of each time."""
+    return job._rounded
+
 
 def _partial(bits: int) -> tuple[str, ...]:
     return tuple(name for i, name in enumerate(_PARTIAL_BITS) if bits >> i & 1)
@@ -65,7 +90,7 @@ def _pairs(lines: list[str], separator: str) -> list[tuple[str, str]]:
 
 
 def job_of_log(fields: dict[str, Any]) -> Job:
-    (start, start_ns), (end, end_ns) = fields["start"], fields["end"]
+    (start, start_part), (end, end_part) = fields["start"], fields["end"]
     whole_seconds = fields["version"] < "3.41"
     # An argument may hold a newline, so the command runs until the first line of a mount.
     text = escape_bytes(fields["command"])
@@ -76,9 +101,9 @@ def job_of_log(fields: dict[str, Any]) -> Job:
         id=fields["jobid"],
         command=command.rstrip(),
         ranks=fields["nprocs"],
-        start=start + start_ns / 1e9,
-        end=end + end_ns / 1e9 if end else None,
-        run_time=end - start + (end_ns - start_ns) / 1e9 + whole_seconds if end else None,
+        start=start + start_part / 1e9,
+        end=end + end_part / 1e9 if end else None,
+        run_time=end - start + (end_part - start_part) / 1e9 + whole_seconds if end else None,
         uid=fields["uid"],
         metadata=dict(_pairs(escape_bytes(fields["metadata"]).split("\n"), "=")),
         version=fields["version"],
@@ -89,7 +114,7 @@ def job_of_log(fields: dict[str, Any]) -> Job:
         ),
         partial=_partial(fields["partial"]),
         mounts={path: kind for kind, path in reversed(mounts)},
-        _start_ns=start * 10**9 + start_ns,
+        _start_ns=start * 10**9 + start_part,
         _whole_seconds=whole_seconds,
     )
 
@@ -126,26 +151,3 @@ def job_of_text(header: bytes, partial_bits: int) -> Job:
         _whole_seconds=True,
         _rounded=True,
     )
-
-
-def notes_about(job: Job, has_files: bool, explained: bool) -> list[str]:
-    """What a job's header says is missing. `explained`: the reader has already said why."""
-    notes = []
-    for module in job.partial:
-        name, lost = (module, "layouts") if module == "LUSTRE" else (f"DXT_{module}", "requests")
-        notes.append(
-            f"the {name} module is partial: Darshan ran out of memory for it, and later {lost} "
-            "were never recorded. Raise DARSHAN_MODMEM (MiB), and MAX_RECORDS for the module in "
-            "the file that DARSHAN_CONFIG_PATH names"
-        )
-    if has_files or explained or any(module.startswith("DXT") for module in job.modules):
-        return notes
-    modules = ", ".join(job.modules) or "none"
-    if job.start is not None and job.end is None:
-        cause = (
-            "the job never finished, so its log has no DXT data: Darshan writes that at shutdown"
-        )
-    else:
-        cause = "the log has no DXT data"
-    advice = "To record it, run the job with DXT_ENABLE_IO_TRACE=1"
-    return [*notes, f"{cause}. Its modules: {modules}. {advice}"]

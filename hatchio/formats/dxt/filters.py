@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
-from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from ...base.arrays import Array
 from ...base.text import escape_surrogates
+from ...table.choices import Ranks, Span, either, rank_array, time_span
 from ...table.labels import file_label
 
 MODULES = ("POSIX", "MPIIO")
 OPS = ("read", "write")
+POSIX, MPIIO = 0, 1
+READ, WRITE = 0, 1
+BOTH = 0b11
 
 Names = str | Iterable[str] | None
 Files = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
-Ranks = int | Iterable[int] | None
-Span = tuple[float | None, float | None] | None
 
 _SLACK = 1e-5  # above the rounding of a Unix time in a float
 
@@ -36,39 +38,14 @@ def code_of(option: str, value: object, choices: tuple[str, ...]) -> int:
 
 def _bits(option: str, values: Names, choices: tuple[str, ...]) -> int:
     if values is None:
-        return 3
+        return BOTH
     listed = [values] if isinstance(values, str) or not isinstance(values, Iterable) else values
     return sum({1 << code_of(option, value, choices) for value in listed})
 
 
-def rank_array(ranks: Ranks) -> Array | None:
-    """Sorted and distinct."""
-    if ranks is None:
-        return None
-    listed: Any = [ranks] if isinstance(ranks, Number) else ranks
-    array = np.asarray(listed if hasattr(listed, "__array__") else list(listed)).ravel()
-    if len(array) and (array.dtype.kind not in "iuf" or (array != np.round(array)).any()):
-        raise TypeError(f"ranks must be whole numbers, not {ranks!r}")
-    return np.unique(array.astype(np.int64))
-
-
-def time_span(time: Span) -> tuple[float, float] | None:
-    if time is None:
-        return None
-    try:
-        first, last = time
-        span = (
-            -math.inf if first is None else float(first),
-            math.inf if last is None else float(last),
-        )
-    except (TypeError, ValueError):
-        raise TypeError(f"time must be a pair (from, to) in seconds, not {time!r}") from None
-    if not span[0] <= span[1]:
-        raise ValueError(f"time must run from earlier to later, not {time!r}")
-    return span
-
-
 class Filter:
+    """What a user asked for. `modules` and `ops` have a bit for each code."""
+
     def __init__(
         self,
         module: Names = None,
@@ -77,6 +54,7 @@ class Filter:
         files: Files = None,
         time: Span = None,
     ) -> None:
+        self.names_modules = module is not None
         self.modules = _bits("module", module, MODULES)
         self.ops = _bits("op", op, OPS)
         self.ranks = rank_array(ranks)
@@ -88,19 +66,25 @@ class Filter:
 
     @classmethod
     def of(cls, filters: dict[str, Any]) -> Filter:
-        """From keyword arguments. Iterators among them become lists, so they can be used again."""
-        for name, value in filters.items():
-            if name not in ("module", "op", "ranks", "files", "time"):
+        """From a user's keyword arguments."""
+        for name in filters:
+            if name not in ("module", "op", "rank", "ranks", "files", "time"):
                 raise TypeError(
                     f"unknown option {name!r}; the filters are module, op, ranks, files and time"
                 )
-            filters[name] = list(value) if isinstance(value, Iterator) else value
-        return cls(**filters)
+        others = {name: value for name, value in filters.items() if name not in ("rank", "ranks")}
+        return cls(ranks=either(filters.get("rank"), filters.get("ranks")), **others)
+
+    def of_module(self, module: int) -> Filter:
+        """The same, for this module alone."""
+        narrowed = copy.copy(self)
+        narrowed.modules = 1 << module
+        return narrowed
 
     @property
     def picks(self) -> bool:
         """Whether it filters by more than the module."""
-        return self.ops != 3 or any(
+        return self.ops != BOTH or any(
             each is not None for each in (self.ranks, self.files, self.time)
         )
 
@@ -145,7 +129,7 @@ class Filter:
         """None if there is nothing to filter by."""
         tests = []
         for name, bits in (("module", self.modules), ("op", self.ops)):
-            if bits != 3:
+            if bits != BOTH:
                 tests.append(columns[name] == bits - 1)
         if self.ranks is not None:
             tests.append(np.isin(columns["rank"], self.ranks))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-from typing import Any
 
 import numpy as np
 
@@ -15,18 +14,18 @@ from ...graph.structure import sorted_codes, texts
 from .model import Requests
 
 
-def graphframe(requests: Requests, metadata: dict[str, Any]) -> GraphFrame:
+def graphframe(requests: Requests) -> GraphFrame:
     pair, rows = group(requests["module"], requests["file"], requests["op"], requests.process)
     module, file, op = (requests[name][rows] for name in ("module", "file", "op"))
-    paths = requests.labels["file"]
+    paths = requests.categories["file"]
     split = [posixpath.split(path) for path in paths.tolist()]
     folders = texts([folder or "." for folder, _ in split])
     names = texts([name or path for (_, name), path in zip(split, paths)])
     levels = {
-        "module": (module, requests.labels["module"][module]),
+        "module": (module, requests.categories["module"][module]),
         "directory": (sorted_codes(folders)[file], folders[file]),
         "file": (file, names[file]),
-        "op": (op, requests.labels["op"][op]),
+        "op": (op, requests.categories["op"][op]),
     }
     node, count = np.full(len(rows), -1), 0
     parents, attrs = [], []
@@ -46,4 +45,5 @@ def graphframe(requests: Requests, metadata: dict[str, Any]) -> GraphFrame:
     }
     frames = dict(zip(("name", "type", "file", "module"), map(np.concatenate, zip(*attrs))))
     leaves = Rows(node, requests.process[rows], metrics, requests.levels)
+    metadata = {"origin": requests.origin, "job": requests.job.id}
     return hierarchy(frames, np.concatenate(parents), leaves, list(metrics), metadata)

@@ -1,33 +1,60 @@
-"""The requests that a question is about."""
+"""The requests of a trace, with their jobs and the storage that they went to."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
-from ...base.arrays import Array, group
+from ...base.arrays import Array, add_up, group, run_starts, unsort
 from ...base.caching import cached
+from ...base.storing import State
+from ...table.model import Model
+from ..darshan.job import Job
+from .filters import BOTH, MPIIO, POSIX, Filter
+from .storage import Storage
 
-POSIX, MPIIO = 0, 1
-READ, WRITE = 0, 1
 
+@dataclass(eq=False, kw_only=True)
+class Requests(Model):
+    """The columns of an IOTrace.
 
-@dataclass
-class Requests:
-    """Columns as an IOTrace has them, and what its file system knows about them."""
+    What is cached here is as long as the columns, so a question works on the object that
+    `filtered` returns, and the cache goes with it.
+    """
 
-    columns: Mapping[str, Array]
-    labels: Mapping[str, Array]
-    stripes: Callable[[], tuple[Array, Array] | None]  # size and count at each request, or 0
-    ost_parts: Callable[[], Iterator[tuple[Array, Array, Array]]]  # request, OST, bytes; in batches
+    jobs: list[Job]
+    sources: list[str] = field(default_factory=list)  # the name of each job's input
+    storage: Storage = field(default_factory=Storage)
+    is_selection: bool = False  # the user has left out some of the job's requests
+    is_partial: bool = False  # the input has
 
-    def __len__(self) -> int:
-        return len(self.columns["rank"])
+    def state(self) -> State:
+        return super().state() | {
+            "jobs": self.jobs,
+            "sources": self.sources,
+            "storage": self.storage.state(),
+            "is_selection": self.is_selection,
+            "is_partial": self.is_partial,
+        }
 
-    def __getitem__(self, name: str) -> Array:
-        return self.columns[name]
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(
+            **cls.common_fields(state),
+            jobs=state["jobs"],
+            sources=state["sources"],
+            storage=Storage.from_state(state["storage"]),
+            is_selection=state["is_selection"],
+            is_partial=state["is_partial"],
+        )
+
+    @property
+    def job(self) -> Job:
+        """The one that started first."""
+        return min(self.jobs, key=lambda job: np.inf if job.start is None else job.start)
 
     @cached
     def seconds(self) -> Array:
@@ -58,13 +85,70 @@ class Requests:
         return self.values(self.process_keys, self._processes[1])
 
     def values(self, keys: list[str], rows: Array) -> dict[str, Array]:
-        """Some rows of some columns, with text in the place of codes."""
-        return {
-            key: self.labels[key][self[key][rows]] if key in self.labels else self[key][rows]
-            for key in keys
-        }
+        return self.table.values(keys, rows)
+
+    def used(self, name: str) -> Array:
+        """The values that occur in a column, sorted."""
+        column = self[name]
+        return np.unique(column[run_starts(column)])
+
+    def stripes(self) -> tuple[Array, Array] | None:
+        """The stripe size and count at each request, or 0; None if no file has a layout."""
+        return self.storage.stripes(self.columns)
+
+    def ost_parts(self) -> Iterator[tuple[Array, Array, Array]]:
+        """The request, OST and bytes of each part of each request, in batches."""
+        return self.storage.parts_in_batches(self.columns)
 
     def span(self) -> tuple[float, float]:
         if len(self) == 0:
             return 0.0, 0.0
         return float(self["start"].min()), float(max(self["end"].max(), self["start"].max()))
+
+    def job_span(self) -> tuple[float, float]:
+        """From the job's start to its end, and further if requests lie outside that."""
+        first, last = self.span()
+        ends = [job.end - self.origin for job in self.jobs if job.end is not None]
+        if self.is_selection or not ends:
+            return first, last
+        return min(first, 0.0), max(last, *ends)
+
+    def cohorts(self) -> Array:
+        """For each log, a number that it shares with those whose jobs overlap it in time."""
+        times = [(job.start, job.end) for job in self.jobs]
+        if any(None in each for each in times):
+            return np.zeros(len(times), np.int32)
+        start, end = np.array(times).T
+        order = np.argsort(start)
+        apart = start[order][1:] > np.maximum.accumulate(end[order])[:-1] + 1
+        return unsort(order, np.cumsum(np.append(False, apart), dtype=np.int32))
+
+    def take(self, rows: Array) -> Self:
+        table = self.table.take(rows)
+        is_selection = self.is_selection or len(table) != len(self)
+        return replace(
+            self, table=table, storage=self.storage.take(rows), is_selection=is_selection
+        )
+
+    def mask(self, wanted: Filter) -> Array | None:
+        return wanted.mask(self.columns, lambda: self.table.labels["file"].names)
+
+    def filtered(self, wanted: Filter | None = None) -> Self:
+        """Always a new object. One module of a job is still the job, and no selection."""
+        mask = None if wanted is None else self.mask(wanted)
+        if wanted is None or mask is None or mask.all():
+            return replace(self)
+        return replace(self.take(mask), is_selection=self.is_selection or wanted.picks)
+
+    def of_one_module(self, wanted: Filter) -> Self:
+        """Of the module asked for. Else of POSIX, unless it moved under 1% of MPI-IO's bytes."""
+        if wanted.modules != BOTH:
+            return self.filtered(wanted)
+        if wanted.names_modules:
+            raise ValueError("choose one module: POSIX and MPI-IO see the same bytes")
+        module = POSIX
+        if self["module"].any():
+            posix, mpiio = add_up(self["module"], self["length"], 2)
+            if self["module"].all() or 100 * posix < mpiio:
+                module = MPIIO
+        return self.filtered(wanted.of_module(module))

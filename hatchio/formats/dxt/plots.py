@@ -3,58 +3,53 @@
 from __future__ import annotations
 
 import functools
-import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...base.arrays import Array, group
 from ...base.errors import check_choice
-from ...base.text import printable, seconds, size
+from ...base.text import printable, seconds, short_names, size
 from ...plot import charts, style, timeline
 from ...plot.boxes import Boxes
-from .analysis import binning
+from .analysis import binning, questions
 from .filters import Filter
+from .model import Requests
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from .result import IOTrace
 
 KINDS = ("timeline", "phases", "offsets", "spatial", "bandwidth", "heatmap", "osts", "sizes")
 _OP_COLORS = {"read": style.BLUE, "write": style.VERMILION}
 
 
-def short_names(paths: list[str]) -> list[str]:
-    """Without the folders that all share."""
-    shared = os.path.commonprefix(paths).rfind("/") + 1  # noqa: RUF071
-    return [path[shared:] or path for path in paths]
-
-
-def _process_names(trace: IOTrace, source: Array, rank: Array) -> list[str]:
-    ids = [job.id for job in trace._jobs]
+def _process_names(requests: Requests, source: Array, rank: Array) -> list[str]:
+    ids = [job.id for job in requests.jobs]
     by_id = None not in ids and len(set(ids)) == len(ids)
-    jobs = [f"job {each}" for each in ids] if by_id else short_names(trace._sources)
+    jobs = [f"job {each}" for each in ids] if by_id else short_names(requests.sources)
     return [f"{jobs[job]}, rank {each}" for job, each in zip(source.tolist(), rank.tolist())]
 
 
-def lanes_of(trace: IOTrace, rows: str) -> timeline.Lanes:
+def lanes_of(requests: Requests, rows: str) -> timeline.Lanes:
     check_choice("rows", rows, ("rank", "file", "host"))
-    columns = trace.columns
+    columns = requests.columns
     if rows != "rank":
-        labels = trace._table.labels[rows]
+        labels = requests.table.labels[rows]
         lane, firsts = group(labels.places[columns[rows]])
         return timeline.Lanes(rows, lane, short_names(labels.array[columns[rows][firsts]].tolist()))
-    if len(trace._jobs) == 1:
+    if len(requests.jobs) == 1:
         return timeline.Lanes("rank", columns["rank"])
     lane, firsts = group(columns["source"], columns["rank"])
     return timeline.Lanes(
-        "process", lane, _process_names(trace, columns["source"][firsts], columns["rank"][firsts])
+        "process",
+        lane,
+        _process_names(requests, columns["source"][firsts], columns["rank"][firsts]),
     )
 
 
-def _coloring(trace: IOTrace, color: str) -> timeline.Coloring:
-    columns = trace.columns
+def _coloring(requests: Requests, color: str) -> timeline.Coloring:
+    columns = requests.columns
     if color == "op":
         return timeline.Coloring(columns["op"], list(_OP_COLORS), list(_OP_COLORS.values()))
     if color == "module":
@@ -63,16 +58,16 @@ def _coloring(trace: IOTrace, color: str) -> timeline.Coloring:
         )
     if color == "size":
         return timeline.by_size(columns["length"])
-    lanes = lanes_of(trace, color)
+    lanes = lanes_of(requests, color)
     lane, firsts = group(lanes.lane)
     names = lanes.names or [f"rank {rank}" for rank in lanes.lane[firsts].tolist()]
     return timeline.by_name(lane, names, columns["end"] - columns["start"], color)
 
 
-def _describe(trace: IOTrace, row: int) -> str:
+def _describe(requests: Requests, row: int) -> str:
     cell = {
         name: values[0]
-        for name, values in trace._requests().values(list(trace.columns), np.array([row])).items()
+        for name, values in requests.values(list(requests.columns), np.array([row])).items()
     }
     offset = f"offset {cell['offset']:,}" if cell["offset"] >= 0 else "unknown offset"
     return printable(
@@ -82,73 +77,72 @@ def _describe(trace: IOTrace, row: int) -> str:
 
 
 def _kinds(
-    ax: Axes, trace: IOTrace, color: str
+    ax: Axes, requests: Requests, color: str
 ) -> tuple[Array, list[Any], list[tuple[float, float]]]:
-    is_call = trace.columns["module"].view(bool)
+    is_call = requests["module"].view(bool)
     outer = is_call if is_call.any() and not is_call.all() else None
     return timeline.layered(
-        ax, _coloring(trace, color), outer, None if color == "module" else "MPI-IO"
+        ax, _coloring(requests, color), outer, None if color == "module" else "MPI-IO"
     )
 
 
 def draw_timeline(
-    ax: Axes, trace: IOTrace, rows: str, color: str, shift: Array | None = None
+    ax: Axes, requests: Requests, rows: str, color: str, shift: Array | None = None
 ) -> timeline.Lanes:
-    lanes = lanes_of(trace, rows)
-    kind, colors, bands = _kinds(ax, trace, color)
+    lanes = lanes_of(requests, rows)
+    kind, colors, bands = _kinds(ax, requests, color)
     start, end = (
-        trace.columns[name] if shift is None else trace.columns[name] + shift
-        for name in ("start", "end")
+        requests[name] if shift is None else requests[name] + shift for name in ("start", "end")
     )
     timeline.finish(
         ax,
         Boxes(start, end, lanes.lane, kind, colors, bands=bands),
-        functools.partial(_describe, trace),
+        functools.partial(_describe, requests),
         "no requests",
     )
     style.label_lanes(ax, lanes.label, lanes.names)
     return lanes
 
 
-def _draw_offsets(ax: Axes, trace: IOTrace, against_time: bool, rows: str, color: str) -> None:
-    known = trace.columns["offset"] >= 0
-    trace = trace if known.all() else trace[known]
-    kind, colors, bands = _kinds(ax, trace, color)
-    first = trace.columns["offset"].astype(float)
-    last = first + np.maximum(trace.columns["length"], 0)
+def _draw_offsets(ax: Axes, requests: Requests, against_time: bool, rows: str, color: str) -> None:
+    known = requests["offset"] >= 0
+    requests = requests if known.all() else requests.take(known)
+    kind, colors, bands = _kinds(ax, requests, color)
+    first = requests["offset"].astype(float)
+    last = first + np.maximum(requests["length"], 0)
     if against_time:
-        boxes = Boxes(
-            trace.columns["start"], trace.columns["end"], (first, last), kind, colors, outline=1.0
-        )
+        boxes = Boxes(requests["start"], requests["end"], (first, last), kind, colors, outline=1.0)
     else:
-        lanes = lanes_of(trace, rows)
+        lanes = lanes_of(requests, rows)
         boxes = Boxes(first, last, lanes.lane, kind, colors, bands=bands)
         style.label_lanes(ax, lanes.label, lanes.names)
     timeline.finish(
-        ax, boxes, functools.partial(_describe, trace), "no requests with a known offset"
+        ax, boxes, functools.partial(_describe, requests), "no requests with a known offset"
     )
-    files = len(trace._used("file"))
+    files = len(requests.used("file"))
     style.label_bytes(
         ax.yaxis if against_time else ax.xaxis, "offset" + f", in {files:,} files" * (files > 1)
     )
 
 
-def _draw_phases(ax: Axes, trace: IOTrace, color: str) -> None:
-    lanes, phases = draw_timeline(ax, trace, "rank", color), trace.phases()
+def _draw_phases(ax: Axes, requests: Requests, color: str) -> None:
+    lanes, phases = (
+        draw_timeline(ax, requests, "rank", color),
+        questions.phases(requests.of_one_module(Filter()), None),
+    )
     slowest = phases["slowest_rank"].to_numpy()
     if lanes.names is not None:
-        processes = {key: lane for lane, key in enumerate(zip(*trace._requests().levels.values()))}
+        processes = {key: lane for lane, key in enumerate(zip(*requests.levels.values()))}
         slowest = np.array([processes[key] for key in zip(phases["slowest_source"], slowest)])
     charts.mark_phases(ax, phases["start"].to_numpy(), phases["end"].to_numpy(), slowest)
 
 
 def _draw_binned(
-    ax: Axes, whole: IOTrace, kind: str, color: str, bins: int, filters: dict[str, Any]
+    ax: Axes, whole: Requests, kind: str, color: str, bins: int, wanted: Filter
 ) -> None:
-    trace = whole._of_one_module(filters)
-    edges = binning.edges_for(whole._job_span(), Filter.of(filters).time, bins)
+    edges = binning.edges_for(whole, wanted, bins)
     if kind == "bandwidth":
-        rates = whole.bandwidth(by=color, bins=bins, **filters)
+        rates = binning.bandwidth(whole, wanted, color, edges)
         names = [
             " ".join(map(str, each)) if isinstance(each, tuple) else str(each)
             for each in rates.columns
@@ -156,39 +150,43 @@ def _draw_binned(
         colors = [_OP_COLORS[name] for name in names] if color == "op" else None
         charts.draw_rates(ax, edges, rates.to_numpy().T, short_names(names), colors)
     elif kind == "osts":
-        load = binning.ost_load(trace._requests(), edges)
+        load = binning.ost_load(whole.of_one_module(wanted), edges)
         charts.draw_heat(
             ax, edges, load.to_numpy(), np.arange(len(load)), "no request has a Lustre layout"
         )
         style.label_lanes(ax, "OST", [str(ost) for ost in load.index])
     else:
-        lanes = lanes_of(trace, "rank")
+        requests = whole.of_one_module(wanted)
+        lanes = lanes_of(requests, "rank")
         charts.draw_heat(
             ax,
             edges,
-            binning.by_process(trace._requests(), edges),
+            binning.by_process(requests, edges),
             lanes.lane[group(lanes.lane)[1]],
             "no bytes were moved",
         )
         style.label_lanes(ax, lanes.label, lanes.names)
 
 
-def _draw_sizes(ax: Axes, trace: IOTrace) -> None:
+def _draw_sizes(ax: Axes, requests: Requests) -> None:
     counts = (
-        trace.sizes().pivot(index=["at_least", "size"], columns="op", values="requests").fillna(0)
+        questions.sizes(requests, "op")
+        .pivot(index=["at_least", "size"], columns="op", values="requests")
+        .fillna(0)
     )
     series = [(op, counts[op].to_numpy(np.int64), _OP_COLORS[op]) for op in counts.columns]
     charts.draw_bars(ax, [name for _, name in counts.index], series, "requests")
 
 
 def plot(
-    trace: IOTrace,
+    requests: Requests,
+    *,
     ax: Axes | None,
     kind: str,
     rows: str,
     color: str,
     bins: int,
-    filters: dict[str, Any],
+    wanted: Filter,
 ) -> Axes:
     check_choice("kind", kind, KINDS)
     check_choice("rows", rows, ("rank", "file", "host"))
@@ -199,20 +197,19 @@ def plot(
         kind in ("heatmap", "osts", "sizes") or (kind, color) == ("bandwidth", "size")
     ):
         raise ValueError(f"color={color!r} does not apply to kind={kind!r}")
-    wanted = Filter.of(filters)
     ax = style.axes_or_new(ax)
     if kind not in ("spatial", "sizes"):
         timeline.time_axis(ax)
     if kind == "timeline":
-        draw_timeline(ax, trace._filtered(wanted), rows, color)
+        draw_timeline(ax, requests.filtered(wanted), rows, color)
     elif kind == "phases":
-        _draw_phases(ax, trace._filtered(wanted), color)
+        _draw_phases(ax, requests.filtered(wanted), color)
     elif kind in ("offsets", "spatial"):
-        _draw_offsets(ax, trace._filtered(wanted), kind == "offsets", rows, color)
+        _draw_offsets(ax, requests.filtered(wanted), kind == "offsets", rows, color)
     elif kind == "sizes":
-        _draw_sizes(ax, trace._of_one_module(filters))
+        _draw_sizes(ax, requests.of_one_module(wanted))
     else:
-        _draw_binned(ax, trace, kind, color, bins, filters)
+        _draw_binned(ax, requests, kind, color, bins, wanted)
     if kind not in ("spatial", "sizes"):
         timeline.show_span(ax, wanted.time)
     return ax

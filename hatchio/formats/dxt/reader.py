@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,19 @@ import numpy as np
 from ... import _core
 from ...base.arrays import code_type, spans
 from ...base.errors import warn
-from ...base.text import escape_bytes, printable
-from ...inputs import inflate
-from ...inputs.listing import Listing, Source, is_reusable, list_inputs
-from ...inputs.many import Parts, join_columns, origin_columns, read_parts
-from ...inputs.opening import Input, Options
+from ...base.text import escape_bytes
+from ...inputs.listing import Listing, Source, list_inputs
+from ...inputs.many import read_parts
+from ...inputs.opening import Input, Options, is_reusable
+from ...table.choices import Ranks, Span, either
 from ...table.labels import Labels, unpack
-from ...table.result import Table
-from ..darshan.job import Job, job_of_log, job_of_text, notes_about
-from .filters import MODULES, OPS, Files, Filter, Names, Ranks, Span
+from ...table.table import Table
+from ..darshan import inflaters
+from ..darshan.job import job_of_log, job_of_text
+from .filters import MODULES, OPS, Files, Filter, Names
+from .gaps import notes_about
+from .joining import join
+from .model import Requests
 from .result import IOTrace
 from .storage import KEY, Storage
 
@@ -37,14 +42,16 @@ def read_dxt(
     errors: str = "raise",
     threads: int | None = None,
     progress: bool = True,
+    rank: Ranks = None,
 ) -> IOTrace:
     """Read the DXT requests of Darshan logs, or of the text that darshan-dxt-parser prints.
 
     Parameters
     ----------
-    source : path, binary file, list, glob or directory
-        Plain, gzip, bzip2 or xz. Many logs give one trace on one clock, with a ``source`` column.
-    module, op, ranks, files, time
+    source : path, binary file, list, glob, directory or mapping
+        Plain, gzip, bzip2, xz or zstd. Many logs give one trace on one clock, with a ``source``
+        column. That holds their paths, or the labels of a mapping such as ``{"before": path}``.
+    module, op, ranks (or rank), files, time
         The filters of :meth:`IOTrace.select`. They apply while reading, so memory follows the
         rows kept.
     errors : "raise" or "skip"
@@ -58,48 +65,49 @@ def read_dxt(
     ------
     FormatError
         If an input is neither a log nor such a text, or is corrupt.
+
+    Examples
+    --------
+    >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"), module="MPIIO", op="write")
+    >>> trace.to_pandas()["rank"].unique().tolist()
+    [0, 1, 2, 3]
     """
-    wanted = Filter(module, op, ranks, files, time)
-    trace = read_listing(list_inputs(source, KINDS), wanted, Options(errors, threads), progress)
-    warn(trace.warnings)
-    return trace
+    wanted = Filter(module, op, either(rank, ranks), files, time)
+    requests = read_listing(list_inputs(source, KINDS), wanted, Options(errors, threads), progress)
+    warn(requests.notes)
+    return IOTrace(requests)
 
 
 def _read_all(
     listing: Listing, engine_filter: tuple[Any, ...], options: Options, show: bool
-) -> IOTrace:
+) -> Requests:
     reader = functools.partial(read_one, engine_filter=engine_filter)
-    parts = read_parts(listing, reader, options, show)
-    trace = _join(parts, listing.many)
-    trace._is_partial = len(parts.results) < len(listing.files) or any(
-        each._is_partial for each in parts.results
-    )
-    return trace
+    return join(read_parts(listing, reader, options, show), many=listing.many)
 
 
-def read_headers(listing: Listing, options: Options) -> IOTrace:
-    """A trace with the jobs, the clock and the columns of the inputs, and no rows."""
+def read_headers(listing: Listing, options: Options) -> Requests:
+    """The jobs, the clock and the columns of the inputs, with no rows."""
     return _read_all(listing, Filter().for_engine(None, header_only=True), options, False)
 
 
-def read_listing(listing: Listing, wanted: Filter, options: Options, show: bool) -> IOTrace:
+def read_listing(listing: Listing, wanted: Filter, options: Options, show: bool) -> Requests:
     # `time` counts from the earliest job's start, which the engine must know beforehand.
     origin: float | None = None
-    if wanted.time is not None and all(map(is_reusable, listing.files)):
+    if wanted.time is not None and all(is_reusable(entry.file) for entry in listing.entries):
         origin = math.nan
-        if len(listing.files) > 1:
+        if len(listing.entries) > 1:
             origin = read_headers(listing, options).origin
-    trace = _read_all(listing, wanted.for_engine(origin), options, show)
-    if origin is not None and len(trace._jobs) > 1 and trace.origin != origin:
+    requests = _read_all(listing, wanted.for_engine(origin), options, show)
+    if origin is not None and len(requests.jobs) > 1 and requests.origin != origin:
         # A text joined with cat held an earlier job than its first.
-        trace = _read_all(listing, wanted.for_engine(trace.origin), options, show)
-    trace._is_selection = wanted.picks
+        requests = _read_all(listing, wanted.for_engine(requests.origin), options, show)
+    requests = replace(requests, is_selection=wanted.picks)
     if wanted.time is None and wanted.files is None:
-        return trace
-    return trace._filtered(wanted)
+        return requests
+    return requests.filtered(wanted)
 
 
-def read_one(source: Input, options: Options, engine_filter: tuple[Any, ...]) -> IOTrace:
+def read_one(source: Input, options: Options, engine_filter: tuple[Any, ...]) -> Requests:
     """One input, with each row still on the clock of its own job."""
     source.expect(*KINDS)
     if not source.head:
@@ -107,8 +115,8 @@ def read_one(source: Input, options: Options, engine_filter: tuple[Any, ...]) ->
     arguments = options.for_engine(), engine_filter
     mounts = {}
     if source.kind == "log":
-        inflaters = inflate.fastest_inflater(), inflate.log_stepper()
-        raw, fields = source.run(_core.read_dxt_log, source.whole(), *arguments, *inflaters)
+        inflating = inflaters.fastest_inflater(), inflaters.log_stepper()
+        raw, fields = source.run(_core.read_dxt_log, source.whole(), *arguments, *inflating)
         jobs, first_rows = [job_of_log(fields)], [0]
     else:
         raw, fields = source.run(_core.read_dxt_text, source.stream(), *arguments)
@@ -132,12 +140,10 @@ def read_one(source: Input, options: Options, engine_filter: tuple[Any, ...]) ->
         components = _for_each_job(components, columns, len(labels["file"]))
     storage = Storage(components, raw["ost_ids"], raw["listed"], Labels(raw["ost_lists"]), mounts)
     notes = source.all_notes(raw["notes"])
-    about = [
-        note for job in jobs for note in notes_about(job, len(labels["file"]) > 0, bool(notes))
-    ]
-    trace = IOTrace(Table(columns, labels), 0.0, [*notes, *dict.fromkeys(about)], jobs, [], storage)
-    trace._is_partial |= bool(source.notes) or any(note["lost"] for note in raw["notes"])
-    return trace
+    explained, has_files = bool(notes), len(labels["file"]) > 0
+    for job in jobs:
+        notes += notes_about(job, has_files=has_files, explained=explained)
+    return Requests(table=Table(columns, labels), notes=notes, jobs=jobs, storage=storage)
 
 
 def _stated_mounts(fields: dict[str, Any]) -> dict[int, tuple[str, str]]:
@@ -161,54 +167,3 @@ def _for_each_job(components: Any, columns: dict[str, Any], files: int) -> Any:
     copies = components[spans(bounds[file], counts)]
     copies[:, KEY] = np.repeat(pairs, counts)
     return copies
-
-
-def _clock_notes(jobs: list[Job], names: list[str]) -> list[str]:
-    notes = []
-    seen: dict[tuple[Any, ...], str] = {}
-    for job, name in zip(jobs, names):
-        if job.start is None:
-            notes.append(f"{name}: there is no start time, so it is placed at the earliest job's")
-        elif job.ranks != 1:  # the processes of one script can share id, second and command
-            first = seen.setdefault((job.id, int(job.start), job.command), name)
-            if first != name:
-                notes.append(f"{name}: this seems to be the same job as {first}, and counts twice")
-    return list(map(printable, notes))
-
-
-def _join(parts: Parts[IOTrace], many: bool) -> IOTrace:
-    traces = parts.results
-    jobs = [job for trace in traces for job in trace._jobs]
-    names = [
-        name if len(trace._jobs) == 1 else f"{name} (job {i + 1})"
-        for name, trace in zip(parts.names, traces)
-        for i in range(len(trace._jobs))
-    ]
-    origin = min((job._start_ns for job in jobs if job._start_ns is not None), default=0)
-    seconds = origin // 10**9 + origin % 10**9 / 1e9
-    if not many and len(jobs) == 1:
-        return IOTrace(traces[0]._table, seconds, parts.warnings, jobs, names, traces[0]._storage)
-
-    sizes = [len(trace) for trace in traces]
-    job_sizes: list[int] = []
-    for trace in traces:
-        source = trace._table.columns.pop("source", None)
-        job_sizes += (
-            [len(trace)]
-            if source is None
-            else np.bincount(source, minlength=len(trace._jobs)).tolist()
-        )
-    columns, labels, maps = join_columns(
-        [t._table.columns for t in traces], [t._table.labels for t in traces]
-    )
-    edges = np.cumsum([0, *job_sizes])
-    for job, first, last in zip(jobs, edges, edges[1:]):
-        if job._start_ns is not None:
-            for name in ("start", "end"):
-                columns[name][first:last] += (job._start_ns - origin) / 1e9
-    source_column, source_labels = origin_columns(names, None, job_sizes)
-    first_jobs = np.cumsum([0, *(len(trace._jobs) for trace in traces)])
-    storage = Storage.join([trace._storage for trace in traces], maps["file"], first_jobs, sizes)
-    table = Table(columns | source_column, labels | source_labels)
-    notes = _clock_notes(jobs, names) if len(jobs) > 1 else []
-    return IOTrace(table, seconds, parts.warnings + notes, jobs, names, storage)

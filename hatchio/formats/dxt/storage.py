@@ -10,6 +10,7 @@ import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, run_lengths, run_starts, sort_order, spans
+from ...base.storing import State
 from ...table.labels import Labels, pack
 from ..darshan.job import Job
 
@@ -35,6 +36,19 @@ class Storage:
 
     def __post_init__(self) -> None:
         self.components = self.components[sort_order(self.components[:, KEY])]
+
+    def state(self) -> State:
+        return vars(self) | {"lists": self.lists.state()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Storage:
+        return cls(
+            components=state["components"],
+            ost_ids=state["ost_ids"],
+            listed=state["listed"],
+            lists=Labels.from_state(state["lists"]),
+            mounts=state["mounts"],
+        )
 
     @classmethod
     def join(

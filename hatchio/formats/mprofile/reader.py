@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, code_type
 from ...base.errors import warn
+from ...base.notes import Note
 from ...inputs.listing import Source, list_inputs
-from ...inputs.many import Parts, join_columns, origin_columns, read_parts
+from ...inputs.many import Parts, read_parts
 from ...inputs.opening import Input, Options
 from ...table.labels import Labels, unpack
-from ...table.result import Table
+from ...table.table import Table, stack, with_sources
+from .model import Samples
 from .result import MemoryProfile
 
 KINDS = ("mprofile",)
@@ -32,10 +36,9 @@ def read_mprofile(
     """
     listing = list_inputs(source, KINDS)
     parts = read_parts(listing, read_one, Options(errors, threads), progress)
-    profile = _join(parts) if listing.many else parts.results[0]
-    profile.warnings = parts.warnings
-    warn(profile.warnings)
-    return profile
+    samples = _join(parts) if listing.many else replace(parts.results[0], notes=parts.notes)
+    warn(samples.notes)
+    return MemoryProfile(samples)
 
 
 def _runs_of_calls(starts: Array, first_rows: Array, times: Array) -> Array:
@@ -50,8 +53,7 @@ def _runs_of_calls(starts: Array, first_rows: Array, times: Array) -> Array:
     return runs[np.searchsorted(borders, starts, side="right")].astype(np.int32)
 
 
-def read_one(source: Input, options: Options, doubts: bool = True) -> MemoryProfile:
-    """Without `doubts`, the warnings are only about lines that were left out."""
+def read_one(source: Input, options: Options) -> Samples:
     source.expect(*KINDS)
     raw = source.run(_core.read_mprofile, source.stream(), options.for_engine())
     columns, children = raw["columns"], raw["children"].tolist()
@@ -71,27 +73,36 @@ def read_one(source: Input, options: Options, doubts: bool = True) -> MemoryProf
         "mem_end": mem_end,
         "level": np.minimum(level, 2**31 - 1).astype(np.int32),
     }
-    notes = source.all_notes([note for note in raw["notes"] if doubts or note["lost"]])
+    notes = source.all_notes(raw["notes"])
     # mprof 0.61 writes pid 0 for a child that vanished, but no pid is 1 then.
-    if doubts and {0, 1} <= set(children):
+    if {0, 1} <= set(children):
         notes.append(
-            "children are numbered by position, as mprof did before 0.61: when one exits, "
-            "the next takes its number, so a number is not one process"
+            Note(
+                "children are numbered by position, as mprof did before 0.61: when one exits, "
+                "the next takes its number, so a number is not one process"
+            )
         )
     table = Table(columns, {"process": Labels.fixed(["main", *map(str, children)])})
-    return MemoryProfile(table, notes, Table(calls, {"name": names}), commands)
+    return Samples(
+        table=table, notes=notes, calls=Table(calls, {"name": names}), raw_commands=commands
+    )
 
 
-def _join(parts: Parts[MemoryProfile]) -> MemoryProfile:
-    profiles = parts.results
+def _join(parts: Parts[Samples]) -> Samples:
     commands: list[bytes | None] = []
-    for profile in profiles:
-        profile._table.columns["run"] += len(commands)
-        profile._calls.columns["run"] += len(commands)
-        commands += profile._commands
-    joined = []
-    for tables in ([p._table for p in profiles], [p._calls for p in profiles]):
-        more_columns, more_labels = origin_columns(parts.names, parts.ranks, list(map(len, tables)))
-        columns, labels, _ = join_columns([t.columns for t in tables], [t.labels for t in tables])
-        joined.append(Table(columns | more_columns, labels | more_labels))
-    return MemoryProfile(joined[0], [], joined[1], commands)
+    for part in parts.results:
+        part.table.columns["run"] += len(commands)
+        part.calls.columns["run"] += len(commands)
+        commands += part.raw_commands
+
+    def joined(tables: list[Table]) -> Table:
+        sizes = [len(table) for table in tables]
+        return with_sources(stack(tables)[0], sizes, parts.sources, parts.ranks)
+
+    return Samples(
+        table=joined([part.table for part in parts.results]),
+        notes=parts.notes,
+        is_labelled=parts.is_labelled,
+        calls=joined([part.calls for part in parts.results]),
+        raw_commands=commands,
+    )

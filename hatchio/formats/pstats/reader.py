@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import io
-import marshal
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ... import _core
 from ...base.errors import warn
-from ...inputs.listing import Listing, Source, list_inputs
-from ...inputs.many import Parts, join_columns, origin_columns, read_parts
-from ...inputs.opening import Input, Options, is_path
+from ...inputs.listing import Source, list_inputs
+from ...inputs.many import Parts, read_parts
+from ...inputs.opening import Input, Options
 from ...table.labels import Labels
-from ...table.result import Table
+from ...table.table import Table, stack, with_sources
+from .model import Functions
 from .result import CallProfile
 
 KINDS = ("pstats",)
@@ -41,25 +41,10 @@ def read_pstats(
         As for :func:`read_dxt`.
     """
     listing = list_inputs(source, KINDS)
-    listing = Listing(
-        [_as_file(file) for file in listing.files], listing.many, listing.given_ranks, listing.notes
-    )
     parts = read_parts(listing, read_one, Options(errors, threads), progress)
-    profile = _join(parts) if listing.many else parts.results[0]
-    profile.warnings = parts.warnings
-    warn(profile.warnings)
-    return profile
-
-
-def _as_file(source: Any) -> Any:
-    """A live profile as the bytes that dump_stats would write."""
-    if is_path(source) or not (hasattr(source, "create_stats") or hasattr(source, "stats")):
-        return source
-    if hasattr(source, "create_stats"):
-        source.create_stats()
-    file = io.BytesIO(marshal.dumps(dict(source.stats)))
-    file.name = f"<{type(source).__name__}>"
-    return file
+    functions = _join(parts) if listing.many else replace(parts.results[0], notes=parts.notes)
+    warn(functions.notes)
+    return CallProfile(functions)
 
 
 def _settle_dialect(metrics: dict[str, Any], edge_metrics: dict[str, Any], sampled: bool) -> str:
@@ -76,7 +61,7 @@ def _settle_dialect(metrics: dict[str, Any], edge_metrics: dict[str, Any], sampl
     return "profile" if len(bare_edges) and bare_edges.max() < 0 else "cProfile"
 
 
-def read_one(source: Input, options: Options) -> CallProfile:
+def read_one(source: Input, options: Options) -> Functions:
     source.expect(*KINDS)
     raw = source.run(_core.read_pstats, source.whole(_MAX_SIZE), options.for_engine())
     writer = _settle_dialect(raw["metrics"], raw["edge_metrics"], raw["sampled"])
@@ -85,19 +70,23 @@ def read_one(source: Input, options: Options) -> CallProfile:
         columns["added"] = np.arange(len(raw["line"])) >= raw["entries"]
     table = Table(columns, {"file": Labels(raw["files"]), "name": Labels(raw["names"])})
     edges = Table({"caller": raw["caller"], "callee": raw["callee"], **raw["edge_metrics"]}, {})
-    return CallProfile(table, source.all_notes(raw["notes"]), edges, [writer])
+    return Functions(
+        table=table, notes=source.all_notes(raw["notes"]), edges=edges, writers=[writer]
+    )
 
 
-def _join(parts: Parts[CallProfile]) -> CallProfile:
+def _join(parts: Parts[Functions]) -> Functions:
     profiles = parts.results
     sizes = [len(profile) for profile in profiles]
     for profile, before in zip(profiles, np.cumsum([0, *sizes]).tolist()):
-        profile._edges.columns["caller"] += before
-        profile._edges.columns["callee"] += before
-    columns, labels, _ = join_columns(
-        [p._table.columns for p in profiles], [p._table.labels for p in profiles]
+        profile.edges.columns["caller"] += before
+        profile.edges.columns["callee"] += before
+    table, _ = stack([profile.table for profile in profiles])
+    edges, _ = stack([profile.edges for profile in profiles])
+    return Functions(
+        table=with_sources(table, sizes, parts.sources, parts.ranks),
+        notes=parts.notes,
+        is_labelled=parts.is_labelled,
+        edges=edges,
+        writers=[profile.writers[0] for profile in profiles],
     )
-    edges, _, _ = join_columns([profile._edges.columns for profile in profiles], [{}])
-    more_columns, more_labels = origin_columns(parts.names, parts.ranks, sizes)
-    table = Table(columns | more_columns, labels | more_labels)
-    return CallProfile(table, [], Table(edges, {}), [profile._writers[0] for profile in profiles])

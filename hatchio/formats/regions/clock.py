@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -14,16 +14,19 @@ from ...base.arrays import Array, cpus, nesting_order, order_within, rows_of_eac
 from ...base.caching import cached
 from ...base.errors import warn
 from ...base.text import seconds
-from ..dxt.analysis.questions import frame
+from ...table.frames import frame
+from ..darshan.job import has_rounded_times, has_whole_seconds
+from ..dxt.model import Requests
+from ..mprofile.model import Samples
 from . import alignment
 from .alignment import Estimate
+from .model import Recording, Stays
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..dxt.result import IOTrace
-    from ..mprofile.result import MemoryProfile
-    from .result import Offset, Recording, RegionTrace
+
+Offset = float | Mapping[Any, float] | Sequence[float] | None
 
 # Each rank counts from its own start, which the log does not store. Older logs and all texts
 # also drop the fraction of the job's start.
@@ -34,7 +37,7 @@ _WINDOW_OF_WHOLE_SECONDS = (-0.1, 1.1)
 class Owners:
     """The processes that regions belong to: the ranks, and after them their forked children."""
 
-    def __init__(self, regions: RegionTrace) -> None:
+    def __init__(self, regions: Stays) -> None:
         rank = regions.columns["rank"]
         self.ranks = np.unique(rank[run_starts(rank)]).tolist()
         self.of_rank = {each: i for i, each in enumerate(self.ranks)}
@@ -42,9 +45,9 @@ class Owners:
             len(self.ranks) + i
             if each.is_child and "source" in regions.columns
             else self.of_rank.get(each.rank, -1)
-            for i, each in enumerate(regions._recordings)
+            for i, each in enumerate(regions.recordings)
         ]
-        self.recordings = list(zip(of_file, regions._recordings))
+        self.recordings = list(zip(of_file, regions.recordings))
         self.rank_of = dict(enumerate(self.ranks)) | {
             owner: each.rank for owner, each in self.recordings if owner >= 0
         }
@@ -52,7 +55,7 @@ class Owners:
             self.of_row = np.array(of_file, np.int32)[regions.columns["source"]]
         else:
             self.of_row = np.searchsorted(self.ranks, rank).astype(np.int32)
-        pids = [each.pid for each in regions._recordings]
+        pids = [each.pid for each in regions.recordings]
         unique = len(set(pids)) == len(pids)  # those of several hosts may repeat
         self.of_pid = dict(zip(pids, of_file)) if unique else {}
 
@@ -75,11 +78,11 @@ def given_offsets(offset: Offset, levels: dict[str, Array]) -> list[float]:
 class Clock:
     """The offset of each process of a trace, against some regions."""
 
-    def __init__(self, regions: RegionTrace, trace: IOTrace, offset: Offset) -> None:
-        self.regions, self.trace, self.requests = regions, trace, trace._requests()
+    def __init__(self, regions: Stays, trace: Requests, offset: Offset) -> None:
+        self.regions, self.requests = regions, trace.filtered()
         self.owners, self.base = Owners(regions), trace.origin - regions.origin
         levels = self.requests.levels
-        job_of = dict(zip(trace._sources, trace._jobs))
+        job_of = dict(zip(trace.sources, trace.jobs))
         self.jobs = (
             [job_of[name] for name in levels["source"]]
             if "source" in levels
@@ -123,7 +126,7 @@ class Clock:
 
     @cached
     def _recorder_files(self) -> dict[str, int]:
-        names = self.requests.labels["file"].tolist()
+        names = self.requests.categories["file"].tolist()
         return {
             os.path.basename(name): code
             for code, name in enumerate(names)
@@ -132,7 +135,7 @@ class Clock:
 
     def _estimate(self) -> list[Estimate]:
         requests, regions = self.requests, self.regions.columns
-        order, parent = self.regions._nested()
+        order, parent = self.regions.nested
         region, *stretches = alignment.innermost_stretches(
             regions["start"][order], regions["end"][order], parent
         )
@@ -151,11 +154,11 @@ class Clock:
                 np.unique(np.linspace(0, len(rows) - 1, alignment.MOST_REQUESTS).astype(int))
             ]
             start, end = requests["start"][sample] + self.base, requests["end"][sample] + self.base
-            rounding = 6e-5 if job._rounded else 1e-6
+            rounding = 6e-5 if has_rounded_times(job) else 1e-6
             exact = (
                 self._own_writes(rows, recordings[owner], rounding) if owner in recordings else None
             )
-            window = _WINDOW_OF_WHOLE_SECONDS if job._whole_seconds else _WINDOW
+            window = _WINDOW_OF_WHOLE_SECONDS if has_whole_seconds(job) else _WINDOW
             own = [each[leaves[owner]] for each in stretches]
             estimates.append(exact or alignment.from_fit(start, end, own, window, rounding))
         for job in {id(job): job for job in self.jobs}.values():
@@ -207,7 +210,7 @@ class Clock:
         spans = self.owners.of_row, columns["start"], columns["end"]
         points = requests.process, requests["start"], requests["end"]
         order = nesting_order(*spans)
-        if not self.regions._recordings:  # equal times are common then, and the deeper must win
+        if not self.regions.recordings:  # equal times are common then, and the deeper must win
             order = _deeper_last(order, *spans, columns["depth"])
         return _core.locate(
             spans, order, points, np.array(self.owner, np.int32), self.shift, cpus()
@@ -224,9 +227,7 @@ def _deeper_last(order: Array, owner: Array, start: Array, end: Array, depth: Ar
     return np.lexsort((depth, -end, start, owner))
 
 
-def child_owners(
-    owners: Owners, memory: MemoryProfile, pids: Mapping[int, int] | None
-) -> dict[str, int]:
+def child_owners(owners: Owners, memory: Samples, pids: Mapping[int, int] | None) -> dict[str, int]:
     """The owner of each of mprof's children that is known to be one."""
     children = set(memory.categories["process"][1:])
     if pids is None:
@@ -243,7 +244,7 @@ def child_owners(
 
 
 def curves_of(
-    owners: Owners, memory: MemoryProfile, pids: Mapping[int, int] | None
+    owners: Owners, memory: Samples, pids: Mapping[int, int] | None
 ) -> Iterator[tuple[int, Array]]:
     """Each curve of the profile that is an owner's: the owner, and the curve's rows."""
     of_child = child_owners(owners, memory, pids)
@@ -252,7 +253,7 @@ def curves_of(
     is_serial = len(owners.ranks) == 1 and (
         owners.recordings or len(memory.categories["process"]) == 1
     )
-    for _, process, rows in memory._curves():
+    for _, process, rows in memory.curves():
         owner = of_child.get(memory.categories["process"][process], -1)
         if process == 0 and "rank" in columns:
             owner = owners.of_rank.get(int(columns["rank"][rows[0]]), -1)

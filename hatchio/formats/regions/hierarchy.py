@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,11 @@ from ...base.errors import warn
 from ...graph.build import of_calls
 from ...graph.frame import GraphFrame
 from ..dxt.filters import MODULES
+from ..dxt.model import Requests
+from ..mprofile.model import Samples
 from ..mprofile.peaks import peaks_within
-from .clock import Clock, Owners, curves_of
-
-if TYPE_CHECKING:
-    from ..dxt.result import IOTrace
-    from ..mprofile.result import MemoryProfile
-    from .result import Offset, RegionTrace
+from .clock import Clock, Offset, Owners, curves_of
+from .model import Stays
 
 OUTSIDE = "(outside regions)"
 
@@ -54,9 +52,9 @@ def _io_metrics(clock: Clock) -> tuple[dict[str, Array], Array]:
     return metrics, rank_of[firsts]
 
 
-def _peaks(regions: RegionTrace, memory: MemoryProfile, pids: Mapping[int, int] | None) -> Array:
+def _peaks(regions: Stays, memory: Samples, pids: Mapping[int, int] | None) -> Array:
     owners, columns = Owners(regions), regions.columns
-    count = len(owners.ranks) + len(regions._recordings)
+    count = len(owners.ranks) + len(regions.recordings)
     stays = rows_of_each(owners.of_row, order_within(owners.of_row, columns["start"]), count)
     peaks, matched = np.full(len(regions), np.nan), set()
     for owner, rows in curves_of(owners, memory, pids):
@@ -79,14 +77,14 @@ def _peaks(regions: RegionTrace, memory: MemoryProfile, pids: Mapping[int, int] 
 
 
 def graphframe(
-    regions: RegionTrace,
-    io: IOTrace | None,
-    memory: MemoryProfile | None,
+    regions: Stays,
+    io: Requests | None,
+    memory: Samples | None,
     offset: Offset,
     pids: Mapping[int, int] | None,
 ) -> GraphFrame:
     columns, names = regions.columns, regions.categories["name"]
-    order, parent = regions._nested()
+    order, parent = regions.nested
     metadata: dict[str, Any] = {"origin": regions.origin}
     metrics: dict[str, Array] = {}
     outside_ranks = np.empty(0, np.int32)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,16 @@ import numpy as np
 from ... import _core
 from ...base.arrays import Array, code_type
 from ...base.errors import FormatError, warn
-from ...base.text import moment, plural, printable, seconds
-from ...inputs.listing import Source, is_reusable, list_inputs
-from ...inputs.many import merge_warnings, origin_columns
-from ...inputs.opening import Input, Options, opened
+from ...base.notes import Note, merge
+from ...base.text import moment, plural, seconds
+from ...inputs.listing import Entry, Source, list_inputs
+from ...inputs.many import Failure, read_parts, skipped
+from ...inputs.opening import Input, Options, is_reusable, opened
 from ...inputs.progress import Progress
 from ...table.labels import Labels, pack
-from ...table.result import Table
-from .result import Recording, RegionTrace
+from ...table.table import Table, with_sources
+from .model import Recording, Stays
+from .result import RegionTrace
 
 KINDS = ("regions",)
 _HEADER_SIZE = 160
@@ -41,11 +43,15 @@ _COLUMNS = {
 class _File:
     """One process's file, scanned."""
 
-    name: str
-    source: Any  # its path, or the input itself if that cannot be opened again
-    data: Any
+    input: Input
+    data: Any  # what the engine reads, unless that is a descriptor that has been closed since
     index: dict[str, Any]
-    notes: list[str]
+    notes: list[Note]
+    entry: Any = None
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
 
     def __getitem__(self, field: str) -> Any:
         return self.index[field]
@@ -60,8 +66,11 @@ class _File:
 
     @contextlib.contextmanager
     def reopened(self) -> Iterator[tuple[Input, Any]]:
-        with opened(self.source) as source:
-            yield source, source.whole() if self.data is None else self.data
+        if is_reusable(self.entry.file) and isinstance(self.data, int):
+            with opened(self.entry.file, "regions") as source:
+                yield source, source.whole()
+        else:
+            yield self.input, self.data
 
 
 def read_regions(
@@ -84,61 +93,55 @@ def read_regions(
         As for :func:`read_dxt`.
     """
     listing, options = list_inputs(source, KINDS), Options(errors, threads)
-    files, notes, failures = [], list(listing.notes), []
-    with contextlib.ExitStack() as stack:
-        for file, name in zip(listing.files, listing.names()):
-            try:
-                files.append(
-                    _scan(
-                        file if is_reusable(file) else stack.enter_context(opened(file)),
-                        name,
-                        options,
-                    )
-                )
-            except (FormatError, OSError) as error:
-                # A full disk can leave a file without even its header.
-                is_stub = is_reusable(file) and os.path.getsize(file) < _HEADER_SIZE
-                if errors == "raise" and not (is_stub and isinstance(error, FormatError)):
-                    raise
-                failures.append(error)
+    parts = read_parts(listing, _scan, options, progress, excuse=_is_stub)
+    for file, entry in zip(parts.results, parts.entries):
+        file.entry = entry
+    notes = merge(parts.about_listing)
+    failures: list[Failure] = []
+    files = _choose_run(parts.results, run, notes)
+    while (stays := _fill(files, listing.many, options, progress, failures)) is None:
         if not files:
-            raise failures[0]
-        files = _choose_run(files, run, notes)
-        while (trace := _fill(files, listing.many, options, progress, failures)) is None:
-            if not files:
-                raise failures[-1]
-    notes += [f"{failure} (the file was skipped)" for failure in failures]
-    trace.warnings = [
-        *map(printable, notes),
-        *merge_warnings([f.name for f in files], [f.notes for f in files]),
-    ]
-    if still_open := int(np.count_nonzero(trace.columns["open"])):
-        trace.warnings.append(
-            f"{plural(still_open, 'region')} never ended. The column `open` marks them, and "
-            "they end when their process last wrote"
+            raise failures[-1]
+    notes += map(skipped, failures)
+    notes += merge(note.about(file.name) for file in files for note in file.notes)
+    if still_open := int(np.count_nonzero(stays["open"])):
+        notes.append(
+            Note(
+                f"{plural(still_open, 'region')} never ended. The column `open` marks them, and "
+                "they end when their process last wrote"
+            )
         )
-    warn(trace.warnings)
-    return trace
+    warn(notes)
+    return RegionTrace(replace(stays, notes=notes, is_labelled=parts.is_labelled))
 
 
-def _scan(file: Any, name: str, options: Options) -> _File:
-    with opened(file) as source:
-        source.expect(*KINDS)
-        data = source.whole()
-        index = source.run(_core.scan_regions, data, options.for_engine())
+def _is_stub(entry: Entry, failure: Failure) -> bool:
+    """A full disk can leave a file without even its header."""
+    if not isinstance(failure, FormatError) or not is_reusable(entry.file):
+        return False
+    return os.path.getsize(entry.file) < _HEADER_SIZE
+
+
+def _scan(source: Input, options: Options) -> _File:
+    source.expect(*KINDS)
+    data = source.whole()
+    index = source.run(_core.scan_regions, data, options.for_engine())
     notes = source.all_notes(index["notes"])
     if abs(index["wall_jump"]) > 10_000_000:
         notes.append(
-            f"the host's clock was set by {seconds(index['wall_jump'] / 1e9)} during the run. "
-            "Times follow the clock as it was at the start"
+            Note(
+                f"the host's clock was set by {seconds(index['wall_jump'] / 1e9)} during the run. "
+                "Times follow the clock as it was at the start"
+            )
         )
     if b"(too many names)\0" in index["names"]:
         notes.append(
-            "the process used more than 100,000 names. The later ones are all '(too many names)'"
+            Note(
+                "the process used more than 100,000 names. "
+                "The later ones are all '(too many names)'"
+            )
         )
-    return _File(
-        name, file, None if is_reusable(file) and isinstance(data, int) else data, index, notes
-    )
+    return _File(source, data, index, notes)
 
 
 def _begins_another_run(file: _File, run: list[_File], ended: dict[int, int], last: int) -> bool:
@@ -181,7 +184,7 @@ def _runs(files: list[_File]) -> list[list[_File]]:
     return runs
 
 
-def _choose_run(files: list[_File], run: int | str | None, notes: list[str]) -> list[_File]:
+def _choose_run(files: list[_File], run: int | str | None, notes: list[Note]) -> list[_File]:
     runs = _runs(files)
     if run != "all" and not (
         run is None or (isinstance(run, int) and -len(runs) <= run < len(runs))
@@ -192,18 +195,27 @@ def _choose_run(files: list[_File], run: int | str | None, notes: list[str]) -> 
     chosen = files if isinstance(run, str) else runs[-1 if run is None else run]
     if run is None and len(runs) > 1:
         notes.append(
-            f"the files hold {len(runs)} runs, and only the latest was read, "
-            f"that of {moment(chosen[0]['wall'] / 1e9)}. "
-            'Choose with run=0, run=-1 or run="all"'
+            Note(
+                f"the files hold {len(runs)} runs, and only the latest was read, "
+                f"that of {moment(chosen[0]['wall'] / 1e9)}. "
+                'Choose with run=0, run=-1 or run="all"'
+            )
         )
     own = [file["rank"] for file in chosen if not file["parent"]]
     if run != "all" and len(set(own)) < len(own):
         notes.append(
-            "several processes at once had the same rank, and are shown as its threads. "
-            "They may be separate runs"
+            Note(
+                "several processes at once had the same rank, and are shown as its threads. "
+                "They may be separate runs"
+            )
         )
     if len(files) > 1 and 0 < len(set(own)) < chosen[0]["ranks"]:
-        notes.append(f"only {len(set(own))} of the run's {chosen[0]['ranks']} ranks have a file")
+        notes.append(
+            Note(
+                f"only {len(set(own))} of the run's {chosen[0]['ranks']} ranks have a file",
+                lost=True,
+            )
+        )
     return sorted(chosen, key=lambda file: (file["rank"], file["wall"]))
 
 
@@ -224,7 +236,7 @@ def _recording(file: _File, zero: int) -> Recording:
 
 def _fill(
     files: list[_File], many: bool, options: Options, show: bool, failures: list[Any]
-) -> RegionTrace | None:
+) -> Stays | None:
     """None if a file was corrupt and is now skipped."""
     names, maps = Labels.join([Labels(pack(file["names"].split(b"\0")[:-1])) for file in files])
     sizes = [file["rows"] for file in files]
@@ -263,9 +275,7 @@ def _fill(
             recordings.append(_recording(file, zero))
             done += file["rows"]
             bar.reach(done)
-    more_columns, more_labels = (
-        origin_columns([file.name for file in files], None, sizes) if many else ({}, {})
-    )
-    return RegionTrace(
-        Table(columns | more_columns, {"name": names} | more_labels), float(origin), [], recordings
-    )
+    table = Table(columns, {"name": names})
+    if many:
+        table = with_sources(table, sizes, [file.entry.source for file in files])
+    return Stays(table=table, origin=float(origin), recordings=recordings)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .... import _core
 from ....base.arrays import Array, group
-from ....base.errors import check_choice
+from ..filters import Filter
 from ..model import Requests
-from .questions import KEYS
+from .questions import columns_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,12 +19,13 @@ if TYPE_CHECKING:
 MOST_CELLS = 1 << 27
 
 
-def edges_for(whole: tuple[float, float], window: tuple[float, float] | None, bins: int) -> Array:
-    """Over the window as far as it is finite, and else over the whole."""
+def edges_for(whole: Requests, wanted: Filter, bins: int) -> Array:
+    """Over the time asked for, and else the whole job's, whichever module or rank is wanted."""
     if bins < 1:
         raise ValueError(f"bins must be at least 1, not {bins}")
+    job = whole.job_span()
     first, last = (
-        edge if np.isfinite(edge) else default for edge, default in zip(window or whole, whole)
+        edge if np.isfinite(edge) else default for edge, default in zip(wanted.time or job, job)
     )
     return np.linspace(first, last if last > first else first + 1e-4, bins + 1)
 
@@ -71,9 +73,12 @@ def heatmap(requests: Requests, edges: Array) -> pd.DataFrame:
     return _by_keys(requests, requests.process_keys, edges)
 
 
-def bandwidth(requests: Requests, by: str, edges: Array) -> pd.DataFrame:
-    check_choice("by", by, [key for key in KEYS if key in requests.columns])
-    table = _by_keys(requests, requests.process_keys if by == "rank" else [by], edges)
+def bandwidth(
+    whole: Requests, wanted: Filter, by: str | Sequence[str], edges: Array
+) -> pd.DataFrame:
+    keys = columns_for(whole, by)
+    requests = whole.filtered(wanted) if "module" in keys else whole.of_one_module(wanted)
+    table = _by_keys(requests, keys, edges)
     return _with_width(table.T / (edges[1] - edges[0]), edges)
 
 

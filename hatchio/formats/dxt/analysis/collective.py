@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .... import _core
-from ....base.arrays import Array, add_up, cpus, group, largest, nesting_order, rows_of_each
+from ....base.arrays import Array, add_up, cpus, group, largest, nesting_order, ratio, rows_of_each
 from ....base.errors import check_choice
-from ..model import MPIIO, Requests
-from .questions import frame, ratio
+from ....table.frames import frame
+from ..filters import MPIIO
+from ..model import Requests
 
 if TYPE_CHECKING:
     import pandas as pd

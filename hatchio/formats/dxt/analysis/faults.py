@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .... import _core
-from ....base.arrays import Array, add_up, cpus, group, largest, order_within
+from ....base.arrays import Array, add_up, cpus, group, largest, order_within, ratio
 from ....base.caching import cached
 from ....base.text import plural, seconds, shorten, size
-from ..model import READ, WRITE, Requests
-from .questions import BACKWARD, FORWARD, busy_time, patterns, ratio
+from ..filters import READ, WRITE
+from ..model import Requests
+from .questions import BACKWARD, FORWARD, busy_time, patterns
 
 _SHARES_STRIPE, _SHARES_BYTES = 1, 2
 _SEEK_MATTERS = 4 << 20  # a larger request takes longer than the seek before it
@@ -50,7 +51,7 @@ class Inspection:
             max(ranks, requests.process_count),
         )
         self.length, self.file = requests["length"], requests["file"].astype(np.int32)
-        self.files = len(requests.labels["file"])
+        self.files = len(requests.categories["file"])
         self.cohort = cohorts[requests["source"]] if cohorts.any() else None
         self.time_of = busy_time(requests, requests.process, requests.process_count)
         # Concurrent requests of one process share its time.
@@ -87,7 +88,7 @@ class Inspection:
             return None
         by_file = add_up(self.file[rows], cost, self.files)
         files = np.count_nonzero(by_file)
-        name = shorten(requests.labels["file"][by_file.argmax()], 60)
+        name = shorten(requests.categories["file"][by_file.argmax()], 60)
         where = f"in {name}" if files == 1 else f"in {files:,} files, most in {name}"
         figures: dict[str, float] = {
             "requests": len(cost),
@@ -401,3 +402,15 @@ class Inspection:
             ost_bytes=int(moved[hot]),
             median_ost_bytes=usual_bytes,
         )
+
+
+def find(requests: Requests, limits: Thresholds) -> list[Fault]:
+    """The faults in the requests of one module, the costliest first."""
+    if len(requests) == 0:
+        return []
+    ranks, run_time = 0, 0.0
+    # The job's size and length say nothing about a part that the user has picked.
+    if not requests.is_selection and len(requests.jobs) == 1:
+        ranks, run_time = requests.job.ranks or 0, requests.job.run_time or 0.0
+    inspection = Inspection(requests, limits, ranks, run_time, requests.cohorts())
+    return sorted(inspection.faults(), key=lambda fault: -fault.seconds)

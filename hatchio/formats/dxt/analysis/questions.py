@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .... import _core
-from ....base.arrays import Array, add_up, cpus, group, largest, order_within, sort_order
+from ....base.arrays import Array, add_up, cpus, group, largest, order_within, ratio, sort_order
 from ....base.errors import check_choice
 from ....base.text import size_classes
+from ....table.frames import frame
 from ..model import Requests
 
 if TYPE_CHECKING:
@@ -21,23 +22,19 @@ FIRST, CONSECUTIVE, STRIDED, FORWARD, BACKWARD = range(5)
 SIZE_EDGES = 4 ** np.arange(4, 16)  # 256 B to 1 GiB
 
 
-def frame(columns: dict[str, Array]) -> pd.DataFrame:
-    import pandas as pd
-
-    return pd.DataFrame(columns)
-
-
-def ratio(amount: Array, whole: Array) -> Array:
-    return np.divide(amount, whole, out=np.full(len(amount), np.nan), where=whole > 0)
+def columns_for(requests: Requests, by: str | Sequence[str]) -> list[str]:
+    """The columns to group by. Among many logs, a rank is a source and a rank."""
+    keys = []
+    for key in [by] if isinstance(by, str) else by:
+        check_choice("by", key, [each for each in KEYS if each in requests.columns])
+        keys += requests.process_keys if key == "rank" else [key]
+    return list(dict.fromkeys(keys))
 
 
 def keys_for(requests: Requests, by: str | Sequence[str]) -> list[str]:
     """The module is always a key, since both modules see the same bytes."""
-    keys = [by] if isinstance(by, str) else list(by)
-    for key in keys:
-        check_choice("by", key, [each for each in KEYS if each in requests.columns])
-    keys = [each for key in keys for each in (requests.process_keys if key == "rank" else [key])]
-    return list(dict.fromkeys(keys if "module" in keys else ["module", *keys]))
+    keys = columns_for(requests, by)
+    return keys if "module" in keys else ["module", *keys]
 
 
 def grouped(requests: Requests, by: str | Sequence[str]) -> tuple[Array, int, dict[str, Array]]:

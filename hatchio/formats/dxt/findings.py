@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import html
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, fields
+from typing import Any
 
-from ....base.arrays import Array
-from ....base.caching import cached
-from ....base.text import NO_MATH, printable, seconds
-from ..model import Requests
-from .faults import Inspection, Thresholds
-
-if TYPE_CHECKING:
-    from ..result import IOTrace
+from ...base.arrays import Array
+from ...base.caching import cached
+from ...base.storing import State, Stored
+from ...base.text import NO_MATH, printable, seconds
+from .analysis.faults import Fault
 
 PARTIAL = "The trace is partial, so its findings are too."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Finding:
+class Finding(Stored):
     """One reason why a job's I/O is slow.
 
     Attributes
@@ -36,21 +33,25 @@ class Finding:
         Whether the trace lacks requests that the job made.
     """
 
-    __module__ = "hatchio"
-
     kind: str
     seconds: float
     summary: str
     advice: str
     figures: dict[str, float]
     partial: bool
-    _trace: IOTrace = field(kw_only=True)
+    _trace: Any = field(kw_only=True)
     _mask: Array = field(kw_only=True)
 
     @cached
-    def rows(self) -> IOTrace:
-        """The requests that show it."""
+    def rows(self) -> Any:
+        """The requests that show it, as an :class:`IOTrace`."""
         return self._trace[self._mask]
+
+    def _state(self) -> State:
+        return {each.name.removeprefix("_"): getattr(self, each.name) for each in fields(self)}
+
+    def _restore(self, state: State) -> None:
+        vars(self).update({each.name: state[each.name.removeprefix("_")] for each in fields(self)})
 
     def __repr__(self) -> str:
         note = " (partial trace)" if self.partial else ""
@@ -58,13 +59,21 @@ class Finding:
         return f"{title}: {printable(self.summary)}\n   {self.advice}"
 
 
-class Findings(list[Finding]):
+class Findings(Stored, list[Finding]):
     """A list that reads well at a prompt and in a notebook."""
 
     partial = False
 
+    def _state(self) -> State:
+        return {"findings": list(self), "partial": self.partial}
+
+    def _restore(self, state: State) -> None:
+        self.extend(state.get("findings", []))
+        self.partial = state["partial"]
+
     def _notes(self) -> list[str]:
-        return ["No findings."] * (not self) + [PARTIAL] * self.partial
+        notes = [] if self else ["No findings."]
+        return [*notes, PARTIAL] if self.partial else notes
 
     def __repr__(self) -> str:
         return "\n".join([*(f"{i}. {each!r}" for i, each in enumerate(self, 1)), *self._notes()])
@@ -78,20 +87,25 @@ class Findings(list[Finding]):
         return f'<div class="{NO_MATH}"><ol>{items}</ol>{" ".join(self._notes())}</div>'
 
 
-def find(
-    trace: IOTrace,
-    requests: Requests,
-    limits: Thresholds,
-    ranks: int,
-    run_time: float,
-) -> Findings:
-    """`requests` are all those of `trace`, and of one module. `ranks` counts idle ones too."""
-    findings = Findings()
-    findings.partial = partial = trace._is_partial
-    if len(requests) == 0:
-        return findings
-    inspection = Inspection(requests, limits, ranks, run_time, trace._cohorts())
-    for fault in sorted(inspection.faults(), key=lambda fault: -fault.seconds):
-        text = fault.kind, fault.seconds, fault.summary, fault.advice
-        findings.append(Finding(*text, fault.figures, partial, _trace=trace, _mask=fault.mask))
+def mask_of(finding: Finding) -> Array:
+    """Which requests of the examined module show it."""
+    return finding._mask
+
+
+def findings_of(faults: list[Fault], examined: Any, *, partial: bool) -> Findings:
+    """`examined` is the trace that the faults' masks are of."""
+    findings = Findings(
+        Finding(
+            kind=fault.kind,
+            seconds=fault.seconds,
+            summary=fault.summary,
+            advice=fault.advice,
+            figures=fault.figures,
+            partial=partial,
+            _trace=examined,
+            _mask=fault.mask,
+        )
+        for fault in faults
+    )
+    findings.partial = partial
     return findings

@@ -1,0 +1,56 @@
+"""What is wrong with an input that could still be read. It is data until it is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from .text import printable
+
+if TYPE_CHECKING:
+    from .. import _core
+
+_MOST_PATHS = 3
+
+
+@dataclass(frozen=True)
+class Note:
+    """One warning.
+
+    `lost` says that records are missing, and not merely in doubt. Notes of one `kind` from many
+    files are shown as one, though their texts differ.
+    """
+
+    text: str
+    lost: bool = False
+    kind: str | None = None
+    paths: tuple[str, ...] = ()
+
+    @classmethod
+    def of_engine(cls, note: _core.Note) -> Note:
+        text = note["text"]
+        if note["count"] > 1:
+            text += f" (and {note['count'] - 1:,} more like it)"
+        return cls(text, lost=note["lost"])
+
+    def about(self, path: str) -> Note:
+        return replace(self, paths=(path,))
+
+    def __str__(self) -> str:
+        if not self.paths:
+            return printable(self.text)
+        if len(self.paths) <= _MOST_PATHS:
+            return printable(f"{', '.join(self.paths)}: {self.text}")
+        return printable(f"{self.paths[0]} and {len(self.paths) - 1} other files: {self.text}")
+
+
+def merge(notes: Iterable[Note]) -> list[Note]:
+    """Say once what many files share."""
+    alike: dict[str, list[Note]] = {}
+    for note in notes:
+        alike.setdefault(note.kind or note.text, []).append(note)
+    return [
+        replace(each[0], paths=tuple(dict.fromkeys(path for note in each for path in note.paths)))
+        for each in alike.values()
+    ]

@@ -1,0 +1,86 @@
+"""Choosing what inflates the streams inside a log."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ... import _core
+from ...base.errors import check_choice
+
+
+class _Decoder:
+    """One compressed stream, behind the one interface that zlib and bz2 lack."""
+
+    def __init__(self, method: str) -> None:
+        self.decoder: Any
+        self.given = 0
+        if method == "bzip2":
+            import bz2
+
+            self.decoder = bz2.BZ2Decompressor()
+        else:
+            self.decoder = zlib.decompressobj()
+
+    def step(self, data: bytes, room: int) -> tuple[bytes, int, bool] | None:
+        """The next output, how much of the data it used, and whether the stream has ended.
+
+        None if the stream is corrupt. Data is used only when all before it has been, so at the
+        stream's end what is left over is part of it.
+        """
+        decoder = self.decoder
+        held = not getattr(decoder, "needs_input", True)
+        try:
+            if held:
+                output = decoder.decompress(b"", room)
+            else:
+                output, self.given = decoder.decompress(data, room), len(data)
+        except (zlib.error, OSError):
+            return None
+        if decoder.eof:
+            return output, self.given - len(decoder.unused_data), True
+        if hasattr(decoder, "unconsumed_tail"):
+            return output, len(data) - len(decoder.unconsumed_tail), False
+        return output, self.given if decoder.needs_input else 0, False
+
+
+def log_stepper() -> Callable[[int, int, bytes, int], tuple[bytes, int, bool] | None]:
+    """What the engine calls for the streams of a log that it cannot inflate in one go."""
+    current: list[_Decoder] = []
+
+    def step(codec: int, first: int, data: bytes, room: int) -> tuple[bytes, int, bool] | None:
+        if first:
+            current[:] = [_Decoder("bzip2" if codec else "zlib")]
+        return current[0].step(data, room)
+
+    return step
+
+
+def _libraries(kind: str) -> Iterator[str]:
+    if kind == "zlib":
+        yield from ("libz.so.1", "libz.1.dylib")
+        return
+    # The package `deflate` links libdeflate into its extension, and exports its functions.
+    spec = importlib.util.find_spec("deflate")
+    for folder in (spec.submodule_search_locations or []) if spec else []:
+        for name in sorted(os.listdir(folder)):
+            if name.startswith("_deflate") and name.endswith(".so"):
+                yield os.path.join(folder, name)
+    yield from ("libdeflate.so.0", "libdeflate.0.dylib")
+
+
+@functools.cache
+def _load(kind: str) -> bool:
+    return any(_core.load_inflater(kind, os.fsencode(path)) for path in _libraries(kind))
+
+
+def fastest_inflater() -> str:
+    """The best one to be had, no better than HATCHIO_INFLATER allows."""
+    order = ["libdeflate", "zlib", "python"]
+    best = os.environ.get("HATCHIO_INFLATER") or order[0]
+    check_choice("HATCHIO_INFLATER", best, order)
+    return next(kind for kind in order[order.index(best) :] if kind == "python" or _load(kind))

@@ -1,0 +1,139 @@
+"""Columns with labels: their view as a DataFrame, and stacking those of many files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..base.arrays import Array, code_type, group
+from ..base.storing import State
+from .labels import Labels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _copies_on_write() -> bool:
+    import pandas as pd
+
+    return int(pd.__version__.split(".")[0]) >= 3 or pd.get_option("mode.copy_on_write") is True
+
+
+class Table:
+    """Columns, with labels for those that hold codes."""
+
+    def __init__(self, columns: dict[str, Array], labels: dict[str, Labels]) -> None:
+        self.columns, self.labels = columns, labels
+        self._frame: pd.DataFrame | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Table.from_state, (self.state(),)
+
+    def state(self) -> State:
+        labels = {name: each.state() for name, each in self.labels.items()}
+        return {"columns": self.columns, "labels": labels}
+
+    @classmethod
+    def from_state(cls, state: State) -> Table:
+        labels = {name: Labels.from_state(each) for name, each in state["labels"].items()}
+        return cls(state["columns"], labels)
+
+    def _build(self, copy: bool) -> pd.DataFrame:
+        import pandas as pd
+
+        data = {}
+        for name, column in self.columns.items():
+            if name in self.labels:
+                data[name] = self.labels[name].categorical(column.copy())
+            else:
+                data[name] = column.copy() if copy else column
+        return pd.DataFrame(data, copy=False)
+
+    def to_pandas(self) -> pd.DataFrame:
+        if not _copies_on_write():
+            return self._build(copy=True)
+        # While this frame lives, pandas copies before it writes to any shallow copy of it.
+        if self._frame is None:
+            self._frame = self._build(copy=False)
+        return self._frame.copy(deep=False)
+
+    def views(self) -> dict[str, Array]:
+        return {name: np.asarray(_ReadOnly(column, self)) for name, column in self.columns.items()}
+
+    def values(self, names: Sequence[str], rows: Array) -> dict[str, Array]:
+        """Some rows of some columns, with text in the place of codes."""
+        values = {name: self.columns[name][rows] for name in names}
+        for name in values.keys() & self.labels.keys():
+            values[name] = self.labels[name].array[values[name]]
+        return values
+
+    def processes(self) -> tuple[Array, dict[str, Array]]:
+        """Each row's process, and what tells them apart.
+
+        That is the rank; the source where there are no ranks; or both, in labelled runs of ranks.
+        """
+        keys = [key for key in ("source", "rank") if key in self.columns]
+        if not keys:
+            return np.zeros(len(self), np.int32), {}
+        process, firsts = group(self.columns[keys[-1]])
+        if len(keys) == 2:
+            pair, pairs = group(self.columns["source"], self.columns["rank"])
+            if len(pairs) > len(firsts):
+                return pair, self.values(keys, pairs)
+        return process, self.values(keys[-1:], firsts)
+
+    def take(self, rows: Array) -> Table:
+        return Table({name: column[rows] for name, column in self.columns.items()}, self.labels)
+
+
+class _ReadOnly:
+    """The base of a read-only view. It keeps the table alive, and with it the shared frame."""
+
+    def __init__(self, column: Array, table: Table) -> None:
+        self.base, self.table = column, table
+        interface = column.__array_interface__
+        self.__array_interface__ = {**interface, "data": (interface["data"][0], True)}
+
+
+def stack(tables: Sequence[Table]) -> tuple[Table, dict[str, list[Array]]]:
+    """One table of all the rows. The tables are emptied on the way, so no row is held twice.
+
+    Also returns, for each column of codes, each table's map from its old codes to the new. A
+    column that a table lacks is zero there.
+    """
+    edges = np.cumsum([0, *map(len, tables)]).tolist()
+    columns, labels, maps = {}, {}, {}
+    dtypes = {name: column.dtype for table in tables for name, column in table.columns.items()}
+    for name, dtype in dtypes.items():
+        if name in tables[0].labels:
+            labels[name], maps[name] = Labels.join([table.labels[name] for table in tables])
+            dtype = np.dtype(code_type(len(labels[name])))
+        column = columns[name] = np.zeros(edges[-1], dtype)
+        for i, table in enumerate(tables):
+            if (part := table.columns.pop(name, None)) is not None:
+                column[edges[i] : edges[i + 1]] = maps[name][i][part] if name in maps else part
+    return Table(columns, labels), maps
+
+
+def with_sources(
+    table: Table, sizes: Sequence[int], sources: list[str], ranks: list[int] | None = None
+) -> Table:
+    """Add ``source`` to stacked parts of these sizes, and ``rank`` if it is known.
+
+    The ranks of one labelled run share their source.
+    """
+    names = sources
+    codes = list(range(len(sources)))
+    if ranks is not None:
+        places: dict[str, int] = {}
+        codes = [places.setdefault(source, len(places)) for source in sources]
+        names = list(places)
+    added = {"source": np.repeat(np.array(codes, code_type(len(names))), sizes)}
+    if ranks is not None:
+        added["rank"] = np.repeat(np.array(ranks, np.int32), sizes)
+    return Table(table.columns | added, table.labels | {"source": Labels.fixed(names)})
