@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup
 
-C_FILES := $(wildcard csrc/*/*.[ch])
+C_FILES := $(wildcard csrc/*/*.[ch] csrc/python/*/*.[ch])
 CORE := $(filter-out csrc/python/%,$(filter %.c,$(C_FILES)))
 C_TEST := $(CORE) tests/c/readers.c
 C_DEPENDS := $(C_FILES) $(wildcard tests/c/*.[ch])

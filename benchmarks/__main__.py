@@ -14,7 +14,7 @@ USUAL = [
         "graphs.reshaping",
         "plots.saving",
         "plots.zooming",
-        "regions.overhead",
+        "recorder.overhead",
         "regions.reading",
         "regions.locating",
     ),

@@ -4,8 +4,9 @@ Each reader gives a result with three views: ``to_pandas()``, ``to_graphframe()`
 """
 
 # Names load on first use, since every rank of a large job imports the tracer.
+from __future__ import annotations
+
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 from .base import released as _released
 
@@ -52,7 +53,10 @@ __all__ = [
     "timeline",
 ]
 
+TYPE_CHECKING = False  # importing typing would triple what the tracer's import takes
 if TYPE_CHECKING:
+    from typing import Any
+
     from .base.errors import DataWarning, FormatError
     from .formats.darshan.job import Job
     from .formats.dispatch import read

@@ -1,8 +1,7 @@
 """The private extension. The headers under csrc/ state each function's contract."""
 
 from collections.abc import Callable
-from types import TracebackType
-from typing import Any, Self, TypedDict, TypeVar, type_check_only
+from typing import Any, TypedDict, TypeVar, type_check_only
 
 from numpy.typing import NDArray
 
@@ -143,27 +142,3 @@ def locate(
     threads: int,
     /,
 ) -> _Array: ...
-
-# The recorder
-def start_recording(
-    directory: bytes, rank: int, ranks: int, parent: int, host: bytes, job: bytes, /
-) -> int: ...
-def stop_recording(finish: bool, /) -> int: ...
-def pause_recording(paused: bool, /) -> None: ...
-def set_recorded_rank(rank: int, /) -> None: ...
-
-class region:
-    def __init__(self, name: str | Callable[..., Any] | None = None) -> None: ...
-    def __enter__(self) -> Self: ...
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-        /,
-    ) -> None: ...
-    def __call__(self, function: _F, /) -> _F: ...
-
-class Traced:
-    def __init__(self, function: Callable[..., Any], name: str, /) -> None: ...
-    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...

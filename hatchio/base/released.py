@@ -12,6 +12,7 @@ from types import ModuleType
 _MOVED = {
     "Job": "hatchio",
     "Findings": "hatchio",
+    "_Unbound": "hatchio.tracing.decorating",
     "decorate": "hatchio.tracing.decorating",
 }
 _BAGS = ("Labels", "Storage", "Recording")
