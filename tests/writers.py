@@ -100,12 +100,13 @@ def darshan_log(
     partial=0,
     stripes=None,
     regions=None,
+    compress=None,
 ):
     """A log of format 3.41, with a stream for each record.
 
     `codec` is 0 for zlib, 1 for bzip2 and 2 for none. `regions` replaces the bytes of some slots.
     """
-    compress = (zlib.compress, bz2.compress, bytes)[codec]
+    compress = compress or (zlib.compress, bz2.compress, bytes)[codec]
     threads = _has_threads(records)
     ranks = 1 + max((r.rank for r in records), default=0)
     job = struct.pack(

@@ -6,11 +6,10 @@ PyObject *hio_py_log_header(const hio_darshan_log *log) {
         return NULL;
     /* clang-format off */
     return Py_BuildValue(
-        "{ss sK sI sK sL s(LL) s(LL) sL sL sN sN}",
+        "{ss sK sK sL s(LL) s(LL) sL sL sN sN}",
         "version", log->version,
         "modules", (unsigned long long)log->present,
-        "partial", (unsigned)((log->partial >> 10 & 3) | (log->partial >> 8 & 1) << 2),
-        "partial_modules", (unsigned long long)log->partial,
+        "partial", (unsigned long long)log->partial,
         "uid", (long long)job->uid,
         "start", (long long)job->start[0], (long long)job->start[1],
         "end", (long long)job->end[0], (long long)job->end[1],

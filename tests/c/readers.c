@@ -2,12 +2,14 @@
 
 #include <math.h>
 
+#include "counters/logs.h"
 #include "dxt/log.h"
 #include "dxt/stripes.h"
 #include "dxt/text.h"
 #include "mprofile/mprofile.h"
 #include "pstats/pstats.h"
 #include "regions/reader.h"
+#include "toy.h"
 
 static const hio_dxt_filter EVERYTHING = {.modules = 3, .ops = 3, .origin = NAN};
 
@@ -84,20 +86,11 @@ static outcome read_text(const hio_source *source, const hio_options *options) {
     return o;
 }
 
-static hio_status cannot_inflate(void *context, hio_codec codec, bool first, const char *in,
-                                 size_t *in_len, char *out, size_t *out_len, bool *ended) {
-    (void)context, (void)codec, (void)first, (void)in, (void)in_len, (void)out, (void)out_len,
-        (void)ended;
-    return HIO_FORMAT;
-}
-
-/* Uncompressed logs only, where no checksum stands before the records. */
 static outcome read_log(const hio_source *source, const hio_options *options) {
     hio_dxt_log log;
     hio_error err;
-    hio_inflaters none = {.step = cannot_inflate};
-    outcome o = begin(hio_dxt_read_log(source, &EVERYTHING, &none, options, &log, &err), &err,
-                      &log.table.notes);
+    outcome o = begin(hio_dxt_read_log(source, &EVERYTHING, &TOY_INFLATERS, options, &log, &err),
+                      &err, &log.table.notes);
     if (o.status == HIO_OK) {
         mix_table(&o, &log.table);
         mix(&o, log.container.job.command.at, hio_length(log.container.job.command));
@@ -106,6 +99,58 @@ static outcome read_log(const hio_source *source, const hio_options *options) {
     /* A note on the layouts names the end of a task, and that depends on the tasks' size. */
     o.digest = log.table.notes.count[HIO_NOTE_LAYOUT] ? 0 : o.digest;
     hio_dxt_log_release(&log);
+    return o;
+}
+
+static hio_status open_copy(void *context, size_t input, hio_open_log *log, hio_error *err) {
+    (void)input, (void)err;
+    log->source = *(const hio_source *)context;
+    return HIO_OK;
+}
+
+static void close_copy(void *context, hio_open_log *log) { (void)context, (void)log; }
+
+static void mix_records(outcome *o, const hio_counters *counters, int slot) {
+    const hio_records *records = &counters->modules[slot];
+    const size_t count = HIO_COUNT(records->files, int32_t);
+    hio_module_plan plan;
+    hio_make_module_plan(&hio_counter_modules[slot], 1, &plan);
+    CHECK(records->rows.size == count * plan.record.row_size);
+    for (size_t i = 0; i < count; i++)
+        CHECK(HIO_ITEMS(records->files, uint32_t)[i] < hio_strings_count(&counters->files));
+    for (int list = 0; list < HIO_MAX_LISTS; list++) {
+        size_t items = 0;
+        for (size_t i = 0; i < HIO_COUNT(records->lengths[list], int32_t); i++)
+            items += (size_t)HIO_ITEMS(records->lengths[list], int32_t)[i];
+        CHECK(records->items[list].size == items * plan.items[list].row_size);
+        MIX(o, &records->items[list], &records->lengths[list]);
+    }
+    MIX(o, &records->rows, &records->files, &records->headers);
+    o->rows += count;
+}
+
+/* The input is read as two logs, so that they are joined too. */
+static outcome read_counters(const hio_source *source, const hio_options *options) {
+    hio_source copy = *source;
+    hio_log_supplier supplier = {2, &copy, open_copy, close_copy};
+    hio_options doubled = *options;
+    doubled.threads *= options->threads > 1 ? 2 : 1;
+    hio_counters counters;
+    outcome o = {hio_read_counters(&supplier, UINT64_MAX, &TOY_INFLATERS, &doubled, &counters), 0,
+                 0};
+    for (size_t i = 0; o.status == HIO_OK && i < HIO_COUNT(counters.faults, hio_log_fault); i++) {
+        const hio_log_fault *fault = HIO_ITEMS(counters.faults, hio_log_fault) + i;
+        CHECK(fault->status == HIO_FORMAT && strlen(fault->error.message) > 0);
+        mix(&o, fault->error.message, strlen(fault->error.message));
+    }
+    if (o.status == HIO_OK) {
+        MIX(&o, &counters.logs, &counters.sections, &counters.texts.bytes, &counters.files.bytes);
+        for (int slot = 0; slot < HIO_COUNTER_SLOTS; slot++)
+            if (hio_counter_modules[slot].name)
+                mix_records(&o, &counters, slot);
+        o.status = counters.logs.size > 0 ? HIO_OK : HIO_FORMAT;
+    }
+    hio_counters_release(&counters);
     return o;
 }
 
@@ -191,7 +236,7 @@ const reader *reader_called(const char *name) {
     static const reader readers[] = {
         {"text", read_text, true},        {"log", read_log, false},
         {"pstats", read_pstats, false},   {"mprofile", read_mprofile, true},
-        {"regions", read_regions, false},
+        {"regions", read_regions, false}, {"counters", read_counters, false},
     };
     const reader *r = readers;
     for (; strcmp(r->name, name) != 0; r++)

@@ -5,6 +5,7 @@
 
 #include "analysis/kernels.h"
 #include "core/simd.h"
+#include "counters/plan.h"
 #include "darshan/section.h"
 #include "dxt/text.h"
 #include "mprofile/mprofile.h"
@@ -58,6 +59,22 @@ static void test_file(const char *kind, const char *path, size_t rows) {
         bytes.data[at] = before;
     }
     hio_buffer_free(&bytes);
+}
+
+static void check_fields(const hio_fields *fields) {
+    size_t count = 0;
+    for (; fields && fields->names; fields++)
+        count++;
+    CHECK(count <= HIO_MAX_STEPS);
+}
+
+static void test_every_plan_fits(void) {
+    for (int slot = 0; slot < HIO_COUNTER_SLOTS; slot++) {
+        check_fields(hio_counter_modules[slot].record);
+        check_fields(hio_counter_modules[slot].header);
+        for (int list = 0; list < HIO_MAX_LISTS; list++)
+            check_fields(hio_counter_modules[slot].lists[list].item);
+    }
 }
 
 /* Inputs that a fuzzer once found a fault with. */
@@ -239,11 +256,15 @@ int main(int count, char **arguments) {
     test_file("text", "tests/data/dxt-text/threads-dev.by-dev.txt", 341);
     test_file("text", "tests/data/dxt-text/edge-dev.by-dev.txt", 15);
     test_file("log", "tests/data/darshan/mixed-3.5.0-uncompressed.darshan", 143);
+    /* These two are what tests/c/seed.py makes, and the counters are read twice over. */
+    test_file("log", "tests/c/requests.toy", 20);
+    test_file("counters", "tests/c/counters.toy", 2 * 15);
     test_file("pstats", "tests/data/pstats/threads-py313.pstats", 49);
     test_file("pstats", "tests/data/pstats/profile-cli-py27.pstats", 6);
     test_file("mprofile", "tests/data/mprofile/children_both.dat", 44);
     test_file("mprofile", "tests/data/mprofile/appended.dat", 40);
     test_file("regions", "tests/data/regions-v1/sample.regions", 6);
+    test_every_plan_fits();
     test_former_faults();
     test_vector_paths_run();
     test_guessed_stream_starts();

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import os
+import threading
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -50,12 +51,13 @@ class _Decoder:
 
 def log_stepper() -> Callable[[int, int, bytes, int], tuple[bytes, int, bool] | None]:
     """What the engine calls for the streams of a log that it cannot inflate in one go."""
-    current: list[_Decoder] = []
+    current: dict[int, _Decoder] = {}  # by thread, as each may be at a log of its own
 
     def step(codec: int, first: int, data: bytes, room: int) -> tuple[bytes, int, bool] | None:
+        thread = threading.get_ident()
         if first:
-            current[:] = [_Decoder("bzip2" if codec else "zlib")]
-        return current[0].step(data, room)
+            current[thread] = _Decoder("bzip2" if codec else "zlib")
+        return current[thread].step(data, room)
 
     return step
 

@@ -5,16 +5,22 @@ from __future__ import annotations
 import dataclasses
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ...base.storing import State, Stored
 from ...base.text import escape_bytes
 
-_SLOTS = (
+if TYPE_CHECKING:
+    from ... import _core
+
+# As log version 3.41 numbers them.
+SLOTS = (
     *("NULL", "POSIX", "MPI-IO", "H5F", "H5D", "PNETCDF_FILE", "PNETCDF_VAR", "BG/Q", "LUSTRE"),
     *("STDIO", "DXT_POSIX", "DXT_MPIIO", "MDHIM", "APXC", "APMPI", "HEATMAP", "DFS", "DAOS"),
 )
-_PARTIAL_BITS = ("POSIX", "MPIIO", "LUSTRE")
+# What `Job.partial` calls the modules of a trace.
+_OF_TRACE = {"POSIX": "DXT_POSIX", "MPIIO": "DXT_MPIIO", "LUSTRE": "LUSTRE"}
+_FIRST_MOUNT = re.compile(rb"\n\S+\t")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +42,9 @@ class Job(Stored):
     modules : tuple of str
         All that have data in the log.
     partial : tuple of str
-        Those of "POSIX", "MPIIO" and "LUSTRE" that ran out of memory and lost later records.
+        Those of "POSIX", "MPIIO" and "LUSTRE" whose part of the trace ran out of memory.
+    partial_modules : tuple of str
+        All modules that ran out of memory and lost later records, named as in `modules`.
     mounts : dict
         The file system's type for each mount point.
     """
@@ -52,6 +60,7 @@ class Job(Stored):
     version: str | None = None
     modules: tuple[str, ...] = ()
     partial: tuple[str, ...] = ()
+    partial_modules: tuple[str, ...] = ()
     mounts: dict[str, str] = field(default_factory=dict, repr=False)
     _start_ns: int | None = field(default=None, repr=False)  # a float would lose 0.2 µs of it
     _whole_seconds: bool = field(default=False, repr=False)
@@ -64,6 +73,7 @@ class Job(Stored):
         for each in dataclasses.fields(self):
             if (key := each.name.removeprefix("_")) in state:
                 vars(self)[each.name] = state[key]
+        vars(self).setdefault("partial_modules", tuple(_OF_TRACE[name] for name in self.partial))
 
 
 def start_ns(job: Job) -> int | None:
@@ -81,25 +91,58 @@ def has_rounded_times(job: Job) -> bool:
     return job._rounded
 
 
-def _partial(bits: int) -> tuple[str, ...]:
-    return tuple(name for i, name in enumerate(_PARTIAL_BITS) if bits >> i & 1)
+def slot_name(slot: int) -> str:
+    return SLOTS[slot] if 0 < slot < len(SLOTS) else f"module {slot}"
+
+
+def modules_in(bits: int) -> tuple[str, ...]:
+    """The modules whose slots have a bit."""
+    return tuple(slot_name(slot) for slot in range(1, bits.bit_length()) if bits >> slot & 1)
+
+
+def advice_for_partial(job: Job, *modules: str) -> str:
+    """How to give modules more room, in the version of Darshan that wrote the log."""
+    release = re.match(r"([0-9]{1,9})\.([0-9]{1,9})[0-9.]*", job.metadata.get("lib_ver", ""))
+    if release and (int(release[1]), int(release[2])) < (3, 4):
+        return (
+            f"Darshan {release[0]} has no file of settings, so raising DARSHAN_MODMEM (MiB) may "
+            "not be enough. From 3.4.0 on, MAX_RECORDS sets the limit of each module"
+        )
+    return (
+        f'To record all, put a line such as "MAX_RECORDS 100000 {",".join(modules)}" in the file '
+        "that DARSHAN_CONFIG_PATH names, and raise DARSHAN_MODMEM (MiB) to match"
+    )
 
 
 def _pairs(lines: list[str], separator: str) -> list[tuple[str, str]]:
     return [line.partition(separator)[::2] for line in lines if separator in line]
 
 
-def job_of_log(fields: dict[str, Any]) -> Job:
+def _split_off_mounts(text: bytes) -> tuple[bytes, bytes]:
+    """An argument may hold a newline, so the command runs until the first line of a mount."""
+    first_mount = _FIRST_MOUNT.search(text)
+    end = first_mount.start() if first_mount else len(text)
+    return text[:end], text[end:]
+
+
+def command_in(text: bytes) -> str:
+    """The command line in the text that ends a log's job section."""
+    return escape_bytes(_split_off_mounts(text)[0]).rstrip()
+
+
+def mounts_in(text: bytes) -> list[tuple[str, str]]:
+    """The path and the type of each mount in that text."""
+    lines = escape_bytes(_split_off_mounts(text)[1]).split("\n")
+    return [(path, kind) for kind, path in _pairs(lines, "\t")]
+
+
+def job_of_log(fields: _core.LogHeader) -> Job:
     (start, start_part), (end, end_part) = fields["start"], fields["end"]
     whole_seconds = fields["version"] < "3.41"
-    # An argument may hold a newline, so the command runs until the first line of a mount.
-    text = escape_bytes(fields["command"])
-    first_mount = re.search(r"\n[^\s]+\t", text)
-    command = text[: first_mount.start()] if first_mount else text
-    mounts = _pairs(text[len(command) :].split("\n"), "\t")
+    partial = modules_in(fields["partial"])
     return Job(
         id=fields["jobid"],
-        command=command.rstrip(),
+        command=command_in(fields["command"]),
         ranks=fields["nprocs"],
         start=start + start_part / 1e9,
         end=end + end_part / 1e9 if end else None,
@@ -107,13 +150,10 @@ def job_of_log(fields: dict[str, Any]) -> Job:
         uid=fields["uid"],
         metadata=dict(_pairs(escape_bytes(fields["metadata"]).split("\n"), "=")),
         version=fields["version"],
-        modules=tuple(
-            _SLOTS[slot] if slot < len(_SLOTS) else f"module {slot}"
-            for slot in range(1, 64)
-            if fields["modules"] >> slot & 1
-        ),
-        partial=_partial(fields["partial"]),
-        mounts={path: kind for kind, path in reversed(mounts)},
+        modules=modules_in(fields["modules"]),
+        partial=tuple(name for name, module in _OF_TRACE.items() if module in partial),
+        partial_modules=partial,
+        mounts=dict(reversed(mounts_in(fields["command"]))),
         _start_ns=start * 10**9 + start_part,
         _whole_seconds=whole_seconds,
     )
@@ -131,6 +171,7 @@ def job_of_text(header: bytes, partial_bits: int) -> Job:
         return [value for name, value in entries if name == key]
 
     start, end, run_time = whole("start_time"), whole("end_time"), values.get("run time", "")
+    partial = tuple(name for i, name in enumerate(_OF_TRACE) if partial_bits >> i & 1)
     mounts = [line.rsplit(None, 1) for line in all_of("mount entry")]
     return Job(
         id=whole("jobid"),
@@ -145,7 +186,8 @@ def job_of_text(header: bytes, partial_bits: int) -> Job:
         modules=tuple(
             key.removesuffix(" module") for key, _ in entries if re.fullmatch(r"\S+ module", key)
         ),
-        partial=_partial(partial_bits),
+        partial=partial,
+        partial_modules=tuple(_OF_TRACE[name] for name in partial),
         mounts={pair[0]: pair[1] for pair in reversed(mounts) if len(pair) == 2},
         _start_ns=None if start is None else start * 10**9,
         _whole_seconds=True,

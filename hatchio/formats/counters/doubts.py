@@ -1,0 +1,130 @@
+"""What the logs of a read lack, and what in them cannot be true."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ... import _core
+from ...base.arrays import Array
+from ...base.notes import Note
+from ...base.text import plural
+from ...table.labels import Labels
+from ..darshan.job import SLOTS, advice_for_partial, slot_name
+from .common import COUNTERS, TIMES
+from .logs import Logs
+from .records import Records
+from .schema import TRACED
+from .selection import Selection
+
+
+def _about(logs: Logs, which: Array, text: str, *, lost: bool = False) -> Iterator[Note]:
+    """One note for all of some logs, if there are any."""
+    if len(which):
+        paths = tuple(logs.names[log] for log in np.unique(which).tolist())
+        yield Note(text, lost=lost, paths=paths)
+
+
+def _about_sections(logs: Logs) -> Iterator[Note]:
+    sections = logs.sections
+    unknown = sections["slot"] >= len(SLOTS)
+    unknown |= sections["slot"] == 0
+    odd = unknown | (sections["state"] == _core.SECTION_UNKNOWN)
+    odd |= sections["state"] == _core.SECTION_CUT
+    alike: dict[str, list[int]] = {}
+    for section in sections[odd]:
+        name, version = slot_name(int(section["slot"])), section["version"]
+        if section["state"] == _core.SECTION_CUT:
+            text = f"the log is cut off in its section for {name}, which was not read"
+        elif section["state"] == _core.SECTION_UNKNOWN:
+            newest = _core.counter_fields(int(section["slot"]))["newest"]
+            text = (
+                f"the {name} module was left out: it has version {version}, and this hatchio "
+                f"reads 1 to {newest}"
+            )
+        else:
+            text = f"{name} (version {version}) was left out: this hatchio does not know it"
+        alike.setdefault(text, []).append(int(section["log"]))
+    for text, which in alike.items():
+        yield from _about(logs, np.array(which), text, lost=True)
+
+
+def _about_jobs(logs: Logs) -> Iterator[Note]:
+    asked = logs.selection.modules
+    for module in SLOTS if logs.facts["partial"].any() else ():
+        which = np.flatnonzero(logs.is_partial(module))
+        is_asked = asked is None or module in asked or TRACED.get(module) in asked
+        if not len(which) or not is_asked:
+            continue
+        if module in TRACED:
+            loss = "later requests are missing from the trace, though not from the counters"
+        else:
+            loss = "files that were opened later are missing, so its totals are lower bounds"
+        text = f"the {module} module is partial: Darshan ran out of memory for it, and {loss}"
+        by_advice: dict[str, list[int]] = {}
+        for log in which.tolist():
+            twins = [name for name in TRACED if TRACED[name] == module and logs.is_traced[log]]
+            by_advice.setdefault(advice_for_partial(logs.job(log), module, *twins), []).append(log)
+        for advice, alike in by_advice.items():
+            yield from _about(logs, np.array(alike), f"{text}. {advice}", lost=module not in TRACED)
+    unfinished = "the job never finished: the counters are those of one process when it stopped"
+    yield from _about(logs, np.flatnonzero(logs.facts["end"] == 0), unfinished, lost=True)
+    if len(logs) > 1:
+        yield from _about_twins(logs)
+
+
+def _about_twins(logs: Logs) -> Iterator[Note]:
+    """The processes of one script without MPI can share all of this, and are no twins."""
+    seen: dict[tuple[int, ...], int] = {}
+    twins = []
+    for log, key in enumerate(logs.facts[["nprocs", "end", "jobid", "start", "text"]].tolist()):
+        if key[0] != 1 and key[1] != 0 and seen.setdefault(key, log) != log:
+            twins.append(log)
+    text = "this seems to be the same job as an earlier log's, and counts twice"
+    return _about(logs, np.array(twins), text)
+
+
+def _about_values(logs: Logs, records: Records) -> Iterator[Note]:
+    odd: dict[str, Array] = {}
+    for column, counters in COUNTERS.get(records.module, {}).items():
+        for counter in counters:
+            values = records[counter]
+            if values.min(initial=0) >= 0 and (column not in TIMES or values.max() < np.inf):
+                continue
+            wrong = ~((values >= 0) & (values < np.inf)) & (values != -1)
+            if wrong.any():
+                odd[counter] = wrong
+    if odd:
+        rows = np.logical_or.reduce(list(odd.values()))
+        text = (
+            f"impossible values, such as negative ones, are left out of the totals: in "
+            f"{' and '.join(odd)} of {plural(int(rows.sum()), 'record')}. The counters keep them"
+        )
+        yield from _about(logs, records.log[rows], text)
+
+
+def notes_on(logs: Logs, modules: Mapping[str, Records]) -> list[Note]:
+    notes = [*_about_sections(logs), *_about_jobs(logs)]
+    for records in modules.values():
+        if len(records):
+            notes += _about_values(logs, records)
+    return notes
+
+
+def notes_on_shared(
+    selection: Selection, modules: Mapping[str, Records], files: Labels
+) -> list[Note]:
+    """A choice of ranks cannot have their part of the records that all ranks share."""
+    if selection.ranks is None or -1 in selection.ranks:
+        return []
+    left_out = replace(selection, ranks=(-1,)).apply(modules, files)
+    shared = sum(len(records) for name, records in left_out.items() if name in COUNTERS)
+    if not shared:
+        return []
+    text = (
+        f"the choice of ranks leaves out {plural(shared, 'shared record')}, in which Darshan has "
+        "merged the I/O of all ranks. To keep them, add -1 to the ranks"
+    )
+    return [Note(text, lost=True)]

@@ -1,0 +1,187 @@
+"""The records of one module, as views of the engine's buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ... import _core
+from ...base.arrays import Array, spans
+from ...base.caching import cached
+from ...base.storing import State
+from ...base.text import escape_bytes
+from .schema import Run, Shape, schema_of
+
+NUMBERS: dict[str, type] = {"int": np.int64, "uint": np.uint64, "real": np.float64}
+
+
+def _as_text(raw: bytes) -> str:
+    return escape_bytes(raw.partition(b"\0")[0])
+
+
+def _as_uuid(raw: bytes) -> str:
+    return "-".join(raw[a:b].hex() for a, b in ((0, 4), (4, 6), (6, 8), (8, 10), (10, 16)))
+
+
+_TEXTS: dict[str, Callable[[bytes], str]] = {"text": _as_text, "uuid": _as_uuid}
+
+
+@dataclass(eq=False)
+class Rows:
+    """A matrix of 8-byte words, whose columns are known by Darshan's names."""
+
+    shape: Shape
+    words: Array
+
+    @classmethod
+    def over(cls, shape: Shape, buffer: Array) -> Rows:
+        return cls(shape, buffer.reshape(len(buffer) // max(shape.words, 1), shape.words))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.shape.places
+
+    def __getitem__(self, name: str) -> Array:
+        """One field of every row. Numbers are not copied."""
+        run, at = self.shape.places[name]
+        if run.type in NUMBERS:
+            return self.words[:, at].view(NUMBERS[run.type])
+        stored = np.ascontiguousarray(self.words[:, at : at + run.words])
+        distinct, codes = np.unique(stored.view(f"V{8 * run.words}").ravel(), return_inverse=True)
+        return np.array([_TEXTS[run.type](raw) for raw in distinct.tolist()], object)[codes]
+
+    def block(self, run: Run) -> Array:
+        """A run of numbers as a matrix, without a copy."""
+        return self.words[:, run.start : run.stop].view(NUMBERS[run.type])
+
+    def take(self, rows: Array) -> Rows:
+        return Rows(self.shape, self.words[rows])
+
+
+@dataclass(eq=False)
+class Lists:
+    """A list for each record: all their `items` back to back, and how many each has."""
+
+    items: Rows
+    lengths: Array
+
+    @cached
+    def starts(self) -> Array:
+        return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
+
+    @property
+    def values(self) -> Array:
+        """The items of a list of plain integers."""
+        return self.items["value"]
+
+    def take(self, rows: Array) -> Lists:
+        lengths = self.lengths[rows]
+        return Lists(self.items.take(spans(self.starts[rows], lengths)), lengths)
+
+
+@dataclass(eq=False, kw_only=True)
+class Records:
+    """One module's records from all logs, in order. ``records["POSIX_OPENS"]`` is a column.
+
+    Every version has the newest one's fields, with -1 in those that it lacks. `file` is a code
+    into the model's names, and `log` the number of the log. `oldest` is the lowest version here.
+    """
+
+    module: str
+    rows: Rows
+    file: Array
+    log: Array
+    lists: dict[str, Lists]
+    headers: Rows
+    header_log: Array
+    oldest: int
+
+    @classmethod
+    def of_engine(cls, module: str, raw: _core.ModuleRecords, sections: Array) -> Records:
+        """`sections` are those that the records were read from."""
+        schema = schema_of(module)
+        lists = {
+            name: Lists(Rows.over(shape, items), lengths)
+            for (name, shape), items, lengths in zip(
+                schema.lists.items(), raw["items"], raw["lengths"]
+            )
+        }
+        headers = Rows.over(schema.header, raw["headers"])
+        records = cls(
+            module=module,
+            rows=Rows.over(schema.record, raw["words"]),
+            file=raw["files"],
+            log=np.repeat(sections["log"], sections["records"]),
+            lists=lists,
+            headers=headers,
+            header_log=sections["log"][: len(headers)].copy(),
+            oldest=int(sections["version"].min()),
+        )
+        if module == "PNETCDF_FILE":
+            records._add_up_old_opens()
+        records.rows.words.flags.writeable = False
+        return records
+
+    def _add_up_old_opens(self) -> None:
+        """Before version 3, PnetCDF counted two kinds of opens and not their sum."""
+        independent, collective = self["PNETCDF_INDEP_OPENS"], self["PNETCDF_COLL_OPENS"]
+        old = independent >= 0
+        self["PNETCDF_FILE_OPENS"][old] = (independent + collective)[old]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.rows
+
+    def __getitem__(self, name: str) -> Array:
+        return self.rows[name]
+
+    @cached
+    def rank(self) -> Array:
+        """It is -1 in a record that all ranks share."""
+        return self["rank"].astype(np.int32)
+
+    def take(self, rows: Array) -> Records:
+        return replace(
+            self,
+            rows=self.rows.take(rows),
+            file=self.file[rows],
+            log=self.log[rows],
+            lists={name: each.take(rows) for name, each in self.lists.items()},
+        )
+
+    def state(self) -> State:
+        """The fields are named, so that a later table of fields can still place them."""
+        return {
+            "fields": list(self.rows.shape.places),
+            "words": self.rows.words,
+            "file": self.file,
+            "log": self.log,
+            "lists": {name: (each.items.words, each.lengths) for name, each in self.lists.items()},
+            "headers": self.headers.words,
+            "header_log": self.header_log,
+            "oldest": self.oldest,
+        }
+
+    @classmethod
+    def from_state(cls, module: str, state: State) -> Records:
+        schema = schema_of(module)
+        lists = {
+            name: Lists(Rows(schema.lists[name], items), lengths)
+            for name, (items, lengths) in state["lists"].items()
+        }
+        return cls(
+            module=module,
+            rows=Rows(schema.record, state["words"]),
+            file=state["file"],
+            log=state["log"],
+            lists=lists,
+            headers=Rows(schema.header, state["headers"]),
+            header_log=state["header_log"],
+            oldest=state["oldest"],
+        )

@@ -1,0 +1,202 @@
+"""The result of read_darshan."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from ...base.errors import warn
+from ...table.result import Result
+from ...table.summary import Summary
+from ..darshan.job import Job
+from ..dxt.result import IOTrace
+from . import tables
+from .doubts import notes_on_shared
+from .frames import CounterFrames, used_labels
+from .model import Counters
+from .performance import performance
+from .selection import Selection
+from .summary import summary_of
+from .tables import Patterns
+from .totals import SIZE_NAMES, By, sizes, totals
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ...graph.frame import GraphFrame
+
+
+class DarshanLog(Result[Counters]):
+    """The counters of one Darshan log or many, and the way to their trace.
+
+    A row is one record of a module that moves bytes: one file as one rank saw it, or as all did
+    (rank -1). The columns are ``module``, ``rank``, ``file``, ``opens``, ``reads``, ``writes``,
+    ``bytes_read``, ``bytes_written``, ``read_time``, ``write_time`` and ``meta_time``, and
+    ``source`` for many logs. What was not measured is 0 here, and -1 in :attr:`counters`.
+
+    HDF5, MPI-IO and POSIX see the same bytes, so no answer adds them. The methods take the filters
+    of :meth:`select`.
+    """
+
+    __module__ = "hatchio"
+    _model_type = Counters
+
+    @property
+    def counters(self) -> Mapping[str, pd.DataFrame]:
+        """A DataFrame for each module, with a row for each record, in the log's order.
+
+        The columns are ``rank``, ``id``, ``file`` and every counter under Darshan's name. "LUSTRE"
+        has a row for each component of a layout. The numbers are not copied where pandas has
+        copy-on-write. Elsewhere they are, up to 32 MiB, and beyond that they are read-only.
+
+        >>> log = hatchio.read_darshan(hatchio.examples.path("sim.darshan"))
+        >>> list(log.counters["MPI-IO"].columns[:4])
+        ['rank', 'id', 'file', 'MPIIO_INDEP_OPENS']
+        """
+        return CounterFrames(self._model)
+
+    @property
+    def job(self) -> Job:
+        """What the log says about its job; among many logs, the one that started first."""
+        return self._model.job
+
+    @property
+    def jobs(self) -> pd.DataFrame:
+        """A row for each log: ``source``, the main fields of its job, and its I/O.
+
+        ``files`` and the common columns count each byte once: they are those of STDIO and POSIX
+        (with DFS or DAOS), or of the next layer up if POSIX saw under 1% of its bytes.
+        ``time_by_slowest`` and ``bandwidth`` are as in :meth:`performance`, for those modules
+        together. ``io_time`` adds up all processes' time in STDIO and in the layer where they
+        spent most, and ``io_share`` is that as a share of ranks times run time.
+        """
+        return tables.jobs(self._model)
+
+    @property
+    def trace(self) -> IOTrace:
+        """The DXT requests, which are read when first asked for.
+
+        Raises
+        ------
+        OSError, FormatError
+            If a log has gone or changed since its counters were read.
+        """
+        kept = self._model.kept
+        if "trace" not in kept:
+            kept["trace"] = IOTrace(self._model.trace)
+            warn(kept["trace"].warnings)
+        return kept["trace"]
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The common columns as a DataFrame, which is yours to edit."""
+        frame = super().to_pandas()
+        frame["file"] = used_labels(self._model.files, self._model["file"])
+        return frame
+
+    def _asked(self, filters: Mapping[str, Any]) -> Counters:
+        selection = Selection.of(filters)
+        warn(notes_on_shared(selection, self._model.records, self._model.files))
+        return self._model.select(selection)
+
+    def select(self, **filters: Any) -> Self:
+        """The records that pass every filter: ``modules``, ``files`` and ``ranks``.
+
+        They mean what they do in :func:`read_darshan`, and hold for the trace too.
+        """
+        return self._with_model(self._asked(filters))
+
+    def totals(self, *, by: By = "module", **filters: Any) -> pd.DataFrame:
+        """Totals by any of "module", "file", "mount", "file_system", "rank", "op" and "source".
+
+        The columns are ``files``, the common ones, and their sums ``requests``, ``bytes`` and
+        ``time``. Times are those of all ranks added up. By "op" there are only these three, in
+        rows for "read", "write" and "metadata", whose requests are the opens. The counters know
+        neither "host" nor "ost", so totals by those are the trace's.
+
+        >>> log = hatchio.read_darshan(hatchio.examples.path("sim.darshan"))
+        >>> log.totals(by="op", modules="POSIX").op.tolist()
+        ['read', 'write', 'metadata']
+        """
+        import pandas as pd
+
+        if {"host", "ost", "thread"} & set([by] if isinstance(by, str) else by):
+            return self._with_model(self._model.select(Selection.of(filters))).trace.totals(by=by)
+        return pd.DataFrame(totals(self._asked(filters), by))
+
+    def sizes(self, *, by: By = "op", **filters: Any) -> pd.DataFrame:
+        """The ``requests`` in each of Darshan's classes of ``size`` that occurs.
+
+        A class includes its upper edge. STDIO has no classes.
+        """
+        import pandas as pd
+
+        frame = pd.DataFrame(sizes(self._asked(filters), by))
+        frame["size"] = pd.Categorical.from_codes(frame["size"], SIZE_NAMES, ordered=True)
+        return frame
+
+    def performance(self, **filters: Any) -> pd.DataFrame:
+        """A row for each log and module, with the estimate of ``darshan-parser --perf``.
+
+        ``time_by_slowest`` is ``unique_time``, which the ``slowest_rank`` spent on records of its
+        own, plus ``shared_time``, the slowest rank's in each shared record. ``bandwidth`` is the
+        bytes for each of those seconds. ``io_share`` is the module's share of ranks times run
+        time. Where it is ``partial``, bytes and times are lower bounds.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(performance(self._asked(filters)))
+
+    def job_stats(
+        self,
+        *,
+        module: str = "POSIX",
+        order_by: str = "total_bytes",
+        limit: int | None = None,
+        include_names: Patterns = None,
+        exclude_names: Patterns = None,
+    ) -> pd.DataFrame:
+        """The table of PyDarshan's ``job_stats``: a row for each log that has the module.
+
+        The largest by `order_by` come first. The names are regular expressions, which are
+        searched for in each file's name.
+        """
+        return tables.job_stats(
+            self._model,
+            module=module,
+            order_by=order_by,
+            limit=limit,
+            include=include_names,
+            exclude=exclude_names,
+        )
+
+    def file_stats(
+        self,
+        *,
+        module: str = "POSIX",
+        order_by: str = "total_bytes",
+        limit: int | None = None,
+        include_names: Patterns = None,
+        exclude_names: Patterns = None,
+    ) -> pd.DataFrame:
+        """The table of PyDarshan's ``file_stats``: a row for each file, over all jobs.
+
+        The options are those of :meth:`job_stats`. ``perf_by_slowest`` is the file's bytes over its
+        time, where PyDarshan adds up the jobs' rates.
+        """
+        return tables.file_stats(
+            self._model,
+            module=module,
+            order_by=order_by,
+            limit=limit,
+            include=include_names,
+            exclude=exclude_names,
+        )
+
+    def to_graphframe(self) -> GraphFrame:
+        """Module, directory, file and op as a hierarchy, by rank, with time, bytes and requests."""
+        from .hierarchy import graphframe
+
+        return graphframe(self._model)
+
+    def _summary(self) -> Summary:
+        return summary_of(self._model)
