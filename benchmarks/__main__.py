@@ -1,4 +1,8 @@
-"""Run the benchmarks: ``python -m benchmarks [NAME ...]``, each in a process of its own."""
+"""Run the benchmarks: ``python -m benchmarks [NAME ...]``, each in a process of its own.
+
+A name is a module here, one of its functions as ``module.function``, or "slow". The exit status is
+not zero if a target is missed.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +11,8 @@ import os
 import subprocess
 import sys
 import warnings
+
+from . import harness
 
 USUAL = [
     *("readers.text", "readers.log", "readers.profiles", "readers.footprint", "graphs.building"),
@@ -18,17 +24,25 @@ USUAL = [
         "regions.reading",
         "regions.locating",
     ),
+    "writers.saving",
     *("analysis.findings", "analysis.report", "analysis.cluster"),
 ]
 SLOW = ["readers.huge", "graphs.operations", "plots.dxt_analyzer"]
 
 
+def _expand(name: str) -> list[str]:
+    if name == "slow":
+        return SLOW
+    if "." in name:
+        return [name]
+    found = [each for each in USUAL if each.startswith(f"{name}.")]
+    return found or sys.exit(
+        f"no benchmark is called {name}; there are: slow {' '.join(USUAL + SLOW)}"
+    )
+
+
 def main(names: list[str]) -> int:
-    names = SLOW if names == ["slow"] else names or USUAL
-    if unknown := set(names) - {*USUAL, *SLOW}:
-        sys.exit(
-            f"no benchmark is called {unknown.pop()}; there are: slow {' '.join(USUAL + SLOW)}"
-        )
+    names = [each for name in names for each in _expand(name)] or USUAL
     if len(names) > 1:
         runs = [subprocess.run([sys.executable, "-m", "benchmarks", name]) for name in names]
         return max(abs(run.returncode) for run in runs)
@@ -36,7 +50,7 @@ def main(names: list[str]) -> int:
     warnings.simplefilter("ignore")
     module, function = names[0].split(".")
     getattr(importlib.import_module(f".{module}", __package__), function)()
-    return 0
+    return 1 if harness.missed else 0
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
+import statistics
 import subprocess
 import sys
 import time
@@ -11,6 +12,9 @@ from collections.abc import Callable
 from typing import Any
 
 from hatchio.base.text import seconds
+
+#: The works of this process that fell short of their targets.
+missed: list[str] = []
 
 
 def timed(work: Callable[[], Any], budget: float = 1.0, least: int = 3) -> float:
@@ -32,6 +36,8 @@ def once(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def _line(work: str, figures: str, target: str, met: bool | None) -> None:
+    if met is False:
+        missed.append(work)
     verdict = "" if met is None else "ok" if met else "MISSED"
     print(f"{work:<58} {figures:<42} {target:<14} {verdict}".rstrip(), flush=True)
 
@@ -39,7 +45,12 @@ def _line(work: str, figures: str, target: str, met: bool | None) -> None:
 def faster(work: str, ours: float, theirs: float, target: float | None = None) -> None:
     """We should be at least `target` times as fast."""
     figures = f"{seconds(ours):>8} vs {seconds(theirs):>8}  {theirs / ours:8.1f}x faster"
-    _line(work, figures, f">= {target:g}x" if target else "", target and theirs / ours >= target)
+    _line(
+        work,
+        figures,
+        f">= {target:g}x" if target else "",
+        bool(theirs / ours >= target) if target else None,
+    )
 
 
 def within(
@@ -47,7 +58,12 @@ def within(
 ) -> None:
     """We should take at most `limit` times the base."""
     figures = f"{form(ours):>8} vs {form(base):>8}  {ours / base:8.2f}x as much"
-    _line(work, figures, f"<= {limit:g}x" if limit else "", limit and ours / base <= limit)
+    _line(
+        work,
+        figures,
+        f"<= {limit:g}x" if limit else "",
+        bool(ours / base <= limit) if limit else None,
+    )
 
 
 def figure(work: str, text: str) -> None:
@@ -78,6 +94,28 @@ def in_fresh_process(work: str, setup: str = "") -> tuple[float, int, int]:
     code = _MEASURE.format(setup=setup, work=work)
     output = subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.PIPE).stdout
     return tuple(json.loads(output))
+
+
+_FIRST_READ = """
+import gc, time, warnings
+import numpy, pandas
+warnings.simplefilter("ignore")
+{setup}
+gc.collect()
+began = time.perf_counter()
+result = {work}
+print(time.perf_counter() - began)
+"""
+
+
+def first_read(work: str, setup: str = "from hatchio import *", processes: int = 7) -> float:
+    """The median seconds of an expression, run once in each of several new processes.
+
+    NumPy and pandas are imported and `setup` is run beforehand, untimed. It may import, and must
+    read nothing. The files are in the page cache.
+    """
+    line = [sys.executable, "-c", _FIRST_READ.format(setup=setup, work=work)]
+    return statistics.median(float(subprocess.check_output(line)) for _ in range(processes))
 
 
 def command(*words: Any) -> Callable[[], Any]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from .errors import FormatError, explain
 from .objects import many_objects
-from .output import replacing
+from .output import STDOUT, replacing
 from .text import printable
 
 
@@ -46,7 +46,8 @@ def run(name: str, action: Callable[[], None]) -> int:
         with warnings.catch_warnings(), many_objects():  # as in importing matplotlib
             warnings.showwarning = show_warning
             action()
-        sys.stdout.flush()
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -59,8 +60,9 @@ def run(name: str, action: Callable[[], None]) -> int:
 
 
 def save_figure(figure: Any, path: str, otherwise: str | None = None, **options: Any) -> None:
-    """In the format that the suffix names, or else in the format `otherwise`."""
+    """In the format that the suffix names, or else in the format `otherwise`. Stdout gets PNG."""
     suffix = os.path.splitext(path)[1][1:].lower()
+    suffix = "png" if path == STDOUT else suffix
     known = figure.canvas.get_supported_filetypes()
     if suffix not in known and otherwise is None:
         raise ValueError(f"{path}: name the picture .png, .svg or .pdf")

@@ -99,7 +99,6 @@ _PACKAGES = {
     "hatchet": "llnl-hatchet",
     "mpi": "mpi4py",
     "dask": '"dask[dataframe,distributed]"',
-    "parquet": "pyarrow",
     "report": "jinja2",
 }
 

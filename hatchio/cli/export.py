@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 
+from ..base.output import STDOUT
 from . import options
 
 _METHODS = {
@@ -27,6 +28,8 @@ def add_arguments(command: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     options.keep_inputs(arguments.inputs, arguments.output)
     kind = arguments.format or _SUFFIXES.get(os.path.splitext(arguments.output)[1].lower())
+    if kind is None and arguments.output == STDOUT:
+        kind = "csv"
     if kind is None:
         raise ValueError(f"{arguments.output}: name it .csv, .parquet or .json, or give --format")
     result = options.read_selected(arguments)

@@ -11,6 +11,8 @@ from typing import Any
 
 import hatchio
 
+from ..base.output import STDOUT
+
 FILTERS = ("module", "op", "ranks", "files", "time")
 _MOST_RANKS = 10**7
 
@@ -37,6 +39,10 @@ def _span(text: str) -> tuple[float | None, float | None]:
     return first, last
 
 
+def _output(text: str) -> str:
+    return STDOUT if text == "-" else text
+
+
 def add_skip_errors(command: ArgumentParser) -> None:
     command.add_argument(
         "--skip-errors", action="store_true", help="leave out bad lines and files, with a warning"
@@ -44,13 +50,18 @@ def add_skip_errors(command: ArgumentParser) -> None:
 
 
 def add_output(command: ArgumentParser, what: str) -> None:
-    command.add_argument("-o", "--output", required=True, help=what)
+    command.add_argument(
+        "-o", "--output", required=True, type=_output, help=f"{what}; - for stdout"
+    )
 
 
 def add_inputs(command: ArgumentParser) -> None:
     """The files to read, and the filters on them."""
     command.add_argument(
         "inputs", nargs="+", metavar="FILE", help="a file, directory or glob; - for stdin"
+    )
+    command.add_argument(
+        "--runs", action="store_true", help="each FILE is a run of its own, and not a rank of one"
     )
     add_skip_errors(command)
     add = command.add_argument_group("filters").add_argument
@@ -85,10 +96,17 @@ def keep_inputs(paths: list[str], output: str) -> None:
             raise ValueError(f"{output}: the output would replace an input")
 
 
-def read(arguments: Namespace, paths: list[str]) -> Any:
+def source_of(arguments: Namespace, paths: list[str]) -> Any:
+    """What the paths are to a reader."""
     sources = [sys.stdin.buffer if path == "-" else path for path in paths]
+    if getattr(arguments, "runs", False):
+        return dict(zip(paths, sources))
+    return sources if len(sources) > 1 else sources[0]
+
+
+def read(arguments: Namespace, paths: list[str]) -> Any:
     errors = "skip" if arguments.skip_errors else "raise"
-    return hatchio.read(sources if len(sources) > 1 else sources[0], errors=errors)
+    return hatchio.read(source_of(arguments, paths), errors=errors)
 
 
 def read_selected(arguments: Namespace) -> Any:

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.errors import require
-from ..base.output import Path, replacing
+from ..base.output import Path
 from ..base.storing import State, Stored
 from .model import Model
 from .summary import Summary
@@ -70,15 +69,27 @@ class Result(Stored, Generic[M]):
         """
         from ..export.spreadsheet import write_csv
 
-        write_csv(self.to_pandas(), path)
+        write_csv(self._model.table.for_export(), path)
 
     def to_parquet(self, path: Path) -> None:
-        """Write the table as Parquet, with ``origin`` in its ``attrs``. Needs pyarrow."""
-        require("pyarrow", "parquet")
-        frame = self.to_pandas()
-        frame.attrs["origin"] = self.origin
-        with replacing(path) as file:
-            frame.to_parquet(file, index=False)
+        """Write the table as Parquet, with ``origin`` in its ``attrs``."""
+        from ..export.parquet import write_parquet
+
+        write_parquet(self._model.table.for_export(), path, {"origin": self.origin})
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """The table for Polars, pyarrow, DuckDB and their kind, which share its numeric buffers.
+
+        Examples
+        --------
+        >>> import pyarrow
+        >>> pyarrow.table(hatchio.read(hatchio.examples.path("sim.darshan"))).num_rows
+        368
+        """
+        from ..export import arrow
+
+        table = arrow.table(self._model.table.for_export(), {"origin": repr(self.origin)})
+        return table.__arrow_c_stream__(requested_schema)
 
     def __len__(self) -> int:
         return len(self._model.table)

@@ -14,6 +14,8 @@ from .labels import Labels
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..export.arrow import Columns
+
 
 def _copies_on_write() -> bool:
     import pandas as pd
@@ -64,6 +66,16 @@ class Table:
 
     def views(self) -> dict[str, Array]:
         return {name: np.asarray(_ReadOnly(column, self)) for name, column in self.columns.items()}
+
+    def for_export(self) -> Columns:
+        """Labels are sorted as in `to_pandas`. The views keep pandas from writing in place."""
+        from ..export.arrow import Coded
+
+        columns: dict[str, Array | Coded] = dict(self.views())
+        for name, labels in self.labels.items():
+            codes = labels.places.take(self.columns[name])
+            columns[name] = Coded(codes, labels.array[labels.order].tolist())
+        return columns
 
     def values(self, names: Sequence[str], rows: Array) -> dict[str, Array]:
         """Some rows of some columns, with text in the place of codes."""

@@ -104,14 +104,14 @@ class RegionTrace(Selectable[Stays]):
 
     def to_chrome_trace(self, path: Path) -> None:
         """Write JSON for Perfetto and chrome://tracing."""
-        from ...export.events import write_chrome
+        from ...export.chrome import write_chrome
         from .events import events_of
 
         write_chrome(events_of(self._model), path)
 
     def to_pipit(self, path: Path) -> None:
         """Write CSV for Pipit's ``Trace.from_csv``."""
-        from ...export.events import write_pipit
+        from ...export.pipit import write_pipit
         from .events import events_of
 
         write_pipit(events_of(self._model), path)

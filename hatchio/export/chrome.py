@@ -1,0 +1,59 @@
+"""Chrome's trace JSON, for Perfetto and chrome://tracing."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import numpy as np
+
+from ..base.arrays import Array, run_starts
+from ..base.output import Path, replacing
+from .arrow import Coded
+from .events import Events, Layout, lay_out
+from .lines import Field, write_lines
+
+
+def _values(values: Array, labels: Array | None) -> Field:
+    if labels is not None:
+        return Coded(values, [json.dumps(label) for label in labels])
+    return Coded(values.view(np.int8), ["false", "true"]) if values.dtype.kind == "b" else values
+
+
+def _titles(events: Events, layout: Layout, pid: Array, tid: Array) -> list[dict[str, Any]]:
+    processes = [
+        {"name": "process_name", "pid": process + 1, "tid": 0, "args": {"name": title}}
+        for process, title in events.titles.items()
+    ]
+    firsts = run_starts(layout.track)
+    threads = [
+        {"name": "thread_name", "pid": process, "tid": track, "args": {"name": f"thread {thread}"}}
+        for process, track, thread in zip(
+            pid[firsts].tolist(), tid[firsts].tolist(), layout.thread[firsts].tolist()
+        )
+    ]
+    return [{"ph": "M", **title} for title in processes + threads]
+
+
+def write_chrome(events: Events, path: Path) -> None:
+    """Perfetto treats id 0 specially and looks threads up by id alone, so ids are unique from 1."""
+    layout = lay_out(events)
+    pid = events.process[layout.rows].astype(np.int64) + 1
+    tid = layout.track + pid.max(initial=0) + 1
+    fields: list[Field] = [
+        *(',\n{"ph":"X","name":', _values(events.name[layout.rows], events.names)),
+        *(',"ts":', layout.start / 1e3),
+        *(',"dur":', (layout.end - layout.start) / 1e3),
+        *(',"pid":', pid),
+        *(',"tid":', tid),
+    ]
+    opening = ',"args":{'
+    for name, (values, labels) in events.details.items():
+        fields += [f'{opening}"{name}":', _values(values[layout.rows], labels)]
+        opening = ","
+    fields.append("}}" if events.details else "}")
+    with replacing(path) as file:
+        file.write(b'{"displayTimeUnit":"ms","traceEvents":[\n')
+        file.write(",\n".join(map(json.dumps, _titles(events, layout, pid, tid))).encode())
+        write_lines(file, fields, len(pid))
+        file.write(b"\n]}\n")
