@@ -6,12 +6,12 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup
 
 C_FILES := $(wildcard csrc/*/*.[ch] csrc/python/*/*.[ch])
 CORE := $(filter-out csrc/python/%,$(filter %.c,$(C_FILES)))
-C_TEST := $(CORE) tests/c/readers.c
+C_TEST := $(CORE) tests/c/readers.c tests/c/toy.c
 C_DEPENDS := $(C_FILES) $(wildcard tests/c/*.[ch])
 STRICT := -std=c11 -D_GNU_SOURCE -Icsrc -Wall -Wextra -Wshadow -Wconversion -Werror
 TESTING := $(STRICT) -DHIO_TESTING -g -O1 -pthread -ffp-contract=off
 SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
-READERS := text log pstats mprofile regions
+READERS := text log counters pstats mprofile regions
 FUZZ_SECONDS ?= 600
 
 .PHONY: demo test bench lint test-core test-sanitized test-install fuzz slow pictures clean
@@ -92,7 +92,7 @@ fuzz: $(READERS:%=fuzz-%)
 fuzz-%: build/fuzz-%
 	$(PYTHON) -m tests.c.seed $* build/corpus-$*
 	$(FIXED) $< build/corpus-$* -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
-	    -max_len=$(if $(filter log,$*),24000,6000) -artifact_prefix=build/ -verbosity=0 -print_funcs=0 -print_final_stats=1
+	    -max_len=$(if $(filter log counters,$*),24000,6000) -artifact_prefix=build/ -verbosity=0 -print_funcs=0 -print_final_stats=1
 .PRECIOUS: build/fuzz-%
 
 NEWEST ?= python3.13

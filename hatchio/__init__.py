@@ -15,6 +15,7 @@ _released.install_stand_ins()
 
 _HOMES = {
     "CallProfile": "formats.pstats.result",
+    "DarshanLog": "formats.counters.result",
     "DataWarning": "base.errors",
     "Finding": "formats.dxt.findings",
     "Findings": "formats.dxt.findings",
@@ -27,6 +28,7 @@ _HOMES = {
     "Node": "graph.structure",
     "RegionTrace": "formats.regions.result",
     "read": "formats.dispatch",
+    "read_darshan": "formats.counters.reader",
     "read_dxt": "formats.dxt.reader",
     "read_mprofile": "formats.mprofile.reader",
     "read_pstats": "formats.pstats.reader",
@@ -37,6 +39,7 @@ _MODULES = ("compat", "dask", "examples", "tracing")
 
 __all__ = [
     "CallProfile",
+    "DarshanLog",
     "DataWarning",
     "Finding",
     "FormatError",
@@ -46,6 +49,7 @@ __all__ = [
     "MemoryProfile",
     "RegionTrace",
     "read",
+    "read_darshan",
     "read_dxt",
     "read_mprofile",
     "read_pstats",
@@ -58,6 +62,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .base.errors import DataWarning, FormatError
+    from .formats.counters.reader import read_darshan
+    from .formats.counters.result import DarshanLog
     from .formats.darshan.job import Job
     from .formats.dispatch import read
     from .formats.dxt.findings import Finding

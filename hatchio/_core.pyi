@@ -46,6 +46,91 @@ def flat_lists(
 
 def tighten(array: _Array, /) -> None: ...
 
+# The container of a Darshan log
+_Step = Callable[[int, int, bytes, int], tuple[bytes, int, bool] | None]
+
+@type_check_only
+class LogHeader(TypedDict):
+    version: str
+    modules: int  # a bit for each slot that has data
+    partial: int  # a bit for each slot whose module ran out of memory
+    uid: int
+    start: tuple[int, int]  # Unix seconds and nanoseconds
+    end: tuple[int, int]
+    nprocs: int
+    jobid: int
+    metadata: bytes
+    command: bytes  # with the mounts after it
+
+def streams_inflated() -> dict[str, int]:
+    """How many streams "libdeflate", "zlib" and "python" have each finished in this process."""
+
+# Darshan's counters
+COUNTER_SLOTS: dict[str, int]
+SECTION_READ: int
+SECTION_CUT: int
+SECTION_UNKNOWN: int
+SECTION_DAMAGED: int
+
+@type_check_only
+class Fields(TypedDict):
+    names: str  # separated by spaces, with braces as in a shell
+    type: str  # "int", "uint", "real", "text" or "uuid"
+    words: int
+    until: int  # the last version that has them, or 0
+
+@type_check_only
+class FieldList(TypedDict):
+    name: str
+    item: list[Fields]
+
+@type_check_only
+class ModuleFields(TypedDict):
+    newest: int
+    record: list[Fields]
+    header: list[Fields]
+    lists: list[FieldList]
+
+@type_check_only
+class ModuleRecords(TypedDict):
+    slot: int
+    words: _Array
+    files: _Array
+    headers: _Array
+    items: tuple[_Array, _Array]  # for each of the module's lists
+    lengths: tuple[_Array, _Array]
+
+@type_check_only
+class LogFault(TypedDict):
+    input: int
+    slot: int | None  # None if the whole log is lost
+    errno: int  # 0 for a fault of the format
+    cause: str
+    offset: int
+
+@type_check_only
+class CounterTables(TypedDict):
+    # input, size, modified (ns), text and metadata (codes into `texts`), version, modules,
+    # partial, uid, start, start_ns, end, end_ns, nprocs, jobid
+    logs: _Array
+    sections: _Array  # log, slot, version, state (SECTION_*), length, records
+    modules: list[ModuleRecords]
+    faults: list[LogFault]
+    texts: tuple[bytes, _Array]
+    files: tuple[bytes, _Array]
+
+def counter_fields(slot: int, /) -> ModuleFields: ...
+def read_counters(
+    paths: tuple[bytes | None, ...],
+    load: Callable[[int], bytes | None],
+    slots: int,
+    options: ReadOptions,
+    inflater: str,
+    step: _Step,
+    /,
+) -> CounterTables:
+    """`load` gives the content of each input that is not a plain log at its path."""
+
 # Readers
 def load_inflater(kind: str, path: bytes, /) -> bool: ...
 def read_dxt_text(
@@ -56,9 +141,9 @@ def read_dxt_log(
     options: ReadOptions,
     filter: tuple[Any, ...],
     inflater: str,
-    step: Callable[[int, int, bytes, int], tuple[bytes, int, bool] | None],
+    step: _Step,
     /,
-) -> tuple[_Fields, _Fields]: ...
+) -> tuple[_Fields, LogHeader]: ...
 def split_by_ost(
     offset: _Array, length: _Array, layout: _Array, components: _Array, ost_ids: _Array, /
 ) -> tuple[_Array, _Array, _Array]: ...

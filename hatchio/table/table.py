@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..export.arrow import Columns
 
 
-def _copies_on_write() -> bool:
+def copies_on_write() -> bool:
     import pandas as pd
 
     return int(pd.__version__.split(".")[0]) >= 3 or pd.get_option("mode.copy_on_write") is True
@@ -57,7 +57,7 @@ class Table:
         return pd.DataFrame(data, copy=False)
 
     def to_pandas(self) -> pd.DataFrame:
-        if not _copies_on_write():
+        if not copies_on_write():
             return self._build(copy=True)
         # While this frame lives, pandas copies before it writes to any shallow copy of it.
         if self._frame is None:
