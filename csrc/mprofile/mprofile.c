@@ -129,8 +129,8 @@ static hio_status extend_command(reader *r, hio_text text) {
     hio_mprofile *out = r->out;
     HIO_TRY(hio_buffer_append(&out->commands, text.at, hio_length(text)));
     HIO_TRY(hio_buffer_append(&out->commands, "\n", 1));
-    HIO_ITEMS(out->runs, hio_mprof_run)
-    [HIO_COUNT(out->runs, hio_mprof_run) - 1].command_end = (int64_t)out->commands.size;
+    hio_mprof_run *runs = HIO_ITEMS(out->runs, hio_mprof_run);
+    runs[HIO_COUNT(out->runs, hio_mprof_run) - 1].command_end = (int64_t)out->commands.size;
     return HIO_OK;
 }
 
@@ -144,7 +144,14 @@ static hio_status commit_record(reader *r, const hio_mprof_record *record) {
     int32_t name = 0;
     const double *v = record->values;
     HIO_TRY(hio_strings_intern(&r->out->names, record->text.at, hio_length(record->text), &name));
-    hio_mprof_call call = {name, (double)record->number, v[0], v[1], v[2], v[3]};
+    hio_mprof_call call = {
+        .name = name,
+        .level = record->number < INT32_MAX ? (int32_t)record->number : INT32_MAX,
+        .mem_start = v[0],
+        .start = v[1],
+        .mem_end = v[2],
+        .end = v[3],
+    };
     return HIO_PUSH(&r->out->calls, call);
 }
 

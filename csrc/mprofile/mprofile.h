@@ -5,16 +5,15 @@
 #include "core/intern.h"
 #include "core/source.h"
 
-/* Both are all 8-byte fields, so NumPy sees a matrix. */
 typedef struct {
     int64_t first_row;
     int64_t command_end; /* where its text ends in `commands` */
-    int64_t has_command;
+    int64_t has_command; /* as wide as the others, so that no byte is padding */
 } hio_mprof_run;
 
 typedef struct {
-    double name;  /* code into `names` */
-    double level; /* as stored, or -1 */
+    int32_t name;  /* code into `names` */
+    int32_t level; /* as stored, up to INT32_MAX; or -1 */
     double mem_start, start, mem_end, end;
 } hio_mprof_call;
 

@@ -4,6 +4,14 @@
 #include "mprofile/mprofile.h"
 #include "pstats/pstats.h"
 
+/* clang-format off */
+static const char *const RUN_FIELDS[] = {
+    "first_row", "i8", "command_end", "i8", "has_command", "i8", NULL};
+static const char *const CALL_FIELDS[] = {
+    "name", "i4", "level", "i4", "mem_start", "f8", "start", "f8", "mem_end", "f8", "end", "f8",
+    NULL};
+/* clang-format on */
+
 static bool begin(hio_py_read *read, PyObject *args) {
     PyObject *source, *options;
     return PyArg_ParseTuple(args, "OO", &source, &options) &&
@@ -34,7 +42,7 @@ static PyObject *read_pstats(PyObject *module, PyObject *args) {
     /* clang-format off */
     if (hio_py_end_read(&read, status))
         result = Py_BuildValue(
-            "{sN sN sN sN sn sN sN sN sN sN si sN}",
+            "{sN sN sN sN sn sN sN sN sN sN sN sN}",
             "file", hio_py_codes(&s.file, hio_strings_count(&s.files)),
             "line", hio_py_array(&s.line, NPY_INT64),
             "name", hio_py_codes(&s.name, hio_strings_count(&s.names)),
@@ -45,7 +53,7 @@ static PyObject *read_pstats(PyObject *module, PyObject *args) {
             "caller", hio_py_array(&s.caller, NPY_INT32),
             "callee", hio_py_array(&s.callee, NPY_INT32),
             "edge_metrics", metrics_to_python(s.edge_metrics),
-            "sampled", (int)s.sampled,
+            "sampled", PyBool_FromLong(s.sampled),
             "notes", hio_py_notes(&s.notes));
     /* clang-format on */
     hio_pstats_release(&s);
@@ -72,9 +80,9 @@ static PyObject *read_mprofile(PyObject *module, PyObject *args) {
             "timestamp", hio_py_array(&p.timestamp, NPY_DOUBLE),
             "mem", hio_py_array(&p.mem, NPY_DOUBLE),
             "children", hio_py_array(&p.children.bytes, NPY_INT64),
-            "runs", hio_py_array(&p.runs, NPY_INT64),
+            "runs", hio_py_records(&p.runs, RUN_FIELDS),
             "commands", hio_py_bytes(p.commands.data, p.commands.size),
-            "calls", hio_py_array(&p.calls, NPY_DOUBLE),
+            "calls", hio_py_records(&p.calls, CALL_FIELDS),
             "names", hio_py_strings(&p.names),
             "notes", hio_py_notes(&p.notes),
             "vector_rows", (Py_ssize_t)p.vector_rows);
@@ -89,4 +97,7 @@ static PyMethodDef methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-bool hio_py_add_profiles(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }
+bool hio_py_add_profiles(PyObject *module) {
+    return PyModule_AddFunctions(module, methods) == 0 &&
+           PyModule_AddIntConstant(module, "PSTATS_MAX_SIZE", HIO_PSTATS_MAX_SIZE) == 0;
+}

@@ -19,6 +19,10 @@ from .model import Samples
 from .result import MemoryProfile
 
 KINDS = ("mprofile",)
+_NUMBERED_BY_POSITION = Note(
+    "children are numbered by position, as mprof did before 0.61: when one exits, "
+    "the next takes its number, so a number is not one process"
+)
 
 
 def read_mprofile(
@@ -31,8 +35,15 @@ def read_mprofile(
     source : path, binary file, list, glob, directory or mapping
         Many files give a ``source`` column, and a ``rank`` column if `source` is a mapping
         ``{rank: path}`` or the names differ in one small number. Runs are numbered through.
+        ``{"before": a, "after": b}`` gives labelled runs, with their labels in ``source``.
     errors, threads, progress
         As for :func:`read_dxt`.
+
+    Examples
+    --------
+    >>> memory = hatchio.read_mprofile(hatchio.examples.path("nested.dat"))
+    >>> list(memory.columns), len(memory)
+    (['run', 'process', 'timestamp', 'mem'], 17)
     """
     listing = list_inputs(source, KINDS)
     parts = read_parts(listing, read_one, Options(errors, threads), progress)
@@ -53,39 +64,37 @@ def _runs_of_calls(starts: Array, first_rows: Array, times: Array) -> Array:
     return runs[np.searchsorted(borders, starts, side="right")].astype(np.int32)
 
 
+def _commands(raw: _core.Mprofile) -> list[bytes | None]:
+    runs = raw["runs"]
+    if len(runs) == 0:
+        return [None] if len(raw["calls"]) else []  # calls alone still make a run
+    texts = unpack((raw["commands"], runs["command_end"]))
+    return [text if has else None for text, has in zip(texts, runs["has_command"].tolist())]
+
+
+def _calls(raw: _core.Mprofile) -> Table:
+    records, names = raw["calls"], Labels(raw["names"])
+    columns = {
+        "run": _runs_of_calls(
+            records["start"], raw["runs"]["first_row"], raw["columns"]["timestamp"]
+        ),
+        "name": records["name"].astype(code_type(len(names))),
+    }
+    for field in ("start", "end", "mem_start", "mem_end", "level"):
+        columns[field] = records[field].copy()
+    return Table(columns, {"name": names})
+
+
 def read_one(source: Input, options: Options) -> Samples:
     source.expect(*KINDS)
     raw = source.run(_core.read_mprofile, source.stream(), options.for_engine())
-    columns, children = raw["columns"], raw["children"].tolist()
-    first_rows, ends, has_command = raw["runs"].reshape(-1, 3).T
-    texts = unpack((raw["commands"], ends))
-    name, level, mem_start, start, mem_end, end = raw["calls"].reshape(-1, 6).T.copy()
-    commands = [text if has else None for text, has in zip(texts, has_command)] or [None] * bool(
-        len(name)
-    )
-    names = Labels(raw["names"])
-    calls = {
-        "run": _runs_of_calls(start, first_rows, columns["timestamp"]),
-        "name": name.astype(code_type(len(names))),
-        "start": start,
-        "end": end,
-        "mem_start": mem_start,
-        "mem_end": mem_end,
-        "level": np.minimum(level, 2**31 - 1).astype(np.int32),
-    }
+    children = raw["children"].tolist()
     notes = source.all_notes(raw["notes"])
     # mprof 0.61 writes pid 0 for a child that vanished, but no pid is 1 then.
-    if {0, 1} <= set(children):
-        notes.append(
-            Note(
-                "children are numbered by position, as mprof did before 0.61: when one exits, "
-                "the next takes its number, so a number is not one process"
-            )
-        )
-    table = Table(columns, {"process": Labels.fixed(["main", *map(str, children)])})
-    return Samples(
-        table=table, notes=notes, calls=Table(calls, {"name": names}), raw_commands=commands
-    )
+    if 0 in children and 1 in children:
+        notes.append(_NUMBERED_BY_POSITION)
+    table = Table(raw["columns"], {"process": Labels.fixed(["main", *map(str, children)])})
+    return Samples(table=table, notes=notes, calls=_calls(raw), raw_commands=_commands(raw))
 
 
 def _join(parts: Parts[Samples]) -> Samples:

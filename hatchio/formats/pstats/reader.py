@@ -18,7 +18,6 @@ from .model import Functions
 from .result import CallProfile
 
 KINDS = ("pstats",)
-_MAX_SIZE = 256 << 20
 
 
 def read_pstats(
@@ -63,7 +62,7 @@ def _settle_dialect(metrics: dict[str, Any], edge_metrics: dict[str, Any], sampl
 
 def read_one(source: Input, options: Options) -> Functions:
     source.expect(*KINDS)
-    raw = source.run(_core.read_pstats, source.whole(_MAX_SIZE), options.for_engine())
+    raw = source.run(_core.read_pstats, source.whole(_core.PSTATS_MAX_SIZE), options.for_engine())
     writer = _settle_dialect(raw["metrics"], raw["edge_metrics"], raw["sampled"])
     columns = {"file": raw["file"], "line": raw["line"], "name": raw["name"], **raw["metrics"]}
     if raw["entries"] < len(raw["line"]):
