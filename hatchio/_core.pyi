@@ -147,8 +147,6 @@ def read_dxt_log(
 def split_by_ost(
     offset: _Array, length: _Array, layout: _Array, components: _Array, ost_ids: _Array, /
 ) -> tuple[_Array, _Array, _Array]: ...
-def read_pstats(source: _Source, options: ReadOptions, /) -> _Fields: ...
-def read_mprofile(source: _Source, options: ReadOptions, /) -> _Fields: ...
 def scan_regions(source: _Source, options: ReadOptions, /) -> _Fields: ...
 def fill_regions(
     source: _Source,
@@ -163,6 +161,38 @@ def fill_regions(
     columns: tuple[_Array, ...],
     /,
 ) -> None: ...
+
+# Profiles
+PSTATS_MAX_SIZE: int
+
+@type_check_only
+class Pstats(TypedDict):
+    file: _Array  # codes into `files`
+    line: _Array
+    name: _Array  # codes into `names`
+    metrics: dict[str, _Array]  # calls, primitive_calls, time, time (inc)
+    entries: int  # the rows after these are callers without an entry
+    files: tuple[bytes, _Array]
+    names: tuple[bytes, _Array]
+    caller: _Array  # rows
+    callee: _Array
+    edge_metrics: dict[str, _Array]
+    sampled: bool
+    notes: list[Note]
+
+@type_check_only
+class Mprofile(TypedDict):
+    columns: dict[str, _Array]  # run, process, timestamp, mem
+    children: _Array  # the number of each process after the main one
+    runs: _Array  # records of first_row, command_end, has_command
+    commands: bytes
+    calls: _Array  # records of name, level, mem_start, start, mem_end, end
+    names: tuple[bytes, _Array]
+    notes: list[Note]
+    vector_rows: int
+
+def read_pstats(source: _Source, options: ReadOptions, /) -> Pstats: ...
+def read_mprofile(source: _Source, options: ReadOptions, /) -> Mprofile: ...
 
 # Graphs
 def walk(
