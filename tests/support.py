@@ -89,3 +89,11 @@ def python(folder, code, *, launcher=(), check=True, **options):
     done = subprocess.run(line, cwd=folder, capture_output=True, text=True, timeout=120, **options)
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def as_nobody(folder, setup, code):
+    """The lines that code prints for a user without privileges. `setup` does the imports."""
+    folder.chmod(0o777)
+    drop = "if os.geteuid() == 0:\n    os.seteuid(65534)"
+    script = "\n".join(["import os, hatchio", setup, drop, textwrap.dedent(code)])
+    return python(folder, script).stdout.splitlines()
