@@ -3,25 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     CAPACITY = 8192, /* spans, or ends, between writes: they stay in the L2 cache */
     MOST_NAME_BYTES = 1 << 18,
-    SECOND = 1000 * 1000 * 1000,
-    PERIOD = SECOND / 2,
-    SETTLE_SHARE = 10, /* a child's extra writes take one part in so many of its time at most */
+    PERIOD = 450 * HIO_MILLISECOND, /* under half a second, with the write itself */
+    DARSHAN_POLL = 10 * HIO_MILLISECOND,
+    DARSHAN_GREETINGS = 5, /* the first writes are slow, and bound the clocks loosely */
+    SETTLE_SHARE = 10,     /* a child's extra writes take one part in so many of its time at most */
 };
-
-static inline int64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return ((int64_t)now.tv_sec * SECOND) + now.tv_nsec;
-}
 
 /* Held for nanoseconds, but for one copy of the buffer, so a mutex would only cost more. */
 static inline void lock(hio_recorder *r) {
@@ -38,32 +30,19 @@ static void check(hio_recorder *r, hio_status status) {
         r->error = ENOMEM;
 }
 
-/* A program that closes all descriptors, as a daemon does, may reuse ours for its own file. */
-static bool owns_file(const hio_recorder *r) {
-    struct stat now;
-    return r->fd >= 0 && fstat(r->fd, &now) == 0 && now.st_ino == r->inode &&
-           now.st_dev == r->device;
-}
-
 static void write_all(hio_recorder *r, const char *bytes, size_t len) {
-    while (len > 0 && !r->error) {
-        ssize_t done = write(r->fd, bytes, len);
-        if (done > 0) {
-            bytes += done;
-            len -= (size_t)done;
-        } else if (done == 0 || errno != EINTR) {
-            r->error = done == 0 ? ENOSPC : errno;
-        }
-    }
-    r->last_written = read_clock(CLOCK_MONOTONIC);
+    int error = hio_own_write(&r->file, bytes, len);
+    r->last_written = hio_read_clock(CLOCK_MONOTONIC);
+    if (error)
+        r->error = error;
 }
 
 /* The wall clock between two readings of the other, so that a preemption is noticed. */
 static void read_both_clocks(int64_t *now, int64_t *wall) {
     for (int tries = 0; tries < 5; tries++) {
-        int64_t before = read_clock(CLOCK_MONOTONIC);
-        *wall = read_clock(CLOCK_REALTIME);
-        *now = read_clock(CLOCK_MONOTONIC);
+        int64_t before = hio_read_clock(CLOCK_MONOTONIC);
+        *wall = hio_read_clock(CLOCK_REALTIME);
+        *now = hio_read_clock(CLOCK_MONOTONIC);
         if (*now - before < 1000)
             return;
     }
@@ -71,22 +50,17 @@ static void read_both_clocks(int64_t *now, int64_t *wall) {
 
 static void create_file(hio_recorder *r) {
     hio_regions_header *h = &r->header;
-    char path[4096];
-    errno = EEXIST;
-    for (int i = 0; r->fd < 0 && errno == EEXIST; i++) {
-        int len = snprintf(path, sizeof path, "%s/rank%d-%s-%d-%d.regions", r->directory.data,
+    int error = EEXIST;
+    for (int i = 0; error == EEXIST; i++) {
+        int len = snprintf(r->path, sizeof r->path, "%s/rank%d-%s-%d-%d.regions", r->directory.data,
                            h->rank, h->host, h->pid, i);
-        errno = ENAMETOOLONG;
-        if ((size_t)len < sizeof path)
-            r->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        bool fits = (size_t)len < sizeof r->path;
+        error = fits ? hio_own_open(&r->file, r->path, O_WRONLY | O_CREAT | O_EXCL) : ENAMETOOLONG;
     }
-    struct stat made;
-    if (r->fd < 0 || fstat(r->fd, &made) != 0) {
-        r->error = errno;
+    if (error) {
+        r->error = error;
         return;
     }
-    r->device = made.st_dev;
-    r->inode = made.st_ino;
     size_t covered = offsetof(hio_regions_header, rank);
     h->checksum = hio_regions_checksum((const char *)h + covered, sizeof *h - covered);
     write_all(r, (const char *)h, sizeof *h);
@@ -114,15 +88,15 @@ static void gather(hio_recorder *r, hio_regions_block *b) {
     unlock(r);
 }
 
-/* With write_lock held. */
+/* With the flusher's lock held. */
 static void write_block(hio_recorder *r, uint32_t flags) {
     hio_regions_block b = {.magic = {'B', 'L', 'C', 'K'}, .flags = flags};
     gather(r, &b);
-    if (r->fd < 0 && !r->error && r->flushed_spans > 0)
+    if (r->file.fd < 0 && !r->error && r->flushed_spans > 0)
         create_file(r);
-    if (r->fd >= 0 && !r->error && !owns_file(r))
+    if (r->file.fd >= 0 && !r->error && !hio_own_is_ours(&r->file))
         r->error = EBADF;
-    if (r->fd < 0 || r->error)
+    if (r->file.fd < 0 || r->error)
         return;
     size_t head = sizeof b + b.name_bytes;
     size_t covered = offsetof(hio_regions_block, data_checksum);
@@ -138,63 +112,72 @@ static void write_block(hio_recorder *r, uint32_t flags) {
 
 static void flush(hio_recorder *r, uint32_t flags) {
     int saved = errno;
-    pthread_mutex_lock(&r->write_lock);
+    pthread_mutex_lock(&r->flusher.lock);
     write_block(r, flags);
-    pthread_mutex_unlock(&r->write_lock);
+    pthread_mutex_unlock(&r->flusher.lock);
     errno = saved;
 }
 
-static void *flush_regularly(void *argument) {
+/* The flags of a block that is written in passing. */
+static uint32_t usual_flags(const hio_recorder *r) {
+    return r->header.parent ? HIO_BLOCK_SETTLED : 0;
+}
+
+/* With the flusher's lock held. Darshan starts in MPI_Init, ends in MPI_Finalize, and traces only
+ * the descriptors that were opened in between. */
+static void greet_darshan(hio_recorder *r) {
+    if (!r->awaits_darshan || !hio_preload_is_tracing(r->darshan))
+        return;
+    if (r->file.fd < 0)
+        write_block(r, usual_flags(r)); /* makes a child's file, if it has a span */
+    if (r->file.fd < 0 && !r->error)
+        return;
+    r->awaits_darshan = false;
+    hio_own_reopen(&r->file, r->path);
+    for (int i = 0; i < DARSHAN_GREETINGS; i++)
+        write_block(r, usual_flags(r));
+}
+
+/* The program's own threads look too, as the whole run may fit between two of the flusher's. */
+static inline void look_for_darshan(hio_recorder *r) {
+    if (!r->awaits_darshan || !hio_preload_is_tracing(r->darshan))
+        return;
+    int saved = errno;
+    pthread_mutex_lock(&r->flusher.lock);
+    greet_darshan(r);
+    pthread_mutex_unlock(&r->flusher.lock);
+    errno = saved;
+}
+
+static int64_t flush_if_due(void *argument) {
     hio_recorder *r = argument;
-    pthread_mutex_lock(&r->write_lock);
-    for (int quiet = 0; !r->stopping;) {
-        int64_t until = read_clock(CLOCK_REALTIME) + PERIOD;
-        struct timespec deadline = {until / SECOND, until % SECOND};
-        if (pthread_cond_timedwait(&r->wake, &r->write_lock, &deadline) != ETIMEDOUT)
-            continue;
+    greet_darshan(r);
+    int64_t wait = r->last_written + PERIOD - hio_read_clock(CLOCK_MONOTONIC);
+    if (wait <= 0) {
         lock(r);
-        /* An empty block now and then shows how long a process lived in a region it never left. */
-        bool due = r->dirty || (r->open > 0 && ++quiet % 10 == 0);
+        /* An empty block shows how long a process lived in a region that it never left. */
+        bool has_news = r->dirty || r->open > 0;
         unlock(r);
-        if (due)
-            write_block(r, r->header.parent ? HIO_BLOCK_SETTLED : 0);
+        if (has_news)
+            write_block(r, usual_flags(r));
+        wait = PERIOD;
     }
-    pthread_mutex_unlock(&r->write_lock);
-    return NULL;
+    return r->awaits_darshan ? DARSHAN_POLL : wait;
 }
 
-void hio_recorder_resume(hio_recorder *recorder) {
-    sigset_t all;
-    sigset_t before;
-    if (recorder->has_flusher)
-        return;
-    sigfillset(&all); /* the program's signals are not for this thread */
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    recorder->stopping = false;
-    recorder->has_flusher =
-        pthread_create(&recorder->flusher, NULL, flush_regularly, recorder) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
+void hio_recorder_resume(hio_recorder *recorder) { hio_ticker_start(&recorder->flusher); }
 
-void hio_recorder_pause(hio_recorder *recorder) {
-    if (!recorder->has_flusher)
-        return;
-    pthread_mutex_lock(&recorder->write_lock);
-    recorder->stopping = true;
-    pthread_cond_signal(&recorder->wake);
-    pthread_mutex_unlock(&recorder->write_lock);
-    pthread_join(recorder->flusher, NULL);
-    recorder->has_flusher = false;
-}
+void hio_recorder_pause(hio_recorder *recorder) { hio_ticker_stop(&recorder->flusher); }
 
 int hio_recorder_start(hio_recorder *recorder, const char *directory,
                        const hio_regions_header *identity) {
     hio_recorder *r = recorder;
     *r = (hio_recorder){.header = *identity,
-                        .fd = -1,
+                        .darshan = hio_preload_find(),
+                        .file.fd = -1,
                         .busy = ATOMIC_FLAG_INIT,
-                        .write_lock = PTHREAD_MUTEX_INITIALIZER,
-                        .wake = PTHREAD_COND_INITIALIZER};
+                        .flusher = HIO_TICKER(flush_if_due, r)};
+    r->awaits_darshan = r->darshan != NULL;
     memcpy(r->header.magic, HIO_REGIONS_MAGIC, sizeof r->header.magic);
     r->header.version = HIO_REGIONS_VERSION;
     r->header.pid = getpid();
@@ -204,9 +187,11 @@ int hio_recorder_start(hio_recorder *recorder, const char *directory,
     check(r, hio_buffer_reserve(&r->ends, CAPACITY, sizeof(hio_span_end)));
     if (!r->error && !r->header.parent)
         create_file(r);
-    if (!r->error)
+    look_for_darshan(r);
+    int error = r->error;
+    if (!error)
         hio_recorder_resume(r);
-    return r->error;
+    return error;
 }
 
 void hio_recorder_name(hio_recorder *recorder, const char *name, size_t len) {
@@ -230,6 +215,7 @@ static inline void lock_with_room(hio_recorder *r, const hio_buffer *buffer, siz
 
 uint64_t hio_recorder_enter(hio_recorder *recorder, uint32_t name, uint32_t lane, uint32_t depth) {
     hio_recorder *r = recorder;
+    look_for_darshan(r);
     lock_with_room(r, &r->spans, sizeof(hio_span));
     size_t index = HIO_COUNT(r->spans, hio_span);
     uint64_t span = r->flushed_spans + index;
@@ -238,26 +224,26 @@ uint64_t hio_recorder_enter(hio_recorder *recorder, uint32_t name, uint32_t lane
     r->open++;
     r->dirty = true;
     HIO_ITEMS(r->spans, hio_span)
-    [index] = (hio_span){read_clock(CLOCK_MONOTONIC), HIO_STILL_OPEN, name, lane, depth, 0};
+    [index] = (hio_span){hio_read_clock(CLOCK_MONOTONIC), HIO_STILL_OPEN, name, lane, depth, 0};
     unlock(r);
     return span;
 }
 
 /* Past the budget, one more write takes back the word that the file may end where it does. */
 static void settle(hio_recorder *r, int64_t now) {
-    pthread_mutex_lock(&r->write_lock);
-    bool affordable = r->settle_debt <= now + SECOND;
+    pthread_mutex_lock(&r->flusher.lock);
+    bool affordable = r->settle_debt <= now + HIO_SECOND;
     if (affordable || r->settled) {
         write_block(r, affordable ? HIO_BLOCK_SETTLED : 0);
         r->settle_debt = (r->settle_debt > now ? r->settle_debt : now) +
                          (SETTLE_SHARE * (r->last_written - now));
     }
-    pthread_mutex_unlock(&r->write_lock);
+    pthread_mutex_unlock(&r->flusher.lock);
 }
 
 void hio_recorder_leave(hio_recorder *recorder, uint64_t span) {
     hio_recorder *r = recorder;
-    int64_t now = read_clock(CLOCK_MONOTONIC);
+    int64_t now = hio_read_clock(CLOCK_MONOTONIC);
     lock_with_room(r, &r->ends, sizeof(hio_span_end));
     if (span >= r->flushed_spans) {
         HIO_ITEMS(r->spans, hio_span)[span - r->flushed_spans].end = now;
@@ -269,24 +255,27 @@ void hio_recorder_leave(hio_recorder *recorder, uint64_t span) {
     r->dirty = true;
     bool settles = --r->open == 0 && r->header.parent;
     unlock(r);
+    look_for_darshan(r);
     if (settles)
         settle(r, now);
 }
 
 void hio_recorder_set_rank(hio_recorder *recorder, int32_t rank) {
-    pthread_mutex_lock(&recorder->write_lock);
+    pthread_mutex_lock(&recorder->flusher.lock);
     recorder->header.rank = rank;
-    pthread_mutex_unlock(&recorder->write_lock);
+    pthread_mutex_unlock(&recorder->flusher.lock);
 }
 
 int hio_recorder_stop(hio_recorder *recorder, bool finish) {
     hio_recorder *r = recorder;
     if (finish) {
         hio_recorder_pause(r);
+        look_for_darshan(r);
         flush(r, HIO_BLOCK_LAST);
     }
-    if (owns_file(r) && close(r->fd) != 0 && !r->error)
-        r->error = errno;
+    int error = hio_own_close(&r->file);
+    if (!r->error)
+        r->error = error;
     hio_buffer *buffers[] = {&r->directory, &r->spans, &r->ends, &r->names, &r->block};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
         hio_buffer_free(buffers[i]);

@@ -1,24 +1,26 @@
 /* Records spans to a file of its own, in bounded memory. A thread writes what has gathered every
  * half second. No failure reaches the caller, except as the number that stopping returns.
  *
+ * Darshan's record of these writes ties its clock to ours, so some are made as soon as it traces.
+ *
  * Threads may name, enter, leave and flush at the same time. The other functions must not run
  * beside any call. */
 #ifndef HIO_RECORDER_H
 #define HIO_RECORDER_H
 
-#include <pthread.h>
 #include <stdatomic.h>
-#include <sys/types.h>
 
 #include "core/buffer.h"
+#include "recorder/file.h"
+#include "recorder/preload.h"
+#include "recorder/ticker.h"
 #include "regions/format.h"
 
 typedef struct {
     hio_regions_header header;
     hio_buffer directory;
-    int fd; /* -1 until the first write */
-    dev_t device;
-    ino_t inode;
+    hio_preload darshan;
+    atomic_bool awaits_darshan;
     _Atomic int error;
 
     atomic_flag busy; /* guards this group */
@@ -30,16 +32,13 @@ typedef struct {
     size_t open;
     bool dirty;
 
-    pthread_mutex_t write_lock; /* guards this group */
-    pthread_cond_t wake;
+    hio_ticker flusher; /* its lock guards this group */
+    hio_own_file file;  /* not open until the first write */
+    char path[4096];
     hio_buffer block;
     int64_t last_written;
     int64_t settle_debt;
     bool settled; /* the latest block says that the file may end there */
-    bool stopping;
-
-    pthread_t flusher;
-    bool has_flusher;
 } hio_recorder;
 
 /* Takes rank, ranks, parent, host and job from `identity`. A process with a parent may be ended

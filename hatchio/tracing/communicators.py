@@ -35,19 +35,16 @@ def _traced(mpi: Any, method: Callable[..., Any], name: str) -> Callable[..., An
     return call
 
 
-def _reduce(self: Any) -> Any:
+def _reduce(self: object) -> Any:
     """Pickle as the plain object does: by name, for a predefined one."""
-    base = type(self).__base__
-    return base, (self._original,)
+    return type(self).__base__, (vars(self)["_original"],)
 
 
 @functools.cache
 def _subclass(mpi: Any, base: type) -> type:
-    members: dict[str, Any] = {
-        "_is_traced": True,
-        "__module__": "hatchio.tracing",
-        "__reduce__": _reduce,
-    }
+    members: dict[str, Any] = {"_is_traced": True, "__module__": "hatchio.tracing"}
+    if issubclass(base, mpi.Comm):
+        members["__reduce__"] = _reduce
     for name in dir(base):
         method = getattr(base, name)
         is_bound = getattr(method, "__self__", None) is not None  # a class method
@@ -61,6 +58,8 @@ def wrap(mpi: Any, handle: Any) -> Any:
         return handle
     base: Any = type(handle)
     wrapped = _subclass(mpi, base)(handle)
-    # The original of a request owns its buffers, and that of a communicator may own the handle.
-    vars(wrapped).update(getattr(handle, "__dict__", {}), _original=handle)
+    vars(wrapped).update(getattr(handle, "__dict__", {}))
+    # A communicator may own the handle. A request has passed on its buffers, and would keep them.
+    if isinstance(handle, mpi.Comm):
+        vars(wrapped)["_original"] = handle
     return wrapped

@@ -1,18 +1,48 @@
-"""The ways in which a process ends, and the work that must come first."""
+"""The ways in which a process ends, and the work that must come first.
+
+Only a normal exit runs ``atexit``. The others that can be seen are ``os._exit``, by which forked
+children end, ``os.exec*`` and SIGTERM.
+"""
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import os
 import sys
 
+from .. import _recorder
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import NoReturn
+    from threading import RLock
+    from typing import Any, NoReturn
 
-_watchers: list[Callable[[int | None], None]] = []
+_SIGTERM = 15
+
+
+class Ending:
+    """How the process ends.
+
+    `status` is its exit status, minus the number of a signal, or None if it is not known. In an
+    abrupt end, C libraries get no chance to finish.
+    """
+
+    def __init__(self, status: int | None, *, is_abrupt: bool) -> None:
+        self.status = status
+        self.is_abrupt = is_abrupt
+
+
+_watchers: list[Callable[[Ending], None]] = []
+_lock = _thread.RLock()
+_linger = 0.0
 _exit_now = os._exit
+
+
+def lock() -> RLock:
+    """Held while a recording begins or ends, since SIGTERM's work runs on another thread."""
+    return _lock
 
 
 def say(message: str) -> None:
@@ -23,24 +53,80 @@ def say(message: str) -> None:
         pass
 
 
-def watch(on_end: Callable[[int | None], None]) -> None:
-    """Call `on_end` before the process ends, with the exit status if that is known."""
+def watch(on_end: Callable[[Ending], None]) -> None:
+    """Call `on_end` before the process ends."""
     if not _watchers:
         os._exit = _end_and_exit
+        os.execv = _ending_first(os.execv)  # the other exec functions call these two
+        os.execve = _ending_first(os.execve)
     if on_end not in _watchers:
         _watchers.append(on_end)
 
 
-def _end(status: int | None = None) -> None:
-    for on_end in _watchers:
-        on_end(status)
+def guard(*, linger: float = 0.0) -> None:
+    """Let the watchers see SIGTERM too, and then wait `linger` seconds before dying of it."""
+    global _linger
+    _linger = linger
+    with _lock:
+        _recorder.arm_guard(_on_sigterm)
+
+
+def _end(ending: Ending) -> None:
+    with _lock:
+        for on_end in _watchers:
+            on_end(ending)
+
+
+def _on_sigterm() -> float:
+    _end(Ending(-_SIGTERM, is_abrupt=True))
+    return _linger
+
+
+def _on_exit() -> None:
+    _end(Ending(None, is_abrupt=False))
+    _recorder.disarm_guard()
 
 
 def _end_and_exit(status: int) -> NoReturn:
     try:
-        _end(status)
+        _end(Ending(status, is_abrupt=True))
     finally:
         _exit_now(status)
 
 
-atexit.register(_end)
+def _ending_first(execute: Callable[..., NoReturn]) -> Callable[..., NoReturn]:
+    def end_and_execute(path: Any, *arguments: Any, **options: Any) -> NoReturn:
+        # execvp tries each folder of PATH, and the program goes on if all of them fail.
+        if isinstance(path, int) or (os.path.isfile(path) and os.access(path, os.X_OK)):
+            _end(Ending(None, is_abrupt=True))
+        execute(path, *arguments, **options)
+
+    return end_and_execute
+
+
+def _before_fork() -> None:
+    """Python warns of a fork while other threads run, so ours rest meanwhile."""
+    _recorder.pause_process_threads()
+    _recorder.pause_recording()
+
+
+def _after_fork_in_parent() -> None:
+    _recorder.resume_recording()
+    _recorder.resume_process_threads()
+
+
+def _after_fork_in_child() -> None:
+    """The parent writes what the child inherited."""
+    global _lock
+    _lock = _thread.RLock()
+    _recorder.abandon_recording()
+    _recorder.abandon_sampling()
+    _recorder.disarm_guard()
+
+
+atexit.register(_on_exit)
+os.register_at_fork(
+    before=_before_fork,
+    after_in_parent=_after_fork_in_parent,
+    after_in_child=_after_fork_in_child,
+)

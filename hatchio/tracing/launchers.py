@@ -61,6 +61,14 @@ def place_from_launcher() -> tuple[int, int]:
     return rank, _number("SLURM_STEP_NUM_TASKS", "SLURM_NTASKS") or UNKNOWN
 
 
+def is_launched() -> bool:
+    """Whether a launcher started this process as one of several, or of an unknown number."""
+    rank, ranks = place_from_launcher()
+    if ranks == UNKNOWN:
+        return rank > 0 or any(variable in os.environ for variable in _LAUNCHERS)
+    return ranks > 1
+
+
 def host() -> str:
     """The host's name, fit to be part of a file's name."""
     return "".join(

@@ -6,7 +6,7 @@ import os
 import warnings
 
 from .. import _recorder
-from . import endings, launchers
+from . import endings, launchers, workers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,6 +61,9 @@ def begin(session: Session, *, parent: int) -> None:
     session.pid = os.getpid()
     current = session
     endings.watch(_on_end)
+    workers.hand_down("regions", _for_worker)
+    if parent:
+        endings.guard()  # pools end their workers by SIGTERM
 
 
 def start(directory: str | os.PathLike[str], *, starter: Starter, rank: int | None = None) -> None:
@@ -85,17 +88,18 @@ def learn_rank() -> None:
 
 def stop() -> None:
     global current
-    learn_rank()
-    session, current = current, None
-    if session is None:
-        return
-    try:
-        _recorder.stop_recording()
-    except OSError as error:
-        _complain(session.directory, error)
+    with endings.lock():
+        learn_rank()
+        session, current = current, None
+        if session is None:
+            return
+        try:
+            _recorder.stop_recording()
+        except OSError as error:
+            _complain(session.directory, error)
 
 
-def _on_end(status: int | None) -> None:
+def _on_end(ending: endings.Ending) -> None:
     stop()
 
 
@@ -105,18 +109,21 @@ def _go_on_from(parents: Session) -> None:
     begin(parents, parent=parents.pid)
 
 
+def _for_worker() -> workers.Call:
+    return _go_on_in_worker, (current,)
+
+
+def _go_on_in_worker(parents: Session | None) -> None:
+    """The worker may record already, by HATCHIO_TRACE or through its main module."""
+    if parents is not None and current is None:
+        _go_on_from(parents)
+
+
 def _go_on_after_fork() -> None:
-    """The parent writes what the child inherited."""
     global current
-    _recorder.abandon_recording()
     parents, current = current, None
     if parents is not None:
         _go_on_from(parents)
 
 
-# Python warns of a fork while other threads run, so the writing thread rests meanwhile.
-os.register_at_fork(
-    before=_recorder.pause_recording,
-    after_in_parent=_recorder.resume_recording,
-    after_in_child=_go_on_after_fork,
-)
+os.register_at_fork(after_in_child=_go_on_after_fork)

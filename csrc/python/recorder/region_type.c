@@ -1,20 +1,12 @@
 /* hatchio.tracing.region: a context manager, and a decorator. */
+#include "python/recorder/entries.h"
+#include "python/recorder/spares.h"
 #include "python/recorder/types.h"
-
-/* One object may be entered again before it is left, by recursion, a thread or a task. */
-typedef struct {
-    hio_py_stay stay;
-    const PyThreadState *thread;
-    const void *context;
-} entry;
 
 typedef struct {
     PyObject ob_base;
     hio_py_name name; /* without text, each entry takes its file and line */
-    size_t count;
-    size_t capacity;
-    entry *entries;
-    entry first;
+    hio_py_entries entries;
 #ifdef Py_GIL_DISABLED
     PyMutex mutex; /* guards the entries */
 #endif
@@ -27,6 +19,8 @@ typedef struct {
 #define LOCK(self) (void)(self)
 #define UNLOCK(self) (void)(self)
 #endif
+
+static hio_py_spares spares;
 
 PyObject *hio_py_call_decorating(const char *function, PyObject *first, PyObject *second) {
     PyObject *module = PyImport_ImportModule("hatchio.tracing.decorating");
@@ -47,15 +41,13 @@ static PyObject *make(PyObject *name) {
         if (!text)
             return NULL;
     }
-    region *self = PyObject_New(region, &hio_py_region_type);
+    region *self = hio_py_new(&spares, &hio_py_region_type);
     if (!self) {
         Py_XDECREF(text);
         return NULL;
     }
     self->name = (hio_py_name){.text = text};
-    self->count = 0;
-    self->capacity = 1;
-    self->entries = &self->first;
+    hio_py_entries_init(&self->entries);
 #ifdef Py_GIL_DISABLED
     self->mutex = (PyMutex){0};
 #endif
@@ -79,22 +71,10 @@ static PyObject *construct_slowly(PyTypeObject *type, PyObject *args, PyObject *
 
 static void destroy(PyObject *object) {
     region *self = (region *)object;
-    if (self->entries != &self->first)
-        PyMem_Free(self->entries);
+    if (self->entries.buckets)
+        hio_py_entries_free(&self->entries);
     Py_XDECREF(self->name.text);
-    PyObject_Free(self);
-}
-
-static bool grow(region *self) {
-    entry *entries = PyMem_Malloc(2 * self->capacity * sizeof *entries);
-    if (!entries)
-        return false;
-    memcpy(entries, self->entries, self->count * sizeof *entries);
-    if (self->entries != &self->first)
-        PyMem_Free(self->entries);
-    self->entries = entries;
-    self->capacity *= 2;
-    return true;
+    hio_py_free(&spares, object);
 }
 
 static hio_py_stay enter_here(const PyThreadState *thread) {
@@ -110,49 +90,22 @@ static hio_py_stay enter_here(const PyThreadState *thread) {
     return stay;
 }
 
-static PyObject *enter(PyObject *object, PyObject *const *args, Py_ssize_t count) {
-    (void)args, (void)count;
+static PyObject *enter(PyObject *object) {
     region *self = (region *)object;
     const PyThreadState *thread = PyThreadState_Get();
     hio_py_stay stay = {0};
     if (hio_py_session)
         stay = self->name.text ? hio_py_enter(&self->name, thread) : enter_here(thread);
     LOCK(self);
-    bool fits = self->count < self->capacity || grow(self);
-    if (fits)
-        self->entries[self->count++] = (entry){stay, thread, thread->context};
+    bool fits = hio_py_entries_add(&self->entries, stay, thread);
     UNLOCK(self);
     return fits ? Py_NewRef(object) : PyErr_NoMemory();
 }
 
-/* The latest entry by this task, else by this thread, else of all. */
-static size_t own_entry(const region *self) {
-    const PyThreadState *thread = PyThreadState_Get();
-    size_t best = self->count - 1;
-    for (size_t i = self->count; i-- > 0;) {
-        if (self->entries[i].thread == thread && self->entries[i].context == thread->context)
-            return i;
-        if (self->entries[i].thread == thread && self->entries[best].thread != thread)
-            best = i;
-    }
-    return best;
-}
-
-static inline hio_py_stay take_entry(region *self) {
-    if (self->count == 0)
-        return (hio_py_stay){0};
-    size_t index = self->count == 1 ? 0 : own_entry(self);
-    hio_py_stay stay = self->entries[index].stay;
-    for (self->count--; index < self->count; index++)
-        self->entries[index] = self->entries[index + 1];
-    return stay;
-}
-
-static PyObject *leave(PyObject *object, PyObject *const *args, Py_ssize_t count) {
-    (void)args, (void)count;
+static PyObject *leave(PyObject *object) {
     region *self = (region *)object;
     LOCK(self);
-    hio_py_stay stay = take_entry(self);
+    hio_py_stay stay = hio_py_entries_take(&self->entries);
     UNLOCK(self);
     if (stay.session)
         hio_py_leave(stay);
@@ -179,8 +132,6 @@ static PyObject *represent(PyObject *self) {
 }
 
 static PyMethodDef methods[] = {
-    {"__enter__", (PyCFunction)(void (*)(void))enter, METH_FASTCALL, NULL},
-    {"__exit__", (PyCFunction)(void (*)(void))leave, METH_FASTCALL, NULL},
     {"__reduce__", reduce, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
@@ -201,3 +152,10 @@ PyTypeObject hio_py_region_type = {
     .tp_repr = represent,
     .tp_methods = methods,
 };
+
+bool hio_py_add_region_type(PyObject *module) {
+    PyTypeObject *type = &hio_py_region_type;
+    return PyModule_AddType(module, type) == 0 &&
+           hio_py_add_light_method(type, "__enter__", enter) &&
+           hio_py_add_light_method(type, "__exit__", leave);
+}

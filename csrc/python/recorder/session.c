@@ -4,7 +4,7 @@
 
 #include "regions/recorder.h"
 
-enum { MOST_NAMES = 100000, LONGEST_NAME = 1024 };
+enum { MOST_NAMES = 100000, LONGEST_NAME = 1024, RECENT_NAMES = 64 };
 
 typedef struct {
     uint32_t open;
@@ -17,8 +17,9 @@ _Atomic uint32_t hio_py_session;
 
 static hio_recorder recorder;
 static uint32_t starts;
-static PyObject *numbers;  /* name -> its number */
-static PyObject *borrowed; /* address of a context -> its spare lane */
+static PyObject *numbers;                /* name -> its number */
+static PyObject *borrowed;               /* address of a context -> its spare lane */
+static hio_py_name recent[RECENT_NAMES]; /* by address, as a literal is one object each time */
 static hio_buffer lanes;
 static int64_t free_lane;
 static _Thread_local struct {
@@ -51,7 +52,7 @@ static PyObject *add_name(PyObject *text) {
     return added ? number : NULL; /* the dict holds it */
 }
 
-static bool number_name(hio_py_name *name) {
+static bool look_up_name(hio_py_name *name) {
     PyObject *number = PyDict_GetItemWithError(numbers, name->text);
     if (!number && PyDict_GET_SIZE(numbers) < MOST_NAMES) {
         number = add_name(name->text);
@@ -64,6 +65,19 @@ static bool number_name(hio_py_name *name) {
     if (number)
         *name = (hio_py_name){name->text, hio_py_session, (uint32_t)PyLong_AsLong(number)};
     return number != NULL;
+}
+
+static inline bool number_name(hio_py_name *name) {
+    hio_py_name *slot = recent + (((uintptr_t)name->text >> 4) % RECENT_NAMES);
+    if (slot->text != name->text || slot->session != hio_py_session) {
+        if (!look_up_name(name))
+            return false;
+        Py_XDECREF(slot->text);
+        *slot = *name;
+        Py_INCREF(slot->text);
+    }
+    *name = *slot;
+    return true;
 }
 
 static int64_t add_lane(bool spare) {
@@ -157,7 +171,7 @@ static int end_session(bool finish) {
     return error;
 }
 
-static PyObject *outcome(int error) {
+PyObject *hio_py_outcome(int error) {
     errno = error;
     return error ? PyErr_SetFromErrno(PyExc_OSError) : Py_NewRef(Py_None);
 }
@@ -192,7 +206,7 @@ static PyObject *start_recording(PyObject *module, PyObject *args, PyObject *key
     lock();
     int error = begin_session(directory, &identity);
     unlock();
-    return outcome(error);
+    return hio_py_outcome(error);
 }
 
 static PyObject *stop_recording(PyObject *module, PyObject *unused) {
@@ -200,7 +214,7 @@ static PyObject *stop_recording(PyObject *module, PyObject *unused) {
     lock();
     int error = hio_py_session ? end_session(true) : 0;
     unlock();
-    return outcome(error);
+    return hio_py_outcome(error);
 }
 
 static PyObject *abandon_recording(PyObject *module, PyObject *unused) {

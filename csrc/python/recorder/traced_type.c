@@ -29,12 +29,14 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
     PyObject *function, *name;
     if (!PyArg_ParseTuple(args, "OU", &function, &name))
         return NULL;
-    traced *self = (traced *)type->tp_alloc(type, 0);
+    name = PyUnicode_FromObject(name); /* a plain str, whose look-up runs no Python code */
+    traced *self = name ? (traced *)type->tp_alloc(type, 0) : NULL;
     if (self) {
         self->call = call;
         self->function = Py_NewRef(function);
         self->name.text = Py_NewRef(name);
     }
+    Py_XDECREF(name);
     return (PyObject *)self;
 }
 

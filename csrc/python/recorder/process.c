@@ -1,0 +1,115 @@
+/* hatchio.tracing.endings.lock keeps calls of these apart. */
+#include "python/recorder/process.h"
+
+#include "recorder/guard.h"
+#include "recorder/preload.h"
+#include "recorder/sampler.h"
+
+static hio_sampler sampler;
+static bool is_sampling;
+static PyObject *last_work;
+
+static int end_sampling(bool finish) {
+    int error = is_sampling ? hio_sampler_stop(&sampler, finish) : 0;
+    is_sampling = false;
+    return error;
+}
+
+static PyObject *start_sampling(PyObject *module, PyObject *args) {
+    (void)module;
+    const char *path;
+    double interval;
+    if (!PyArg_ParseTuple(args, "yd", &path, &interval))
+        return NULL;
+    if (is_sampling)
+        return hio_py_outcome(EALREADY);
+    is_sampling = true;
+    bool failed = hio_sampler_start(&sampler, path, (int64_t)(interval * HIO_SECOND)) != 0;
+    return hio_py_outcome(failed ? end_sampling(true) : 0);
+}
+
+static PyObject *stop_sampling(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return hio_py_outcome(end_sampling(true));
+}
+
+static PyObject *abandon_sampling(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    end_sampling(false);
+    Py_RETURN_NONE;
+}
+
+/* The GIL is kept to the end, so that the program does not go on unrecorded. */
+static void call_last_work(void) {
+    PyGILState_Ensure();
+    hio_guard_allow(20LL * HIO_SECOND);
+    PyObject *result = PyObject_CallNoArgs(last_work);
+    double linger = result ? PyFloat_AsDouble(result) : 0;
+    if (linger > 0)
+        usleep((useconds_t)(linger * 1e6));
+}
+
+static PyObject *arm_guard(PyObject *module, PyObject *callable) {
+    (void)module;
+    Py_XSETREF(last_work, Py_NewRef(callable));
+    hio_guard_arm(call_last_work);
+    Py_RETURN_NONE;
+}
+
+/* For what waits for the guard's thread, which may itself be waiting for the GIL. */
+static PyObject *without_gil(void (*action)(void)) {
+    PyThreadState *thread = PyEval_SaveThread();
+    action();
+    PyEval_RestoreThread(thread);
+    Py_RETURN_NONE;
+}
+
+static PyObject *disarm_guard(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return without_gil(hio_guard_disarm);
+}
+
+static PyObject *pause_process_threads(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    if (is_sampling)
+        hio_ticker_stop(&sampler.ticker);
+    return without_gil(hio_guard_pause);
+}
+
+static PyObject *resume_process_threads(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    if (is_sampling)
+        hio_ticker_start(&sampler.ticker);
+    hio_guard_resume();
+    Py_RETURN_NONE;
+}
+
+static PyObject *darshan_is_loaded(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyBool_FromLong(hio_preload_find() != NULL);
+}
+
+static PyObject *darshan_is_tracing(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyBool_FromLong(hio_preload_is_tracing(hio_preload_find()));
+}
+
+static PyObject *write_darshan_log(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    hio_preload_write_log();
+    Py_RETURN_NONE;
+}
+
+PyMethodDef hio_py_process_methods[] = {
+    {"start_sampling", start_sampling, METH_VARARGS, NULL},
+    {"stop_sampling", stop_sampling, METH_NOARGS, NULL},
+    {"abandon_sampling", abandon_sampling, METH_NOARGS, NULL},
+    {"arm_guard", arm_guard, METH_O, NULL},
+    {"disarm_guard", disarm_guard, METH_NOARGS, NULL},
+    {"pause_process_threads", pause_process_threads, METH_NOARGS, NULL},
+    {"resume_process_threads", resume_process_threads, METH_NOARGS, NULL},
+    {"darshan_is_loaded", darshan_is_loaded, METH_NOARGS, NULL},
+    {"darshan_is_tracing", darshan_is_tracing, METH_NOARGS, NULL},
+    {"write_darshan_log", write_darshan_log, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};

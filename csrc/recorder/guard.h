@@ -1,0 +1,24 @@
+/* Some last work before a SIGTERM ends the process, as it then still does. The work runs on a
+ * thread of its own, so it is done even while the program waits inside a library. A handler that
+ * the program has, or sets later, takes the guard's place. One thread at a time may call these. */
+#ifndef HIO_GUARD_H
+#define HIO_GUARD_H
+
+#include <stdint.h>
+
+/* Also call it in a forked child, which has no thread. `last_work` has a second. */
+void hio_guard_arm(void (*last_work)(void));
+void hio_guard_disarm(void);
+
+/* From `last_work`: let it have this many nanoseconds from now. */
+void hio_guard_allow(int64_t nanoseconds);
+
+/* End and restart the thread, around a fork. A signal in between is not lost. Pausing, like
+ * disarming, never returns once the last work has begun. */
+void hio_guard_pause(void);
+void hio_guard_resume(void);
+
+/* End the process as SIGTERM does. */
+void hio_guard_terminate(void);
+
+#endif

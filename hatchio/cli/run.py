@@ -1,0 +1,126 @@
+"""Run a Python program, and record its profile, memory, regions and I/O."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..tracing.layout import Recording
+    from ..tracing.whole import Plan
+
+_OWN_RECORDINGS: tuple[Recording, ...] = ("profile", "memory", "regions")
+
+
+def _interval(text: str) -> float:
+    try:
+        if 0.001 <= float(text) <= 3600:
+            return float(text)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"expected seconds from 0.001 to 3600, not {text!r}")
+
+
+def add_recordings(command: ArgumentParser) -> None:
+    """The options that ``%%hatchio`` has too."""
+    add = command.add_argument
+    add("--no-profile", action="store_true", help="leave out cProfile, which slows short calls")
+    add("--no-memory", action="store_true", help="take no memory samples")
+    add("--no-regions", action="store_true", help="leave regions to the program's own tracing")
+    add(
+        "--interval",
+        type=_interval,
+        default=0.0,
+        metavar="SECONDS",
+        help="between memory samples (default: 0.01, growing to 0.1 in a long run)",
+    )
+
+
+def chosen_recordings(arguments: Namespace) -> list[Recording]:
+    return [name for name in _OWN_RECORDINGS if not getattr(arguments, f"no_{name}")]
+
+
+def add_arguments(command: ArgumentParser) -> None:
+    command.usage = "%(prog)s [-o DIR] [options] (SCRIPT | -m MODULE) [ARGUMENTS ...]"
+    command.set_defaults(refuse=command.error)
+    add = command.add_argument
+    add(
+        "-o",
+        "--output",
+        default="hatchio-run",
+        metavar="DIR",
+        help="the run's folder (default: %(default)s); a later run goes into DIR/run-2",
+    )
+    add_recordings(command)
+    add("--darshan", metavar="LIB", help="record I/O with this libdarshan.so")
+    add("--no-mpi", action="store_true", help="for --darshan: the launched ranks never start MPI")
+    add("-m", dest="is_module", action="store_true", help="run a module, as python -m does")
+    add("command", nargs=argparse.REMAINDER, help="the script or module, and its arguments")
+
+
+def _usable_darshan(arguments: Namespace) -> str | None:
+    from ..tracing import darshan, whole
+
+    if arguments.darshan is not None:
+        library = os.path.abspath(os.path.expanduser(arguments.darshan))
+        with whole.never_failing("the I/O"):
+            darshan.check(library)
+            return library
+    return None
+
+
+def _claim(plan: Plan, arguments: Namespace) -> Plan:
+    """Settle the folder. With Darshan this does not return, and the command starts again."""
+    from ..tracing import darshan, endings, launchers, whole
+
+    library = _usable_darshan(arguments)
+    if library is not None:
+        plan = plan._replace(recordings=[*plan.recordings, "io"])
+    plan = whole.claim_folder(plan)
+    if plan.rank == 0 and plan.folder != os.path.abspath(os.path.expanduser(arguments.output)):
+        endings.say(f"hatchio: {arguments.output} is in use, so this run goes to {plan.folder}")
+    if library is not None:
+        with whole.never_failing("the I/O"):
+            with_mpi = launchers.is_launched() and not arguments.no_mpi and darshan.has_mpi(library)
+            darshan.restart(library, plan.folder, with_mpi=with_mpi)
+    return plan
+
+
+def run(arguments: Namespace) -> None:
+    """Call this outside any handler: the program's exceptions and exit are its own."""
+    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+    if not command:
+        arguments.refuse("name a script, or a module after -m")
+    if not arguments.is_module and not os.path.exists(command[0]):
+        hint = " Give the script itself, without python" if command[0].startswith("python") else ""
+        arguments.refuse(f"{command[0]}: no such file.{hint}")
+
+    # The run takes the place of this variable, which importing the tracer would act on.
+    traced_to = None if arguments.no_regions else os.environ.pop("HATCHIO_TRACE", None)
+    from ..tracing import darshan, endings, launchers, program, whole
+
+    if traced_to:
+        endings.say(f"hatchio: the regions go into the run, and not to {traced_to}")
+    rank, ranks = launchers.place_from_launcher()
+    plan = whole.Plan(
+        folder=arguments.output,
+        command=["-m", *command] if arguments.is_module else command,
+        recordings=chosen_recordings(arguments),
+        interval=arguments.interval,
+        rank=rank,
+        ranks=ranks,
+    )
+    main = program.Program(command[0], command[1:], is_module=arguments.is_module)
+    with whole.never_failing("the run"):
+        if folder := darshan.restarted_folder():
+            plan = plan._replace(
+                folder=folder,
+                recordings=[*plan.recordings, "io"],
+                has_shared_log="DARSHAN_ENABLE_NONMPI" not in os.environ,
+            )
+        else:
+            plan = _claim(plan, arguments)
+        whole.Whole(plan).begin()
+    main.run()

@@ -1,0 +1,93 @@
+"""The ``%%hatchio`` magic, which ``%load_ext hatchio`` adds to IPython and Jupyter."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import atexit
+import shlex
+import shutil
+import tempfile
+from types import FunctionType
+from typing import Any, NoReturn
+
+from IPython.core.error import UsageError
+
+import hatchio
+
+from . import _recorder
+from .cli import run
+from .tracing import endings, whole
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"%%hatchio: {message}")
+
+
+def _parse(line: str) -> argparse.Namespace:
+    parser = _Parser("%%hatchio", add_help=False)
+    parser.add_argument("name", nargs="?")
+    parser.add_argument("-o", "--output")
+    run.add_recordings(parser)
+    arguments = parser.parse_args(shlex.split(line, comments=True))
+    if arguments.name is not None and not arguments.name.isidentifier():
+        parser.error(f"{arguments.name!r} cannot be the name of a variable")
+    return arguments
+
+
+def _temporary_folder() -> str:
+    """It lasts as long as the kernel, so that the run's files can be copied."""
+    folder = tempfile.mkdtemp(prefix="hatchio-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _compile(shell: Any, cell: str) -> FunctionType:
+    source = shell.transform_cell(cell)
+    name = shell.compile.cache(source, shell.execution_count, raw_code=cell)
+    tree: ast.Module = shell.transform_ast(shell.compile.ast_parse(source, filename=name))
+    return FunctionType(shell.compile(tree, name, "exec"), shell.user_global_ns)
+
+
+def register(shell: Any) -> None:
+    """Add the magic to an IPython shell."""
+
+    def record_cell(line: str, cell: str) -> Any:
+        """Record the profile, memory and regions of a cell, and return its Run.
+
+        Usage::
+
+            %%hatchio [NAME] [-o DIR] [--no-profile] [--no-memory] [--no-regions]
+                      [--interval SECONDS]
+
+        The run is also assigned to the variable NAME, even if the cell fails or is interrupted.
+        Without -o, its files are deleted when the kernel ends.
+        """
+        arguments = _parse(line)
+        if whole.current is not None:
+            raise UsageError("%%hatchio: this process is being recorded already")
+        start = _compile(shell, cell)
+        plan = whole.Plan(
+            folder=arguments.output or _temporary_folder(),
+            command=["%%hatchio", *cell.strip().splitlines()[:1]],
+            recordings=run.chosen_recordings(arguments),
+            interval=arguments.interval,
+            rank=0,
+            ranks=1,
+        )
+        recording = whole.Whole(whole.claim_folder(plan))
+        status = 1
+        try:
+            recording.begin()
+            recording.call(start)
+            status = 0
+        finally:
+            recording.end(endings.Ending(status, is_abrupt=False))
+            _recorder.disarm_guard()
+            result = hatchio.read_run(recording.plan.folder)
+            if arguments.name is not None:
+                shell.user_ns[arguments.name] = result
+        return result
+
+    shell.register_magic_function(record_cell, "cell", "hatchio")

@@ -1,0 +1,98 @@
+"""Running a script or a module in this interpreter, as ``python`` itself would."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import importlib.machinery
+import os
+import pkgutil
+import runpy
+import sys
+from collections.abc import Callable
+from types import FunctionType, ModuleType, TracebackType
+
+from . import whole
+
+_SIGINT = 2
+_run_module = vars(runpy)["_run_module_as_main"]  # what `python -m` calls
+
+
+class Program:
+    """Making one gives the program its ``__main__`` and ``argv``. `run` then runs it."""
+
+    def __init__(self, target: str, arguments: list[str], *, is_module: bool) -> None:
+        self.target = target
+        self.is_module = is_module
+        self.main = sys.modules["__main__"] = ModuleType("__main__")
+        vars(self.main).update(__builtins__=builtins, __annotations__={})
+        sys.argv[:] = ["-m" if is_module else target, *arguments]
+
+    def _prepare(self) -> Callable[[], object]:
+        """A call that adds no frame of its own, so that the profile's root is the program's."""
+        if self.is_module:
+            _put_first(os.getcwd())
+            return functools.partial(_run_module, self.target)
+        path = os.path.join(os.getcwd(), self.target)
+        if pkgutil.get_importer(path) is not None:  # a folder or a zip file
+            _put_first(path, even_if_safe=True)
+            return functools.partial(_run_module, "__main__", alter_argv=False)
+        _put_first(os.path.dirname(os.path.realpath(path)))
+        loader = importlib.machinery.SourceFileLoader("__main__", path)
+        vars(self.main).update(__file__=path, __cached__=None, __loader__=loader)
+        with open(path, "rb") as file:
+            code = pkgutil.read_code(file) if path.endswith(".pyc") else None
+            code = code or compile(file.read(), path, "exec", dont_inherit=True)
+        return FunctionType(code, vars(self.main))
+
+    def run(self) -> None:
+        """What the program raises goes on up, and the interpreter prints it and exits."""
+        status = 0
+        try:
+            start = self._prepare()
+            if whole.current is None:
+                start()
+            else:
+                whole.current.call(start)
+        except BaseException as error:
+            status = _exit_status(error)
+            _hide_own_frames()
+            raise
+        finally:
+            # Written now, since an MPI program that failed may hang in its exit.
+            if whole.current is not None:
+                whole.current.end_profile()
+                whole.current.record["status"] = status
+
+
+def _put_first(folder: str, *, even_if_safe: bool = False) -> None:
+    """In the place of the folder that the interpreter added for hatchio's own command."""
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+    elif even_if_safe:
+        sys.path.insert(0, folder)
+
+
+def _exit_status(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return -_SIGINT
+    if not isinstance(error, SystemExit):
+        return 1
+    if isinstance(error.code, int):
+        return error.code & 0xFF
+    return 0 if error.code is None else 1
+
+
+def _hide_own_frames() -> None:
+    """Have the traceback that the interpreter is about to print begin in the program."""
+    programs_hook = sys.excepthook
+
+    def show(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
+        sys.excepthook = programs_hook
+        while frames is not None and frames.tb_frame.f_globals is not globals():
+            frames = frames.tb_next
+        while frames is not None and frames.tb_frame.f_globals.get("__package__") == __package__:
+            frames = frames.tb_next
+        programs_hook(kind, error.with_traceback(frames), frames)
+
+    sys.excepthook = show

@@ -1,0 +1,239 @@
+"""Recording a whole process into a run's folder: its profile, its memory and its regions."""
+
+from __future__ import annotations
+
+import contextlib
+import cProfile
+import os
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from .. import __version__, _recorder
+from ..base.output import replacing
+from . import darshan, endings, launchers, layout, profiling, session, workers
+from .layout import Manifest, Process, Recording
+
+# Launchers kill all ranks once one has died, which must not happen while they write.
+_LINGER = 1.0
+
+
+class Plan(NamedTuple):
+    """What to record, and where."""
+
+    folder: str
+    command: list[str]
+    recordings: list[Recording]
+    interval: float  # seconds between memory samples, or 0 to let them grow with the run
+    rank: int
+    ranks: int
+    has_shared_log: bool = False  # Darshan writes one log for all ranks, as MPI ends
+
+
+def _new_record(rank: int, parent: int) -> Process:
+    return Process(
+        rank=rank,
+        host=launchers.host(),
+        pid=os.getpid(),
+        parent=parent,
+        began=time.time(),
+        ended=None,
+        status=None,
+        files={},
+    )
+
+
+def claim_folder(plan: Plan) -> Plan:
+    """The plan, with the folder that this run gets within the one that was asked for."""
+    manifest = Manifest(
+        version=layout.VERSION,
+        hatchio=__version__,
+        command=plan.command,
+        began=time.time(),
+        ranks=plan.ranks,
+        job=launchers.job(),
+        launch=launchers.launch(),
+        recordings=plan.recordings,
+    )
+    directory = os.path.abspath(os.path.expanduser(plan.folder))
+    return plan._replace(folder=layout.claim(directory, manifest, _new_record(plan.rank, 0)))
+
+
+@contextlib.contextmanager
+def never_failing(what: str) -> Iterator[None]:
+    """A failure to record costs a line on stderr, and the program goes on."""
+    try:
+        yield
+    except Exception as error:
+        endings.say(f"hatchio: could not record {what}: {error}")
+
+
+class Whole:
+    """The recordings of this process."""
+
+    def __init__(self, plan: Plan, *, parent: int = 0) -> None:
+        self.plan = plan
+        self.record = _new_record(plan.rank, parent)
+        self.stem = f"rank{plan.rank}"
+        self.profiler: cProfile.Profile | None = None
+        self.owns_regions = False
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self.plan.folder, name)
+
+    def begin(self) -> None:
+        global current
+        is_one_of_many = not self.record["parent"] and launchers.is_launched()
+        with endings.lock():
+            endings.guard(linger=_LINGER if is_one_of_many else 0.0)
+            if self.record["parent"]:
+                self.stem = layout.claim_for_child(self.plan.folder, self.record)
+            current = self
+            endings.watch(_on_end)
+            starts = {
+                "profile": self._begin_profile,
+                "regions": self._begin_regions,
+                "io": self._begin_io,
+                "memory": self._begin_memory,
+            }
+            for name in self.plan.recordings:
+                with never_failing(f"the {name}"):
+                    starts[name]()
+            workers.hand_down("run", _for_worker)
+            self._write_record()
+
+    def _begin_profile(self) -> None:
+        # The program's first region would otherwise put these imports into its profile.
+        from . import communicators, decorating  # noqa: F401
+
+        self.profiler = cProfile.Profile()
+        self.record["files"]["profile"] = f"{self.stem}.pstats"
+
+    def _begin_memory(self) -> None:
+        name = f"{self.stem}.dat"
+        command = " ".join(shlex.join(self.plan.command).splitlines())
+        with open(self._path(name), "xb") as file:
+            file.write(f"CMDLINE {command}\n".encode(errors="backslashreplace"))
+        _recorder.start_sampling(os.fsencode(self._path(name)), self.plan.interval)
+        self.record["files"]["memory"] = name
+
+    def _begin_regions(self) -> None:
+        name = layout.next_region_file(self.plan.folder, self.record)
+        if not self.record["parent"]:  # a child's regions go on by themselves
+            if session.current is not None:
+                raise RuntimeError(f"they are being traced to {session.current.directory}")
+            plan = self.plan
+            ours = session.Session(plan.folder, starter="run", rank=plan.rank, ranks=plan.ranks)
+            ours.rank_is_fixed = True
+            session.begin(ours, parent=0)
+            self.owns_regions = True
+        if session.current is not None:
+            self.record["files"]["regions"] = name
+
+    def _begin_io(self) -> None:
+        if not _recorder.darshan_is_loaded():  # as in a spawned worker
+            return
+        if self.plan.has_shared_log and self.record["parent"]:
+            return
+        name = "job.darshan" if self.plan.has_shared_log else f"{self.stem}.darshan"
+        darshan.name_log(self._path(name))
+        self.record["files"]["io"] = name
+
+    def _write_record(self) -> None:
+        with never_failing("the process"), replacing(self._path(f"{self.stem}.json")) as file:
+            file.write(layout.encode(self.record))
+
+    def call(self, function: Callable[[], object]) -> None:
+        """Profile one call. It becomes the profile's root, as this frame began before."""
+        profiler = self.profiler
+        if profiler is None:
+            function()
+            return
+        try:
+            profiler.enable()
+        except ValueError as error:  # another profiler is active
+            endings.say(f"hatchio: could not record the profile: {error}")
+            self.profiler = None
+            del self.record["files"]["profile"]
+        try:
+            function()
+        finally:
+            if self.profiler is not None:
+                profiler.disable()
+
+    def end_profile(self) -> None:
+        with endings.lock():
+            profiler, self.profiler = self.profiler, None
+            if profiler is None:
+                return
+            with never_failing("the profile"):
+                content = profiling.finish(profiler)
+                with replacing(self._path(self.record["files"]["profile"])) as file:
+                    file.write(content)
+
+    def end(self, ending: endings.Ending) -> None:
+        global current
+        with endings.lock():
+            if current is not self:
+                return
+            current = None
+            if self.profiler is not None:
+                self.profiler.disable()
+            if self.owns_regions:
+                session.stop()
+            with never_failing("the memory"):
+                _recorder.stop_sampling()
+            self.end_profile()
+            self.record["ended"] = time.time()
+            if ending.status is not None:
+                self.record["status"] = ending.status
+            self._write_record()
+            if "io" in self.record["files"]:
+                self._end_io(ending)
+
+    def _end_io(self, ending: endings.Ending) -> None:
+        if not self.plan.has_shared_log:
+            dies_of_signal = (self.record["status"] or 0) < 0
+            if ending.is_abrupt or dies_of_signal:
+                _recorder.write_darshan_log()
+            return
+        log = self._path(self.record["files"]["io"])
+        if self.plan.rank == 0 and not (_recorder.darshan_is_tracing() or os.path.exists(log)):
+            endings.say("hatchio: no I/O was recorded. If the ranks use no MPI, add --no-mpi")
+
+
+current: Whole | None = None
+
+
+def _on_end(ending: endings.Ending) -> None:
+    if current is not None:
+        current.end(ending)
+
+
+def _for_worker() -> workers.Call:
+    return _go_on_in_child, (current and current.plan, os.getpid())
+
+
+def _go_on_in_child(plan: Plan | None, parent: int) -> None:
+    if plan is None or current is not None:
+        return
+    child = Whole(plan, parent=parent)
+    with never_failing("a child process"):
+        child.begin()
+        if child.profiler is not None:
+            child.profiler.enable()
+
+
+def _go_on_after_fork() -> None:
+    global current
+    parents, current = current, None
+    if parents is None:
+        return
+    if parents.profiler is not None:
+        parents.profiler.disable()
+        parents.profiler = None
+    _go_on_in_child(parents.plan, parents.record["pid"])
+
+
+os.register_at_fork(after_in_child=_go_on_after_fork)
