@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...table.labels import Labels
-from ...table.table import _copies_on_write as copies_on_write
+from ...table.table import copies_on_write
 from .layouts import layouts_of
 from .model import Counters
 from .records import NUMBERS, Records, Rows
