@@ -14,7 +14,7 @@ SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recov
 READERS := text log counters pstats mprofile regions
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test bench lint test-core test-sanitized test-install fuzz slow pictures clean
+.PHONY: demo test bench lint test-core test-sanitized test-install wheel fuzz slow pictures clean
 
 demo: $(VENV)/built
 	$(BIN)/hatchio info hatchio/examples/sim.darshan
@@ -82,6 +82,10 @@ test-sanitized: $(VENV)/built $(VENV)/with-test
 test-install: | $(BIN)/python
 	$(BIN)/python -m pip install -q build
 	bash .ci/install-check $(abspath $(BIN))/python
+
+WHEEL_PYTHONS ?= python3.11 python3.12 python3.13
+wheel: $(VENV)/with-wheel
+	bash .ci/wheels $(abspath $(BIN)) $(WHEEL_PYTHONS)
 
 build/fuzz-%: $(C_DEPENDS)
 	@mkdir -p build

@@ -1,11 +1,13 @@
 """The manual's examples run, its links lead somewhere, and the public names stay."""
 
 import dataclasses
+import doctest
 import importlib
 import inspect
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -56,6 +58,28 @@ def test_the_commands(tmp_path, monkeypatch):
     lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("hatchio ")]
     assert len(commands) > 5 and [main(words) for words in commands] == [0] * len(commands)
+
+
+def _docstrings():
+    """The names of the modules whose source has examples."""
+    package = Path(hatchio.__file__).parent
+    paths = [path for path in package.rglob("*.py") if ">>> " in path.read_text("utf-8")]
+    parts = [path.relative_to(package.parent).with_suffix("").parts for path in paths]
+    return sorted(".".join(each).removesuffix(".__init__") for each in parts)
+
+
+@pytest.mark.parametrize("module", _docstrings())
+def test_the_examples_in_docstrings(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = Path(importlib.import_module(module).__file__).read_text("utf-8")
+    for word, needed in NEEDS.items():
+        if re.search(rf">>> .*{re.escape(word)}", source):
+            pytest.importorskip(needed)
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    outcome = doctest.testmod(
+        sys.modules[module], extraglobs={"hatchio": hatchio}, optionflags=flags
+    )
+    assert outcome.attempted == source.count(">>> ") and not outcome.failed
 
 
 def test_the_tour(tmp_path):

@@ -114,11 +114,11 @@ def test_an_arrow_table_outlives_its_result_and_the_edits_of_a_frame():
 def test_polars_and_duckdb_take_a_trace_without_pandas(tmp_path):
     pytest.importorskip("polars"), pytest.importorskip("duckdb")
     code = f"""
-        import sys, duckdb, hatchio, polars, pyarrow
+        import sys, duckdb, hatchio, polars
         trace = hatchio.read({LOG!r})
-        print(polars.DataFrame(trace)["length"].sum(), pyarrow.table(trace).num_rows)
-        print("pandas" in sys.modules)
+        print(polars.DataFrame(trace)["length"].sum(), len(trace))
         print(*duckdb.sql("select sum(length), count(*) from trace").fetchall()[0])
+        print("pandas" in sys.modules)
     """
     totals = f"{hatchio.read(LOG).columns['length'].sum()} 368"
-    assert python(tmp_path, code).stdout.splitlines() == [totals, "False", totals]
+    assert python(tmp_path, code).stdout.splitlines() == [totals, totals, "False"]

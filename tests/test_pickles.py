@@ -1,16 +1,22 @@
 """What a user pickled with any release loads, and works through its views."""
 
 import contextlib
+import copy
+import inspect
+import io
 import pickle
+import pickletools
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import hatchio
+from hatchio.base import storing
 
 from . import stored
-from .support import DATA, ROOT, rows
+from .support import DATA, ROOT, example, rows
 
 PICKLES = sorted((DATA / "pickles").glob("*/*.pickle"))
 pytestmark = pytest.mark.skipif(
@@ -84,3 +90,50 @@ def assert_same(loaded, original):
 @pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_pickle(path, originals):
     assert_same(pickle.loads(path.read_bytes()), originals[path.stem])
+
+
+class _Recording(pickle.Unpickler):
+    def __init__(self, data):
+        super().__init__(io.BytesIO(data))
+        self.named = set()
+
+    def find_class(self, module, name):
+        self.named.add(f"{module}:{name}")
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("name", sorted({path.stem for path in PICKLES}))
+def test_a_new_pickle_names_only_what_is_public(name, originals):
+    data = pickle.dumps(originals[name])
+    unpickler = _Recording(data)
+    assert type(unpickler.load()) is type(originals[name])
+    texts = {text for _, text, _ in pickletools.genops(data) if isinstance(text, str)}
+    ours = {each for each in unpickler.named | texts if re.match(r"hatchio[\w.]*:", each)}
+    public = {f"hatchio:{each}" for each in hatchio.__all__} | {"hatchio.tracing:region"}
+    assert ours <= public
+    assert ours or name == "tree"
+    assert "pickle version" in texts or name in ("tree", "error", "function")
+
+
+def test_a_pickle_of_a_later_release_is_refused(originals, monkeypatch):
+    monkeypatch.setattr(storing, "VERSION", storing.VERSION + 1)
+    data = pickle.dumps(originals["log"])
+    monkeypatch.undo()
+    with pytest.raises(ValueError, match="later release"):
+        pickle.loads(data)
+
+
+@pytest.mark.parametrize(
+    "twin_of", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_what_a_user_sets_on_a_result_goes_with_it(twin_of):
+    trace = hatchio.read(example("sim.darshan"))
+    trace.origin, trace.remark = 5.0, "mine"
+    twin = twin_of(trace)
+    assert (twin.origin, twin.remark, rows(twin)) == (5.0, "mine", rows(trace))
+    assert twin_of(trace.job) == trace.job
+
+
+@pytest.mark.parametrize("name", ["IOTrace", "CallProfile", "GraphFrame", "Finding", "Job"])
+def test_the_source_of_a_public_class_can_be_shown(name):
+    assert f"class {name}(" in inspect.getsource(getattr(hatchio, name))

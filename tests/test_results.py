@@ -161,3 +161,31 @@ def test_reading_and_tracing_load_neither_pandas_nor_matplotlib(tmp_path):
         print({"pandas", "matplotlib", "mpi4py"} & set(sys.modules))
     """
     assert python(tmp_path, code).stdout == "set()\n"
+
+
+def test_a_child_forked_during_another_threads_question_can_ask_too(tmp_path):
+    """The thread is held inside a cached property, where functools' would hold its lock."""
+    code = f"""
+        import os, signal, threading, hatchio
+        from hatchio.formats.dxt import model
+
+        trace = hatchio.read({str(example("sim.darshan"))!r})
+        inside, done, group = threading.Event(), threading.Event(), model.group
+
+        def held(*keys):
+            inside.set()
+            done.wait()
+            return group(*keys)
+
+        model.group = held
+        threading.Thread(target=trace.findings).start()
+        assert inside.wait(30)
+        if os.fork() == 0:
+            signal.alarm(20)
+            model.group = group
+            trace.findings()
+            os._exit(0)
+        done.set()
+        print(os.wait()[1])
+    """
+    assert python(tmp_path, code).stdout == "0\n"

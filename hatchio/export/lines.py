@@ -31,6 +31,29 @@ def _digits(values: Array) -> pa.Array:
     return text
 
 
+def _looked_up(field: Field) -> Field:
+    """Small whole numbers, such as ranks, are formatted once each."""
+    if isinstance(field, str | Coded) or field.dtype.kind != "i" or len(field) < _BATCH:
+        return field
+    if field.min() >= 0 and field.max() < _BATCH:
+        return Coded(field, [str(number) for number in range(int(field.max()) + 1)])
+    return field
+
+
+def _folded(fields: Sequence[Field]) -> list[Field]:
+    """Joining costs by the field, so constant text becomes part of the names beside it."""
+    folded: list[Field] = []
+    for field in map(_looked_up, fields):
+        before = folded[-1] if folded else None
+        if isinstance(before, Coded) and isinstance(field, str):
+            folded[-1] = Coded(before.codes, [name + field for name in before.names])
+        elif isinstance(before, str) and isinstance(field, Coded):
+            folded[-1] = Coded(field.codes, [before + name for name in field.names])
+        else:
+            folded.append(field)
+    return folded
+
+
 def _formatter(field: Field) -> Callable[[slice], pa.Array | pa.Scalar]:
     if isinstance(field, str):
         constant = _constant(field)
@@ -43,7 +66,7 @@ def _formatter(field: Field) -> Callable[[slice], pa.Array | pa.Scalar]:
 
 def write_lines(file: BinaryIO, fields: Sequence[Field], count: int) -> None:
     """Write the fields of each of `count` rows back to back. Text must be escaped already."""
-    formatters, nothing = [_formatter(field) for field in fields], _constant("")
+    formatters, nothing = [_formatter(field) for field in _folded(fields)], _constant("")
 
     def text_of(first: int) -> pa.Buffer:
         rows = slice(first, first + _BATCH)
