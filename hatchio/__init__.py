@@ -79,6 +79,11 @@ if TYPE_CHECKING:
     from .graph.frame import GraphFrame
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """Add the ``%%hatchio`` magic. ``%load_ext hatchio`` calls this."""
+    import_module(".ipython", __name__).register(shell)
+
+
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return import_module(f".{name}", __name__)

@@ -15,11 +15,12 @@ import hatchio
 
 from ..base import commands
 from ..base.text import printable
-from . import diff, export, info, plot, report, tree
+from . import diff, export, info, plot, report, run, tree
 
 __all__ = ["main"]
 
 _COMMANDS = {
+    "run": run,
     "info": info,
     "plot": plot,
     "export": export,
@@ -57,4 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         return _dxt_command.main(words[1:], "hatchio dxt-analyzer")
     arguments = _parser().parse_args(words)
+    if arguments.run is run.run:  # the program's errors, warnings and exit status are its own
+        run.run(arguments)
+        return 0
     return commands.run("hatchio", lambda: arguments.run(arguments))
