@@ -42,11 +42,14 @@ __all__ = [
     "DarshanLog",
     "DataWarning",
     "Finding",
+    "Findings",
     "FormatError",
+    "Graph",
     "GraphFrame",
     "IOTrace",
     "Job",
     "MemoryProfile",
+    "Node",
     "RegionTrace",
     "read",
     "read_darshan",
@@ -66,7 +69,7 @@ if TYPE_CHECKING:
     from .formats.counters.result import DarshanLog
     from .formats.darshan.job import Job
     from .formats.dispatch import read
-    from .formats.dxt.findings import Finding
+    from .formats.dxt.findings import Finding, Findings
     from .formats.dxt.reader import read_dxt
     from .formats.dxt.result import IOTrace
     from .formats.mprofile.reader import read_mprofile
@@ -77,6 +80,7 @@ if TYPE_CHECKING:
     from .formats.regions.result import RegionTrace
     from .formats.timeline import timeline
     from .graph.frame import GraphFrame
+    from .graph.structure import Graph, Node
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -1,5 +1,6 @@
 """The manual's examples run, its links lead somewhere, and the public names stay."""
 
+import ast
 import dataclasses
 import doctest
 import importlib
@@ -24,6 +25,9 @@ NEEDS = {
     "to_hatchet": "hatchet",
     "from_cprofile": "hatchet",
 }
+OPERATORS = [
+    f"__{name}__" for name in ("getitem", "len", "sub", "add", "mul", "truediv", "arrow_c_stream")
+]
 MODULES = [
     "",
     ".tracing",
@@ -115,9 +119,10 @@ def _members(name, kind):
     fields = (
         [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
     )
-    for member in sorted({*dir(kind), *fields} - set(dir(Warning))):
+    inherited = set(dir(list if issubclass(kind, list) else Warning))
+    for member in sorted({*dir(kind), *fields} - inherited):
         value = getattr(kind, member, None)
-        if not member.startswith("_") or member in ("__getitem__", "__len__", "__sub__"):
+        if not member.startswith("_") or member in OPERATORS:
             yield f"{name}.{member}{_signature(value) if callable(value) else ''}"
 
 
@@ -127,13 +132,44 @@ def public_surface():
         for member in sorted(module.__all__):
             name, value = f"{module.__name__}.{member}", getattr(module, member)
             yield name + (_signature(value) if inspect.isfunction(value) else "")
-            if inspect.isclass(value):
+            if inspect.isclass(value) and member not in ("Graph", "Node"):
                 yield from _members(name, value)
-    node = hatchio.read(example("work.pstats")).to_graphframe().graph.roots[0]
-    yield from _members("graph", type(node._graph))
-    yield from _members("node", type(node))
+    yield from _members("graph", hatchio.Graph)
+    yield from _members("node", hatchio.Node)
+
+
+def _parameters(line):
+    """The positional ones in order, and the others by name. Each is its name and its default."""
+    arguments = ast.parse(f"def f({line.partition('(')[2] or ')'}: ...").body[0].args
+    names = [each.arg for each in arguments.posonlyargs + arguments.args]
+    defaults = [None] * (len(names) - len(arguments.defaults)) + arguments.defaults
+    positional = [(name, each and ast.unparse(each)) for name, each in zip(names, defaults)]
+    pairs = zip(arguments.kwonlyargs, arguments.kw_defaults)
+    named = {each.arg: default and ast.unparse(default) for each, default in pairs}
+    return positional, named | ({"**": "open"} if arguments.kwarg else {})
+
+
+def _still_works(old, new):
+    (old_order, old_named), (new_order, new_named) = _parameters(old), _parameters(new)
+    added = dict(new_order[len(old_order) :]) | new_named
+    return (
+        new_order[: len(old_order)] == old_order
+        and old_named.items() <= added.items()
+        and all(added[name] for name in added.keys() - old_named.keys())
+    )
+
+
+def test_what_counts_as_a_break():
+    old = "f(self, a, *, b=1)"
+    assert _still_works(old, "f(self, a, *, c=None, b=1)")
+    for new in ("f(self, a)", "f(self, x, *, b=1)", "f(self, a, *, b=2)", "f(self, a, *, b=1, c)"):
+        assert not _still_works(old, new)
 
 
 def test_the_public_names_and_signatures():
+    """The list only grows: a signature that gains an option is listed again."""
     listed = (Path(__file__).parent / "public_api.txt").read_text().splitlines()
-    assert list(public_surface()) == listed
+    today = {line.partition("(")[0]: line for line in public_surface()}
+    assert [line for line in today.values() if line not in listed] == []
+    assert [line for line in listed if line.partition("(")[0] not in today] == []
+    assert [line for line in listed if not _still_works(line, today[line.partition("(")[0]])] == []
