@@ -1,0 +1,197 @@
+"""The recorder inside programs and launchers that make its work hard."""
+
+import asyncio
+import os
+import pickle
+import pickletools
+import random
+import shutil
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+import hatchio
+from hatchio import tracing
+from hatchio.tracing import launchers
+
+from .support import python, quietly, rows
+
+
+def test_importing_loads_nothing_heavy(tmp_path):
+    code = """
+        import sys
+        before = set(sys.modules)
+        import hatchio.tracing
+        print(*set(sys.modules) - before)
+    """
+    loaded = set(python(tmp_path, code).stdout.split())
+    assert "hatchio._recorder" in loaded
+    assert not loaded & {"numpy", "hatchio._core", "typing", "re", "inspect", "multiprocessing"}
+
+
+@pytest.mark.parametrize("function", [len, random.Random.random, os.path.basename])
+def test_a_pickle_names_only_what_is_public(function):
+    stored = pickle.dumps(tracing.region("chosen")(function))
+    words = {text for _, text, _ in pickletools.genops(stored) if isinstance(text, str)}
+    assert {each for each in words if "hatchio" in each} == {"hatchio.tracing"}
+    assert {"region", "chosen"} <= words and pickle.loads(stored).__wrapped__ is function
+
+
+@pytest.mark.parametrize(
+    ("variables", "place"),
+    [
+        ("SLURM_PROCID=0 SLURM_NTASKS=64", (0, 0)),
+        ("SLURM_PROCID=0 SLURM_NTASKS=64 SLURM_STEP_ID=0", (0, 64)),
+        ("SLURM_PROCID=3 SLURM_NTASKS=64 SLURM_STEP_NUM_TASKS=4", (3, 4)),
+        ("PMIX_RANK=2 SLURM_PROCID=2 SLURM_NTASKS=4", (2, 4)),
+        ("PMI_RANK=1 PMI_SIZE=2 SLURM_PROCID=0 SLURM_NTASKS=64", (1, 2)),
+        ("PMI_RANK=-1 PMI_SIZE=²", (0, 0)),
+    ],
+)
+def test_the_place_that_a_launcher_gives(monkeypatch, variables, place):
+    monkeypatch.setattr(os, "environ", dict(each.split("=") for each in variables.split()))
+    assert launchers.place_from_launcher() == place
+
+
+def test_the_workers_of_an_mpi_pool_follow_their_master(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "3"})
+    monkeypatch.setattr(sys, "orig_argv", ["python", "-m", "mpi4py.futures.server"])
+    assert launchers.place_from_launcher() == (1, 0)
+
+
+def test_pools_lose_no_call(tmp_path):
+    code = """
+        import multiprocessing
+        from hatchio import tracing
+
+        @tracing.region
+        def job(i):
+            return i
+
+        if __name__ == "__main__":
+            for method in ("fork", "spawn", "forkserver", "forkserver"):
+                tracing.start(method)
+                with multiprocessing.get_context(method).Pool(2) as pool:
+                    pool.map(job, range(100_000))
+                tracing.stop()
+            with multiprocessing.get_context("forkserver").Pool(1) as pool:
+                pool.map(job, range(5))
+    """
+    python(tmp_path, code)
+    for method, runs in (("fork", 1), ("spawn", 1), ("forkserver", 2)):
+        assert len(hatchio.read_regions(tmp_path / method, run="all")) == runs * 100_000
+
+
+def test_an_exec_loses_nothing(tmp_path):
+    code = """
+        import contextlib, os
+        from hatchio import tracing
+        tracing.start("trace")
+        with contextlib.suppress(FileNotFoundError):
+            os.execlp("no such command", "x")
+        tracing.region("last")(len)("")
+        os.execlp("true", "true")
+    """
+    python(tmp_path, code)
+    assert rows(hatchio.read(tmp_path / "trace"), ["name"]) == [("last",)]
+
+
+def test_an_open_region_is_written_again_and_again(tmp_path):
+    code = """
+        import glob, os, time
+        from hatchio import tracing
+        tracing.start("trace")
+        with tracing.region("stuck"):
+            time.sleep(1.6)
+            print(time.time(), flush=True)
+            os.kill(os.getpid(), 9)
+    """
+    killed = float(python(tmp_path, code, check=False).stdout)
+    regions = quietly(hatchio.read, tmp_path / "trace")
+    assert killed - (regions.origin + regions.columns["end"][0]) < 0.9  # slack for a busy machine
+
+
+def test_closed_streams_stay_closed(tmp_path):
+    code = """
+        import contextlib, os
+        from hatchio import tracing
+        os.closerange(0, 3)
+        tracing.start("trace")
+        for stream in range(3):
+            with tracing.region("noise"), contextlib.suppress(OSError):
+                os.write(stream, b"noise")
+        assert os.open(os.devnull, os.O_RDONLY) == 0
+    """
+    python(tmp_path, code)
+    assert len(hatchio.read(tmp_path / "trace")) == 3
+
+
+def test_tasks_leave_one_region_in_any_order(tmp_path):
+    shared = tracing.region("shared")
+    order = random.Random(1).sample(range(300), 300)
+
+    async def task(event):
+        with shared, ExitStack() as stack:
+            stack.enter_context(shared)
+            await event.wait()
+
+    async def main():
+        events = [asyncio.Event() for _ in order]
+        tasks = [asyncio.create_task(task(event)) for event in events]
+        await asyncio.sleep(0)
+        for each in order:
+            events[each].set()
+            await tasks[each]
+
+    tracing.start(tmp_path)
+    asyncio.run(main())
+    tracing.stop()
+    frame = hatchio.read(tmp_path).to_pandas().sort_values("end", kind="stable")
+    assert frame.thread.tolist()[::2] == order == frame.thread.tolist()[1::2]
+    assert (frame[frame.depth == 0].end.to_numpy() >= frame[frame.depth == 1].end.to_numpy()).all()
+
+
+def test_a_finished_request_lets_go_of_its_buffer(tmp_path):
+    pytest.importorskip("mpi4py")
+    code = """
+        import gc, weakref, numpy
+        from mpi4py import MPI
+        from hatchio import tracing
+        comm = tracing.wrap(MPI.COMM_SELF)
+        buffer, other = bytearray(2), numpy.zeros(2)
+        receiving, pending = comm.Irecv(buffer, 0, 1), comm.Irecv(other, 0, 2)
+        other = weakref.ref(other)
+        gc.collect()
+        assert other() is not None
+        comm.Send(b"ab", 0, 1)
+        comm.Send(numpy.ones(2), 0, 2)
+        receiving.Wait()
+        MPI.Request.Waitall([pending])
+        buffer.extend(b"c")
+        assert buffer == b"abc" and other() is None
+    """
+    python(tmp_path, code)
+
+
+def test_a_darshan_that_starts_late_is_shown_some_writes(tmp_path):
+    if sys.platform != "linux" or not shutil.which("cc"):
+        pytest.skip("this needs Linux and a C compiler")
+    code = """
+        import ctypes, glob, os, subprocess
+        from hatchio import tracing
+        subprocess.run("cc -shared -fPIC -xc - -o mock.so".split(), input=b"void *__darshan_core;")
+        state = ctypes.c_void_p.in_dll(ctypes.CDLL("./mock.so", os.RTLD_GLOBAL), "__darshan_core")
+        def descriptor():
+            links = glob.glob("/proc/self/fd/*")
+            return [each for each in links if os.path.realpath(each).endswith(".regions")]
+        tracing.start("trace")
+        before = descriptor()
+        state.value = 1
+        with tracing.region("short"):
+            assert len(before) == len(descriptor()) == 1 and before != descriptor()
+        state.value = 0
+        print(os.path.getsize(glob.glob("trace/*")[0]))
+    """
+    assert int(python(tmp_path, code).stdout) >= 160 + 5 * 64
+    assert rows(hatchio.read(tmp_path / "trace"), ["name", "open"]) == [("short", False)]
