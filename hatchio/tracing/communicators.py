@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _recorder
+from .decorating import name_wrapper
 
 # Calls that can wait for another rank, in both spellings. Queries such as Get_rank cannot.
 _WAITING = re.compile(
@@ -24,14 +25,16 @@ _WAITING = re.compile(
 
 def _traced(mpi: Any, method: Callable[..., Any], name: str) -> Callable[..., Any]:
     timed = _recorder.Traced(method, name)
+    returns_pair = name.startswith("MPI_Idup")
 
     @functools.wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:
         result = timed(*args, **kwargs)
-        if name.startswith("MPI_Idup"):  # the new communicator is not valid yet
+        if returns_pair:  # the new communicator is not valid yet
             return result[0], wrap(mpi, result[1])
         return wrap(mpi, result) if isinstance(result, mpi.Comm | mpi.Request) else result
 
+    name_wrapper(call, name)
     return call
 
 

@@ -16,8 +16,18 @@ from .. import _recorder
 Function = Callable[..., Any]
 
 
-def _generator(function: Function, marked: _recorder.region) -> Function:
+WRAPPER_PREFIX = "region "
+
+
+def name_wrapper(wrapper: Function, name: str) -> None:
+    """A profile or a traceback would otherwise show one shared function for all regions."""
+    label = WRAPPER_PREFIX + name
+    wrapper.__code__ = wrapper.__code__.replace(co_name=label, co_qualname=label)
+
+
+def _generator(function: Function, name: str) -> Function:
     """Each resumption is a stay, since the consumer runs between them."""
+    marked = _recorder.region(name)
 
     def traced(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         generator = function(*args, **kwargs)
@@ -37,10 +47,13 @@ def _generator(function: Function, marked: _recorder.region) -> Function:
             except BaseException as error:
                 resume, value = generator.throw, error
 
+    name_wrapper(traced, name)
     return traced
 
 
-def _async_generator(function: Function, marked: _recorder.region) -> Function:
+def _async_generator(function: Function, name: str) -> Function:
+    marked = _recorder.region(name)
+
     async def traced(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         generator = function(*args, **kwargs)
         resume, value = generator.asend, None
@@ -59,6 +72,7 @@ def _async_generator(function: Function, marked: _recorder.region) -> Function:
             except BaseException as error:
                 resume, value = generator.athrow, error
 
+    name_wrapper(traced, name)
     return traced
 
 
@@ -67,6 +81,7 @@ def _coroutine(function: Function, name: str) -> Function:
         with _recorder.region(name):
             return await function(*args, **kwargs)
 
+    name_wrapper(traced, name)
     return traced
 
 
@@ -90,9 +105,9 @@ def decorate(function: Any, name: str | None) -> Any:
     if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(function.__call__):
         traced = _coroutine(function, name)
     elif inspect.isasyncgenfunction(function):
-        traced = _async_generator(function, _recorder.region(name))
+        traced = _async_generator(function, name)
     elif inspect.isgeneratorfunction(function):
-        traced = _generator(function, _recorder.region(name))
+        traced = _generator(function, name)
         if (
             hasattr(function, "__code__")
             and function.__code__.co_flags & inspect.CO_ITERABLE_COROUTINE

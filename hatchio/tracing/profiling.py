@@ -7,20 +7,21 @@ import marshal
 import os
 from collections import defaultdict
 
+from .decorating import WRAPPER_PREFIX
+
 Function = tuple[str, int, str]  # file, line, name
 Edge = tuple[int, int, float, float]  # calls, primitive calls, own time, inclusive time
 Entry = tuple[int, int, float, float, dict[Function, Edge]]  # as an edge, with the counts swapped
 
-# The wrappers of `decorating` and `communicators` stay: the program's calls pass through them.
-_OWN_FILES = {
-    os.path.join(os.path.dirname(__file__), f"{name}.py")
-    for name in ("endings", "launchers", "profiling", "program", "session", "whole", "workers")
-}
+_FOLDER = os.path.dirname(__file__)
 
 
 def _is_own(function: Function) -> bool:
+    """The wrappers that are named for their region stay: the program's calls pass through them."""
     file, _, name = function
-    return file in _OWN_FILES or (file == "~" and "_lsprof.Profiler" in name)
+    if file == "~":
+        return "_lsprof.Profiler" in name
+    return os.path.dirname(file) == _FOLDER and not name.startswith(WRAPPER_PREFIX)
 
 
 def _less(entry: Entry, caller: Function) -> Entry:

@@ -104,8 +104,8 @@ class Whole:
             self._write_record()
 
     def _begin_profile(self) -> None:
-        # The program's first region would otherwise put these imports into its profile.
-        from . import communicators, decorating  # noqa: F401
+        # The program's first call of `wrap` would otherwise put this import into its profile.
+        from . import communicators  # noqa: F401
 
         self.profiler = cProfile.Profile()
         self.record["files"]["profile"] = f"{self.stem}.pstats"

@@ -42,7 +42,7 @@ static PyObject *abandon_sampling(PyObject *module, PyObject *unused) {
 /* The GIL is kept to the end, so that the program does not go on unrecorded. */
 static void call_last_work(void) {
     PyGILState_Ensure();
-    hio_guard_allow(20LL * HIO_SECOND);
+    hio_guard_allow(8LL * HIO_SECOND);
     PyObject *result = PyObject_CallNoArgs(last_work);
     double linger = result ? PyFloat_AsDouble(result) : 0;
     if (linger > 0)

@@ -12,7 +12,7 @@ enum { HIO_MOST_SPARES = 16 };
 #endif
 
 typedef struct {
-    int count;
+    size_t count;
     PyObject *objects[HIO_MOST_SPARES + 1];
 } hio_py_spares;
 
@@ -26,7 +26,7 @@ static inline void *hio_py_new(hio_py_spares *spares, PyTypeObject *type) {
 }
 
 static inline void hio_py_free(hio_py_spares *spares, PyObject *object) {
-    if (spares->count < HIO_MOST_SPARES)
+    if (HIO_MOST_SPARES > 0 && spares->count != HIO_MOST_SPARES)
         spares->objects[spares->count++] = object;
     else
         PyObject_Free(object);
