@@ -6,6 +6,7 @@ mprofile.dat  ``mprof run --multiprocess`` of the same run
 regions.csv   its regions, for ``RegionTrace.from_pandas``
 mixed.txt     darshan-dxt-parser's text of another job, with Lustre layouts
 work.pstats   cProfile of a short script
+run           the folder of ``hatchio run --darshan``, of another 4-rank program
 nested.dat    mprof of a script with nested ``@profile`` functions
 ============  ==================================================================
 """
