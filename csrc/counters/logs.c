@@ -72,7 +72,7 @@ static hio_status read_log(const reader *r, task *t, const hio_source *source, h
     hio_darshan_log *log = &t->log;
     HIO_TRY(hio_darshan_open(source, r->inflaters, &r->each, log, err));
     HIO_TRY(hio_darshan_read_job(log, err));
-    if (log->present & r->wanted)
+    if (r->wanted != 0)
         HIO_TRY(hio_darshan_read_names(log, &t->names, err));
     for (int slot = 0; slot < HIO_DARSHAN_SLOTS; slot++) {
         if (!(log->present >> slot & 1))
@@ -111,6 +111,7 @@ static hio_status parse(void *context, void *worker, hio_error *err) {
         t->entry = (hio_log_entry){.input = (int64_t)t->input,
                                    .size = (int64_t)input.source.size,
                                    .modified = input.modified,
+                                   .names = (int64_t)t->names.listed,
                                    .facts = hio_darshan_facts_of(&t->log)};
         supplier->close(supplier->context, &input);
     }

@@ -28,6 +28,7 @@ typedef struct {
     int64_t modified;
     int64_t text;     /* code into `texts`: the command line and the mounts */
     int64_t metadata; /* code into `texts` */
+    int64_t names;    /* how many its table lists; in a single log, they have the first codes */
     hio_darshan_facts facts;
 } hio_log_entry;
 

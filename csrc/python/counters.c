@@ -89,7 +89,7 @@ static PyObject *new_list(void) { return PyErr_Occurred() ? NULL : PyList_New(0)
 
 /* clang-format off */
 static const char *const LOG_FIELDS[] = {
-    "input", "i8", "size", "i8", "modified", "i8", "text", "i8", "metadata", "i8",
+    "input", "i8", "size", "i8", "modified", "i8", "text", "i8", "metadata", "i8", "names", "i8",
     HIO_PY_FACT_FIELDS, NULL};
 static const char *const SECTION_FIELDS[] = {
     "log", "i4", "slot", "i4", "version", "u4", "state", "i4", "length", "i8", "records", "i8",

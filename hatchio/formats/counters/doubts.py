@@ -27,7 +27,8 @@ def _about(logs: Logs, which: Array, text: str, *, lost: bool = False) -> Iterat
         yield Note(text, lost=lost, paths=paths)
 
 
-def _about_sections(logs: Logs) -> Iterator[Note]:
+def about_sections(logs: Logs) -> Iterator[Note]:
+    """The modules that are cut off, or that the table of fields lacks."""
     sections = logs.sections
     unknown = sections["slot"] >= len(SLOTS)
     unknown |= sections["slot"] == 0
@@ -106,7 +107,7 @@ def _about_values(logs: Logs, records: Records) -> Iterator[Note]:
 
 
 def notes_on(logs: Logs, modules: Mapping[str, Records]) -> list[Note]:
-    notes = [*_about_sections(logs), *_about_jobs(logs)]
+    notes = [*about_sections(logs), *_about_jobs(logs)]
     for records in modules.values():
         if len(records):
             notes += _about_values(logs, records)

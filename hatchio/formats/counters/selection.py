@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ... import _core
 from ...base.arrays import Array
 from ...base.storing import State
 from ...base.text import escape_surrogates
 from ...table.choices import Ranks, either, rank_array
 from ...table.labels import Labels
+from ..darshan.job import SLOTS
 from ..dxt.filters import Files, Filter, Names
 from .records import Records
 from .schema import TRACED, module_name
@@ -65,8 +65,8 @@ class Selection:
     @property
     def slots(self) -> int:
         """A bit for each module that the engine should read."""
-        names = _core.COUNTER_SLOTS.keys() if self.modules is None else set(self.modules)
-        return sum(1 << _core.COUNTER_SLOTS[name] for name in names if name not in TRACED)
+        names = SLOTS if self.modules is None else set(self.modules)
+        return sum(1 << SLOTS.index(name) for name in names)
 
     def for_trace(self) -> Filter:
         """A module and its DXT twin both ask for its requests."""

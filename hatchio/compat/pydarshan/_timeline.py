@@ -1,22 +1,19 @@
-"""A drop-in for PyDarshan's ``DarshanReport.create_dxttimeline``."""
+"""A drop-in for PyDarshan's ``create_dxttimeline``."""
 
 from __future__ import annotations
 
-import importlib
 from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 
-from .. import _core
-from ..base.arrays import order_within, run_lengths, run_starts
-from ..base.errors import check_choice
-from ..base.objects import many_objects
-from ..formats.dxt.reader import read_dxt
-from ..formats.dxt.result import IOTrace
-from ..table.result import model_of
-
-__all__ = ["create_dxttimeline", "install"]
+from ... import _core
+from ...base.arrays import order_within, run_lengths, run_starts
+from ...base.errors import check_choice
+from ...base.objects import many_objects
+from ...formats.dxt.reader import read_dxt
+from ...formats.dxt.result import IOTrace
+from ...table.result import model_of
 
 
 def _records(trace: IOTrace) -> list[tuple[Any, ...]]:
@@ -101,11 +98,3 @@ def create_dxttimeline(
     if is_report and mode == "append":
         report_or_path.summary["timeline"] = timeline
     return timeline
-
-
-def install() -> None:
-    """Make ``DarshanReport.create_dxttimeline`` read through hatchio."""
-    importlib.import_module("darshan.report").DarshanReport.create_dxttimeline = create_dxttimeline
-    # darshan.enable_experimental() copies the function from there, whenever it is called.
-    home = importlib.import_module("darshan.experimental.aggregators.create_dxttimeline")
-    vars(home)["create_dxttimeline"] = create_dxttimeline

@@ -1,0 +1,382 @@
+"""A drop-in for PyDarshan's ``DarshanReport``."""
+
+from __future__ import annotations
+
+import copy
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any, Self
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...base.errors import FormatError, check_choice, warn
+from ...base.text import escape_bytes, printable
+from ...formats.counters.doubts import about_sections
+from ...formats.counters.model import Counters
+from ...formats.counters.reader import read_listing
+from ...formats.counters.records import Records
+from ...formats.counters.schema import TRACED, spelled
+from ...formats.counters.selection import Selection
+from ...formats.darshan.job import mounts_in, slot_name
+from ...inputs.listing import Listing
+from ...inputs.opening import Options
+from ...table.labels import label_of
+from ._records import Counted, Source, Striped, Traced, WithHeader, counter_names
+from ._timeline import create_dxttimeline
+from ._types import DarshanRecordCollection, Heatmap, as_json
+
+Patterns = Iterable[str] | None
+
+_SPECIAL = (*TRACED, "LUSTRE", "APMPI", "APXC", "HEATMAP")
+_logger = logging.getLogger("hatchio.compat.pydarshan")
+
+
+class ModuleNotInDarshanLog(ValueError):
+    """The log has no data of the module."""
+
+
+def _job_of(counters: Counters) -> dict[str, Any]:
+    facts = counters.logs.facts[0]
+    fields = {
+        "uid": "uid",
+        "start_time_sec": "start",
+        "start_time_nsec": "start_ns",
+        "end_time_sec": "end",
+        "end_time_nsec": "end_ns",
+        "nprocs": "nprocs",
+        "jobid": "jobid",
+    }
+    job: dict[str, Any] = {key: int(facts[name]) for key, name in fields.items()}
+    end = job["end_time_sec"] + job["end_time_nsec"] / 1e9
+    run_time = end - (job["start_time_sec"] + job["start_time_nsec"] / 1e9)
+    job["run_time"] = run_time + int(facts["version"] < b"3.41")
+    return job | {"log_ver": counters.job.version, "metadata": dict(counters.job.metadata)}
+
+
+def _modules_of(counters: Counters) -> dict[str, dict[str, Any]]:
+    return {
+        slot_name(slot): {
+            "len": length,
+            "ver": version,
+            "idx": slot,
+            "partial_flag": slot_name(slot) in counters.job.partial_modules,
+        }
+        for slot, version, length in counters.logs.sections[["slot", "version", "length"]].tolist()
+    }
+
+
+class DarshanReport:
+    """A Darshan log, with the attributes and the methods of PyDarshan's class of this name.
+
+    >>> from hatchio.compat.pydarshan import DarshanReport
+    >>> with DarshanReport(hatchio.examples.path("sim.darshan")) as report:
+    ...     frames = report.records["MPI-IO"].to_df()
+    >>> int(frames["counters"]["MPIIO_BYTES_WRITTEN"].sum()) >> 20
+    48
+    """
+
+    def __init__(
+        self,
+        filename: str | os.PathLike[str] | None = None,
+        dtype: str = "numpy",
+        start_time: Any = None,
+        end_time: Any = None,
+        automatic_summary: bool = False,
+        read_all: bool = True,
+        filter_patterns: Patterns = None,
+        filter_mode: str = "exclude",
+    ) -> None:
+        self.filename, self.dtype, self.automatic_summary = filename, dtype, automatic_summary
+        self.start_time, self.end_time = start_time or float("inf"), end_time or float("-inf")
+        self.metadata: dict[str, Any] = {}
+        self.modules: dict[str, dict[str, Any]] = {}
+        self.counters: dict[str, dict[str, list[str]]] = {}
+        self.records: dict[str, Any] = {}
+        self.heatmaps: dict[str | int, Heatmap] = {}
+        self.mounts: list[tuple[str, str]] = []
+        self.name_records: dict[int, str] = {}
+        self.name_records_read = False
+        self.summary: dict[str, Any] = {}
+        self.data: dict[str, Any] = {"version": 1}
+        for name in ("metadata", "records", "summary", "modules", "counters", "name_records"):
+            self.data[name] = getattr(self, name)
+        self._read_ahead: Counters | None = None
+        if filename:
+            self.open(filename, read_all, filter_patterns, filter_mode)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """No file is held open, so there is none to close."""
+
+    def open(
+        self,
+        filename: str | os.PathLike[str],
+        read_all: bool = False,
+        filter_patterns: Patterns = None,
+        filter_mode: str = "exclude",
+    ) -> None:
+        """Read what the log says about its job, and with `read_all` its records too."""
+        self.filename, self._path = filename, os.path.abspath(filename)
+        self._filters = filter_patterns, filter_mode
+        try:
+            counters = self._read(modules=())
+        except (OSError, FormatError) as error:
+            raise RuntimeError(f"Failed to open file. {error}") from error
+        self._facts = counters.logs.facts
+        text = counters.logs.raw_texts[self._facts[0]["text"]]
+        self.metadata["job"] = job = _job_of(counters)
+        self.metadata["exe"] = escape_bytes(text.partition(b"\n")[0])
+        self.start_time = datetime.fromtimestamp(job["start_time_sec"])
+        self.end_time = datetime.fromtimestamp(job["end_time_sec"])
+        self.data["mounts"] = self.mounts = sorted(mounts_in(text), key=lambda m: -len(m[0]))
+        self.data["modules"] = self.modules = _modules_of(counters)
+        if read_all:
+            self.read_all()
+
+    def _read(self, modules: tuple[str, ...] | None) -> Counters:
+        counters = read_listing(Listing.of_one(self._path), Selection(modules), Options(), False)
+        if modules == ():
+            return counters
+        identity = ["size", "modified"]
+        if counters.logs.facts[identity].tolist() != self._facts[identity].tolist():
+            raise FormatError("the log has changed since it was opened", self._path, offset=0)
+        warn(list(about_sections(counters.logs)))
+        return counters
+
+    def _with(self, module: str) -> Counters:
+        return self._read((module,)) if self._read_ahead is None else self._read_ahead
+
+    def _take_names(self, counters: Counters, patterns: Patterns, mode: str) -> None:
+        if not patterns:
+            patterns, mode = self._filters
+        listed = int(counters.logs.facts[0]["names"])
+        names = dict(zip(counters.files.ids[:listed].tolist(), map(label_of, counters.files.raw())))
+        if patterns:
+            if mode not in ("exclude", "include"):
+                raise RuntimeError(f"filter_mode must be 'exclude' or 'include', not {mode!r}")
+            compiled = list(map(re.compile, patterns))
+            names = {
+                key: name
+                for key, name in names.items()
+                if any(each.search(name) for each in compiled) == (mode == "include")
+            }
+        self.data["name_records"] = self.name_records = names
+        self.name_records_read = True
+
+    def read_name_records(
+        self, filter_patterns: Patterns = None, filter_mode: str = "exclude"
+    ) -> None:
+        """Fill ``name_records``. Records that are read later are kept only if they are in it."""
+        self._take_names(self._read(tuple(TRACED)), filter_patterns, filter_mode)
+
+    def _is_named(self, ids: Array) -> Array:
+        return np.array([each in self.name_records for each in ids.tolist()], bool)
+
+    def _named(self, counters: Counters, module: str) -> Records:
+        records = counters.records[module]
+        keep = self._is_named(counters.files.ids)[records.file]
+        if module == "POSIX":  # version 1 has the files of fopen here, which PyDarshan drops
+            keep &= records["POSIX_FOPENS"] <= 0
+        return records if keep.all() else records.take(keep)
+
+    def _source(self, counters: Counters, module: str, dtype: str) -> Source | list[Any]:
+        if module in TRACED:
+            requests = counters.select(Selection((module,))).trace
+            keep = self._is_named(requests.table.labels["file"].ids)[requests["file"]]
+            return Traced(requests if keep.all() else requests.take(keep), dtype)
+        if module not in counters.records:
+            return []
+        if module in ("APMPI", "APXC"):
+            return WithHeader(counters.records[module])
+        records = self._named(counters, module)
+        return Striped(records, dtype) if module == "LUSTRE" else Counted(records, dtype)
+
+    def _load(
+        self, module: str, dtype: str | None, patterns: Patterns, mode: str, refresh: bool
+    ) -> None:
+        dtype = dtype or self.dtype
+        check_choice("dtype", dtype, ("numpy", "dict", "pandas"))
+        counters = self._with(module)
+        if refresh or not self.name_records_read:
+            self._take_names(counters, patterns, mode)
+        source = self._source(counters, module, dtype)
+        self.records[module] = records = DarshanRecordCollection(module, source)
+        self.modules[module]["num_records"] = len(source)
+        has_names = module == "LUSTRE" or module not in _SPECIAL
+        self.counters.setdefault(module, counter_names(module) if has_names else {})
+        if dtype == "pandas" and isinstance(source, Counted):
+            self.records[module] = [source.as_one_record()]
+        elif dtype == "pandas" and module == "LUSTRE":
+            frame = records.to_df()["components"]
+            frame.index = np.zeros(len(frame), np.int64)
+            self.records[module] = [{"rank": -1, "id": -1, "components": frame}]
+
+    def _has(self, module: str, warnings: bool) -> bool:
+        if warnings and module not in self.modules:
+            _logger.warning("the log has no data of %s", module)
+        return module in self.modules
+
+    def read_all(
+        self,
+        dtype: str | None = None,
+        filter_patterns: Patterns = None,
+        filter_mode: str = "exclude",
+    ) -> None:
+        """Read the records of every module."""
+        self._read_ahead = self._read(modules=None)
+        try:
+            self.read_all_generic_records(True, True, dtype, filter_patterns, filter_mode)
+            for module in _SPECIAL:
+                if module in self.modules and module != "HEATMAP":
+                    self._load(module, dtype, filter_patterns, filter_mode, refresh=False)
+            if "HEATMAP" in self.modules:
+                self.read_all_heatmap_records()
+        finally:
+            self._read_ahead = None
+
+    def read_all_generic_records(
+        self,
+        counters: bool = True,
+        fcounters: bool = True,
+        dtype: str | None = None,
+        filter_patterns: Patterns = None,
+        filter_mode: str = "exclude",
+    ) -> None:
+        """Read every module that :meth:`mod_read_all_records` takes."""
+        for module in filter(spelled, self.modules):
+            self.mod_read_all_records(module, dtype, False, filter_patterns, filter_mode)
+
+    def read_all_dxt_records(
+        self,
+        reads: bool = True,
+        writes: bool = True,
+        dtype: str | None = None,
+        filter_patterns: Patterns = None,
+        filter_mode: str = "exclude",
+    ) -> None:
+        """Read both DXT modules. As in PyDarshan, `reads` and `writes` change nothing."""
+        for module in TRACED:
+            if module in self.modules:
+                self._load(module, dtype, filter_patterns, filter_mode, refresh=False)
+
+    def read_all_heatmap_records(self) -> None:
+        """Fill ``heatmaps``."""
+        if "HEATMAP" not in self.modules:
+            raise ModuleNotInDarshanLog("HEATMAP")
+        counters = self._with("HEATMAP")
+        records = counters.records.get("HEATMAP")
+        if records is None:
+            return
+        for code in dict.fromkeys(records.file.tolist()):
+            name = counters.files.names[code]
+            layer = name.partition("heatmap:")[2] or int(counters.files.ids[code])
+            self.heatmaps[layer] = Heatmap(layer, records.take(records.file == code))
+
+    def mod_read_all_records(
+        self,
+        mod: str,
+        dtype: str | None = None,
+        warnings: bool = True,
+        filter_patterns: Patterns = None,
+        filter_mode: str = "exclude",
+        refresh_names: bool = False,
+    ) -> None:
+        """Read one module, other than DXT, LUSTRE, APMPI, APXC and HEATMAP, into ``records``."""
+        module = spelled(mod)
+        if module in _SPECIAL:
+            if warnings:
+                _logger.warning("%s has a method of its own, and was not read", module)
+        elif module is None or module not in self.modules:
+            raise ValueError(f"mod {mod} is not available in this DarshanReport object.")
+        else:
+            self._load(module, dtype, filter_patterns, filter_mode, refresh_names)
+
+    def mod_read_all_dxt_records(
+        self,
+        mod: str,
+        dtype: str | None = None,
+        warnings: bool = True,
+        reads: bool = True,
+        writes: bool = True,
+        filter_patterns: Patterns = None,
+        filter_mode: str = "exclude",
+        refresh_names: bool = False,
+    ) -> None:
+        """Read "DXT_POSIX" or "DXT_MPIIO" into ``records``, if the log has it."""
+        if self._has(mod, warnings) and mod in TRACED:
+            self._load(mod, dtype, filter_patterns, filter_mode, refresh_names)
+
+    def mod_read_all_lustre_records(
+        self,
+        dtype: str | None = None,
+        warnings: bool = True,
+        filter_patterns: Patterns = None,
+        filter_mode: str = "exclude",
+        refresh_names: bool = False,
+    ) -> None:
+        if self._has("LUSTRE", warnings):
+            self._load("LUSTRE", dtype, filter_patterns, filter_mode, refresh_names)
+
+    def mod_read_all_apmpi_records(
+        self, mod: str = "APMPI", dtype: str | None = None, warnings: bool = True
+    ) -> None:
+        if self._has(mod, warnings):
+            self._load(mod, dtype, None, "exclude", refresh=False)
+
+    def mod_read_all_apxc_records(
+        self, mod: str = "APXC", dtype: str | None = None, warnings: bool = True
+    ) -> None:
+        self.mod_read_all_apmpi_records(mod, dtype, warnings)
+
+    def mod_records(self, mod: str, dtype: str = "numpy", warnings: bool = True) -> Iterator[Any]:
+        """The records of a module one by one, without keeping them."""
+        self.counters[mod] = counter_names(mod)
+        records = self._with(mod).records.get(mod)
+        if records is not None:
+            yield from Counted(records, dtype).records()
+
+    def info(self, metadata: bool = False) -> None:
+        """Print the job, and how much has been read."""
+        job = self.metadata["job"]
+        facts = {
+            "Filename": self.filename,
+            "Executable": self.metadata["exe"],
+            "Times": f"{self.start_time} to {self.end_time}",
+            "Run time": f"{job['run_time']:.4f} (s)",
+            "Processes": job["nprocs"],
+            "JobID": job["jobid"],
+            "UID": job["uid"],
+            "Modules in Log": list(self.modules),
+            "Loaded Records": {module: len(each) for module, each in self.records.items()},
+            "Name Records": len(self.name_records),
+            "Darshan/Hints": job["metadata"],
+            "DarshanReport": f"id({id(self)}) (tmp)",
+        }
+        lines = [f"{name + ':':<16}{value}" for name, value in facts.items()]
+        if metadata:
+            lines += [f"metadata['job']['{key}'] = {value}" for key, value in job.items()]
+            lines.append(f"metadata['exe'] = {self.metadata['exe']}")
+        print("\n".join(map(printable, lines)))
+
+    def create_dxttimeline(self, group_by: str = "rank", mode: str = "append") -> dict[str, Any]:
+        """As :func:`create_dxttimeline`, for this report's log."""
+        return create_dxttimeline(self, group_by, mode)
+
+    def to_dict(self) -> dict[str, Any]:
+        """A copy of ``data``, with the records as lists."""
+        records = {
+            module: each.to_list()
+            if isinstance(each, DarshanRecordCollection) and module not in _SPECIAL
+            else "Not implemented."
+            for module, each in self.records.items()
+        }
+        return copy.deepcopy(self.data | {"records": None}) | {"records": records}
+
+    def to_json(self) -> str:
+        return as_json(self.to_dict())

@@ -1,0 +1,206 @@
+"""What a DarshanReport holds: collections of records, and heat maps."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections.abc import Iterator, MutableSequence, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...base.arrays import Array, spans
+from ...formats.counters.records import Records
+from ...formats.counters.schema import TRACED
+from ._records import Counted, Record, Source, Traced, counter_names, labelled
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WITHOUT_PLAIN_COUNTERS = (*TRACED, "LUSTRE", "APMPI", "APXC")
+
+
+def as_json(data: Any) -> str:
+    def plain(value: Any) -> Any:
+        return value.isoformat() if isinstance(value, datetime) else value.tolist()
+
+    return json.dumps(data, default=plain)
+
+
+def _values(counters: Any) -> Array:
+    """Those of a record, whether it was read as "numpy" or as "dict"."""
+    return np.array(list(counters.values())) if isinstance(counters, dict) else counters
+
+
+class DarshanRecordCollection(MutableSequence[Any]):
+    """The records of one module. Each of its items is a collection of one, which takes keys."""
+
+    def __init__(self, mod: str, source: Source | list[Record], *, is_one: bool = False) -> None:
+        self.mod = mod
+        self._content = source
+        self._is_one = is_one
+
+    @property
+    def _records(self) -> list[Record]:
+        """The dicts, which are made on first use. From then on, changes to them count."""
+        if not isinstance(self._content, list):
+            self._content = self._content.records()
+        return self._content
+
+    def __len__(self) -> int:
+        return len(self._content)
+
+    def __getitem__(self, key: Any) -> Any:
+        if self._is_one and isinstance(key, str):
+            return self._records[0][key]
+        if isinstance(key, slice):
+            return DarshanRecordCollection(self.mod, self._records[key])
+        return DarshanRecordCollection(self.mod, [self._records[key]], is_one=True)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (DarshanRecordCollection(self.mod, [each], is_one=True) for each in self._records)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if self._is_one and isinstance(key, str):
+            self._records[0][key] = value
+        else:
+            self._records[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        del self._records[key]
+
+    def insert(self, index: int, value: Any) -> None:
+        self._records.insert(index, value)
+
+    def __repr__(self) -> str:
+        if self._is_one:
+            return repr(self._records[0])
+        return f"<DarshanRecordCollection: {len(self):,} of {self.mod}>"
+
+    def info(self) -> None:
+        """Print how many records there are, and of which ranks and files."""
+        facts = {"Module": self.mod, "Records": len(self)}
+        facts["Ranks"] = {record["rank"] for record in self._records}
+        facts["Name Records"] = {record["id"] for record in self._records}
+        for name, value in facts.items():
+            print(f"{name + ':':<14}{value}")
+
+    def to_numpy(self) -> list[Record]:
+        """A copy of the records."""
+        if isinstance(self._content, list):
+            return copy.deepcopy(self._content)
+        return self._content.records()
+
+    def _with_counters_as(self, convert: Any) -> list[Record]:
+        if self.mod in _WITHOUT_PLAIN_COUNTERS:
+            raise NotImplementedError(f"the records of {self.mod} have only to_numpy()")
+        records = self.to_numpy()
+        for key, names in counter_names(self.mod).items():
+            for record in records:
+                record[key] = convert(names, _values(record[key]))
+        return records
+
+    def to_list(self) -> list[Record]:
+        """The records, with their counters as lists."""
+        return self._with_counters_as(lambda names, values: values.tolist())
+
+    def to_dict(self) -> list[Record]:
+        """The records, with their counters by name."""
+        if self.mod in TRACED:
+            return self.to_numpy()
+        return self._with_counters_as(lambda names, values: dict(zip(names, values)))
+
+    def to_json(self) -> str:
+        return as_json(self.to_list())
+
+    def _frame(self, key: str, owners: list[Record], parts: list[Record], attach: Any) -> Any:
+        names = counter_names(self.mod)[key]
+        values = np.zeros((len(parts), len(names)), float if key == "fcounters" else np.int64)
+        if parts:
+            values = np.stack([_values(part[key]) for part in parts])
+        ids, ranks = ([owner[name] for owner in owners] for name in ("id", "rank"))
+        return labelled(values, names, ids, ranks, attach)
+
+    def _components(self, attach: Any) -> pd.DataFrame:
+        import pandas as pd
+
+        records = self.to_numpy()
+        owners = [record for record in records for _ in record["components"]]
+        components = [component for record in records for component in record["components"]]
+        frame = self._frame("counters", owners, components, attach)
+        frame["LUSTRE_POOL_NAME"] = [each["pool_name"] for each in components]
+        frame["LUSTRE_OST_IDS"] = pd.Series([each["ost_ids"] for each in components], dtype=object)
+        return frame
+
+    def _traced_frames(self) -> list[Record]:
+        import pandas as pd
+
+        if isinstance(self._content, Traced):
+            return self._content.records(as_frames=True)
+        keys = ("write_segments", "read_segments")
+        return [
+            record | {key: pd.DataFrame(record[key], copy=True) for key in keys}
+            for record in self._records
+        ]
+
+    def to_df(self, attach: Any = "default") -> Any:
+        """The frames ``counters`` and ``fcounters``, with the columns that `attach` names first.
+
+        Lustre has ``components`` instead. For DXT it is the records, with frames for segments.
+        """
+        attach = ("id", "rank") if attach == "default" else attach or ()
+        if self.mod in TRACED:
+            return self._traced_frames()
+        if self.mod == "LUSTRE":
+            return {"components": self._components(attach)}
+        if self.mod in _WITHOUT_PLAIN_COUNTERS:
+            raise NotImplementedError(f"the records of {self.mod} have only to_numpy()")
+        if isinstance(self._content, Counted):
+            return self._content.frames(attach)
+        records = self._records
+        return {
+            key: self._frame(key, records, records, attach) for key in ("counters", "fcounters")
+        }
+
+
+class Heatmap:
+    """The bytes that each rank moved through one layer, in each bin of time."""
+
+    def __init__(self, mod: str | int, records: Records) -> None:
+        self._mod, self._records = mod, records
+        self._bin_width_seconds = float(records["bin_width_seconds"][0])
+        # Some releases of Darshan give a rank one bin more or less. The first rank's count holds.
+        bins = records["nbins"]
+        self._nbins = int(bins[0] if (abs(bins - bins[0]) <= 1).all() else bins.max())
+
+    def __repr__(self) -> str:
+        return (
+            f"<Heatmap (mod={self._mod}, nbins={self._nbins}, "
+            f"bin_width={self._bin_width_seconds}s)>"
+        )
+
+    def info(self) -> None:
+        print(f"{self!r}, of {len(self._records):,} ranks")
+
+    def _bytes(self, op: str) -> Array:
+        if op not in ("read", "write"):
+            raise ValueError(f"{op} not in heatmap.")
+        lists = self._records.lists[f"{op}_bins"]
+        kept = np.minimum(lists.lengths, self._nbins)
+        moved = np.zeros((len(kept), self._nbins), np.int64)
+        moved[np.arange(self._nbins) < kept[:, None]] = lists.values[spans(lists.starts, kept)]
+        return moved
+
+    def to_df(self, ops: Sequence[str], interval_index: bool = True) -> pd.DataFrame:
+        """The bytes of `ops`, any of "read" and "write", added up: a row for each rank."""
+        import pandas as pd
+
+        if (self._records["bin_width_seconds"] != self._bin_width_seconds).any():
+            raise ValueError("the ranks' bins differ in width: use DarshanLog.heatmap()")
+        columns: Any = np.arange(self._nbins)
+        if interval_index:
+            edges = np.linspace(0, self._nbins * self._bin_width_seconds, self._nbins + 1)
+            columns = pd.IntervalIndex.from_breaks(edges)
+        ranks = pd.Index(self._records["rank"].copy(), name="rank")
+        return pd.DataFrame(sum(map(self._bytes, ops)), index=ranks, columns=columns)
