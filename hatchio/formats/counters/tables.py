@@ -57,7 +57,10 @@ def jobs(counters: Counters) -> pd.DataFrame:
 
 
 def _found(patterns: str | Iterable[str], names: list[str]) -> Array:
-    compiled = list(map(re.compile, [patterns] if isinstance(patterns, str) else patterns))
+    try:
+        compiled = list(map(re.compile, [patterns] if isinstance(patterns, str) else patterns))
+    except re.error as error:
+        raise ValueError(f"{error.pattern!r} is not a regular expression: {error}") from None
     return np.array([any(each.search(name) for each in compiled) for name in names], bool)
 
 

@@ -1,0 +1,145 @@
+"""Darshan's counters, against PyDarshan and against inflating alone."""
+
+from __future__ import annotations
+
+import io
+import shutil
+import struct
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import hatchio
+from hatchio.base.text import size
+from hatchio.compat.pydarshan import DarshanReport
+from tests import counter_logs
+
+from . import inputs
+from .harness import agree, command, faster, first_read, in_fresh_process, once, timed, within
+
+MODULES = ("POSIX", "MPI-IO", "STDIO")
+LOGS = ("imbalanced-io", "openpmd", "e3sm_io_heatmap_only")
+MIB = 1 << 20
+
+
+def our_frames(path: Path) -> dict[str, pd.DataFrame]:
+    return dict(hatchio.read_darshan(path, modules=MODULES).counters)
+
+
+def report_frames(report_type: Any, path: Path) -> dict[str, dict[str, pd.DataFrame]]:
+    with report_type(str(path), read_all=False) as report:
+        present = [module for module in MODULES if module in report.modules]
+        for module in present:
+            report.mod_read_all_records(module)
+        return {module: report.records[module].to_df() for module in present}
+
+
+def _sections(path: Path) -> list[list[bytes]]:
+    """The zlib streams of the names and of the three modules, in a little-endian log."""
+    data = path.read_bytes()
+    first, stdio = (32, 9) if data.startswith(b"3.41") else (24, 8)
+    sections = []
+    for entry in (0, 2, 3, 1 + stdio):  # the names come before slot 0
+        offset, length = struct.unpack_from("<QQ", data, first + 16 * entry)
+        rest, streams = data[offset : offset + length], []
+        while rest:
+            (decoder := zlib.decompressobj()).decompress(rest)
+            streams.append(rest[: len(rest) - len(decoder.unused_data)])
+            rest = decoder.unused_data
+        sections.append(streams)
+    return sections
+
+
+def _frames_of(name: str) -> None:
+    import darshan
+
+    path = inputs.SHARED / f"data/public/darshan/{name}.darshan"
+    mine, dropped_in = our_frames(path), report_frames(DarshanReport, path)
+    for module, frames in report_frames(darshan.DarshanReport, path).items():
+        for key, frame in frames.items():
+            agree(frame.equals(dropped_in[module][key]), f"the drop-in's {module}")
+            counters = frame.columns[2:]
+            agree(frame[counters].equals(mine[module][counters]), f"the counters of {module}")
+    theirs = timed(lambda: report_frames(darshan.DarshanReport, path))
+    ours = timed(lambda: our_frames(path), 0.5)
+    streams = [stream for section in _sections(path) for stream in section]
+    inflating = timed(lambda: [zlib.decompress(stream) for stream in streams], 0.3)
+    is_bound_by_inflating = theirs < 15 * ours
+    faster(f"{name} to frames: PyDarshan", ours, theirs, None if is_bound_by_inflating else 15)
+    within("  zlib only inflating it", ours, inflating, 1.5 if is_bound_by_inflating else None)
+    faster("  the drop-in", timed(lambda: report_frames(DarshanReport, path), 0.5), theirs, 8)
+
+
+def frames() -> None:
+    for name in LOGS if inputs.SHARED.exists() else ():
+        _frames_of(name)
+
+
+def first_frames() -> None:
+    """The first read in a new process."""
+    setup = "import darshan; from hatchio import *; from benchmarks.counters import *"
+    for name in LOGS if inputs.SHARED.exists() else ():
+        path = repr(str(inputs.SHARED / f"data/public/darshan/{name}.darshan"))
+        theirs = first_read(f"report_frames(darshan.DarshanReport, {path})", setup, 3)
+        faster(
+            f"{name}, first read: PyDarshan", first_read(f"our_frames({path})", setup, 3), theirs
+        )
+
+
+def _copies(folder: Path) -> None:
+    folder.mkdir()
+    for i in range(2000):
+        shutil.copy(hatchio.examples.path("sim.darshan"), folder / f"{i}.darshan")
+
+
+def archive() -> None:
+    folder = inputs.made("2000-logs", _copies)
+    paths = sorted(folder.iterdir())
+    theirs, done = once(command("-m", "darshan", "job_stats", "--csv", *paths))
+    table, jobs = pd.read_csv(io.BytesIO(done.stdout)), hatchio.read_darshan(folder).jobs
+    agree(np.array_equal(table.total_bytes, jobs.bytes_read + jobs.bytes_written), "the bytes")
+    agree(np.allclose(table.time_by_slowest, jobs.time_by_slowest), "the times")
+    ours = timed(lambda: hatchio.read_darshan(folder).jobs)
+    faster(".jobs of 2,000 small logs: darshan job_stats", ours, theirs, 10)
+    script = f"import hatchio; hatchio.read_darshan({str(folder)!r}).jobs"
+    faster("  as a whole program", timed(command("-c", script)), theirs)
+    faster("  hatchio stats", timed(command("-m", "hatchio", "stats", "--csv", folder)), theirs)
+    alone = timed(lambda: hatchio.read_darshan(folder, threads=1).jobs)
+    faster("  two threads: one", timed(lambda: hatchio.read_darshan(folder, threads=2).jobs), alone)
+
+
+RECORDS, WORDS = 1_000_000, 88
+
+
+def _million(path: Path) -> None:
+    """A thousand ranks with a thousand files each."""
+    rng = np.random.default_rng(1)
+    ids = rng.integers(1, 2**63, RECORDS)
+
+    def streams() -> Any:
+        for rank, own in enumerate(np.split(ids, 1000)):
+            words = np.zeros((len(own), WORDS), np.int64)
+            words[:, 0], words[:, 1] = own, rank
+            words[:, 2:8] = rng.integers(0, 1000, (len(own), 6))
+            yield words.tobytes()
+
+    names = {key: b"/scratch/run/part-%07d.dat" % i for i, key in enumerate(ids.tolist())}
+    path.write_bytes(
+        counter_logs.container(
+            {1: (4, streams())}, names, ranks=1000, compress=lambda data: zlib.compress(data, 1)
+        )
+    )
+
+
+def footprint() -> None:
+    path = str(inputs.made("million-records.darshan", _million))
+    records = RECORDS * WORDS * 8
+    for name, view in (("read", ""), ("as a frame", ".counters['POSIX']")):
+        work = f"hatchio.read_darshan({path!r}){view}"
+        _, peak, count = in_fresh_process(work, "hatchio.read_darshan")
+        agree(count == RECORDS, "the number of records")
+        limit = 2 + 64 * MIB / records
+        within(f"a million records, {name}: their own size", peak, records, round(limit, 2), size)

@@ -1,0 +1,106 @@
+"""List the jobs, or the files, of many Darshan logs by their I/O."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+import hatchio
+
+from ..base.output import STDOUT
+from ..base.text import moment, plural, seconds, size
+from . import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _rate(value: float) -> str:
+    return f"{size(value)}/s"
+
+
+_FORMS = {
+    "start_time": moment,
+    "run_time": seconds,
+    "perf_by_slowest": _rate,
+    "time_by_slowest": seconds,
+    "total_bytes": size,
+    "bytes_read": size,
+    "bytes_written": size,
+}
+
+
+def add_arguments(command: ArgumentParser) -> None:
+    """The options that PyDarshan's job_stats and file_stats have are spelt as there, too."""
+    add = command.add_argument
+    add("inputs", nargs="*", metavar="LOG", help="a log, directory or glob; - for stdin")
+    add("--log-paths-file", "--log_paths_file", metavar="FILE", help="has a log on each line")
+    add("--by", choices=("job", "file"), default="job", help="what a row is (default: job)")
+    add("-m", "--module", default="POSIX", help="such as MPI-IO or STDIO (default: POSIX)")
+    add(
+        "-o",
+        "--order-by",
+        "--order_by",
+        default="total_bytes",
+        metavar="COLUMN",
+        help="the largest come first (default: total_bytes)",
+    )
+    add("-l", "--limit", type=int, metavar="N", help="only the first N rows")
+    add(
+        "-i",
+        "--include-names",
+        "--include_names",
+        action="append",
+        metavar="REGEX",
+        help="count only the files whose names have it; may be repeated",
+    )
+    add(
+        "-e",
+        "--exclude-names",
+        "--exclude_names",
+        action="append",
+        metavar="REGEX",
+        help="leave out those",
+    )
+    add("-c", "--csv", action="store_true", help="print CSV, with exact numbers")
+    options.add_skip_errors(command)
+
+
+def _sources(arguments: Namespace) -> list[Any]:
+    sources = [sys.stdin.buffer if path == "-" else path for path in arguments.inputs]
+    if arguments.log_paths_file:
+        with open(arguments.log_paths_file, encoding="utf-8-sig", errors="surrogateescape") as file:
+            sources += filter(None, map(str.strip, file))
+    return sources
+
+
+def _for_people(table: pd.DataFrame, title: str) -> str:
+    from ..table.summary import Summary
+
+    names = [name for name in table.columns if name not in ("uid", "end_time")]
+    columns = [[name, *map(_FORMS.get(name, str), table[name].tolist())] for name in names]
+    return Summary(title, table=[list(row) for row in zip(*columns)]).text()
+
+
+def run(arguments: Namespace) -> None:
+    from ..export.spreadsheet import write_csv
+
+    errors = "skip" if arguments.skip_errors else "raise"
+    log = hatchio.read_darshan(_sources(arguments), modules=arguments.module, errors=errors)
+    make = log.job_stats if arguments.by == "job" else log.file_stats
+    table = make(
+        module=arguments.module,
+        order_by=arguments.order_by,
+        limit=arguments.limit,
+        include_names=arguments.include_names,
+        exclude_names=arguments.exclude_names,
+    )
+    if len(log) == 0:
+        warnings.warn(f"no log has records of {arguments.module}", stacklevel=1)
+    if arguments.csv:
+        write_csv({name: table[name].to_numpy() for name in table.columns}, STDOUT)
+    else:
+        title = f"{arguments.module}: {plural(len(table), arguments.by)}"
+        print(_for_people(table, f"{title}, {size(table['total_bytes'].sum())}"))
