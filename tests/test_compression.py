@@ -6,6 +6,7 @@ import io
 import lzma
 import random
 import sys
+import threading
 import zlib
 
 import pytest
@@ -61,3 +62,12 @@ def test_a_cut_gzip_gives_every_whole_row_that_zlib_finds():
     for kept in (900, len(packed) // 2, len(packed) - 20):
         left = zlib.decompressobj(31).decompress(packed[:kept])
         assert rows(quietly(hatchio.read, packed[:kept])) == rows(quietly(hatchio.read, left)) != []
+
+
+def test_no_thread_outlives_a_failed_read(tmp_path):
+    lines = b"MEM 1.0 1.0\n" * 10 + b"MEM 1,5 2,0\n" + b"MEM 1.0 1.0\n" * 300_000
+    (tmp_path / "a.dat.gz").write_bytes(gzip.compress(lines, 0))
+    before = threading.active_count()
+    with pytest.raises(hatchio.FormatError, match="line 11"):
+        hatchio.read_mprofile(tmp_path / "a.dat.gz", threads=2)
+    assert threading.active_count() == before

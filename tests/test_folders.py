@@ -38,6 +38,22 @@ def test_a_cut_compressed_log_is_named(folder, kept):
     assert len(trace) == 368 and "cut.darshan.gz" in trace.warnings[0]
 
 
+def test_a_file_that_is_not_what_its_name_says_is_named(folder):
+    (folder / "big.darshan").write_text("version https://git-lfs.github.com/spec/v1\n")
+    trace = quietly(hatchio.read, folder)
+    assert len(trace) == 368
+    [warning] = trace.warnings
+    assert "big.darshan: left out: it looks like a Git LFS pointer" in warning
+
+
+def test_a_file_is_read_once_under_all_its_names(folder):
+    (folder / "link.darshan").symlink_to("good.darshan")
+    (folder / "here").symlink_to(".")
+    trace = quietly(hatchio.read, [folder, folder / "here" / "good.darshan"])
+    assert len(trace) == 368
+    assert "given twice" in " ".join(trace.warnings)
+
+
 def test_a_looping_link_is_skipped(folder):
     (folder / "loop.darshan").symlink_to("loop.darshan")
     trace = quietly(hatchio.read, folder, errors="skip")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..base.errors import FormatError
 from ..inputs.kinds import HEAD, KINDS, READABLE
 from ..inputs.listing import Entry, Source, list_inputs
-from ..inputs.opening import is_reusable, opened
+from ..inputs.opening import binary_kind, is_reusable, opened
 
 if TYPE_CHECKING:
     from .dxt.result import IOTrace
@@ -54,6 +54,8 @@ def read(
 def _sniff(entry: Entry, open_files: contextlib.ExitStack) -> str:
     if not is_reusable(entry.file):  # what is peeked at must still reach the reader
         entry.file = open_files.enter_context(opened(entry.file))
+    elif (kind := binary_kind(entry.file)) and kind in READABLE:
+        return kind
     with opened(entry.file) as source:
         source.expect(*READABLE)
         if source.kind is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import glob
 import os
 import re
@@ -13,9 +14,10 @@ from ..base.errors import FormatError
 from ..base.notes import Note
 from .inflate import METHODS
 from .kinds import KINDS
-from .opening import opened
+from .opening import binary_kind, opened
 
 _WILD = re.compile(r"[*?[]")
+_PACKED_SUFFIXES = {f".{method.suffix}" for method in METHODS}
 _TEXT_SUFFIXES = (".txt", ".dat")  # other programs use them too
 
 
@@ -30,13 +32,14 @@ class Found:
 def _suffix(path: str) -> str:
     """That of the content: ".darshan" for ``job.darshan.gz``."""
     stem, suffix = os.path.splitext(path)
-    is_packed = any(suffix[1:] == method.suffix for method in METHODS)
-    return os.path.splitext(stem)[1] if is_packed else suffix
+    return os.path.splitext(stem)[1] if suffix in _PACKED_SUFFIXES else suffix
 
 
 def _sniff(path: str) -> tuple[str | None, str | None]:
     """The kind, or else the trouble that hides it, if there is any."""
     try:
+        if kind := binary_kind(path):
+            return kind, None
         with opened(path) as source:
             if source.kind is None and source.notes:
                 return None, source.notes[0].text
@@ -70,16 +73,20 @@ def in_directory(folder: str, kinds: tuple[str, ...]) -> Found:
     """The files of the wanted kinds, and those named as if they were, which are then damaged."""
     sniffed = {path: _sniff(path) for path in _files_in(folder)}
     found = Found({path: kind for path, (kind, _) in sniffed.items() if kind in kinds})
-    suffixes = {_suffix(path) for path, kind in found.kinds.items() if kind != "text"} - {""}
-    suffixes.update(*(KINDS[kind].suffixes for kind in kinds))
-    for path, (kind, trouble) in sniffed.items():
+    others = {path: each for path, each in sniffed.items() if path not in found.kinds}
+    declared = {suffix for kind in kinds for suffix in KINDS[kind].suffixes}
+    in_use = {_suffix(path) for path, kind in found.kinds.items() if others and kind != "text"}
+    suffixes = (declared | in_use) - {""}
+    for path, (kind, trouble) in others.items():
         if kind is None and _suffix(path) in suffixes:
             found.kinds[path] = None
+        elif kind is not None and _suffix(path) in declared:
+            found.notes.append(_left_out(path, f"it looks like {KINDS[kind].description}"))
         elif trouble:
             found.notes.append(_left_out(path, trouble))
     if not found.kinds:
-        others = [f"It holds {KINDS[kind].description}" for kind, _ in sniffed.values() if kind]
-        hints = [*map(str, found.notes), *others, "For subdirectories, use a glob with **"]
+        held = [f"It holds {KINDS[kind].description}" for kind, _ in others.values() if kind]
+        hints = [*map(str, found.notes), *held, "For subdirectories, use a glob with **"]
         raise FormatError(f"the directory holds no file for this reader. {hints[0]}", folder)
     return found
 
@@ -120,4 +127,17 @@ def by_glob(pattern: str, kinds: tuple[str, ...]) -> Found:
     if not found.kinds:
         cause = "; ".join(["No such file, and no match as a glob", *map(str, found.notes[:1])])
         raise FileNotFoundError(errno.ENOENT, cause, pattern)
+    return found
+
+
+def real_paths(paths: list[str]) -> list[str]:
+    """As ``os.path.realpath`` gives them, but each folder is resolved once."""
+    real_folder = functools.cache(lambda folder: os.path.join(os.path.realpath(folder), ""))
+    found = []
+    for path in paths:
+        name = path.rpartition(os.sep)[2]
+        if os.path.islink(path):
+            found.append(os.path.realpath(path))
+        else:
+            found.append(real_folder(path.removesuffix(name)) + name)
     return found

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 HEAD = 1 << 16
+MAGIC_HEAD = 512
 
 
 @dataclass(frozen=True)
@@ -94,13 +95,15 @@ KINDS = {
     ),
 }
 READABLE = tuple(name for name, kind in KINDS.items() if kind.reader)
+_MAGIC = {name: kind.magic for name, kind in KINDS.items() if kind.magic}
+_MAGIC_KINDS = list(_MAGIC)
+_ANY_MAGIC = re.compile(b"|".join(b"(" + magic + b")" for magic in _MAGIC.values()), re.DOTALL)
 
 
-def _has_magic(head: bytes) -> str | None:
-    for name, kind in KINDS.items():
-        if kind.magic and re.match(kind.magic, head, re.DOTALL):
-            return name
-    return None
+def by_magic(head: bytes) -> str | None:
+    """The kind of a binary file, for which the first MAGIC_HEAD bytes are enough."""
+    found = _ANY_MAGIC.match(head)
+    return _MAGIC_KINDS[found.lastindex - 1] if found and found.lastindex else None
 
 
 def _has_line(head: bytes) -> str | None:
@@ -119,4 +122,4 @@ def _has_hint(head: bytes) -> str | None:
 
 def kind_of(head: bytes) -> str | None:
     """The key in KINDS of a file that starts so, or None."""
-    return _has_magic(head) or _has_line(head) or _has_hint(head)
+    return by_magic(head) or _has_line(head) or _has_hint(head)

@@ -97,6 +97,8 @@ def _one(source: Any) -> Entry:
 
 def _expand(source: Any, kinds: tuple[str, ...]) -> Listing:
     """A directory, a glob or one input."""
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source):
+        return Listing.of_one(source)
     entry = _one(source)
     path = os.fsdecode(entry.file) if is_path(entry.file) else ""
     if os.path.isdir(path):
@@ -116,10 +118,12 @@ def _in_order(listings: list[Listing]) -> Listing:
         raise ValueError("no files were given")
     if not all(is_path(entry.file) for entry in entries):
         return Listing(entries, many=True, notes=notes)
-    distinct: dict[str, Entry] = {}
-    for entry in sorted(entries, key=lambda entry: natural_key(os.fsdecode(entry.file))):
+    for entry in entries:
         entry.file = os.fsdecode(entry.file)
-        if distinct.setdefault(os.path.realpath(entry.file), entry) is not entry:
+    entries.sort(key=lambda entry: natural_key(entry.file))
+    distinct: dict[str, Entry] = {}
+    for entry, real in zip(entries, finding.real_paths([entry.file for entry in entries])):
+        if distinct.setdefault(real, entry) is not entry:
             notes.append(Note("the file was given twice, and is read once").about(entry.name))
     return Listing(list(distinct.values()), many=True, notes=notes)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+_NUMBER = re.compile(r"([0-9]+)")
+_RANK = re.compile(r"(?i)rank[-_.=]?([0-9]+)")
 _STAMP = re.compile(
     r"(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d"
     r"(?:[-_T ]?[0-2]\d(?:\d{4}|(?:[-_:.]\d\d){2}|[-:]\d\d)(?!\d))?"
@@ -14,14 +16,14 @@ _STAMP = re.compile(
 
 def natural_key(name: str) -> list[Any]:
     """Sorts ``rank2`` before ``rank10``."""
-    parts: list[Any] = re.split(r"([0-9]+)", name)
+    parts: list[Any] = _NUMBER.split(name)
     parts[1::2] = map(int, parts[1::2])
     return [parts, name]
 
 
 def ranks_in_names(names: list[str]) -> list[int] | None:
     """The one small number in which the names differ, if there is one."""
-    split = [re.split(r"([0-9]+)", _STAMP.sub("@", name)) for name in names]
+    split = [_NUMBER.split(_STAMP.sub("@", name)) for name in names]
     if len(names) < 2 or len({tuple(parts[::2]) for parts in split}) > 1:
         return None
     numbers = {tuple(map(int, column)) for column in zip(*(parts[1::2] for parts in split))}
@@ -30,7 +32,6 @@ def ranks_in_names(names: list[str]) -> list[int] | None:
         return None
     # Process ids, years and versions count from far up, unless the name says that it is a rank.
     is_small = min(differing[0]) < max(len(names), 100) or all(
-        re.search(rf"(?i)rank[-_.=]?0*{rank}(?!\d)", name)
-        for rank, name in zip(differing[0], names)
+        rank in map(int, _RANK.findall(name)) for rank, name in zip(differing[0], names)
     )
     return list(differing[0]) if is_small and max(differing[0]) < 10**7 else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import collections
 import contextlib
 import io
 import itertools
@@ -18,11 +19,12 @@ from ..base.arrays import cpus
 from ..base.errors import FormatError, check_choice, format_error
 from ..base.notes import Note
 from . import inflate
-from .kinds import HEAD, KINDS, kind_of
+from .kinds import HEAD, KINDS, MAGIC_HEAD, by_magic, kind_of
 
 File = str | os.PathLike[str] | IO[bytes]
 _T = TypeVar("_T")
 _MOST_THREADS = 1024
+_PIECES_AHEAD = 4
 
 
 @dataclass
@@ -61,6 +63,26 @@ def is_reusable(file: Any) -> bool:
 def name_of(source: Any) -> str:
     name = source if is_path(source) else getattr(source, "name", None)
     return os.fsdecode(name) if name and is_path(name) else f"<{type(source).__name__}>"
+
+
+def binary_kind(path: str) -> str | None:
+    """The kind of a regular file that starts with a magic number, at a tenth of `opened`'s cost."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return by_magic(os.read(descriptor, MAGIC_HEAD))
+    finally:
+        os.close(descriptor)
+
+
+def _ahead(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """The same pieces, each made on another thread while the one before is in use."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = collections.deque(pool.submit(next, pieces, b"") for _ in range(_PIECES_AHEAD))
+        while piece := coming.popleft().result():
+            coming.append(pool.submit(next, pieces, b""))
+            yield piece
 
 
 def _pieces_of(file: Any, notes: list[Note]) -> Iterator[bytes]:
@@ -135,6 +157,7 @@ class Input:
             self.head = os.pread(self._direct, wanted, 0)
         elif self._direct is not None:
             self.head = self._direct[:wanted]
+        self._never_waits = self._direct is not None
         if self._direct is None or inflate.compression_of(self.head) or _wide_encoding(self.head):
             self._direct = None
             self._unwrap()
@@ -158,6 +181,15 @@ class Input:
         if encoding := _wide_encoding(self.head):
             self._pieces = _to_utf8(self._pieces, encoding, self.name, self.notes)
             self._peek()
+
+    def inflate_ahead(self) -> None:
+        """Overlap inflating with parsing. A pipe is left alone, as Ctrl-C must end its wait."""
+        if self._direct is None and self._never_waits:
+            self._pieces = _ahead(self._pieces)
+
+    def close(self) -> None:
+        """End any thread that inflates. The file is its owner's to close."""
+        self._pieces = iter(())
 
     def _read(self, size: int) -> bytes:
         piece = self._pending or next(self._pieces, b"")
@@ -211,6 +243,11 @@ class Input:
         return [*self.notes, *map(Note.of_engine, from_engine)]
 
 
+def _closing(source: Input) -> Iterator[Input]:
+    with contextlib.closing(source):
+        yield source
+
+
 @contextlib.contextmanager
 def opened(source: Any, kind: str | None = None) -> Iterator[Input]:
     """Open a path, and close it afterwards. A file object stays open."""
@@ -218,10 +255,10 @@ def opened(source: Any, kind: str | None = None) -> Iterator[Input]:
         yield source
     elif is_path(source):
         with open(source, "rb", buffering=0) as file:
-            yield Input(file, name_of(source), kind)
+            yield from _closing(Input(file, name_of(source), kind))
     elif isinstance(source, io.TextIOBase):
         raise TypeError("the file is open in text mode: open it with 'rb', or pass its path")
     elif hasattr(source, "read"):
-        yield Input(source, name_of(source), kind)
+        yield from _closing(Input(source, name_of(source), kind))
     else:
         raise TypeError(f"expected a path or a binary file, not {type(source).__name__}")
