@@ -25,6 +25,7 @@ USUAL = [
         "regions.locating",
     ),
     "writers.saving",
+    *("counters.frames", "counters.first_frames", "counters.archive", "counters.footprint"),
     *("analysis.findings", "analysis.report", "analysis.cluster"),
 ]
 SLOW = ["readers.huge", "graphs.operations", "plots.dxt_analyzer"]

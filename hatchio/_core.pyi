@@ -110,8 +110,8 @@ class LogFault(TypedDict):
 
 @type_check_only
 class CounterTables(TypedDict):
-    # input, size, modified (ns), text and metadata (codes into `texts`), version, modules,
-    # partial, uid, start, start_ns, end, end_ns, nprocs, jobid
+    # input, size, modified (ns), text and metadata (codes into `texts`), names, version,
+    # modules, partial, uid, start, start_ns, end, end_ns, nprocs, jobid
     logs: _Array
     sections: _Array  # log, slot, version, state (SECTION_*), length, records
     modules: list[ModuleRecords]

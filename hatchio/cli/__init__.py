@@ -15,7 +15,7 @@ import hatchio
 
 from ..base import commands
 from ..base.text import printable
-from . import diff, export, info, plot, report, run, tree
+from . import diff, export, info, plot, report, run, stats, tree
 
 __all__ = ["main"]
 
@@ -27,6 +27,7 @@ _COMMANDS = {
     "tree": tree,
     "diff": diff,
     "report": report,
+    "stats": stats,
 }
 
 
