@@ -20,6 +20,65 @@ hio_status hio_forest_add(const int32_t *parent, size_t count, double *reals, in
     return HIO_OK;
 }
 
+hio_status hio_forest_descend(const int32_t *parent, size_t count, double *values) {
+    if (!is_forest(parent, count))
+        return HIO_FORMAT;
+    for (size_t i = 0; i < count; i++)
+        if (parent[i] >= 0)
+            values[i] += values[parent[i]];
+    return HIO_OK;
+}
+
+typedef struct {
+    int32_t child;   /* the next to visit, or -1 */
+    int32_t sibling; /* the one after it under its parent, or -1 */
+} links;
+
+/* Depth first from `root`. `open` counts each label on the way to the present node. */
+static void mark_outermost(const int32_t *parent, const int32_t *label, int32_t root, links *tree,
+                           int32_t *open, bool *outermost) {
+    outermost[root] = open[label[root]]++ == 0;
+    for (int32_t node = root; node >= 0;) {
+        int32_t child = tree[node].child;
+        if (child < 0) {
+            open[label[node]]--;
+            node = parent[node];
+            continue;
+        }
+        tree[node].child = tree[child].sibling;
+        outermost[child] = open[label[child]]++ == 0;
+        node = child;
+    }
+}
+
+hio_status hio_forest_outermost(const int32_t *parent, const int32_t *label, size_t count,
+                                bool *outermost) {
+    size_t labels = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (label[i] < 0)
+            return HIO_FORMAT;
+        if ((size_t)label[i] >= labels)
+            labels = (size_t)label[i] + 1;
+    }
+    if (!is_forest(parent, count))
+        return HIO_FORMAT;
+    hio_buffer room = {0}, open = {0};
+    HIO_TRY(hio_buffer_resize(&room, count, sizeof(links)));
+    hio_status status = hio_buffer_zeros(&open, labels, sizeof(int32_t));
+    links *tree = HIO_ITEMS(room, links);
+    for (size_t i = 0; i < count; i++) {
+        tree[i] = (links){-1, parent[i] < 0 ? -1 : tree[parent[i]].child};
+        if (parent[i] >= 0)
+            tree[parent[i]].child = (int32_t)i;
+    }
+    for (size_t i = 0; status == HIO_OK && i < count; i++)
+        if (parent[i] < 0)
+            mark_outermost(parent, label, (int32_t)i, tree, HIO_ITEMS(open, int32_t), outermost);
+    hio_buffer_free(&room);
+    hio_buffer_free(&open);
+    return status;
+}
+
 hio_status hio_forest_paths(const int32_t *parent, const int32_t *label, size_t count,
                             int32_t *path, hio_buffer *firsts) {
     hio_strings steps = {0};

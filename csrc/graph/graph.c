@@ -108,15 +108,19 @@ hio_status hio_graph_span(const hio_graph *graph, const double *weights, const i
     return reached == graph->nodes ? HIO_OK : HIO_FORMAT;
 }
 
+enum { STEPS_PER_PAIR = 32 };
+
 static hio_status bypass_from(const hio_graph *g, const bool *kept, int32_t from, int32_t *seen,
-                              int32_t *stack, hio_buffer *pairs) {
+                              int32_t *stack, hio_buffer *pairs, size_t *steps) {
     size_t size = 0;
     for (int32_t node = from;; node = stack[--size]) {
         for (int64_t e = g->starts[node]; e < g->starts[node + 1]; e++) {
             int32_t pair[2] = {from, g->children[e]};
+            ++*steps;
             if (seen[pair[1]] == from + 1)
                 continue;
             seen[pair[1]] = from + 1;
+            *steps += kept[pair[1]] ? STEPS_PER_PAIR : 0;
             if (kept[pair[1]])
                 HIO_TRY(HIO_PUSH(pairs, pair));
             else
@@ -127,15 +131,73 @@ static hio_status bypass_from(const hio_graph *g, const bool *kept, int32_t from
     }
 }
 
-hio_status hio_graph_bypass(const hio_graph *graph, const bool *kept, hio_buffer *pairs) {
+hio_status hio_graph_bypass(const hio_graph *graph, const bool *kept, size_t most,
+                            hio_buffer *pairs, bool *complete) {
     if (!is_sound(graph))
         return HIO_FORMAT;
     hio_buffer scratch = {0};
     hio_status status = hio_buffer_zeros(&scratch, 2 * graph->nodes, sizeof(int32_t));
     int32_t *seen = HIO_ITEMS(scratch, int32_t);
-    for (size_t node = 0; status == HIO_OK && node < graph->nodes; node++)
+    size_t steps = 0;
+    for (size_t node = 0; status == HIO_OK && node < graph->nodes && steps <= most; node++)
         if (kept[node])
-            status = bypass_from(graph, kept, (int32_t)node, seen, seen + graph->nodes, pairs);
+            status =
+                bypass_from(graph, kept, (int32_t)node, seen, seen + graph->nodes, pairs, &steps);
+    *complete = steps <= most;
     hio_buffer_free(&scratch);
     return status;
+}
+
+/* A node in Tarjan's search for strongly connected components. */
+typedef struct {
+    int64_t next;   /* edge */
+    int32_t from;   /* the node that the search came from, or -1 */
+    int32_t below;  /* the open node that was found before it, or -1 */
+    int32_t found;  /* counted from 1; 0 until then */
+    int32_t lowest; /* the least `found` of the open nodes that it reaches */
+} visit;
+
+/* Close the open nodes from `top` down to `head`, which are one component. Returns the new top. */
+static int32_t close_component(visit *visits, int32_t top, int32_t head, bool *cyclic) {
+    for (int32_t node = top; node != visits[head].below; node = visits[node].below) {
+        cyclic[node] = top != head;
+        visits[node].lowest = INT32_MAX;
+    }
+    return visits[head].below;
+}
+
+static void find_components(const hio_graph *g, int32_t start, visit *visits, bool *cyclic) {
+    int32_t found = 1, top = start;
+    visits[start] = (visit){g->starts[start], -1, -1, found, found};
+    for (int32_t node = start; node >= 0;) {
+        visit *here = &visits[node];
+        if (here->next == g->starts[node + 1]) {
+            if (here->lowest == here->found)
+                top = close_component(visits, top, node, cyclic);
+            node = here->from;
+            continue;
+        }
+        int32_t child = g->children[here->next];
+        if (visits[child].found == 0) { /* the edge is looked at again on the way back */
+            found++;
+            visits[child] = (visit){g->starts[child], node, top, found, found};
+            node = top = child;
+            continue;
+        }
+        if (visits[child].lowest < here->lowest)
+            here->lowest = visits[child].lowest;
+        here->next++;
+    }
+}
+
+hio_status hio_graph_cycles(const hio_graph *graph, bool *cyclic) {
+    if (!is_sound(graph))
+        return HIO_FORMAT;
+    hio_buffer visits = {0};
+    HIO_TRY(hio_buffer_zeros(&visits, graph->nodes, sizeof(visit)));
+    for (size_t node = 0; node < graph->nodes; node++)
+        if (HIO_ITEMS(visits, visit)[node].found == 0)
+            find_components(graph, (int32_t)node, HIO_ITEMS(visits, visit), cyclic);
+    hio_buffer_free(&visits);
+    return HIO_OK;
 }

@@ -23,13 +23,26 @@ hio_status hio_graph_walk(const hio_graph *graph, const int32_t *roots, size_t r
 hio_status hio_graph_span(const hio_graph *graph, const double *weights, const int32_t *roots,
                           size_t root_count, hio_buffer *order, int32_t *parent);
 
-/* Append (from, to) to `pairs` for each path between kept nodes that passes through no other. */
-hio_status hio_graph_bypass(const hio_graph *graph, const bool *kept, hio_buffer *pairs);
+/* Append (from, to) to `pairs` for each path between kept nodes that passes through no other.
+ * Their number can be quadratic, so this gives up and leaves *complete false after `most` steps,
+ * of which a pair counts as 32. */
+hio_status hio_graph_bypass(const hio_graph *graph, const bool *kept, size_t most,
+                            hio_buffer *pairs, bool *complete);
+
+/* Mark the nodes that lie on a cycle through some other node. */
+hio_status hio_graph_cycles(const hio_graph *graph, bool *cyclic);
 
 /* In the forests below, parent[i] is -1 or less than i. */
 
 /* Add each node's value to its parent's, bottom up. */
 hio_status hio_forest_add(const int32_t *parent, size_t count, double *reals, int64_t *integers);
+
+/* Add each node's value to its children's, top down. */
+hio_status hio_forest_descend(const int32_t *parent, size_t count, double *values);
+
+/* Mark each node that has no ancestor of its own label. Labels are not negative. */
+hio_status hio_forest_outermost(const int32_t *parent, const int32_t *label, size_t count,
+                                bool *outermost);
 
 /* Number the distinct paths of labels from a root, in order of first sight. Appends the first
  * node of each to `firsts`. */

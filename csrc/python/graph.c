@@ -2,6 +2,14 @@
 #include "python/module.h"
 
 #include "graph/graph.h"
+#include "graph/stacks.h"
+
+static const char *const pair_fields[] = {"tail", "i4", "head", "i4", NULL};
+static const char *const arc_fields[] = {"own", "f8",     "through", "f8",   "total", "f8", "call",
+                                         "f8",  "caller", "i4",      "once", "?",     NULL};
+static const char *const function_fields[] = {"inclusive", "f8",     "home", "i4", "recursive",
+                                              "?",         "cyclic", "?",    NULL};
+static const char *const stack_fields[] = {"own", "f8", "parent", "i4", "function", "i4", NULL};
 
 static hio_graph graph_of(hio_py_inputs *held, PyObject *starts, PyObject *children) {
     hio_graph g = {HIO_ANY_LENGTH, HIO_ANY_LENGTH, NULL, NULL};
@@ -39,16 +47,82 @@ static PyObject *walk(PyObject *module, PyObject *args) {
 static PyObject *bypass(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *starts, *children, *kept_object;
-    if (!PyArg_ParseTuple(args, "OOO", &starts, &children, &kept_object))
+    Py_ssize_t most;
+    bool complete = true;
+    if (!PyArg_ParseTuple(args, "OOOn", &starts, &children, &kept_object, &most))
         return NULL;
     hio_py_inputs held = {0};
     hio_buffer pairs = {0};
     hio_graph g = graph_of(&held, starts, children);
     const bool *kept = hio_py_input(&held, kept_object, NPY_BOOL, &g.nodes);
-    HIO_PY_RUN(hio_graph_bypass(&g, kept, &pairs));
-    PyObject *result = hio_py_array(&pairs, NPY_INT32);
+    HIO_PY_RUN(hio_graph_bypass(&g, kept, (size_t)most, &pairs, &complete));
+    PyObject *result = complete ? hio_py_records(&pairs, pair_fields) : HIO_PY_RESULT("O", Py_None);
     hio_buffer_free(&pairs);
     return hio_py_done(&held, result);
+}
+
+static PyObject *on_cycles(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *starts, *children, *out;
+    if (!PyArg_ParseTuple(args, "OO", &starts, &children))
+        return NULL;
+    hio_py_inputs held = {0};
+    hio_graph g = graph_of(&held, starts, children);
+    bool *cyclic = hio_py_output(&held, NPY_BOOL, g.nodes, &out);
+    HIO_PY_RUN(hio_graph_cycles(&g, cyclic));
+    return hio_py_done(&held, HIO_PY_RESULT("O", out));
+}
+
+static PyObject *estimate_stacks(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *functions, *starts, *arcs;
+    double steps;
+    if (!PyArg_ParseTuple(args, "O!O!O!d", &PyArray_Type, &functions, &PyArray_Type, &starts,
+                          &PyArray_Type, &arcs, &steps))
+        return NULL;
+    hio_py_inputs held = {0};
+    hio_buffer stacks = {0};
+    hio_profile p = {.function_count = HIO_ANY_LENGTH, .arc_count = HIO_ANY_LENGTH};
+    p.functions = hio_py_input_records(&held, functions, function_fields, &p.function_count);
+    p.arcs = hio_py_input_records(&held, arcs, arc_fields, &p.arc_count);
+    size_t bounds = p.function_count + 1;
+    p.starts = hio_py_input(&held, starts, NPY_INT64, &bounds);
+    HIO_PY_RUN(hio_estimate_stacks(&p, steps, &stacks));
+    PyObject *result = hio_py_records(&stacks, stack_fields);
+    hio_buffer_free(&stacks);
+    return hio_py_done(&held, result);
+}
+
+static PyObject *path_sums(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *parent_object, *values_object, *out;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyArray_Type, &parent_object, &PyArray_Type,
+                          &values_object))
+        return NULL;
+    hio_py_inputs held = {0};
+    size_t count = HIO_ANY_LENGTH;
+    const int32_t *parent = hio_py_input(&held, parent_object, NPY_INT32, &count);
+    const double *values = hio_py_input(&held, values_object, NPY_DOUBLE, &count);
+    double *sums = hio_py_output(&held, NPY_DOUBLE, count, &out);
+    if (sums && values)
+        memcpy(sums, values, count * sizeof(double));
+    HIO_PY_RUN(hio_forest_descend(parent, count, sums));
+    return hio_py_done(&held, HIO_PY_RESULT("O", out));
+}
+
+static PyObject *outermost(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *parent_object, *label_object, *out;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyArray_Type, &parent_object, &PyArray_Type,
+                          &label_object))
+        return NULL;
+    hio_py_inputs held = {0};
+    size_t count = HIO_ANY_LENGTH;
+    const int32_t *parent = hio_py_input(&held, parent_object, NPY_INT32, &count);
+    const int32_t *label = hio_py_input(&held, label_object, NPY_INT32, &count);
+    bool *marks = hio_py_output(&held, NPY_BOOL, count, &out);
+    HIO_PY_RUN(hio_forest_outermost(parent, label, count, marks));
+    return hio_py_done(&held, HIO_PY_RESULT("O", out));
 }
 
 static PyObject *subtree_sums(PyObject *module, PyObject *args) {
@@ -104,9 +178,25 @@ static PyMethodDef methods[] = {
     {"walk", walk, METH_VARARGS, NULL},
     {"bypass", bypass, METH_VARARGS, NULL},
     {"subtree_sums", subtree_sums, METH_VARARGS, NULL},
+    {"path_sums", path_sums, METH_VARARGS, NULL},
+    {"outermost", outermost, METH_VARARGS, NULL},
+    {"on_cycles", on_cycles, METH_VARARGS, NULL},
+    {"estimate_stacks", estimate_stacks, METH_VARARGS, NULL},
     {"paths", paths, METH_VARARGS, NULL},
     {"nest", nest, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 
-bool hio_py_add_graph(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }
+static bool add_record_type(PyObject *module, const char *name, const char *const fields[]) {
+    PyObject *type = hio_py_record_type(fields);
+    bool added = PyModule_AddObjectRef(module, name, type) == 0;
+    Py_XDECREF(type);
+    return added;
+}
+
+bool hio_py_add_graph(PyObject *module) {
+    return PyModule_AddFunctions(module, methods) == 0 &&
+           PyModule_AddIntConstant(module, "OUTSIDE", HIO_OUTSIDE) == 0 &&
+           add_record_type(module, "PROFILE_ARC", arc_fields) &&
+           add_record_type(module, "PROFILE_FUNCTION", function_fields);
+}

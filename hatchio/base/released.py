@@ -4,21 +4,33 @@ Importing ``hatchio`` puts stand-ins for those modules into ``sys.modules``. Suc
 builds each private object as a bag of attributes, and `upgrade` turns the bags into plain data.
 """
 
+from __future__ import annotations
+
 import sys
 from importlib import import_module
 from types import ModuleType
+
+TYPE_CHECKING = False  # importing typing would slow the tracer's import
+if TYPE_CHECKING:
+    from typing import Any
 
 # These still exist: where each is now.
 _MOVED = {
     "Job": "hatchio",
     "Findings": "hatchio",
     "_Unbound": "hatchio.tracing.decorating",
+    "Graph": "hatchio.graph.nodes",
+    "Node": "hatchio.graph.nodes",
+    "Frame": "hatchio.graph.nodes",
+    "Tree": "hatchio.graph.tree",
     "decorate": "hatchio.tracing.decorating",
 }
-_BAGS = ("Labels", "Storage", "Recording")
+_BAGS = ("Labels", "Storage", "Recording", "Edges")
 _MODULES = (
     "_decorating",
     "analysis.findings",
+    "graph.printer",
+    "graph.structure",
     "sources.job",
     "sources.labels",
     "sources.regiontrace",
@@ -63,6 +75,32 @@ def _plain(value: object) -> object:
     return value
 
 
-def upgrade(attributes: dict[str, object]) -> dict[str, object]:
+def _metric(name: str) -> dict[str, object]:
+    """A format's column, whose name used to decide its unit and how it combines."""
+    if name.endswith(".imbalance"):
+        unit = "ratio"
+    elif "time" in name:
+        unit = "s"
+    elif "bytes" in name:
+        unit = "bytes"
+    elif name.startswith(("growth", "peak")):
+        unit = "MiB"
+    else:
+        unit = "count"
+    return {"unit": unit, "combine": "max" if name == "peak" else "sum"}
+
+
+def _upgrade_frame(state: dict[str, Any]) -> dict[str, object]:
+    rows = dict(vars(state.pop("arrays")))
+    made = [*state["exc_metrics"], *state["inc_metrics"], "peak"]
+    made += [name + ending for name in made for ending in (".mean", ".max", ".imbalance")]
+    rows["metrics"] = {name: _metric(name) for name in made if name in rows["columns"]}
+    return state | {"rows": rows, "calls": [], "labelled": False}
+
+
+def upgrade(attributes: Any) -> dict[str, object]:
     """The state of version 1, whose keys are the old attributes without their underscores."""
-    return {name.removeprefix("_"): _plain(value) for name, value in attributes.items()}
+    if isinstance(attributes, tuple):  # a Node, which has slots
+        return {"graph": attributes[1]["_graph"], "number": attributes[1]["_hatchet_nid"]}
+    state = {name.removeprefix("_"): _plain(value) for name, value in attributes.items()}
+    return _upgrade_frame(state) if "exc_metrics" in state else state

@@ -9,8 +9,9 @@ import numpy as np
 from ..base.errors import require
 from ..formats.pstats.reader import read_pstats
 from ..graph import bridge
+from ..graph.model import Model
 from ..graph.rows import Rows
-from ..graph.structure import Edges, Graph, texts
+from ..graph.topology import Edges, connect, texts
 from ..table.labels import Labels
 from ..table.result import model_of
 
@@ -52,11 +53,11 @@ def from_cprofile(filename: Any) -> Any:
     table |= {"numcalls": columns[counts[0]], "nativecalls": columns[counts[1]]}
     table |= {key: columns[key] for key in ("time (inc)", "time")}
     attrs = {"type": texts("function", len(profile)), "name": name}
-    graph, number = Graph._build(
+    topology, number = connect(
         attrs, Edges(edges["caller"], edges["callee"]), merit=columns["time (inc)"]
     )
     rows = Rows(number, np.zeros(len(number), np.int32), table).combined()
-    return bridge.to_hatchet(graph, rows, ["time"], ["time (inc)"], "time", {})
+    return bridge.to_hatchet(Model(topology, rows, ["time"], ["time (inc)"], {}))
 
 
 class CProfileReader:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,60 +12,138 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import require
 from ..base.objects import many_objects
+from .model import Model
 from .rows import Rows
-from .structure import Graph
+from .topology import Topology
 
 MOST_PAIRS = 2_000_000
+_ONLY_HATCHETS = {
+    "calculate_exclusive_metrics",
+    "calculate_inclusive_metrics",
+    "enumerate_depth",
+    "enumerate_traverse",
+    "find_merges",
+    "flat_profile",
+    "flatten",
+    "generate_exclusive_columns",
+    "groupby_aggregate",
+    "is_tree",
+    "merge_nodes",
+    "node_order_traverse",
+    "normalize",
+    "query_engine",
+    "subgraph_sum",
+    "subtree_sum",
+    "to_callgraph",
+    "to_dict",
+    "to_flamegraph",
+    "to_hdf",
+    "to_json",
+    "to_literal",
+    "unify",
+    "union",
+    "update_inclusive_columns",
+}
 
 
-def _every_pair(graph: Graph, rows: Rows) -> Rows:
-    """hatchet knows only a `rank` level, and needs a row for each node and rank."""
-    pairs = len(graph) * rows.processes
+def missing_attribute(owner: object, name: str) -> AttributeError:
+    message = f"{type(owner).__name__!r} object has no attribute {name!r}"
+    if name in _ONLY_HATCHETS or name.startswith("from_"):
+        message += ". hatchet has it, and to_hatchet() gives a frame of hatchet's"
+    return AttributeError(message, name=name, obj=owner)
+
+
+def with_every_pair(
+    topology: Topology, rows: Rows, otherwise: str, *, among_present: bool = False
+) -> Rows:
+    """With a row for each process and node, or each node that has a row. New figures are 0."""
+    nodes = np.flatnonzero(rows.has_node(len(topology)) | (not among_present))
+    pairs = len(nodes) * rows.processes
     if rows.levels and pairs > MOST_PAIRS:
         raise ValueError(
-            f"hatchet needs a row for each of {len(graph):,} nodes on each of {rows.processes:,} "
-            f"ranks, which is past the limit of {MOST_PAIRS:,} rows. to_hatchet(by_rank=False) "
+            f"this needs a row for each of {len(nodes):,} nodes on each of {rows.processes:,} "
+            f"ranks, which is past the limit of {MOST_PAIRS:,} rows. {otherwise} "
             "sums over the ranks"
         )
-    rows = rows.with_pairs(graph, np.arange(pairs)) if pairs > len(rows.node) else rows
+    if pairs == len(rows.node):
+        return rows
+    keys = nodes[:, None] * rows.processes + np.arange(rows.processes)
+    return rows.with_pairs(topology, keys.ravel())
+
+
+def _by_rank(rows: Rows) -> Rows:
+    """hatchet knows no `source` level, so such processes are numbered as ranks."""
     if "source" not in rows.levels:
         return rows
     origins = {
         "source" if name == "source" else "source rank": values[rows.process]
         for name, values in rows.levels.items()
     }
-    return Rows(
-        rows.node, rows.process, rows.columns | origins, {"rank": np.arange(rows.processes)}
-    )
+    return replace(rows, columns=rows.columns | origins, levels={"rank": np.arange(rows.processes)})
 
 
-def _nodes(graph: Graph) -> Array:
-    frame, node = require("hatchet.frame", "hatchet").Frame, require("hatchet.node", "hatchet").Node
-    keys = list(graph._attrs)
-    frames = zip(*(values.tolist() for values in graph._attrs.values()))
+class _Call:
+    """Unpickles as the result of a call."""
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self.function, self.arguments = function, arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.function, self.arguments
+
+
+class _FlatGraph:
+    """Unpickles as a list of hatchet's own nodes, which are first made and then linked.
+
+    hatchet's ``filter`` pickles nodes in worker processes. Following their links overflows the
+    stack on all but small graphs, and the parent then waits for the dead workers forever.
+    """
+
+    def __init__(self, node_class: type) -> None:
+        self.node_class = node_class
+        self.nodes: list[Any] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        bare = {id(node): _Call(object.__new__, self.node_class) for node in self.nodes}
+        links = []
+        for node in self.nodes:
+            state = {key: value for key, value in vars(node).items() if key != "_place"}
+            for key in ("parents", "children"):
+                state[key] = [bare.get(id(other), other) for other in state[key]]
+            links.append(_Call(dict.update, _Call(vars, bare[id(node)]), state))
+        return operator.getitem, ((list(bare.values()), links), 0)
+
+
+def _nodes(topology: Topology) -> Array:
+    frame = require("hatchet.frame", "hatchet").Frame
+    flat = _FlatGraph(require("hatchet.node", "hatchet").Node)
+
+    def reduce(node: Any) -> tuple[Any, ...]:
+        return operator.getitem, (flat, node._place)
+
+    node_class = type("Node", (flat.node_class,), {"__reduce__": reduce})
+    keys, nodes = list(topology.attrs), flat.nodes
+    frames = zip(*(values.tolist() for values in topology.attrs.values()))
     with many_objects():
-        nodes = [
-            node(frame(dict(zip(keys, values))), None, number, depth)
-            for number, (values, depth) in enumerate(zip(frames, graph._depth.tolist()))
-        ]
-        for tail, head in zip(graph._edges.tail.tolist(), graph._edges.head.tolist()):
+        for number, (values, depth) in enumerate(zip(frames, topology.depth.tolist())):
+            node = node_class(frame(dict(zip(keys, values))), None, number, depth)
+            node._place = number
+            nodes.append(node)
+        for tail, head in zip(topology.edges.tail.tolist(), topology.edges.head.tolist()):
             nodes[tail].children.append(nodes[head])
             nodes[head].parents.append(nodes[tail])
     return np.fromiter(nodes, object, len(nodes))
 
 
-def to_hatchet(
-    graph: Graph,
-    rows: Rows,
-    exclusive: list[str],
-    inclusive: list[str],
-    default: str,
-    metadata: dict[str, Any],
-) -> Any:
+def to_hatchet(model: Model) -> Any:
     graphframe = require("hatchet.graphframe", "hatchet")
-    rows = _every_pair(graph, rows)
-    nodes = _nodes(graph)
-    theirs = require("hatchet.graph", "hatchet").Graph(nodes[graph._roots].tolist())
+    rows = _by_rank(with_every_pair(model.topology, model.rows, "to_hatchet(by_rank=False)"))
+    nodes = _nodes(model.topology)
     return graphframe.GraphFrame(
-        theirs, rows.to_pandas(nodes), list(exclusive), list(inclusive), default, dict(metadata)
+        require("hatchet.graph", "hatchet").Graph(nodes[model.topology.roots].tolist()),
+        rows.to_pandas(nodes),
+        list(model.exclusive),
+        list(model.inclusive),
+        model.default_metric,
+        dict(model.metadata),
     )

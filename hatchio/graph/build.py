@@ -1,4 +1,10 @@
-"""GraphFrames from hierarchies: forests whose inclusive values are sums over subtrees."""
+"""The three ways in which a format makes a GraphFrame.
+
+Each takes columns of figures as ``{name: (values, metric)}``. The metric, such as `SECONDS`, states
+the unit and how rows combine. `process` numbers each row's process, and `levels` gives "source",
+"rank" or both for each process; it is empty if there is only one. `labelled` says that the sources
+are runs to compare, which no view adds up unasked.
+"""
 
 from __future__ import annotations
 
@@ -7,55 +13,167 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
 from ..base.arrays import Array, add_up
+from .calls import Arcs, Calls, Functions
 from .frame import GraphFrame
-from .rows import INCLUSIVE, Rows
-from .structure import Graph, texts
+from .metrics import BYTES, COUNT, INCLUSIVE, MIB, PEAK_MIB, SECONDS, Metric
+from .model import Model
+from .rows import Rows
+from .stacks import is_import
+from .topology import Edges, connect, forest, merge_paths, sorted_codes, texts
+
+__all__ = [
+    "BYTES",
+    "COUNT",
+    "MIB",
+    "PEAK_MIB",
+    "SECONDS",
+    "Arcs",
+    "Figures",
+    "Functions",
+    "Metric",
+    "is_import",
+    "of_call_graph",
+    "of_hierarchy",
+    "of_nested_calls",
+    "sorted_codes",
+    "texts",
+]
+
+Figures = dict[str, tuple[Array, Metric]]
 
 
-def hierarchy(
+def _rows(node: Array, process: Array, levels: dict[str, Array], figures: Figures) -> Rows:
+    columns = {name: values for name, (values, _) in figures.items()}
+    metrics = {name: metric for name, (_, metric) in figures.items()}
+    return Rows(node, process, columns, levels, metrics)
+
+
+def of_hierarchy(
     attrs: dict[str, Array],
     parent: Array,
-    rows: Rows,
-    exclusive: list[str],
+    *,
+    node: Array,
+    process: Array,
+    levels: dict[str, Array],
+    exclusive: Figures,
+    others: Figures | None = None,
     metadata: dict[str, Any],
+    labelled: bool = False,
 ) -> GraphFrame:
-    """`rows` hold the exclusive metrics of the nodes, and may repeat a node and process."""
-    graph, number = Graph._forest(attrs, parent)
-    rows = replace(rows, node=number[rows.node]).combined().rolled_up(graph, exclusive)
-    labels = {key: values[rows.node] for key, values in graph._attrs.items()}
+    """A forest, in which each exclusive metric gets an inclusive twin: its sum over the subtree.
+
+    `attrs` has at least the "name" and "type" of each node, and `parent` its parent or -1. The
+    figures have a row for each entry of `node` and `process`, which may repeat a pair.
+    """
+    topology, number = forest(attrs, parent)
+    rows = _rows(number[node], process, levels, exclusive | (others or {}))
+    rows = rows.combined().rolled_up(topology, list(exclusive))
+    labels = {key: values[rows.node] for key, values in topology.attrs.items()}
     inclusive = [name + INCLUSIVE for name in exclusive]
     paired = {name: rows.columns[name] for pair in zip(exclusive, inclusive) for name in pair}
+    rows = replace(rows, columns=labels | paired | rows.columns)
     return GraphFrame(
-        graph, replace(rows, columns=labels | paired | rows.columns), exclusive, inclusive, metadata
+        Model(topology, rows, list(exclusive), inclusive, metadata, labelled=labelled)
     )
 
 
-def of_calls(
+def of_nested_calls(
     parent: Array,
     label: Array,
+    *,
     names: Array,
     kind: str,
     process: Array,
     levels: dict[str, Array],
-    inclusive: dict[str, Array],
-    exclusive: dict[str, Array],
-    others: dict[str, Array],
+    inclusive: Figures,
+    exclusive: Figures | None = None,
+    others: Figures | None = None,
     metadata: dict[str, Any],
+    labelled: bool = False,
 ) -> GraphFrame:
     """Merge the calls that have the same labels on their way from a root.
 
-    A parent comes before its children. Each call has its `inclusive` and `exclusive` metrics and
-    `others`, such as peaks. Without "calls" among those, each counts once.
+    A parent comes before its children, and a call is named ``names[label]``. Each call has its
+    `inclusive` and `exclusive` metrics and `others`, such as peaks. Without "calls" among those,
+    each counts once.
     """
-    firsts, path = _core.paths(parent, label)
-    parents = np.where(parent[firsts] < 0, -1, path[parent[firsts]])
-    own = {name: values - add_up(parent, values, len(parent)) for name, values in inclusive.items()}
-    # The children of one call overlap if threads made them, but its own time is never negative.
-    own["time"] = np.maximum(own["time"], 0)
-    columns = own | exclusive | {"calls": np.ones(len(parent), np.int64)} | others
-    attrs = {"name": names[label[firsts]], "type": texts(kind, len(firsts))}
-    return hierarchy(
-        attrs, parents, Rows(path, process, columns, levels), [*own, *exclusive], metadata
+    path, firsts, parents = merge_paths(parent, label)
+    own: Figures = {}
+    for name, (values, metric) in inclusive.items():
+        rest = values - add_up(parent, values, len(parent))
+        if metric.unit == "s":
+            # The children of one call overlap if threads made them, but no time is negative.
+            rest = np.maximum(rest, 0)
+        own[name] = rest, metric
+    return of_hierarchy(
+        {"name": names[label[firsts]], "type": texts(kind, len(firsts))},
+        parents,
+        node=path,
+        process=process,
+        levels=levels,
+        exclusive=own | (exclusive or {}),
+        others={"calls": (np.ones(len(parent), np.int64), COUNT)} | (others or {}),
+        metadata=metadata,
+        labelled=labelled,
+    )
+
+
+def of_call_graph(
+    attrs: dict[str, Array],
+    functions: Functions,
+    arcs: Arcs,
+    *,
+    timed: bool,
+    levels: dict[str, Array],
+    others: Figures,
+    metadata: dict[str, Any],
+    labelled: bool = False,
+) -> GraphFrame:
+    """A graph that may have cycles, with the metrics ``time`` and ``time (inc)``.
+
+    `attrs` has the "name", "file" and "line" of each function, and the functions are numbered in
+    the order of file, line and name. `others` has a row for each of `functions`. `timed` says
+    that the inclusive time of every arc was measured.
+    """
+    function, count = functions.function, len(attrs["name"])
+    topology, number = connect(
+        attrs | {"type": texts("function", count)},
+        Edges(function[arcs.caller], function[arcs.callee], arcs.inclusive, timed),
+        function[functions.entered],
+        merit=add_up(function, functions.inclusive, count),
+        in_frame_order=True,
+    )
+    times = {"time": (functions.own, SECONDS), "time (inc)": (functions.inclusive, SECONDS)}
+    rows = _rows(number[function], functions.process, levels, times | others).combined()
+    labels = {key: topology.attrs[key][rows.node] for key in attrs}
+    rows = replace(rows, columns=labels | rows.columns)
+    calls = Calls(functions, arcs, number, levels, timed)
+    return GraphFrame(
+        Model(topology, rows, ["time"], ["time (inc)"], metadata, calls=(calls,), labelled=labelled)
+    )
+
+
+def of_calls(*given: Any) -> GraphFrame:
+    """The older form of `of_nested_calls`, until the regions state their metrics."""
+    parent, label, names, kind, process, levels, inclusive, exclusive, others, metadata = given
+    units = {"time": SECONDS, "bytes": BYTES, "peak": PEAK_MIB}
+
+    def figures(columns: dict[str, Array]) -> Figures:
+        return {
+            name: (values, next((units[word] for word in name.split() if word in units), COUNT))
+            for name, values in columns.items()
+        }
+
+    return of_nested_calls(
+        parent,
+        label,
+        names=names,
+        kind=kind,
+        process=process,
+        levels=levels,
+        inclusive=figures(inclusive),
+        exclusive=figures(exclusive),
+        others=figures(others),
+        metadata=metadata,
     )

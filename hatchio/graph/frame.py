@@ -2,34 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from ..base.arrays import Array, add_up, largest
-from ..base.text import plural
-from . import bridge, difference, printer, reshape, stacks
-from .rows import INCLUSIVE, Rows
-from .structure import Graph, Node
+from ..base.arrays import Array
+from ..base.output import Path, replacing
+from ..base.storing import State, Stored
+from . import (
+    arithmetic,
+    bridge,
+    display,
+    filtering,
+    flames,
+    focus,
+    hotpath,
+    labels,
+    matching,
+    reshape,
+    tree,
+    writers,
+)
+from .calls import Calls
+from .model import Model
+from .nodes import Graph, Node, find_node, nodes_of, numbers_of, topology_of
+from .rows import Rows
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
 
-class _Row(dict[str, Any]):
-    """A row for a filter: as with a Series, by key or by attribute, at a fraction of the cost."""
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
-
-
-class GraphFrame:
+class GraphFrame(Stored):
     """A graph with metrics, in hatchet's shape. Each result's ``to_graphframe()`` makes one.
 
     Attributes
@@ -42,60 +49,62 @@ class GraphFrame:
     exc_metrics, inc_metrics : list of str
     default_metric : str
     metadata : dict
+
+    Examples
+    --------
+    >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+    >>> frame.exc_metrics, len(frame.dataframe)
+    (['time'], 229)
     """
 
-    def __init__(
-        self,
-        graph: Graph,
-        rows: Rows,
-        exclusive: list[str],
-        inclusive: list[str],
-        metadata: dict[str, Any],
-    ) -> None:
-        self.graph = graph
-        self.exc_metrics, self.inc_metrics = list(exclusive), list(inclusive)
-        self.default_metric = "time"
-        self.metadata = dict(metadata)
-        self._arrays = rows
+    def __init__(self, model: Model, graph: Graph | None = None) -> None:
+        self.graph = Graph(model.topology) if graph is None else graph
+        self.exc_metrics, self.inc_metrics = list(model.exclusive), list(model.inclusive)
+        self.default_metric = model.default_metric
+        self.metadata = dict(model.metadata)
+        self._arrays, self._calls, self._labelled = model.rows, model.calls, model.labelled
         self._dataframe: pd.DataFrame | None = None
 
     @property
     def dataframe(self) -> pd.DataFrame:
         if self._dataframe is None:
-            self._dataframe = self._arrays.to_pandas(self.graph._nodes)
+            self._dataframe = self._arrays.to_pandas(nodes_of(self.graph))
         return self._dataframe
 
     @dataframe.setter
     def dataframe(self, frame: pd.DataFrame) -> None:
         self._dataframe = frame
 
-    def _rows(self) -> Rows:
+    def _model(self, table: pd.DataFrame | None = None, rank: int | None = None) -> Model:
         """Once the user has had the dataframe, it is the truth."""
-        if self._dataframe is None:
-            return self._arrays
-        return Rows.from_pandas(self._dataframe, self.graph, self._arrays.levels)
-
-    def _like(self, graph: Graph, rows: Rows) -> GraphFrame:
-        exclusive, inclusive = (
-            [m for m in each if m in rows.columns] for each in (self.exc_metrics, self.inc_metrics)
+        table, rows = self._dataframe if table is None else table, self._arrays
+        if table is not None:
+            rows = rows.edited(table, lambda nodes: numbers_of(nodes, self.graph))
+        model = Model(
+            topology=topology_of(self.graph),
+            rows=rows,
+            exclusive=self.exc_metrics,
+            inclusive=self.inc_metrics,
+            metadata=self.metadata,
+            default_metric=self.default_metric,
+            calls=self._calls,
+            labelled=self._labelled,
         )
-        frame = GraphFrame(graph, rows, exclusive, inclusive, self.metadata)
-        frame.default_metric = self.default_metric
-        return frame
+        return model.with_rows(rows.of_rank(rank))
 
-    def _inclusive(self, metric: str | None) -> str:
-        metric = metric or self.default_metric
-        return metric + INCLUSIVE if metric + INCLUSIVE in self.inc_metrics else metric
+    def _like(self, model: Model) -> GraphFrame:
+        return GraphFrame(model, self.graph if model.topology is topology_of(self.graph) else None)
 
-    def _is_timed(self, metric: str, rank: int | None) -> bool:
-        """Whether the edges hold this metric's share for each caller."""
-        return self.graph._edges.timed and metric == "time" + INCLUSIVE and rank is None
+    def _find(self, function: str | Node) -> Array:
+        """The numbers of the nodes that a user means."""
+        attrs = topology_of(self.graph).attrs
+        if isinstance(function, str):
+            return labels.find(attrs, function)
+        if not isinstance(function, Node):
+            raise TypeError(f"a function is given by its name or as a node, not as {function!r}")
+        return find_node(function, self.graph)
 
-    def _flows(self, metric: str, rank: int | None) -> tuple[Array, Array]:
-        values = np.abs(self._rows().of_rank(rank).by_node(metric, len(self.graph)))
-        return values, stacks.edge_values(
-            self.graph, np.nan_to_num(values), self._is_timed(metric, rank)
-        )
+    # Views
 
     def tree(
         self,
@@ -105,15 +114,18 @@ class GraphFrame:
         threshold: float = 0.0,
         rank: int | None = None,
         color: bool | None = None,
+        metric_column: str | Sequence[str] | None = None,
+        precision: int | None = None,
     ) -> str:
-        """The graph as an indented tree, to print or to show in a notebook.
+        """The graph as an indented tree, to print or to show in a notebook, where it folds.
 
         Each node's subtree is printed once, under its heaviest caller. Other calls to it are
-        single lines marked "shared" or "recursive".
+        single lines marked "shared" or "recursive". A call that passes through filtered functions
+        is marked "indirect". Labelled runs get a column each.
 
         Parameters
         ----------
-        metric : str or list of str
+        metric, metric_column : str or list of str
             The columns to show; the first orders siblings. By default inclusive and own time.
         depth : int
             How many levels to show.
@@ -123,118 +135,23 @@ class GraphFrame:
             Show one rank, and not the sum over all.
         color : bool
             By default only in a terminal or a notebook.
+        precision : int
+            Show plain numbers with so many decimals, and no units.
+
+        Examples
+        --------
+        >>> frame = hatchio.read(hatchio.examples.path("mixed.txt")).to_graphframe()
+        >>> print(frame.tree(metric="requests (inc)", depth=1))  # doctest: +ELLIPSIS
+        requests (inc)
+        ...POSIX...
         """
-        if metric is None:
-            metric = list(dict.fromkeys([self._inclusive(None), self.default_metric]))
-        names = [metric] if isinstance(metric, str) else list(metric)
-        rows = self._rows().of_rank(rank)
-        present = np.zeros(len(self.graph), bool)
-        present[rows.node] = True
-        values = {name: rows.by_node(name, len(self.graph)) for name in names}
-        signed = "found in" in rows.columns
-        timed = self._is_timed(names[0], rank)
-        return printer.render(self.graph, values, present, depth, threshold, color, signed, timed)
-
-    def filter(self, keep: Callable[[Any], Any] | str | Any, *, squash: bool = True) -> GraphFrame:
-        """The rows that a function of one row, a pandas query or a boolean mask keeps.
-
-        With `squash`, nodes without rows leave the graph and those around them are joined. In a
-        hierarchy the inclusive metrics are then summed anew; a call graph keeps the measured ones.
-        """
-        if callable(keep):
-            rows = self._rows()
-            levels = {name: values[rows.process] for name, values in rows.levels.items()}
-            columns = {"node": self.graph._nodes[rows.node], **levels, **rows.columns}
-            cells = zip(*(column.tolist() for column in columns.values()))
-            rows = rows.take(np.array([bool(keep(_Row(zip(columns, row)))) for row in cells], bool))
-        else:
-            frame = self.dataframe
-            given: Any = frame.eval(keep, level=1) if isinstance(keep, str) else keep
-            if hasattr(given, "reindex") and given.index.names == frame.index.names:
-                given = given.reindex(frame.index)
-            mask = np.asarray(given)
-            if mask.dtype != bool or mask.shape != (len(frame),):
-                raise TypeError(
-                    "filter takes a function of a row, a pandas query or a boolean mask"
-                )
-            rows = Rows.from_pandas(frame[mask], self.graph, self._arrays.levels)
-        if not squash:
-            return self._like(self.graph, rows)
-        return self._like(*reshape.squash(self.graph, rows, self.exc_metrics))
-
-    def squash(self) -> GraphFrame:
-        """Drop the nodes that have no rows, as :meth:`filter` does by default."""
-        return self._like(*reshape.squash(self.graph, self._rows(), self.exc_metrics))
-
-    def groupby(self, by: str | Sequence[str]) -> GraphFrame:
-        """A node for each value of a column, such as "file", and the calls between them.
-
-        Exclusive metrics and counts are summed. Inclusive ones overlap, and are left out. I/O is
-        always grouped by module too.
-        """
-        by = [by] if isinstance(by, str) else list(by)
-        return self._like(*reshape.grouped(self.graph, self._rows(), by, self.inc_metrics))
-
-    def merge(self) -> GraphFrame:
-        """One row for each node: metrics summed over ranks, and peaks at their largest."""
-        return self._like(self.graph, self._rows().merged())
-
-    def hot_path(
-        self, *, start: Node | None = None, metric: str | None = None, threshold: float = 0.5
-    ) -> list[Node]:
-        """Follow the heaviest call for as long as it has `threshold` of its caller's value.
-
-        It begins at `start`, or at the heaviest root. In a difference, a change weighs by its size.
-        """
-        if len(self.graph) == 0:
-            return []
-        values, carried = self._flows(self._inclusive(metric), None)
-        values, roots = np.nan_to_num(values), self.graph._roots
-        first = int(roots[values[roots].argmax()]) if start is None else start._hatchet_nid
-        return self.graph._nodes[
-            stacks.hot_path(self.graph, values, carried, first, threshold)
-        ].tolist()
-
-    def load_imbalance(self, *, metric: str | None = None) -> GraphFrame:
-        """For each node, how unevenly the ranks share a metric.
-
-        Adds to the merged rows ``METRIC.mean``, ``.max``, ``.imbalance`` (max over mean) and
-        ``.slowest`` (the rank with the max). A rank without a row for a node counts as zero.
-        """
-        metric = metric or self.default_metric
-        rows, count = self._rows(), len(self.graph)
-        if not rows.levels:
-            raise ValueError("load imbalance needs a frame with ranks: read one file for each rank")
-        values = np.nan_to_num(rows.columns[metric].astype(float))
-        mean, most = (
-            add_up(rows.node, values, count) / rows.processes,
-            largest(rows.node, values, count),
-        )
-        slowest = np.zeros(count, np.intp)
-        at_most = np.flatnonzero(values == most[rows.node])[::-1]
-        slowest[rows.node[at_most]] = rows.process[at_most]
-        levels = [each.tolist() for each in rows.levels.values()]
-        names = np.fromiter(levels[0] if len(levels) == 1 else zip(*levels), object)
-        ratio = np.divide(most, mean, out=np.full(count, np.nan), where=mean > 0)
-        merged = rows.merged()
-        added = {"mean": mean, "max": most, "imbalance": ratio, "slowest": names[slowest]}
-        columns = merged.columns | {
-            f"{metric}.{name}": each[merged.node] for name, each in added.items()
-        }
-        frame = self._like(self.graph, replace(merged, columns=columns))
-        frame.default_metric = f"{metric}.imbalance"
-        return frame
-
-    def __sub__(self, other: GraphFrame) -> GraphFrame:
-        """The change in each metric from `other` to this, over the union of the graphs.
-
-        Functions match by file, name and line; failing that by the ending of their path, and
-        by name alone within the file. ``found in`` says "left", "right" or "both".
-        """
-        if not isinstance(other, GraphFrame):
-            return NotImplemented
-        return self._like(
-            *difference.subtract(self.graph, self._rows(), other.graph, other._rows())
+        if metric is not None and metric_column is not None:
+            raise TypeError("give metric or metric_column, not both")
+        model = self._model(rank=rank)
+        metric = metric or metric_column or display.default_metrics(model)
+        metrics = [metric] if isinstance(metric, str) else list(metric)
+        return tree.render(
+            model, metrics, depth=depth, threshold=threshold, color=color, precision=precision
         )
 
     def plot(
@@ -244,19 +161,206 @@ class GraphFrame:
         metric: str | None = None,
         rank: int | None = None,
         depth: int = 100,
+        search: str | None = None,
     ) -> Axes:
-        """A flame graph of an inclusive metric, to `depth` levels.
+        """A flame graph of a metric, to `depth` levels.
 
-        A call graph holds no stacks, so there the widths below a function with several callers
-        are estimates.
+        A call graph holds no stacks, so they are estimated; each function keeps its own time. In
+        a difference, what grew lies right of zero and what shrank left of it. Labelled runs stand
+        side by side.
+
+        `search` marks the boxes whose labels hold that text. In a live figure, a click zooms to a
+        box, and a click beside the boxes zooms out. A saved SVG has tooltips.
         """
-        from ..plot.flame import draw_flame
+        model = self._model(rank=rank)
+        return flames.draw(
+            model, ax, metric=model.inclusive_twin(metric), depth=depth, search=search
+        )
 
-        metric = self._inclusive(metric)
-        boxes = stacks.flame(self.graph, *self._flows(metric, rank), depth, 1e-4)
-        attrs = {key: values[boxes.node] for key, values in self.graph._attrs.items()}
-        estimated = not self.graph._nested
-        return draw_flame(ax, attrs, boxes.depth, boxes.left, boxes.width, metric, estimated)
+    def hot_path(
+        self, *, start: str | Node | None = None, metric: str | None = None, threshold: float = 0.5
+    ) -> list[Node]:
+        """Follow the heaviest call for as long as it has `threshold` of its caller's value.
+
+        It begins at `start`, which is given as for :meth:`focus`, or at the heaviest root. The
+        list prints with the values. In a difference it follows what grew, unless that is below
+        `threshold` of what shrank, and prints both.
+
+        Examples
+        --------
+        >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+        >>> frame.hot_path(start="main")[0].frame["name"]
+        'main'
+        """
+        model = self._model()
+        model.check_one_run("hot_path")
+        if len(self.graph) == 0:
+            return []
+        first = None if start is None else self._find(start)
+        path, text = hotpath.hot_path(model, model.inclusive_twin(metric), first, threshold)
+        return hotpath.HotPath(nodes_of(self.graph)[path].tolist(), text)
+
+    # Other frames
+
+    def filter(self, keep: Callable[[Any], Any] | str | Any, *, squash: bool = True) -> GraphFrame:
+        """The rows that a function of one row, a pandas query or a boolean mask keeps.
+
+        With `squash`, nodes without rows leave the graph and those around them are joined. In a
+        hierarchy the inclusive metrics are then summed anew. A call graph keeps the measured
+        ones, and its stacks give the time of dropped functions to their nearest kept callers.
+
+        Examples
+        --------
+        >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+        >>> len(frame.filter("name == 'main'"))
+        1
+        """
+        filtering.refuse_hatchets_query(keep)
+        if callable(keep):
+            model = self._model()
+            model = replace(
+                model, rows=filtering.by_function(model.rows, nodes_of(self.graph), keep)
+            )
+        else:
+            mask = self.dataframe.eval(keep, level=1) if isinstance(keep, str) else keep
+            model = self._model(filtering.by_mask(self.dataframe, mask))
+        return self._like(reshape.squash(model) if squash else model)
+
+    def squash(self) -> GraphFrame:
+        """Drop the nodes that have no rows, as :meth:`filter` does by default."""
+        return self._like(reshape.squash(self._model()))
+
+    def focus(self, function: str | Node, *, callers: bool = False) -> GraphFrame:
+        """The frame of the time under a function; with `callers`, of the ways into it, inverted.
+
+        A function is a node or a name, such as ``"solve"`` or ``"sleep"``. Where several have that
+        name, add the file: ``"grid.py:solve"`` or ``"solve (grid.py:12)"``. From a call graph
+        the result has times alone, which below the direct calls are estimates.
+
+        Examples
+        --------
+        >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+        >>> [root.frame["name"] for root in frame.focus("main").graph.roots]
+        ['main']
+        """
+        select = focus.into if callers else focus.under
+        return self._like(select(self._model(), self._find(function)))
+
+    def without_imports(self) -> GraphFrame:
+        """The frame of the time that was not spent importing modules.
+
+        It has times alone, which are estimates for functions that imports call too. A frame
+        without imports stays as it is.
+        """
+        return self._like(focus.without_imports(self._model()))
+
+    def groupby(self, by: str | Sequence[str]) -> GraphFrame:
+        """A node for each value of a column, such as "file", and the calls between them.
+
+        Exclusive metrics and counts are summed. Inclusive ones overlap, and are left out. I/O is
+        always grouped by module too.
+        """
+        return self._like(reshape.grouped(self._model(), [by] if isinstance(by, str) else list(by)))
+
+    def merge(self) -> GraphFrame:
+        """One row for each node: metrics summed over ranks and runs, and peaks at their largest."""
+        return self._like(self._model().merged())
+
+    def runs(self) -> dict[Any, GraphFrame]:
+        """A frame for each labelled run, by its label.
+
+        Examples
+        --------
+        >>> path = hatchio.examples.path("work.pstats")
+        >>> runs = hatchio.read_pstats({"before": path, "after": path}).to_graphframe().runs()
+        >>> float((runs["after"] - runs["before"]).dataframe["time"].sum())
+        0.0
+        """
+        model = self._model()
+        if not model.labelled:
+            raise ValueError("this frame has no runs: read a mapping such as {'before': path, ...}")
+        return {label: GraphFrame(reshape.one_run(model, label)) for label in model.runs()}
+
+    def load_imbalance(self, *, metric: str | None = None) -> GraphFrame:
+        """For each node, how unevenly the ranks share a metric.
+
+        Adds to the merged rows ``METRIC.mean``, ``.max``, ``.imbalance`` (max over mean) and
+        ``.slowest`` (the rank with the max). A rank without a row for a node counts as zero.
+        """
+        return self._like(arithmetic.load_imbalance(self._model(), metric or self.default_metric))
+
+    # Arithmetic
+
+    def _combine(self, operator: arithmetic.Operator, other: GraphFrame) -> GraphFrame:
+        if not isinstance(other, GraphFrame):
+            raise TypeError(f"a GraphFrame combines with another, not with {type(other).__name__}")
+        return GraphFrame(arithmetic.combine(self._model(), operator, other._model()))
+
+    def sub(self, other: GraphFrame) -> GraphFrame:
+        """``self - other``: the change in each metric, over the union of the graphs.
+
+        Functions match by file, name and line; failing that by the ending of their path, and
+        by name alone within the file. ``found in`` says "left", "right" or "both".
+        """
+        return self._combine("-", other)
+
+    def add(self, other: GraphFrame) -> GraphFrame:
+        """``self + other``, with nodes matched as in :meth:`sub`."""
+        return self._combine("+", other)
+
+    def mul(self, other: GraphFrame) -> GraphFrame:
+        """``self * other``, which is NaN where one side lacks the node."""
+        return self._combine("*", other)
+
+    def div(self, other: GraphFrame) -> GraphFrame:
+        """``self / other``, which is NaN where one side lacks the node."""
+        return self._combine("/", other)
+
+    def __sub__(self, other: GraphFrame) -> GraphFrame:
+        return self.sub(other) if isinstance(other, GraphFrame) else NotImplemented
+
+    def __add__(self, other: GraphFrame) -> GraphFrame:
+        return self.add(other) if isinstance(other, GraphFrame) else NotImplemented
+
+    def __mul__(self, other: GraphFrame) -> GraphFrame:
+        return self.mul(other) if isinstance(other, GraphFrame) else NotImplemented
+
+    def __truediv__(self, other: GraphFrame) -> GraphFrame:
+        return self.div(other) if isinstance(other, GraphFrame) else NotImplemented
+
+    # hatchet's other everyday names
+
+    def copy(self) -> GraphFrame:
+        """A frame with a table of its own, on the same graph."""
+        twin = copy.copy(self)
+        twin.exc_metrics, twin.inc_metrics = list(self.exc_metrics), list(self.inc_metrics)
+        twin.metadata = dict(self.metadata)
+        twin._dataframe = None if self._dataframe is None else self._dataframe.copy()
+        return twin
+
+    def deepcopy(self) -> GraphFrame:
+        """A frame that shares no table, graph, node or metadata with this one."""
+        return GraphFrame(replace(self._model(), metadata=copy.deepcopy(self.metadata)))
+
+    def drop_index_levels(self, function: Any = np.mean) -> None:
+        """Keep one row for each node, in place, with `function` of each metric over the ranks.
+
+        A rank without a row for the node counts as zero. Other columns take their first value.
+        """
+        model = arithmetic.across_processes(self._model(), function)
+        self._arrays, self._calls, self._labelled = model.rows, model.calls, model.labelled
+        self._dataframe = None
+
+    def show_metric_columns(self) -> list[str]:
+        """The exclusive metrics, and then the inclusive ones."""
+        return self.exc_metrics + self.inc_metrics
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise bridge.missing_attribute(self, name)
+
+    # The ways out
 
     def to_hatchet(self, *, by_rank: bool = True, acyclic: bool = False) -> Any:
         """A real ``hatchet.GraphFrame``, of whichever hatchet is installed.
@@ -270,23 +374,104 @@ class GraphFrame:
             Keep each node under its heaviest caller alone, and start a new root every 200
             levels. Use it where hatchet overflows the stack or takes minutes.
         """
-        graph, rows = self.graph, self._rows() if by_rank else self._rows().merged()
-        if acyclic:
-            graph, rows = reshape.acyclic(graph, rows)
-        return bridge.to_hatchet(
-            graph, rows, self.exc_metrics, self.inc_metrics, self.default_metric, self.metadata
-        )
+        model = self._model() if by_rank else self._model().merged()
+        return bridge.to_hatchet(reshape.acyclic(model) if acyclic else model)
+
+    def to_folded(self, path: Path, *, metric: str | None = None, rank: int | None = None) -> None:
+        """Write folded stacks, for speedscope and flamegraph.pl: ``root;...;leaf N``.
+
+        N is whole nanoseconds, or in the metric's own unit, and has a sign in a difference. A
+        function is ``name (file:line)``, with ``,`` in place of ``;``.
+
+        Examples
+        --------
+        >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+        >>> frame.to_folded("work.folded")
+        """
+        model = self._model(rank=rank)
+        writers.write_folded(model, path, model.inclusive_twin(metric))
+
+    def to_dot(
+        self,
+        path: Path | None = None,
+        *,
+        metric: str | None = None,
+        rank: int | None = None,
+        threshold: float = 0.01,
+    ) -> str:
+        """The graph in Graphviz's language, which is also written to `path` if one is given.
+
+        Nodes below `threshold` of the largest value are left out. Edges carry their measured
+        time, and are dashed where they pass through filtered functions.
+        """
+        model = self._model(rank=rank)
+        text = writers.dot_text(model, model.inclusive_twin(metric), threshold)
+        if path is not None:
+            with replacing(path) as file:
+                file.write(text.encode())
+        return text
 
     def __len__(self) -> int:
         return len(self._arrays.node if self._dataframe is None else self._dataframe)
 
-    def _overview(self) -> tuple[str, Any]:
-        title = f"GraphFrame: {plural(len(self.graph), 'node')}, {plural(len(self), 'row')}"
-        return title, self.tree(depth=4, threshold=0.05, color=False)
-
     def __repr__(self) -> str:
-        return "\n".join(self._overview())
+        return "\n".join(display.overview(self._model()))
 
     def _repr_html_(self) -> str:
-        title, tree = self._overview()
-        return f"<strong>{title}</strong>{tree._repr_html_()}"
+        title, top = display.overview(self._model())
+        return f"<strong>{title}</strong>{top._repr_html_()}"
+
+    def _state(self) -> State:
+        return {
+            "graph": self.graph,
+            "exc_metrics": self.exc_metrics,
+            "inc_metrics": self.inc_metrics,
+            "default_metric": self.default_metric,
+            "metadata": self.metadata,
+            "rows": self._arrays.state(),
+            "calls": [each.state() for each in self._calls],
+            "labelled": self._labelled,
+            "dataframe": self._dataframe,
+        }
+
+    def _restore(self, state: State) -> None:
+        self.graph = state["graph"]
+        self.exc_metrics, self.inc_metrics = state["exc_metrics"], state["inc_metrics"]
+        self.default_metric, self.metadata = state["default_metric"], state["metadata"]
+        self._arrays = Rows.from_state(state["rows"])
+        self._calls = tuple(map(Calls.from_state, state["calls"]))
+        self._labelled, self._dataframe = state["labelled"], state["dataframe"]
+
+
+def model_of(frame: GraphFrame, *, rank: int | None = None) -> Model:
+    return frame._model(rank=rank)
+
+
+@overload
+def unify(frames: Mapping[Any, GraphFrame]) -> dict[Any, GraphFrame]: ...
+@overload
+def unify(frames: Iterable[GraphFrame]) -> list[GraphFrame]: ...
+def unify(frames: Any) -> Any:
+    """The same frames over one graph, with functions matched as a difference matches them.
+
+    hatchet and Thicket match functions by their exact file and line, so unify runs between which
+    lines or folders moved. A function gets the place that it has in the first frame that has it.
+    A mapping gives a dict with the same keys.
+
+    Examples
+    --------
+    >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+    >>> whole, part = hatchio.unify([frame, frame.focus("main")])
+    >>> whole.graph is part.graph
+    True
+    """
+    if isinstance(frames, Mapping):
+        return dict(zip(frames, unify(frames.values())))
+    frames = list(frames)
+    if not all(isinstance(frame, GraphFrame) for frame in frames):
+        raise TypeError("unify takes GraphFrames: call to_graphframe() on each result")
+    if not frames:
+        return []
+    models = matching.unify([frame._model() for frame in frames])
+    graph = Graph(models[0].topology)
+    return [GraphFrame(model, graph) for model in models]

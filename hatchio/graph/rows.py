@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, add_up, group, largest
-from .structure import Graph
+from ..base.storing import State
+from .metrics import INCLUSIVE, Metric, users_metric
+from .topology import Topology
 
 if TYPE_CHECKING:
     import pandas as pd
-
-INCLUSIVE = " (inc)"
 
 
 def _is_figure(name: str, column: Array) -> bool:
@@ -26,13 +27,14 @@ class Rows:
     """A row for each node and process that occurs.
 
     `levels` describes the processes: for "source", "rank" or both, an array with a value for
-    each. Without levels there is one process.
+    each. Without levels there is one process. `metrics` describes the columns that a format made.
     """
 
     node: Array
     process: Array
     columns: dict[str, Array]
     levels: dict[str, Array] = field(default_factory=dict)
+    metrics: dict[str, Metric] = field(default_factory=dict)
 
     @property
     def processes(self) -> int:
@@ -41,9 +43,25 @@ class Rows:
     def figures(self) -> list[str]:
         return [name for name, column in self.columns.items() if _is_figure(name, column)]
 
+    def metric(self, name: str) -> Metric:
+        return self.metrics.get(name) or users_metric(name)
+
+    def check_metric(self, name: str) -> None:
+        if name not in self.figures():
+            raise KeyError(f"there is no metric {name!r}; there are {self.figures()}")
+
+    def has_node(self, nodes: int) -> Array:
+        """Which of so many nodes have a row."""
+        return np.bincount(self.node, minlength=nodes) > 0
+
+    def present_levels(self) -> dict[str, Array]:
+        """The levels of the processes that have a row."""
+        present = np.bincount(self.process, minlength=self.processes) > 0
+        return {name: values[present] for name, values in self.levels.items()}
+
     def take(self, rows: Array) -> Rows:
         columns = {name: column[rows] for name, column in self.columns.items()}
-        return Rows(self.node[rows], self.process[rows], columns, self.levels)
+        return replace(self, node=self.node[rows], process=self.process[rows], columns=columns)
 
     def combined(self) -> Rows:
         """Sorted, with one row for each pair. Figures are summed, but peaks take their maximum."""
@@ -53,7 +71,7 @@ class Rows:
             return result
         for name in self.figures():
             column = self.columns[name]
-            if str(name).startswith("peak"):
+            if self.metric(name).combine == "max":
                 result.columns[name] = largest(pair, column, len(firsts))
                 continue
             total = result.columns[name] = add_up(pair, column, len(firsts))
@@ -65,12 +83,11 @@ class Rows:
         """Summed over processes."""
         if not self.levels:
             return self
-        return Rows(self.node, np.zeros(len(self.node), np.int32), self.columns).combined()
+        return replace(self, process=np.zeros(len(self.node), np.int32), levels={}).combined()
 
     def by_node(self, name: str, nodes: int, absent: float = 0.0) -> Array:
         """One figure for each node, over all processes."""
-        if name not in self.figures():
-            raise KeyError(f"there is no metric {name!r}; there are {self.figures()}")
+        self.check_metric(name)
         merged = replace(self, columns={name: self.columns[name]}).merged()
         values = np.full(nodes, absent)
         values[merged.node] = merged.columns[name]
@@ -83,32 +100,31 @@ class Rows:
             raise KeyError(f"there is no rank {rank}")
         return self.take((self.levels["rank"] == rank)[self.process])
 
-    def with_pairs(self, graph: Graph, keys: Array) -> Rows:
+    def with_pairs(self, topology: Topology, keys: Array) -> Rows:
         """With a row for each of the sorted ``node * processes + process``, which include ours."""
         node, process = np.divmod(keys, self.processes)
         at = np.searchsorted(keys, self.keys())
-        some_row = np.zeros(len(graph), np.intp)
+        some_row = np.zeros(len(topology), np.intp)
         some_row[self.node] = np.arange(len(self.node))
         columns = {}
         for name, column in self.columns.items():
             if _is_figure(name, column):
-                columns[name] = np.full(
-                    len(keys), np.nan if str(name).startswith("peak") else 0, column.dtype
-                )
+                columns[name] = np.zeros(len(keys), column.dtype)
+                if self.metric(name).combine == "max":
+                    columns[name] = np.full(len(keys), np.nan)
+            elif name in topology.attrs:
+                columns[name] = topology.attrs[name][node]
             else:
-                columns[name] = (
-                    graph._attrs[name][node] if name in graph._attrs else column[some_row[node]]
-                )
+                columns[name] = column[some_row[node]]
             columns[name][at] = column
-        return Rows(node, process, columns, self.levels)
+        return replace(self, node=node, process=process, columns=columns)
 
     def keys(self) -> Array:
         return self.node.astype(np.int64) * self.processes + self.process
 
-    def rolled_up(self, graph: Graph, exclusive: list[str]) -> Rows:
+    def rolled_up(self, topology: Topology, exclusive: list[str]) -> Rows:
         """With rows for all ancestors in a forest, and the inclusive twin of each metric."""
-        parent = np.full(len(graph), -1, np.int64)
-        parent[graph._edges.head] = graph._edges.tail
+        parent = topology.parent.astype(np.int64)
 
         def above(keys: Array) -> Array:
             node, process = np.divmod(keys, self.processes)
@@ -117,9 +133,10 @@ class Rows:
         keys = new = self.keys()
         while len(new := np.setdiff1d(above(new), np.append(keys, -1))):
             keys = np.sort(np.append(keys, new))
-        rows = self.with_pairs(graph, keys)
+        rows = self.with_pairs(topology, keys)
         parents = above(keys)
         parents = np.where(parents < 0, -1, np.searchsorted(keys, parents))
+        rows.metrics = rows.metrics | {name + INCLUSIVE: rows.metric(name) for name in exclusive}
         for name in exclusive:
             rows.columns[name + INCLUSIVE] = _core.subtree_sums(
                 parents, np.nan_to_num(rows.columns[name])
@@ -144,31 +161,44 @@ class Rows:
             index = pd.Index(nodes[self.node], dtype=object, name="node")
         return pd.DataFrame(self.columns, index=index)
 
-    @classmethod
-    def from_pandas(cls, frame: pd.DataFrame, graph: Graph, known: dict[str, Array]) -> Rows:
-        """From a GraphFrame's dataframe, which its user may have changed.
+    def edited(self, frame: pd.DataFrame, numbers_of: Callable[[list[Any]], Array]) -> Rows:
+        """The rows of a dataframe that was made from these, and that its user may have changed.
 
-        The `known` processes remain, even those without rows.
+        The processes remain, even those without rows. `numbers_of` numbers a list of nodes.
         """
         import pandas as pd
 
         index = frame.index
         if index.names[0] != "node":
             raise ValueError("the dataframe must be indexed by 'node'")
-        listed = (index.levels[0] if isinstance(index, pd.MultiIndex) else index).tolist()
-        if any(getattr(each, "_graph", None) is not graph for each in listed):
-            raise ValueError("the dataframe's index holds nodes of another graph")
-        node = np.array([each._hatchet_nid for each in listed], np.int32)
         columns = {name: frame[name].to_numpy() for name in frame.columns}
         if not isinstance(index, pd.MultiIndex):
-            return cls(node, np.zeros(len(node), np.int32), columns).combined()
+            node = numbers_of(index.tolist())
+            return Rows(node, np.zeros(len(node), np.int32), columns, {}, self.metrics).combined()
+        node = numbers_of(index.levels[0].tolist())[index.codes[0]]
         process, firsts = group(*index.codes[1:])
         levels = {
             name: values.to_numpy()[codes[firsts]]
             for name, values, codes in list(zip(index.names, index.levels, index.codes))[1:]
         }
-        places = {key: i for i, key in enumerate(zip(*(each.tolist() for each in known.values())))}
-        found = [places.get(key, -1) for key in zip(*(each.tolist() for each in levels.values()))]
-        if list(levels) == list(known) and -1 not in found:
-            process, levels = np.array(found, np.int32)[process], known
-        return cls(node[index.codes[0]], process, columns, levels).combined()
+        if list(levels) == list(self.levels):
+            known = find_processes(levels, self.levels)
+            if (known >= 0).all():
+                process, levels = known[process], self.levels
+        return Rows(node, process, columns, levels, self.metrics).combined()
+
+    def state(self) -> State:
+        return vars(self) | {"metrics": {name: asdict(each) for name, each in self.metrics.items()}}
+
+    @classmethod
+    def from_state(cls, state: State) -> Rows:
+        metrics = {name: Metric(**fields) for name, fields in state["metrics"].items()}
+        return cls(state["node"], state["process"], state["columns"], state["levels"], metrics)
+
+
+def find_processes(wanted: dict[str, Array], among: dict[str, Array]) -> Array:
+    """The place of each wanted process among the others, or -1. `among` names the levels."""
+    keys = zip(*(values.tolist() for values in among.values()))
+    places = {key: place for place, key in enumerate(keys)}
+    keys = zip(*(wanted[name].tolist() for name in among))
+    return np.array([places.get(key, -1) for key in keys], np.int32)

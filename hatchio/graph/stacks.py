@@ -1,4 +1,8 @@
-"""Call stacks estimated from a graph: the boxes of a flame graph, and the hot path."""
+"""The stacks of a GraphFrame: exact for a hierarchy, and estimated for a call graph.
+
+The flame graph, the hot path, ``focus``, folded stacks and the edges that a filter bridges are
+all read from these.
+"""
 
 from __future__ import annotations
 
@@ -6,111 +10,228 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array, add_up, spans
-from .structure import Graph, tree_depths
+from .. import _core
+from ..base.arrays import Array, add_up, sort_order, unsort
+from .calls import Arcs, Calls, Functions
+from .estimate import contradiction, estimate, own_times
+from .metrics import INCLUSIVE
+from .model import TIME, Model
+from .topology import follow, merge_paths, starts_of
+
+_NOISE = 1e-3  # the share of the total by which two estimates of one stack may differ
 
 
-class Boxes(NamedTuple):
+class Stacks(NamedTuple):
+    """A forest, parents first. Each stack ends in a `node`, and has the value spent just there."""
+
+    parent: Array
     node: Array
-    depth: Array
-    left: Array
-    width: Array
+    own: Array
+
+    def inclusive(self) -> Array:
+        return _core.subtree_sums(self.parent, self.own)
+
+    def take(self, kept: Array) -> Stacks:
+        """The stacks that a mask keeps. One whose parent goes becomes a root."""
+        place = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1)
+        return Stacks(follow(place, self.parent[kept]), self.node[kept], self.own[kept])
+
+    def merged(self) -> tuple[Stacks, Array]:
+        """Without twins, and the new number of each stack."""
+        path, firsts, parents = merge_paths(self.parent, self.node)
+        return Stacks(parents, self.node[firsts], add_up(path, self.own, len(firsts))), path
 
 
-def edge_values(graph: Graph, values: Array, timed: bool) -> Array:
-    """Share each node's value among its callers, in proportion to the edges' weights."""
-    edges = graph._edges
-    if timed and edges.weight is not None:
-        return np.clip(edges.weight, 0, values[edges.head])
-    weight = np.ones(len(edges.head)) if edges.weight is None else np.maximum(edges.weight, 1e-100)
-    weight = np.where(edges.tail == edges.head, 0.0, weight)
-    weight[values[edges.tail] == 0] *= (
-        1e-12  # an unmeasured caller counts only if it is the only one
+def join(pieces: list[Stacks]) -> Stacks:
+    if len(pieces) == 1:
+        return pieces[0]
+    parents, before = [np.empty(0, np.int32)], 0
+    for piece in pieces:
+        parents.append(np.where(piece.parent < 0, -1, piece.parent + before))
+        before += len(piece.parent)
+    nodes = np.concatenate([np.empty(0, np.int32), *(piece.node for piece in pieces)])
+    own = np.concatenate([np.empty(0), *(piece.own for piece in pieces)])
+    return Stacks(np.concatenate(parents), nodes, own)
+
+
+def preorder(stacks: Stacks) -> Stacks:
+    """In the order of a depth-first walk."""
+    children = sort_order(stacks.parent)
+    starts = starts_of(stacks.parent + 1, len(children) + 1)
+    roots, children = np.split(children, starts[1:2])
+    order = _core.walk(starts[1:] - len(roots), children, roots, None)[0]
+    place = unsort(order, np.arange(len(order), dtype=np.int32))
+    return Stacks(follow(place, stacks.parent[order]), stacks.node[order], stacks.own[order])
+
+
+def nearest_marked(parent: Array, marked: Array) -> Array:
+    """For each node of a forest, itself if it is marked, or else its nearest marked ancestor."""
+    nearest = np.where(marked, np.arange(len(parent), dtype=np.int32), parent)
+    is_settled = np.append(marked, True)
+    while len(open_ones := np.flatnonzero(~is_settled[nearest])):
+        nearest[open_ones] = nearest[nearest[open_ones]]
+    return nearest
+
+
+def _charge_upwards(stacks: Stacks, kept: Array) -> tuple[Stacks, Array]:
+    """Leave out stacks, whose values go to their nearest kept ancestors; and where each went."""
+    nearest = nearest_marked(stacks.parent, kept)
+    own = add_up(nearest, stacks.own, len(kept))
+    place = np.cumsum(kept, dtype=np.int32) - 1
+    return Stacks(follow(nearest, stacks.parent), stacks.node, own).take(kept), follow(
+        place, nearest
     )
-    total = add_up(edges.head, weight, len(graph))[edges.head]
-    return values[edges.head] * np.divide(weight, total, out=np.zeros(len(weight)), where=total > 0)
 
 
-def _outermost_part(graph: Graph, inclusive: Array, carried: Array) -> Array:
-    """How much of each edge belongs to the outermost call of a root that is called again.
+def visible(stacks: Stacks) -> tuple[Stacks, Array]:
+    """Without the stacks that end in -1 or repeat their parent; and where each went, or -1."""
+    went = np.arange(len(stacks.node))
+    if (stacks.node < 0).any():
+        stacks, went = _charge_upwards(stacks, stacks.node >= 0)
+    if (repeats := stacks.node == follow(stacks.node, stacks.parent)).any():
+        stacks, then = _charge_upwards(stacks, ~repeats)
+        went = follow(then, went)
+    return stacks, went
 
-    Such a root's edges add up to more than its value: `exec` runs the script, and within that
-    each imported module. The heaviest are taken to be the outermost.
+
+def _calls_from_edges(model: Model) -> Calls:
+    """For a graph that has only the weights of its edges, as old pickles do."""
+    topology, count = model.topology, len(model.topology)
+    own, inclusive = (
+        np.abs(model.by_node(name)) if name in model.rows.figures() else np.full(count, np.nan)
+        for name in (TIME, TIME + INCLUSIVE)
+    )
+    entered = np.zeros(count, bool)
+    entered[topology.roots] = True
+    functions = Functions(
+        function=np.arange(count),
+        process=np.zeros(count, np.int32),
+        own=own,
+        inclusive=inclusive,
+        entered=entered,
+        recursive=np.ones(count, bool),
+        imports=is_import(topology.attrs),
+    )
+    edges, unknown = topology.edges, np.full(len(topology.edges.head), -1)
+    arcs = Arcs(
+        caller=edges.tail,
+        callee=edges.head,
+        own=np.full(len(unknown), np.nan),
+        inclusive=np.nan_to_num(inclusive)[edges.head] if edges.weight is None else edges.weight,
+        calls=unknown,
+        primitive_calls=unknown,
+    )
+    return Calls(functions, arcs, np.arange(count), {}, edges.timed)
+
+
+def is_import(attrs: dict[str, Array]) -> Array:
+    """The function through which Python 3 loads each module."""
+    found = np.zeros(len(attrs["name"]), bool)
+    for node in np.flatnonzero(attrs["name"] == "_find_and_load") if "file" in attrs else ():
+        found[node] = "importlib" in attrs["file"][node]
+    return found
+
+
+def measured_calls(model: Model) -> list[Calls]:
+    """What a call graph rests on, for the processes that have rows."""
+    return list(model.present_calls()) or [_calls_from_edges(model)]
+
+
+def doubt(model: Model) -> str | None:
+    """A sentence on why the edges cannot be trusted, if a profile contradicts itself."""
+    return next(filter(None, map(contradiction, model.present_calls())), None)
+
+
+def _from_above(model: Model, values: Array) -> Stacks:
+    """Each node once, under its heaviest caller, for values that are inclusive already.
+
+    Children that would outgrow their parent are narrowed to fit.
     """
-    is_root = np.zeros(len(graph), bool)
-    is_root[graph._roots] = True
-    tail = graph._edges.tail
-    edges = np.flatnonzero(is_root[tail])
-    edges = edges[np.lexsort((-carried[edges], tail[edges]))]
-    before = np.cumsum(carried[edges]) - carried[edges]
-    before -= before[np.searchsorted(tail[edges], tail[edges])]
-    outermost = np.zeros(len(carried))
-    outermost[edges] = np.clip(inclusive[tail[edges]] - before, 0, carried[edges])
-    return outermost
+    order, parent = model.topology.spanning(model.topology.edges.weight)
+    parent = follow(unsort(order, np.arange(len(order), dtype=np.int32)), parent[order])
+    sizes = np.abs(values[order])
+    below = add_up(parent, sizes, len(sizes))
+    fit = np.divide(sizes, below, out=np.ones(len(sizes)), where=(below > sizes) & (sizes > 0))
+    scale = np.exp(_core.path_sums(parent, np.append(np.log(fit), 0.0)[parent]))
+    return Stacks(parent, order, np.sign(values[order]) * np.maximum(sizes - below, 0) * scale)
 
 
-def flame(graph: Graph, inclusive: Array, carried: Array, depth: int, finest: float) -> Boxes:
-    """Lay out the stacks level by level. `carried` is the value of each edge.
+def _own_metric(model: Model, metric: str) -> str | None:
+    """The column that adds up along the stacks to `metric`, if there is one."""
+    own = metric.removesuffix(INCLUSIVE) if metric in model.inclusive else metric
+    kind = model.rows.metric(own)
+    if own not in model.rows.figures() or kind.combine != "sum" or kind.unit == "ratio":
+        return None
+    if own in model.exclusive or kind.unit == "count":
+        return own
+    # Of another column, only its values can tell: no inclusive one exceeds that of the roots.
+    values = np.abs(np.nan_to_num(model.by_node(own)))
+    return own if values.max(initial=0) > values[model.topology.roots].sum() else None
 
-    A box gets the share of its parent's width that its edge has of the parent's whole value.
-    Recursion is not unrolled, and boxes below `finest` of the whole are left out.
+
+def _function_values(model: Model, profiles: list[Calls], metric: str) -> list[Array]:
+    """Each measured function's part of its node's value. One without a row keeps its time."""
+    count, values = len(model.topology), np.nan_to_num(model.by_node(metric))
+    times = [own_times(calls) for calls in profiles]
+    node, weight = np.concatenate([calls.row_nodes for calls in profiles]), np.concatenate(times)
+    measured = np.zeros(len(node))
+    if metric == TIME:
+        measured = np.concatenate([calls.sign * own for calls, own in zip(profiles, times)])
+    if metric != TIME or any(np.nan_to_num(calls.functions.own).any() for calls in profiles):
+        rest = (values - add_up(node, measured, count)) * model.rows.has_node(count)
+        weight = weight + (weight.sum() or 1) * 1e-15
+        each = rest / np.maximum(add_up(node, weight, count), np.finfo(float).tiny)
+        measured = measured + weight * np.append(each, 0.0)[node]
+    return np.split(measured, np.cumsum([len(own) for own in times])[:-1])
+
+
+def _cancel_noise(stacks: Stacks, unsure: Array) -> Stacks:
+    """In a difference, let a node's unsure gains and losses offset each other.
+
+    Two estimates place some time differently, although nothing changed. Each node keeps its sum.
     """
-    tail, head = graph._edges.tail, graph._edges.head
-    carried = np.where(tail != head, carried, 0.0)
-    inclusive = np.where(inclusive > 0, inclusive, add_up(tail, carried, len(graph)))
-    outermost = carried if graph._nested else _outermost_part(graph, inclusive, carried)
-    top = tree_depths(graph._spanning[1])[1]
-    # A root that another root's tree calls too is drawn there for that part.
-    elsewhere = add_up(head, np.where(top[tail] != top[head], carried, 0.0), len(graph))
-    inner = carried - outermost
-    has_inner = add_up(tail, inner, len(graph)) > finest * inclusive
-    node = graph._roots
-    width = np.maximum(inclusive - elsewhere, 0)[node]
-    smallest = width.sum() * finest
-    parent, left = np.zeros(len(node), np.intp), np.zeros(1)
-    root = np.full(len(node), -1)
-    levels: list[tuple[Array, Array, Array, Array]] = []
-    while len(levels) < depth:
-        order = np.lexsort((-width, parent))
-        order = order[width[order] > smallest]
-        if len(order) == 0:
-            break
-        node, width, parent = node[order], width[order], parent[order]
-        root = root[parent] if levels else node
-        before = np.cumsum(width) - width
-        left = left[parent] + before - before[np.searchsorted(parent, parent)]
-        levels.append((node, parent, left, width))
-
-        counts = graph._starts[node + 1] - graph._starts[node]
-        edge, parent = spans(graph._starts[node], counts), np.repeat(np.arange(len(node)), counts)
-        again = node == root
-        value = np.where(
-            again[parent], (inner if len(levels) > 1 else outermost)[edge], carried[edge]
-        )
-        value[(head[edge] == root[parent]) & ~has_inner[head[edge]]] = 0
-        ancestor = parent
-        for nodes, parents, _, _ in [] if graph._nested else reversed(levels[1:]):
-            value[nodes[ancestor] == head[edge]] = 0
-            ancestor = parents[ancestor]
-        whole = np.maximum(inclusive[node], add_up(parent, value, len(node)))
-        node, width = head[edge], width[parent] * value / np.where(whole > 0, whole, 1)[parent]
-    if not levels:
-        return Boxes(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0))
-    nodes, _, lefts, widths = map(np.concatenate, zip(*levels))
-    depths = np.repeat(np.arange(len(levels)), [len(level[0]) for level in levels])
-    return Boxes(nodes, depths, lefts, widths)
+    node, count = np.where(unsure, stacks.node, -1), int(stacks.node.max(initial=-1)) + 1
+    gains = add_up(node, np.maximum(stacks.own, 0), count)[stacks.node]
+    losses = add_up(node, np.maximum(-stacks.own, 0), count)[stacks.node]
+    side = np.where(stacks.own > 0, gains, losses)
+    left = 1 - np.minimum(gains, losses) / np.where(side > 0, side, 1)
+    return stacks._replace(own=np.where(unsure, stacks.own * left, stacks.own))
 
 
-def hot_path(
-    graph: Graph, values: Array, carried: Array, start: int, threshold: float
-) -> list[int]:
-    heads, starts, carries = graph._edges.head.tolist(), graph._starts.tolist(), carried.tolist()
-    path = {start: None}
-    node, value = start, values[start]
-    while True:
-        onward = [e for e in range(starts[node], starts[node + 1]) if heads[e] not in path]
-        best = max(onward, key=carries.__getitem__, default=None)
-        if best is None or carries[best] <= 0 or carries[best] < threshold * value:
-            return list(path)
-        node = heads[best]
-        path[node], value = None, values[node]
+def _estimated(model: Model, metric: str) -> Stacks:
+    profiles = [calls.summed() for calls in measured_calls(model)]
+    pieces, tangled = [], []
+    for calls, values in zip(profiles, _function_values(model, profiles, metric)):
+        found = estimate(calls)
+        own = found.share * values[found.function]
+        pieces.append(Stacks(found.parent, calls.row_nodes[found.function], own))
+        tangled.append((found.tangled[found.function] & (found.parent >= 0)) | calls.derived)
+    nodes = profiles[0].row_nodes
+    if len(profiles) == 1 and (nodes >= 0).all() and np.bincount(nodes).max(initial=0) <= 1:
+        return pieces[0]
+    whole = join(pieces)
+    stacks, went = visible(whole)
+    stacks, path = stacks.merged()
+    if all(calls.sign > 0 for calls in profiles):
+        return stacks
+    is_tangled = _core.path_sums(whole.parent, np.concatenate(tangled).astype(float)) > 0
+    unsure = add_up(follow(path, went), is_tangled, len(stacks.own)) > 0
+    return _cancel_noise(stacks, unsure | (abs(stacks.own) < _NOISE * abs(whole.own).sum()))
+
+
+def stacks_of(model: Model, metric: str) -> Stacks:
+    """The stacks of a metric, over all processes. Time in filtered functions is their callers'."""
+    model.rows.check_metric(metric)
+    own = _own_metric(model, metric)
+    if own is None:
+        return _from_above(model, np.nan_to_num(model.by_node(metric), posinf=0, neginf=0))
+    if model.topology.nested:
+        values = np.nan_to_num(model.by_node(own))
+        return Stacks(model.topology.parent, np.arange(len(values)), values)
+    return _estimated(model, own)
+
+
+def sides(stacks: Stacks) -> tuple[Stacks, Stacks]:
+    """The gains, and the losses as positive values."""
+    own = stacks.own
+    return stacks._replace(own=np.maximum(own, 0)), stacks._replace(own=np.maximum(-own, 0))

@@ -2,56 +2,208 @@
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import MouseButton
+from matplotlib.collections import PolyCollection
+from matplotlib.widgets import TextBox
 
-from ..base.arrays import Array
-from ..base.text import format_figure, printable
+from ..base.arrays import Array, corners
+from ..base.text import printable
 from . import style
 from .boxes import Boxes, Pointer
 from .captions import Captions
 
 _SHADES = (0.3, 0.55)
+_HALF_HEIGHT = 0.46
+_MARK = "#e6007e"
+_NARROWEST_TIP = 0.5  # in points
 
 
-def _describe(attrs: dict[str, Array], width: Array, metric: str, row: int) -> str:
-    place = f" ({attrs['file'][row]}:{attrs['line'][row]})" if "line" in attrs else ""
-    return printable(f"{attrs['name'][row]}{place}: {format_figure(metric, width[row])}")
+@dataclass
+class Flame:
+    """Box i is described by entry ``code[i]`` of the lists.
+
+    Functions of one family share a hue. The entries past the last family are no functions, and
+    are grey. In a `signed` flame, a box with a negative `value` is a loss.
+    """
+
+    depth: Array
+    left: Array
+    value: Array
+    code: Array
+    captions: list[str]
+    labels: list[str]
+    families: list[str]
+    metric: str
+    unit: str | None
+    show: Callable[..., str]
+    signed: bool
+    estimated: bool
+    caution: str | None
+
+    @property
+    def right(self) -> Array:
+        return self.left + np.abs(self.value)
+
+    def describe(self, row: int) -> str:
+        value = self.show(self.value[row], signed=self.signed)
+        return printable(f"{self.labels[self.code[row]]}: {value}")
 
 
-def draw_flame(
-    ax: Axes | None,
-    attrs: dict[str, Array],
-    depth: Array,
-    left: Array,
-    width: Array,
-    metric: str,
-    estimated: bool,
-) -> Axes:
-    """Roots are at the top. Functions of one file share a hue."""
-    levels = int(depth.max(initial=0)) + 1
+def _colors(ax: Axes, flame: Flame) -> tuple[Array, list[Any]]:
+    """Each box's kind, and the colours. Neighbours alternate in shade, having no outlines."""
+    hues = [style.VERMILION, style.BLUE] if flame.signed else list(style.COLORS[:6])
+    hue = np.full(len(flame.labels), len(hues))
+    family = np.unique(np.array(flame.families, object), return_inverse=True)[1]
+    hue[: len(family)] = family % len(hues)
+    hue = hue[flame.code]
+    if flame.signed:
+        hue = np.where(hue < len(hues), flame.value < 0, hue)
+    shade = np.empty(len(hue), int)
+    shade[np.lexsort((flame.left, flame.depth))] = np.arange(len(hue)) % 2
+    colors = [style.paler(each, ax, share) for each in [*hues, style.GREY] for share in _SHADES]
+    return 2 * hue + shade, colors
+
+
+class _Tooltips(Artist):
+    """In an SVG, an invisible rectangle with a title over each box."""
+
+    zorder = 4
+
+    def __init__(self, boxes: Boxes, flame: Flame) -> None:
+        super().__init__()
+        self._boxes, self._flame = boxes, flame
+        self.set_in_layout(False)
+
+    def draw(self, renderer: Any) -> None:
+        writer = getattr(renderer, "writer", None)
+        if writer is None or self.axes is None or not self._boxes.get_visible():
+            return
+        rows, low, high = self._boxes.on_display()[:3]
+        view = self.axes.bbox
+        low, high = np.maximum(low, view.min), np.minimum(high, view.max)
+        size, page = high - low, renderer.get_canvas_width_height()[1]
+        writer.start("g", opacity="0")
+        for i in np.flatnonzero(size.min(axis=1) >= _NARROWEST_TIP).tolist():
+            place = {
+                "x": low[i, 0],
+                "y": page - high[i, 1],
+                "width": size[i, 0],
+                "height": size[i, 1],
+            }
+            writer.start("rect", {key: f"{value:.2f}" for key, value in place.items()})
+            writer.element("title", self._flame.describe(rows[i]))
+            writer.end("rect")
+        writer.end("g")
+
+
+class _Explorer(PolyCollection):
+    """Marks the boxes that a search finds, and zooms to the one that is clicked."""
+
+    def __init__(self, ax: Axes, boxes: Boxes, flame: Flame) -> None:
+        super().__init__([], facecolors=_MARK, linewidths=0, zorder=2)
+        self._ax, self._boxes, self._flame = ax, boxes, flame
+        self._whole = ax.get_xlim(), ax.get_ylim()
+        self._field: TextBox | None = None
+        self._found = ax.annotate(
+            "", (1, 1), xytext=(0, 5), xycoords=ax.transAxes, textcoords="offset points"
+        )
+        self._found.set(horizontalalignment="right", color=_MARK, fontsize="small")
+        self.set_in_layout(False)
+        ax.add_collection(self, autolim=False)
+        ax.figure.canvas.mpl_connect("button_press_event", self._click)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_field": None}  # type: ignore[operator]
+
+    def add_search_field(self) -> None:
+        height = self._ax.figure.bbox.height / self._ax.figure.dpi
+        place = (0.45, 1 - 0.42 / height, 0.2, 0.28 / height)
+        self._field = TextBox(self._ax.figure.add_axes(place), "search ")
+        self._field.on_submit(self.search)
+        self._ax.figure.sca(self._ax)
+
+    def search(self, text: str) -> None:
+        flame = self._flame
+        matches = np.array([bool(text) and text in label for label in flame.labels])
+        rows = np.flatnonzero(matches[flame.code])
+        rows = rows[np.argsort(flame.left[rows], kind="stable")]
+        left, right, depth = flame.left[rows], flame.right[rows], flame.depth[rows]
+        self.set_verts(corners(left, right, depth - _HALF_HEIGHT, depth + _HALF_HEIGHT))
+        # A box under another that was found counts only once.
+        reached = np.maximum.accumulate(np.append(-np.inf, right))[:-1]
+        covered = np.maximum(right - np.maximum(left, reached), 0)
+        total = flame.show(float(covered @ np.sign(flame.value[rows])), signed=flame.signed)
+        self._found.set_text(
+            text and style.plain(f"{text}: {total if len(rows) else 'no box'}", 40)
+        )
+
+    def _click(self, event: Any) -> None:
+        ax, flame = self._ax, self._flame
+        if event.inaxes is not ax or event.button != MouseButton.LEFT or ax.get_navigate_mode():
+            return
+        row = self._boxes.near(event.x, event.y)
+        limits, depths = self._whole
+        if row is not None:
+            limits = flame.left[row], flame.right[row]
+            middle = (flame.left + flame.right) / 2
+            inside = (middle >= limits[0]) & (middle <= limits[1])
+            depths = flame.depth[inside].max() + 0.5, max(flame.depth[row] - 2, 0) - 0.5
+        ax.set(xlim=limits, ylim=depths)
+        ax.figure.canvas.draw_idle()
+
+
+def _label_axis(ax: Axes, flame: Flame) -> None:
+    label = style.plain(flame.metric)
+    if flame.signed:
+        label = f"change in {label}"
+    if flame.unit in ("s", "MiB"):
+        label += f" ({flame.unit})"
+    if flame.estimated:
+        label += ", estimated for each call path"
+    if flame.caution:
+        label += f"; {flame.caution}"
+    if flame.unit == "bytes":
+        style.label_bytes(ax.xaxis, label)
+    else:
+        ax.set_xlabel(label)
+
+
+def _is_live(ax: Axes) -> bool:
+    canvas = ax.figure.canvas
+    return canvas.required_interactive_framework is not None or hasattr(canvas, "send_event")
+
+
+def draw_flame(ax: Axes | None, flame: Flame, search: str | None) -> Axes:
+    """Roots are at the top."""
+    levels, is_ours = int(flame.depth.max(initial=0)) + 1, ax is None
     ax = style.axes_or_new(ax, min(max(1.6 + 0.22 * levels, 3), 12))
-    _, family = np.unique(attrs.get("file", attrs["name"]).astype(str), return_inverse=True)
-    hues = style.COLORS[:6]
-    # Neighbours alternate in shade, as boxes have no outlines.
-    kind = family % len(hues) * 2 + np.arange(len(depth)) % 2
-    colors = [style.paler(hue, ax, shade) for hue in hues for shade in _SHADES]
-    boxes = Boxes(
-        left, left + width, depth, kind, colors, bands=[(-0.46, 0.46)] * len(colors)
-    ).add_to(ax)
-    ax.add_artist(Captions(boxes, attrs["name"].tolist(), np.arange(len(depth))))
-    Pointer(ax, boxes, functools.partial(_describe, attrs, width, metric))
+    kind, colors = _colors(ax, flame)
+    bands = [(-_HALF_HEIGHT, _HALF_HEIGHT)] * len(colors)
+    boxes = Boxes(flame.left, flame.right, flame.depth, kind, colors, bands=bands).add_to(ax)
+    ax.add_artist(Captions(boxes, flame.captions, flame.code))
+    ax.add_artist(_Tooltips(boxes, flame))
+    Pointer(ax, boxes, flame.describe)
     style.label_lanes(ax, "depth", None)
     ax.set_ylim(levels - 0.5, -0.5)
     ax.margins(x=0)
-    label = style.plain(metric.removesuffix(" (inc)"))
-    if "bytes" in metric:
-        style.label_bytes(ax.xaxis, label)
-    else:
-        unit = " (s)" if "time" in metric else " (MiB)" if metric.startswith("growth") else ""
-        ax.set_xlabel(label + unit + (", estimated for each call path" if estimated else ""))
-    if len(depth) == 0:
-        style.say_empty(ax, f"no {label} was recorded")
+    _label_axis(ax, flame)
+    if flame.signed:
+        ax.axvline(0, color=style.GREY, linewidth=1)
+        style.legend(ax, [("shrank", colors[2]), ("grew", colors[0])])
+    if len(flame.depth) == 0:
+        nothing = "changed" if flame.signed else "was recorded"
+        style.say_empty(ax, f"no {style.plain(flame.metric)} {nothing}")
+        return ax
+    explorer = _Explorer(ax, boxes, flame)
+    if search:
+        explorer.search(search)
+    if is_ours and _is_live(ax):
+        explorer.add_search_field()
     return ax

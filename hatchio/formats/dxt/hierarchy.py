@@ -7,10 +7,8 @@ import posixpath
 import numpy as np
 
 from ...base.arrays import add_up, group
-from ...graph.build import hierarchy
+from ...graph.build import BYTES, COUNT, SECONDS, of_hierarchy, sorted_codes, texts
 from ...graph.frame import GraphFrame
-from ...graph.rows import Rows
-from ...graph.structure import sorted_codes, texts
 from .model import Requests
 
 
@@ -35,15 +33,18 @@ def graphframe(requests: Requests) -> GraphFrame:
         path = paths[file[firsts]] if kind in ("file", "op") else texts("", len(firsts))
         attrs.append((labels[firsts], texts(kind, len(firsts)), path, levels["module"][1][firsts]))
         node, count = member + count, count + len(firsts)
-    metrics = {
-        name: add_up(pair, values, len(rows))
-        for name, values in (
-            ("time", requests.seconds),
-            ("bytes", requests["length"]),
-            ("requests", None),
-        )
-    }
     frames = dict(zip(("name", "type", "file", "module"), map(np.concatenate, zip(*attrs))))
-    leaves = Rows(node, requests.process[rows], metrics, requests.levels)
-    metadata = {"origin": requests.origin, "job": requests.job.id}
-    return hierarchy(frames, np.concatenate(parents), leaves, list(metrics), metadata)
+    return of_hierarchy(
+        frames,
+        np.concatenate(parents),
+        node=node,
+        process=requests.process[rows],
+        levels=requests.levels,
+        exclusive={
+            "time": (add_up(pair, requests.seconds, len(rows)), SECONDS),
+            "bytes": (add_up(pair, requests["length"], len(rows)), BYTES),
+            "requests": (add_up(pair, None, len(rows)), COUNT),
+        },
+        metadata={"origin": requests.origin, "job": requests.job.id},
+        labelled=requests.is_labelled,
+    )

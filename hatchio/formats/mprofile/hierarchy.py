@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...base.errors import warn
-from ...graph.build import of_calls
+from ...graph.build import MIB, PEAK_MIB, SECONDS, of_nested_calls
 from ...graph.frame import GraphFrame
 from .model import NO_CALLS, Samples
 
@@ -13,20 +13,18 @@ def graphframe(samples: Samples) -> GraphFrame:
     table, order, parent = samples.nested
     calls = {name: column[order] for name, column in table.columns.items()}
     process, levels = table.processes()
-    inclusive = {
-        "time": calls["end"] - calls["start"],
-        "growth": calls["mem_end"] - calls["mem_start"],
-    }
-    names = table.labels["name"].array
-    return of_calls(
+    return of_nested_calls(
         parent,
         calls["name"],
-        names,
-        "function",
-        process[order],
-        levels,
-        inclusive,
-        {},
-        {"peak": calls["peak"]},
-        {},
+        names=table.labels["name"].array,
+        kind="function",
+        process=process[order],
+        levels=levels,
+        inclusive={
+            "time": (calls["end"] - calls["start"], SECONDS),
+            "growth": (calls["mem_end"] - calls["mem_start"], MIB),
+        },
+        others={"peak": (calls["peak"], PEAK_MIB)},
+        metadata={},
+        labelled=samples.is_labelled,
     )

@@ -4,33 +4,49 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...base.arrays import add_up
+from ...base.arrays import Array
+from ...graph import build
 from ...graph.frame import GraphFrame
-from ...graph.rows import Rows
-from ...graph.structure import Edges, Graph, texts
-from .model import COUNTS, TIMES, Functions
+from .model import COUNTS, Functions
+
+
+def _with_nan(counts: Array) -> Array:
+    return np.where(counts < 0, np.nan, counts) if (counts < 0).any() else counts
 
 
 def graphframe(functions: Functions) -> GraphFrame:
-    columns, calls = functions.table.columns, functions.edges.columns
+    columns, edges = functions.table.columns, functions.edges.columns
     function, firsts = functions.distinct()
-    labels = {name: functions.categories[name][columns[name]] for name in ("name", "file")} | {
-        "line": columns["line"]
-    }
-    attrs = {name: values[firsts] for name, values in labels.items()} | {
-        "type": texts("function", len(firsts))
-    }
-    edges = Edges(function[calls["caller"]], function[calls["callee"]], *functions.weights())
-    merit = add_up(function, columns["time (inc)"], len(firsts))
-    graph, number = Graph._build(
-        attrs, edges, function[functions.roots()], merit=merit, in_frame_order=True
-    )
-    figures = {name: columns[name] for name in (*TIMES, *COUNTS)}
-    for name in COUNTS:
-        if (figures[name] < 0).any():
-            figures[name] = np.where(figures[name] < 0, np.nan, figures[name])
+    attrs = {name: functions.categories[name][columns[name][firsts]] for name in ("name", "file")}
+    attrs["line"] = columns["line"][firsts]
     process, levels = functions.table.processes()
-    rows = Rows(number[function], process, labels | figures, levels)
-    return GraphFrame(
-        graph, rows.combined(), ["time"], ["time (inc)"], {"profiler": functions.writers[0]}
+    entered = np.zeros(len(function), bool)
+    entered[functions.roots()] = True
+    measured = build.Functions(
+        function=function,
+        process=process,
+        own=columns["time"],
+        inclusive=columns["time (inc)"],
+        entered=entered,
+        recursive=(columns["calls"] != columns["primitive_calls"]) | (columns["calls"] < 0),
+        imports=build.is_import(attrs)[function],
+    )
+    inclusive, timed = functions.weights()
+    arcs = build.Arcs(
+        caller=edges["caller"],
+        callee=edges["callee"],
+        own=edges["time"],
+        inclusive=inclusive,
+        calls=edges["calls"],
+        primitive_calls=edges["primitive_calls"],
+    )
+    return build.of_call_graph(
+        attrs,
+        measured,
+        arcs,
+        timed=timed,
+        levels=levels,
+        others={name: (_with_nan(columns[name]), build.COUNT) for name in COUNTS},
+        metadata={"profiler": functions.writers[0]},
+        labelled=functions.is_labelled,
     )

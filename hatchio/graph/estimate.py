@@ -1,0 +1,196 @@
+"""The stacks of a profile, estimated from the calls between pairs of functions.
+
+``csrc/graph/stacks.h`` has the method. This module settles what the profile leaves open or
+contradicts: the time that came from outside it, and that of arcs without figures.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from ..base.arrays import Array, add_up, largest, order_within, sort_order
+from ..base.text import plural, seconds
+from .calls import Calls
+from .topology import cover, starts_of
+
+STEPS = 100_000  # of the walks, in a profile of any size
+_STEPS_PER_ARC = 2
+_TRACE = 1e-15  # the share of the total that gives a function without time a stack
+_TOLERANCE = 0.02  # a smaller share of the total is no contradiction worth a word
+
+
+class Estimate(NamedTuple):
+    """A forest of stacks, parents first. Each has a `share` of its function's own time.
+
+    `tangled` marks the functions that call themselves through others. Stacks that pass them are
+    the least sure.
+    """
+
+    parent: Array
+    function: Array
+    share: Array
+    tangled: Array
+
+
+def _known(values: Array) -> Array:
+    return np.where((values > 0) & (values < 1e100), values, 0.0)
+
+
+def _share_out(amounts: Array, member: Array, *weights: Array) -> Array:
+    """Share each group's amount among its members, by the first weights that are not all 0."""
+    shares = np.zeros(len(member))
+    for weight in weights:
+        sums = add_up(member, weight, len(amounts))
+        shares += weight / np.where(sums > 0, sums, 1)[member] * amounts[member]
+        amounts = np.where(sums > 0, 0.0, amounts)
+        if not amounts.any():
+            break
+    return shares
+
+
+def own_times(calls: Calls) -> Array:
+    """As measured. If none was, they are what the inclusive times leave."""
+    own = _known(calls.functions.own)
+    if own.any():
+        return own
+    below = add_up(calls.arcs.caller, _known(calls.arcs.inclusive), len(own))
+    return np.maximum(_known(calls.functions.inclusive) - below, 0)
+
+
+def is_blank(calls: Calls) -> Array:
+    """The arcs of zeros that cProfile writes for threads, from Python 3.12 on."""
+    arcs = calls.arcs
+    return (arcs.calls == 0) & (arcs.inclusive == 0) & (arcs.caller != arcs.callee)
+
+
+def _unaccounted(calls: Calls) -> Array:
+    """The part of each function's inclusive time that no arc into it has."""
+    arcs, inclusive = calls.arcs, _known(calls.functions.inclusive)
+    callee = np.where(arcs.caller == arcs.callee, -1, arcs.callee)
+    return np.maximum(inclusive - add_up(callee, _known(arcs.inclusive), len(inclusive)), 0)
+
+
+def arc_times(calls: Calls) -> Array:
+    """Each arc's inclusive time. Blank ones share what no other accounts for."""
+    times, blank = _known(calls.arcs.inclusive), np.flatnonzero(is_blank(calls))
+    if len(blank):
+        of_caller = _known(calls.functions.inclusive)[calls.arcs.caller[blank]]
+        callee = calls.arcs.callee[blank]
+        times[blank] = _share_out(_unaccounted(calls), callee, of_caller, np.ones(len(blank)))
+    return times
+
+
+def contradiction(calls: Calls) -> str | None:
+    """A sentence on how the arcs contradict the functions' totals, if they do."""
+    total = _known(calls.functions.own).sum()
+    if total == 0:
+        return None
+    blank = is_blank(calls)
+    longest = _known(calls.functions.inclusive).max()
+    if _unaccounted(calls)[calls.arcs.callee[blank]].sum() > _TOLERANCE * total:
+        cause = f"there are no figures on {plural(int(blank.sum()), 'edge')}"
+    elif longest > (1 + _TOLERANCE) * total:
+        cause = f"one function has {seconds(longest)} inclusive, of {seconds(total)} in all"
+    else:
+        return None
+    return (
+        f"the profile's edges are unreliable: {cause}. Threads do that to cProfile from Python "
+        "3.12 on. Own times are kept as written, but inclusive times and stacks are in doubt"
+    )
+
+
+def _from_outside(calls: Calls, roots: Array, inclusive: Array, total: float) -> Array:
+    """The time for which each root ran without a caller."""
+    is_guessed = np.zeros(len(inclusive), bool)
+    is_guessed[calls.arcs.callee[is_blank(calls)]] = True
+    is_called = np.zeros(len(inclusive), bool)
+    is_called[calls.arcs.callee] = True
+    certain = np.where(is_called, _unaccounted(calls), inclusive)
+    certain = np.where(is_guessed, 0, certain)[roots]
+    # The arcs into a recursive root overlap its outer calls, which are what the total lacks.
+    room = np.where(calls.functions.recursive[roots], inclusive[roots] - certain, 0).clip(0)
+    lacking = max(total - certain.sum(), 0)
+    times = certain + room * min(lacking / (room.sum() or 1), 1)
+    return np.maximum(times, inclusive[roots] * 1e-9)  # every walk needs a way out
+
+
+def _first_steps(own: Array, callee: Array, stated: Array, total: Array, is_open: Array) -> Array:
+    """Each arc's part of its callee's own time.
+
+    What the arcs do not state goes to the open ones if they have room for it, and else to all.
+    """
+    sums = add_up(callee, stated, len(own))
+    stated = stated * np.minimum(own / np.where(sums > 0, sums, 1), 1)[callee]
+    rest = np.maximum(own - sums, 0)
+    room = np.maximum(total - stated, 0)
+    fits = add_up(callee, room * is_open, len(own)) >= rest * 0.999
+    fallbacks = room * (is_open & fits[callee]), room, total, np.ones(len(callee))
+    return stated + _share_out(rest, callee, *fallbacks)
+
+
+def _functions(calls: Calls, inclusive: Array, times: Array) -> tuple[Array, Array]:
+    """The engine's record of each function, and the roots."""
+    order = sort_order(calls.arcs.caller)
+    caller, callee = calls.arcs.caller[order], calls.arcs.callee[order]
+    starts = starts_of(caller, len(inclusive))
+    is_root = np.ones(len(inclusive), bool)
+    is_root[callee[caller != callee]] = False
+    roots = cover(starts, callee, np.flatnonzero(is_root | calls.functions.entered), inclusive)
+    functions = np.zeros(len(inclusive), _core.PROFILE_FUNCTION)
+    functions["inclusive"] = inclusive
+    functions["home"] = _core.walk(starts, callee, roots, times[order])[1]
+    functions["recursive"] = calls.functions.recursive
+    functions["cyclic"] = _core.on_cycles(starts, callee)
+    return functions, roots
+
+
+def estimate(calls: Calls, steps: float = STEPS) -> Estimate:
+    """Every function has a stack. Direct recursion is not unrolled."""
+    own, times, arcs = own_times(calls), arc_times(calls), calls.arcs
+    count = len(own)
+    own = np.maximum(own, (own.sum() or 1) * _TRACE)
+    inclusive = calls.functions.inclusive
+    inclusive = np.where(np.isnan(inclusive), add_up(arcs.caller, times, count), inclusive)
+    inclusive = np.maximum(_known(inclusive), own)
+    functions, roots = _functions(calls, inclusive, times)
+
+    between = arcs.caller != arcs.callee
+
+    def with_outside(values: Array, of_roots: Array | float) -> Array:
+        return np.append(values[between], np.broadcast_to(of_roots, len(roots)))
+
+    calls_itself = np.zeros(count, bool)
+    calls_itself[arcs.callee[~between]] = True
+    is_open = with_outside(is_blank(calls) | np.isnan(arcs.own) | calls_itself[arcs.callee], True)
+    callee = with_outside(arcs.callee, roots)
+    total = with_outside(times, _from_outside(calls, roots, inclusive, own.sum()))
+    first = _first_steps(own, callee, with_outside(_known(arcs.own), 0.0), total, is_open)
+    counted = arcs.primitive_calls > 0
+    call = np.where(counted, times / np.maximum(arcs.calls, 1), 0)
+    # A call that is longer than every arc into its caller can only leave the profile there, as a
+    # script does at `exec`. That much of the way out is not open to the other walks.
+    longest = largest(arcs.callee[between], times[between], count)
+    is_bound = between & functions["cyclic"][arcs.caller] & (call > longest[arcs.caller])
+    bound = add_up(np.where(is_bound, arcs.caller, -1), times, count)[roots]
+    through = np.maximum(total - first - with_outside(0 * times, bound), total * 1e-9)
+    ways = {
+        "own": first,
+        "through": through,
+        "total": total,
+        "call": with_outside(call, 0.0),
+        "caller": with_outside(arcs.caller, _core.OUTSIDE),
+        "once": with_outside(counted & (arcs.calls == arcs.primitive_calls), True),
+    }
+    order = order_within(callee, -through)
+    records = np.zeros(len(order), _core.PROFILE_ARC)
+    for name, values in ways.items():
+        records[name] = values[order]
+
+    steps += _STEPS_PER_ARC * len(records)
+    stacks = _core.estimate_stacks(functions, starts_of(callee, count), records, steps)
+    parent, function = stacks["parent"].copy(), stacks["function"].copy()
+    tangled = functions["cyclic"] & functions["recursive"]
+    return Estimate(parent, function, stacks["own"] / own[function], tangled)

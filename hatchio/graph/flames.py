@@ -1,0 +1,131 @@
+"""Laying out stacks as the boxes of a flame graph."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from ..base.arrays import Array, group, unsort
+from . import labels
+from .metrics import INCLUSIVE
+from .model import Model
+from .stacks import Stacks, doubt, nearest_marked, sides, stacks_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FINEST = 1e-4  # of the whole width
+_MOST_ESTIMATED = 2000  # boxes that are drawn with all their callers
+_DEEPEST_ESTIMATED = 100
+ELIDED, RUN = -1, -2  # in place of a node
+
+
+class Layout(NamedTuple):
+    """A negative `value` is a loss, whose box lies left of zero."""
+
+    node: Array
+    depth: Array
+    left: Array
+    value: Array
+
+
+def _depths(parent: Array) -> Array:
+    return _core.path_sums(parent, (parent >= 0).astype(float)).astype(np.int32)
+
+
+def _elide(stacks: Stacks, whole: float, depth: int) -> Stacks:
+    """Put one box in place of the callers that are too thin or too deep to draw.
+
+    The functions at which such stacks end stand under that box, so none loses its own time.
+    """
+    width = stacks.inclusive()
+    least = whole * _FINEST
+    if len(width) > _MOST_ESTIMATED:
+        least = max(least, np.partition(width, -_MOST_ESTIMATED)[-_MOST_ESTIMATED])
+    is_wide = (width >= least) | (stacks.parent < 0)
+    kept = is_wide & (_depths(stacks.parent) < max(depth, _DEEPEST_ESTIMATED) - 2)
+    lost = np.flatnonzero(~kept & (stacks.own > 0))
+    anchor = nearest_marked(stacks.parent, kept)[lost]
+    is_direct = anchor == stacks.parent[lost]
+    anchor = (np.cumsum(kept) - 1)[anchor]
+    drawn = stacks.take(kept)
+    gap, gaps = group(anchor)
+    under = np.where(is_direct, anchor, len(drawn.node) + gap)
+    return Stacks(
+        np.concatenate([drawn.parent, anchor[gaps], under]),
+        np.concatenate([drawn.node, np.full(len(gaps), ELIDED), stacks.node[lost]]) - ELIDED,
+        np.concatenate([drawn.own, np.zeros(len(gaps)), stacks.own[lost]]),
+    ).merged()[0]
+
+
+def _place(stacks: Stacks, whole: float, depth: int, estimated: bool) -> Layout:
+    """From zero to the right, and the widest first among siblings."""
+    if estimated:
+        stacks = _elide(stacks, whole, depth)
+        stacks = stacks._replace(node=stacks.node + ELIDED)
+    width, level = stacks.inclusive(), _depths(stacks.parent)
+    kept = (width > whole * _FINEST) & (level < depth)
+    stacks, width, level = stacks.take(kept), width[kept], level[kept]
+    order = np.lexsort((-width, stacks.node == ELIDED, stacks.parent))
+    before = np.cumsum(width[order]) - width[order]
+    before -= before[np.searchsorted(stacks.parent[order], stacks.parent[order])]
+    left = _core.path_sums(stacks.parent, unsort(order, before))
+    return Layout(stacks.node, level, left, width)
+
+
+def lay_out(stacks: Stacks, depth: int, estimated: bool) -> Layout:
+    whole = float(np.abs(stacks.own).sum())
+    if not (stacks.own < 0).any():
+        return _place(stacks, whole, depth, estimated)
+    gains, losses = (_place(side, whole, depth, estimated) for side in sides(stacks))
+    losses = losses._replace(left=-losses.left - losses.value, value=-losses.value)
+    return Layout(*map(np.concatenate, zip(gains, losses)))
+
+
+def _side_by_side(model: Model, metric: str, depth: int) -> tuple[Layout, list[str]]:
+    """Each run under a box of its own, and their labels."""
+    parts, runs, left = [], model.runs(), 0.0
+    for label in runs:
+        stacks = stacks_of(model.of_run(label), metric)
+        part = lay_out(stacks, depth, not model.topology.nested)
+        first, total = part.left.min(initial=0), np.abs(stacks.own).sum()
+        parts.append(Layout(*map(np.array, ([RUN], [0], [left], [total]))))
+        parts.append(part._replace(depth=part.depth + 1, left=part.left - first + left))
+        left += total
+    return Layout(*map(np.concatenate, zip(*parts))), list(map(str, runs))
+
+
+def draw(model: Model, ax: Axes | None, *, metric: str, depth: int, search: str | None) -> Axes:
+    from ..plot.flame import Flame, draw_flame
+
+    attrs, estimated = model.topology.attrs, not model.topology.nested
+    has_runs = len(model.runs()) > 1
+    if has_runs:
+        boxes, runs = _side_by_side(model, metric, depth)
+    else:
+        boxes, runs = lay_out(stacks_of(model, metric), depth, estimated), []
+    # Each node is described once. The gaps and each run follow the nodes in the lists.
+    code, firsts = group(boxes.node)
+    nodes = boxes.node[firsts]
+    code, nodes = code - (nodes < 0).sum(), nodes[nodes >= 0]
+    code[boxes.node == ELIDED] = len(nodes)
+    code[boxes.node == RUN] = len(nodes) + 1 + np.arange(len(runs))
+    kind = model.rows.metric(metric)
+    flame = Flame(
+        depth=boxes.depth,
+        left=boxes.left,
+        value=boxes.value,
+        code=code,
+        captions=[*labels.captions(attrs, nodes), "…", *runs],
+        labels=[*labels.labels(attrs, nodes), "calls that are too thin or deep to draw", *runs],
+        families=attrs.get("file", attrs["name"])[nodes].tolist(),
+        metric=metric.removesuffix(INCLUSIVE),
+        unit=kind.unit,
+        show=kind.format,
+        signed=not has_runs and (model.is_difference or bool((boxes.value < 0).any())),
+        estimated=estimated or model.is_estimated,
+        caution="the profile's edges are unreliable" if doubt(model) else None,
+    )
+    return draw_flame(ax, flame, search)

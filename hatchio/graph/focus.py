@@ -1,0 +1,283 @@
+"""Frames of some of the stacks: under a function, into it, or outside imports."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from .. import _core
+from ..base.arrays import Array, add_up, group
+from .calls import Arcs, Calls, Functions
+from .estimate import STEPS, contradiction, estimate, own_times
+from .metrics import INCLUSIVE, SECONDS
+from .model import TIME, Model
+from .reshape import merge_equal_paths, squash
+from .rows import Rows, find_processes
+from .stacks import Stacks, join, measured_calls, visible
+from .topology import Edges, connect, follow, texts
+
+_NEGLIGIBLE = 1e-12  # of the total
+_FEWEST_STEPS = 4000  # for each of many processes
+_REFITS = 4
+# Picks some of a profile's stacks, whose nodes are the rows of its functions.
+Selection = Callable[[Calls, Stacks], Stacks]
+
+
+def _outermost_of(stacks: Stacks, wanted: Array) -> Array:
+    is_wanted = wanted[stacks.node]
+    return is_wanted & _core.outermost(stacks.parent, is_wanted.astype(np.int32))
+
+
+def _below(stacks: Stacks, marked: Array) -> Array:
+    """The marked stacks, and all that continue them."""
+    return _core.path_sums(stacks.parent, marked.astype(float)) > 0
+
+
+def _refit(calls: Calls, stacks: Stacks, row: int) -> Stacks:
+    """Scale the stacks under one function, so that they add up to what was measured for it.
+
+    Without recursion that is known for each of its callees too. No function should get more than
+    its own time, so the excess goes to the others.
+    """
+    own, arcs = own_times(calls), calls.arcs
+    is_own = stacks.node == row
+    if calls.functions.recursive[row]:
+        branch = np.where(is_own, -1, 0)
+        wanted = np.array([calls.functions.inclusive[row] - own[row]])
+    else:
+        is_callee = (stacks.parent >= 0) & (stacks.parent[stacks.parent] < 0)
+        branch = (
+            _core.path_sums(stacks.parent, is_callee * (stacks.node + 1.0)).astype(np.int32) - 1
+        )
+        branch[is_own] = -1
+        wanted = add_up(np.where(arcs.caller == row, arcs.callee, -1), arcs.inclusive, len(own))
+    values = stacks.own
+    for _ in range(_REFITS):
+        sums = add_up(stacks.node, values, len(own))
+        values = values * np.divide(own, sums, out=np.ones(len(own)), where=sums > own)[stacks.node]
+        sums = add_up(branch, values, len(wanted))
+        scale = np.divide(wanted.clip(0), sums, out=np.zeros(len(sums)), where=sums > 0)
+        values = values * np.append(scale, 1.0)[branch]
+    return stacks._replace(own=values)
+
+
+def _is_refittable(calls: Calls, rows: Array) -> bool:
+    return len(rows) == 1 and calls.timed and contradiction(calls) is None
+
+
+def _under(nodes: Array) -> Selection:
+    def select(calls: Calls, stacks: Stacks) -> Stacks:
+        wanted = np.isin(calls.row_nodes, nodes)
+        stacks = stacks.take(_below(stacks, _outermost_of(stacks, wanted))).merged()[0]
+        rows = np.flatnonzero(wanted)
+        return _refit(calls, stacks, int(rows[0])) if _is_refittable(calls, rows) else stacks
+
+    return select
+
+
+def _into(nodes: Array) -> Selection:
+    """The stacks that end in the nodes' outermost calls, which have their inclusive time."""
+
+    def select(calls: Calls, stacks: Stacks) -> Stacks:
+        wanted = np.isin(calls.row_nodes, nodes)
+        own = stacks.inclusive() * _outermost_of(stacks, wanted)
+        rows, arcs = np.flatnonzero(wanted), calls.arcs
+        if _is_refittable(calls, rows):
+            caller = follow(stacks.node, stacks.parent)
+            if not calls.functions.recursive[rows[0]]:
+                by_caller = np.where(arcs.callee == rows[0], arcs.caller, -1)
+                measured = add_up(by_caller, arcs.inclusive, len(wanted))
+                sums = add_up(caller, own, len(wanted))
+                own *= np.append(measured / np.where(sums > 0, sums, 1), 1.0)[caller]
+            own *= calls.functions.inclusive[rows[0]] / (own.sum() or 1)
+        return stacks._replace(own=own)
+
+    return select
+
+
+def _outside_imports(calls: Calls, stacks: Stacks) -> Stacks:
+    return stacks.take(~_below(stacks, calls.functions.imports[stacks.node]))
+
+
+def _as_calls(calls: Calls, pieces: list[tuple[int, Calls, Stacks]], model: Model) -> Calls:
+    """Stacks as a profile of their own, in which each function has one caller."""
+    stacks = join([each for _, _, each in pieces])
+    count, inclusive = len(stacks.node), stacks.inclusive()
+
+    def column(values: Callable[[int, Calls, Stacks], Array], kind: type) -> Array:
+        return np.concatenate([np.empty(0, kind), *(values(*piece) for piece in pieces)])
+
+    functions = Functions(
+        function=np.arange(count),
+        process=column(lambda process, _, each: np.full(len(each.node), process), int),
+        own=stacks.own,
+        inclusive=inclusive,
+        entered=stacks.parent < 0,
+        recursive=np.zeros(count, bool),
+        imports=column(lambda _, one, each: one.functions.imports[each.node], bool),
+    )
+    callee = np.flatnonzero(stacks.parent >= 0)
+    unknown = np.full(len(callee), -1, np.int32)
+    arcs = Arcs(
+        caller=stacks.parent[callee],
+        callee=callee,
+        own=stacks.own[callee],
+        inclusive=inclusive[callee],
+        calls=unknown,
+        primitive_calls=unknown,
+    )
+    node = column(lambda _, one, each: one.row_nodes[each.node], int)
+    return Calls(functions, arcs, node, model.rows.levels, False, calls.sign, derived=True)
+
+
+def _select(model: Model, select: Selection) -> list[Calls]:
+    """The chosen stacks of each profile, with their processes numbered as in the model's rows."""
+    chosen, levels = [], model.rows.levels
+    for calls in measured_calls(model):
+        if levels and levels.keys() <= calls.levels.keys():
+            place = find_processes(calls.levels, levels)
+            each = [(int(place[number]), one) for number, one in calls.each_process()]
+        else:
+            each = [(0, calls.summed())]
+        pieces = []
+        for process, one in each:
+            found = estimate(one, max(STEPS / len(each), _FEWEST_STEPS))
+            own = found.share * own_times(one)[found.function]
+            stacks = select(one, Stacks(found.parent, found.function, own))
+            stacks = stacks.take(stacks.inclusive() > _NEGLIGIBLE * own.sum())
+            pieces.append((process, one, stacks))
+        chosen.append(_as_calls(calls, pieces, model))
+    return chosen
+
+
+def _by_process(model: Model) -> Model:
+    """Marked as estimated, and merged unless the calls of each process are known."""
+    model = replace(model, metadata=model.metadata | {"estimated": True})
+    levels = model.rows.levels.keys()
+    if model.calls and all(levels <= calls.levels.keys() for calls in model.calls):
+        return model
+    model.check_one_run("this")
+    return model.merged()
+
+
+def _forest_of(profiles: list[Calls]) -> tuple[Stacks, Array]:
+    """The stacks that derived calls are, with their signs, and the process of each."""
+    pieces = []
+    for calls in profiles:
+        parent = np.full(len(calls.node), -1, np.int32)
+        parent[calls.arcs.callee] = calls.arcs.caller
+        pieces.append(Stacks(parent, calls.node, calls.sign * calls.functions.own))
+    return join(pieces), np.concatenate([calls.functions.process for calls in profiles])
+
+
+def _with_times(model: Model, rows: Rows) -> Model:
+    """The model with these rows of times, and the columns that describe their nodes."""
+    attrs = model.topology.attrs
+    columns = {key: attrs[key][rows.node] for key in model.rows.columns if key in attrs}
+    columns |= rows.columns
+    if model.is_difference:
+        found = np.full(len(model.topology), "both", object)
+        found[model.rows.node] = model.rows.columns["found in"]
+        columns["found in"] = found[rows.node]
+    rows = replace(rows, columns=columns, metrics=dict.fromkeys(rows.columns, SECONDS))
+    return replace(
+        model, rows=rows, exclusive=[TIME], inclusive=[TIME + INCLUSIVE], default_metric=TIME
+    )
+
+
+def _call_graph(model: Model, select: Selection) -> Model:
+    """A node for each function in the chosen stacks."""
+    model = _by_process(model)
+    profiles = _select(model, select)
+    stacks, process = _forest_of(profiles)
+    shown = stacks.node >= 0
+    inclusive = stacks.inclusive() * _core.outermost(stacks.parent, stacks.node + 1)
+    times = {TIME: stacks.own[shown], TIME + INCLUSIVE: inclusive[shown]}
+    rows = Rows(stacks.node[shown], process[shown], times, model.rows.levels).combined()
+    model = _with_times(replace(model, calls=tuple(profiles)), rows)
+
+    kept = rows.has_node(len(model.topology))
+    place = np.where(kept, np.cumsum(kept) - 1, -1)
+    stacks = visible(stacks)[0]
+    node, inner = place[stacks.node], stacks.parent >= 0
+    attrs = {key: values[kept] for key, values in model.topology.attrs.items()}
+    edges = Edges(node[stacks.parent[inner]], node[inner])
+    topology, number = connect(attrs, edges, node[~inner])
+    return model.moved(topology, follow(number, place))
+
+
+def _inverted(model: Model, stacks: Stacks, process: Array, values: dict[str, Array]) -> Model:
+    """A hierarchy of the stacks that have values, each read from its end to its root."""
+    ends = np.flatnonzero(np.any([column != 0 for column in values.values()], axis=0))
+    parents, nodes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+    last, count = np.full(len(ends), -1), 0
+    walking, at = np.arange(len(ends)), ends
+    while len(walking):
+        member, firsts = group(last[walking], stacks.node[at])
+        parents.append(last[walking[firsts]])
+        nodes.append(stacks.node[at[firsts]])
+        last[walking], count = member + count, count + len(firsts)
+        at = stacks.parent[at]
+        walking, at = walking[at >= 0], at[at >= 0]
+    node = np.concatenate(nodes)
+    attrs = {key: column[node] for key, column in model.topology.attrs.items()}
+    topology, number = merge_equal_paths(attrs, np.concatenate(parents))
+    columns = {name: column[ends] for name, column in values.items()}
+    rows = Rows(number[last], process[ends], columns, model.rows.levels, model.rows.metrics)
+    rows = rows.combined().rolled_up(topology, list(values))
+    labels = {key: topology.attrs[key][rows.node] for key in model.rows.columns if key in attrs}
+    if model.is_difference:
+        rows.columns["found in"] = texts("both", len(rows.node))
+    return replace(
+        model,
+        topology=topology,
+        rows=replace(rows, columns=labels | rows.columns),
+        exclusive=list(values),
+        inclusive=[name + INCLUSIVE for name in values],
+        default_metric=model.default_metric if model.default_metric in values else TIME,
+        calls=(),
+    )
+
+
+def _outermost_nodes(model: Model, nodes: Array) -> tuple[Stacks, Array]:
+    count = len(model.topology)
+    tree = Stacks(model.topology.parent, np.arange(count), np.zeros(count))
+    return tree, _outermost_of(tree, np.isin(tree.node, nodes))
+
+
+def under(model: Model, nodes: Array) -> Model:
+    if not model.topology.nested:
+        return _call_graph(model, _under(nodes))
+    kept = _below(*_outermost_nodes(model, nodes))
+    return squash(replace(model, rows=model.rows.take(kept[model.rows.node])))
+
+
+def into(model: Model, nodes: Array) -> Model:
+    if model.topology.nested:
+        tree, marked = _outermost_nodes(model, nodes)
+        rows = model.rows.take(marked[model.rows.node])
+        # Each row is a stack of its own, which continues the tree.
+        leaves = Stacks(tree.parent[rows.node], rows.node, np.zeros(len(rows.node)))
+        stacks = Stacks(*map(np.concatenate, zip(tree, leaves)))
+        above = np.zeros(len(tree.node), np.int32)
+        summed = [name for name in model.exclusive if name + INCLUSIVE in rows.columns]
+        values = {name: np.append(above, rows.columns[name + INCLUSIVE]) for name in summed}
+        return _inverted(model, stacks, np.append(above, rows.process), values)
+    model = _by_process(model)
+    whole, process = _forest_of(_select(model, _into(nodes)))
+    stacks, went = visible(whole)
+    of_stack = np.zeros(len(stacks.node), np.int32)
+    of_stack[went[went >= 0]] = process[went >= 0]
+    return _inverted(model, stacks, of_stack, {TIME: stacks.own})
+
+
+def has_imports(model: Model) -> bool:
+    if model.topology.nested:
+        return False
+    return any(calls.functions.imports.any() for calls in measured_calls(model))
+
+
+def without_imports(model: Model) -> Model:
+    return _call_graph(model, _outside_imports) if has_imports(model) else model

@@ -1,0 +1,135 @@
+"""The heaviest way down through the stacks."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from ..base.arrays import Array, sort_order
+from ..base.text import printable
+from . import labels
+from .model import Model
+from .nodes import Node
+from .stacks import Stacks, doubt, preorder, sides, stacks_of
+from .topology import follow, starts_of
+
+_MOST_PRINTED = 200
+Steps = list[tuple[int, float]]  # a node, and its value on the path
+
+
+class HotPath(list[Node]):
+    """A list of nodes that prints with their values."""
+
+    def __init__(self, nodes: list[Node], text: str) -> None:
+        super().__init__(nodes)
+        self._text, self._described = text, nodes
+
+    def __repr__(self) -> str:
+        return self._text if self == self._described and self else super().__repr__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+class _Descent:
+    """Follows a set of stacks that end in one node. Recursion below them is pooled with them."""
+
+    def __init__(self, stacks: Stacks) -> None:
+        stacks = preorder(stacks)
+        count, parent, self.node = len(stacks.node), stacks.parent, stacks.node
+        self.value = stacks.inclusive()
+        # The stacks that continue stack i are those from i + 1 up to ends[i].
+        self.ends = np.arange(count) + _core.subtree_sums(parent, np.ones(count, np.int64))
+        caller = follow(self.node, parent) + 1
+        self._called = sort_order(caller)
+        self._starts = starts_of(caller, int(self.node.max(initial=0)) + 2)
+        self.is_outermost = _core.outermost(parent, self.node)
+        self.roots = np.flatnonzero(parent < 0)
+
+    def onward(self, members: list[int]) -> dict[int, list[int]]:
+        """For each callee, the outermost stacks below the members in which their node calls it."""
+        caller = self.node[members[0]] + 1
+        called = self._called[self._starts[caller] : self._starts[caller + 1]]
+        if len(members) > 1 or len(called) > 16:
+            member = np.array(members)[np.maximum(np.searchsorted(members, called) - 1, 0)]
+            below = called[(member < called) & (called < self.ends[member])].tolist()
+        else:
+            below = [each for each in called.tolist() if members[0] < each < self.ends[members[0]]]
+        found: defaultdict[int, list[int]] = defaultdict(list)
+        for stack in below:
+            earlier = found[self.node.item(stack)]
+            if not earlier or stack >= self.ends[earlier[-1]]:
+                earlier.append(stack)
+        return found
+
+    def total(self, members: list[int]) -> float:
+        return sum(map(self.value.item, members))
+
+
+def _follow(stacks: Stacks, start: Array | None, threshold: float) -> Steps:
+    """No edge is taken twice, but a node may recur, as a decorator's wrapper does."""
+    if len(stacks.node) == 0:
+        return []
+    descent = _Descent(stacks)
+    if start is None:
+        tops = descent.roots
+    else:
+        tops = np.flatnonzero(descent.is_outermost & np.isin(descent.node, start))
+    if len(tops) == 0:
+        return []
+    node = int(np.bincount(descent.node[tops], descent.value[tops] + np.finfo(float).tiny).argmax())
+    members = tops[descent.node[tops] == node].tolist()
+    steps, taken = [(node, descent.total(members))], set()
+    while True:
+        ways = descent.onward(members)
+        values = {head: descent.total(ways[head]) for head in ways if (node, head) not in taken}
+        best = max(values, key=values.__getitem__, default=None)
+        if best is None or values[best] <= 0 or values[best] < threshold * steps[-1][1]:
+            return steps
+        taken.add((node, best))
+        node, members = best, ways[best]
+        steps.append((node, values[best]))
+
+
+def _describe(model: Model, metric: str, steps: Steps, sign: int, signed: bool) -> list[str]:
+    shown = steps[:_MOST_PRINTED]
+    names = labels.labels(model.topology.attrs, np.array([node for node, _ in shown], np.intp))
+    kind = model.rows.metric(metric)
+    lines = [
+        f"{kind.format(sign * value, signed=signed):>10}  {printable(name)}"
+        for (_, value), name in zip(shown, names)
+    ]
+    if len(steps) > len(shown):
+        lines.append(f"{'':10}  … and {len(steps) - len(shown):,} more")
+    return lines
+
+
+def hot_path(
+    model: Model, metric: str, start: Array | None, threshold: float
+) -> tuple[list[int], str]:
+    """The nodes, and their text. Of a difference that is the path of the gains, unless they are
+    below `threshold` of the losses; the text has both.
+    """
+    gains, losses = sides(stacks_of(model, metric))
+    signed = bool(losses.own.any())
+    paths = [(1, _follow(gains, start, threshold))]
+    if signed:
+        paths.append((-1, _follow(losses, start, threshold)))
+        paths = [path for path in paths if path[1] and path[1][0][1] > 0] or paths[:1]
+        if paths[0][1] and paths[0][1][0][1] < threshold * paths[-1][1][0][1]:
+            paths.reverse()
+    heading = metric if model.topology.nested else f"{metric}, estimated along the path"
+    lines = [printable(heading)]
+    for sign, steps in paths:
+        if signed:
+            lines.append("what grew:" if sign > 0 else "what shrank:")
+        lines += _describe(model, metric, steps, sign, signed or model.is_difference)
+    if caution := doubt(model):
+        lines.append(f"Note: {caution}.")
+    nodes = [node for node, _ in paths[0][1]]
+    if not nodes and start is not None:
+        nodes = start[:1].tolist()
+    return nodes, "\n".join(lines)

@@ -1,0 +1,137 @@
+"""Matching the nodes of several GraphFrames, and putting them on one graph."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from ..base.arrays import Array, group, run_lengths, run_starts, sort_order
+from .edges import weighed
+from .model import Model
+from .reshape import merge_equal_paths
+from .topology import Edges, Topology, connect, sorted_codes, texts
+
+
+def _rename_files(left: set[str], right: set[str]) -> dict[str, str]:
+    """Pair the paths that only one side has by their longest common ending, where that is clear."""
+    unpaired = [
+        {path: tuple(re.split(r"[/\\]", path)) for path in side}
+        for side in (left - right, right - left)
+    ]
+    renamed = {}
+    for length in range(max(map(len, unpaired[1].values()), default=0), 0, -1):
+        endings: defaultdict[tuple[str, ...], tuple[list[str], list[str]]] = defaultdict(
+            lambda: ([], [])
+        )
+        for side, paths in enumerate(unpaired):
+            for path, parts in paths.items():
+                if len(parts) >= length:
+                    endings[parts[-length:]][side].append(path)
+        for ours, theirs in endings.values():
+            if len(ours) == len(theirs) == 1:
+                renamed[theirs[0]] = ours[0]
+                del unpaired[0][ours[0]], unpaired[1][theirs[0]]
+    return renamed
+
+
+def _pair_up(twin: Array, left_count: int, *keys: Array) -> None:
+    """Pair the unpaired nodes of equal keys in order, if both sides have equally many."""
+    free = np.flatnonzero(twin < 0)
+    kind, _ = group(*(key[free] for key in keys[:-1]))
+    order = sort_order(kind, free >= left_count, keys[-1][free])
+    free, kind = free[order], kind[order]
+    sizes = run_lengths(run_starts(kind), len(kind))
+    is_left = free < left_count
+    even = (2 * np.bincount(kind, is_left) == sizes)[kind]
+    ours, theirs = free[even & is_left], free[even & ~is_left]
+    twin[ours], twin[theirs] = theirs, ours
+
+
+def _match_functions(left: Topology, right: Topology) -> Array:
+    """For each node of `right`, its node in `left` or -1."""
+
+    def values(topology: Topology, key: str, default: object) -> list:
+        if key not in topology.attrs:
+            return [default] * len(topology)
+        return topology.attrs[key].tolist()
+
+    # Groups by file are named by their paths.
+    by_path = "file" not in left.attrs and set(values(left, "type", "")) == {"file"}
+    files = [values(side, "name" if by_path else "file", "") for side in (left, right)]
+    renamed = _rename_files(*map(set, files))
+    file = sorted_codes(texts(files[0] + [renamed.get(path, path) for path in files[1]]))
+    names = [*values(left, "name", ""), *values(right, "name", "")]
+    names = [re.sub(r" at 0x[0-9a-f]+", "", name) if " at 0x" in name else name for name in names]
+    name = file if by_path else sorted_codes(texts(names))
+    line = np.array([*values(left, "line", 0), *values(right, "line", 0)], np.int64)
+    in_order = np.full(len(line), -1)
+    _pair_up(in_order, len(left), file, name, line)
+    # An edit moves functions, perhaps one onto another's line. A unique name shows that.
+    kind = group(file, name)[0]
+    is_moved = (in_order >= 0) & (line != line[in_order]) & (np.bincount(kind)[kind] == 2)
+    twin = np.where(np.isin(file, file[is_moved]), in_order, -1)
+    _pair_up(twin, len(left), file, name, line, line)
+    _pair_up(twin, len(left), file, name, line)
+    return twin[len(left) :]
+
+
+def _are_alike(left: Topology, right: Topology) -> bool:
+    def parts(topology: Topology) -> list[Array]:
+        attrs = [topology.attrs[key] for key in left.attrs]
+        return [topology.roots, topology.edges.tail, topology.edges.head, *attrs]
+
+    return left is right or all(map(np.array_equal, parts(left), parts(right)))
+
+
+def _union(left: Topology, right: Topology) -> tuple[Topology, Array, Array]:
+    """The graph of both, and the numbers that each side's nodes have in it."""
+    if left.attrs.keys() != right.attrs.keys() or left.nested != right.nested:
+        raise ValueError("the frames are of different kinds")
+    a, b = left.edges, right.edges
+    weighted = a.weight is not None and b.weight is not None
+    if _are_alike(left, right):  # as two runs of one program often are
+        edges = Edges(a.tail, a.head, np.add(a.weight, b.weight) if weighted else None)  # type: ignore[arg-type]
+        return replace(left, edges=edges), np.arange(len(left)), np.arange(len(left))
+    if left.nested:
+        attrs = {key: np.append(values, right.attrs[key]) for key, values in left.attrs.items()}
+        parent = np.append(left.parent, np.where(right.parent < 0, -1, right.parent + len(left)))
+        both, number = merge_equal_paths(attrs, parent)
+        return both, number[: len(left)], number[len(left) :]
+    place = _match_functions(left, right)
+    extra = place < 0
+    place[extra] = len(left) + np.arange(extra.sum())
+    attrs = {key: np.append(values, right.attrs[key][extra]) for key, values in left.attrs.items()}
+    weight = np.append(a.weight, b.weight) if weighted else None  # type: ignore[arg-type]
+    edges = Edges(np.append(a.tail, place[b.tail]), np.append(a.head, place[b.head]), weight)
+    both, number = connect(attrs, edges, np.append(left.roots, place[right.roots]))
+    return both, number[: len(left)], number[place]
+
+
+def union(topologies: list[Topology]) -> tuple[Topology, list[Array]]:
+    """The graph of all, and the numbers that the nodes of each have in it."""
+    whole, steps = topologies[0], []
+    for topology in topologies[1:]:
+        whole, earlier, added = _union(whole, topology)
+        steps.append((earlier, added))
+    numbers, final = [], np.arange(len(whole))
+    for earlier, added in reversed(steps):
+        numbers.append(final[added])
+        final = final[earlier]
+    return whole, [final, *reversed(numbers)]
+
+
+def unify(models: list[Model]) -> list[Model]:
+    """The models on one topology. A node has the name and place of the first that has it."""
+    topology, numbers = union([weighed(model) for model in models])
+    unified = []
+    for model, number in zip(models, numbers):
+        model = model.moved(topology, number)
+        rows = model.rows
+        labels = {
+            key: topology.attrs[key][rows.node] for key in rows.columns if key in topology.attrs
+        }
+        unified.append(replace(model, rows=replace(rows, columns=rows.columns | labels)))
+    return unified

@@ -1,0 +1,50 @@
+"""What a column of figures measures, how its rows combine, and how a value is shown."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from ..base.text import seconds, size
+
+INCLUSIVE = " (inc)"
+Unit = Literal["s", "bytes", "MiB", "count", "ratio"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`combine` says how the figures of several rows become one."""
+
+    unit: Unit | None = None
+    combine: Literal["sum", "max"] = "sum"
+
+    def format(self, value: float, *, signed: bool = False) -> str:
+        if math.isnan(value):
+            return "?"
+        if signed and value > 0 and self.unit != "ratio":
+            return "+" + self.format(value)
+        if math.isinf(value):
+            return str(value)
+        if self.unit == "s":
+            return seconds(value)
+        if self.unit == "bytes":
+            return size(value)
+        if self.unit == "MiB":
+            return size(value * 2**20)
+        if self.unit == "ratio":
+            return f"{value:.2f}"
+        return f"{value:,.0f}" if float(value).is_integer() else f"{value:.4g}"
+
+
+SECONDS = Metric("s")
+BYTES = Metric("bytes")
+MIB = Metric("MiB")
+PEAK_MIB = Metric("MiB", "max")
+COUNT = Metric("count")
+RATIO = Metric("ratio")
+
+
+def users_metric(name: object) -> Metric:
+    """A column that a user added has no unit. One named ``peak...`` takes the maximum."""
+    return Metric(None, "max" if str(name).startswith("peak") else "sum")

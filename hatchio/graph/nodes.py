@@ -1,0 +1,157 @@
+"""The objects that stand for a topology and its numbers, in hatchet's shape."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.caching import cached
+from ..base.errors import check_choice
+from ..base.objects import many_objects
+from ..base.storing import State, Stored
+from .topology import Topology, forest, texts
+
+
+class Frame(dict[str, Any]):
+    """What identifies a node: ``name`` and ``type``, and ``file`` and ``line`` for a function."""
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        return self
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(sorted(self.items())))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is stored as the frame of a lone node, since this class has no public name."""
+        lone = forest({key: texts([value]) for key, value in self.items()}, np.array([-1]))[0]
+        return getattr, (Graph(lone).roots[0], "frame")
+
+
+class Node(Stored):
+    """A node of a graph, with hatchet's ``frame``, ``parents`` and ``children``."""
+
+    __slots__ = ("_graph", "_hatchet_nid")
+
+    def __init__(self, graph: Graph, number: int) -> None:
+        self._graph = graph
+        self._hatchet_nid = number
+
+    @property
+    def frame(self) -> Frame:
+        attrs = self._graph._topology.attrs
+        return Frame({key: values.item(self._hatchet_nid) for key, values in attrs.items()})
+
+    @property
+    def children(self) -> list[Node]:
+        return self._graph._nodes[self._graph._topology.children_of(self._hatchet_nid)].tolist()
+
+    @property
+    def parents(self) -> list[Node]:
+        return self._graph._nodes[self._graph._topology.parents_of(self._hatchet_nid)].tolist()
+
+    def traverse(self, *, order: str = "pre") -> Iterator[Node]:
+        """This node and all that it reaches, depth first and each once."""
+        return self._graph._traverse(np.array([self._hatchet_nid]), order)
+
+    def __lt__(self, other: Node) -> bool:
+        return self._hatchet_nid < other._hatchet_nid
+
+    def __repr__(self) -> str:
+        return f"Node({dict(self.frame)!r})"
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def _state(self) -> State:
+        return {"graph": self._graph, "number": self._hatchet_nid}
+
+    def _restore(self, state: State) -> None:
+        self._graph, self._hatchet_nid = state["graph"], state["number"]
+        # Nodes compare by identity, so the graph must hand out this very object.
+        self._graph._loaded.append(self)
+
+
+class Graph(Stored):
+    """Nodes that are all reachable from ``roots``, numbered in the order of ``traverse()``."""
+
+    def __init__(self, topology: Topology) -> None:
+        self._topology = topology
+
+    @cached
+    def _loaded(self) -> list[Node]:
+        """The nodes that came out of a pickle."""
+        return []
+
+    @cached
+    def _nodes(self) -> Array:
+        with many_objects():
+            made = map(Node, itertools.repeat(self), range(len(self)))
+            nodes = np.fromiter(made, object, len(self))
+        for node in self._loaded:
+            nodes[node._hatchet_nid] = node
+        return nodes
+
+    def _traverse(self, roots: Array, order: str) -> Iterator[Node]:
+        check_choice("order", order, ("pre", "post"))
+        walk = self._topology.preorder if order == "pre" else self._topology.postorder
+        return iter(self._nodes[walk(roots)].tolist())
+
+    @property
+    def roots(self) -> list[Node]:
+        return self._nodes[self._topology.roots].tolist()
+
+    def traverse(self, *, order: str = "pre") -> Iterator[Node]:
+        """Every node once, depth first. `order` is "pre" or "post"."""
+        return self._traverse(self._topology.roots, order)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """It never changes, and a copied DataFrame keeps the same nodes."""
+        return self
+
+    def __len__(self) -> int:
+        return len(self._topology)
+
+    def __repr__(self) -> str:
+        edges, roots = len(self._topology.edges.head), len(self._topology.roots)
+        return f"<Graph of {len(self)} nodes, {edges} edges, {roots} roots>"
+
+    def _state(self) -> State:
+        return self._topology.state()
+
+    def _restore(self, state: State) -> None:
+        self._topology = Topology.from_state(state)
+
+
+def topology_of(graph: Graph) -> Topology:
+    return graph._topology
+
+
+def nodes_of(graph: Graph) -> Array:
+    """The graph's nodes by number, as an array of objects."""
+    return graph._nodes
+
+
+def numbers_of(nodes: Sequence[Any], graph: Graph) -> Array:
+    if any(getattr(node, "_graph", None) is not graph for node in nodes):
+        raise ValueError("the dataframe's index holds nodes of another graph")
+    return np.array([node._hatchet_nid for node in nodes], np.int32)
+
+
+def find_node(node: Node, graph: Graph) -> Array:
+    """The number of a node; for one of another graph, the numbers of those with its frame."""
+    if node._graph is graph:
+        return np.array([node._hatchet_nid])
+    attrs, is_same = graph._topology.attrs, np.ones(len(graph), bool)
+    for key, value in node.frame.items():
+        is_same &= key in attrs and attrs[key] == value
+    if not is_same.any():
+        raise KeyError(f"this frame has no {node!r}")
+    return np.flatnonzero(is_same)

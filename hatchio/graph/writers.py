@@ -1,0 +1,104 @@
+"""A GraphFrame for other tools: folded stacks, Graphviz's language, and a flat table."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import _core
+from ..base.arrays import Array, largest, sort_order, unsort
+from ..base.errors import warn
+from ..base.output import Path, replacing
+from ..base.text import printable, seconds
+from . import labels
+from .edges import edge_times
+from .metrics import INCLUSIVE
+from .model import TIME, Model
+from .stacks import Stacks, doubt, preorder, stacks_of
+
+_FILLS = ((0.5, "#f0a882"), (0.1, "#f7dba0"), (0.0, "#dcebf5"))
+
+
+def _whole_numbers(stacks: Stacks, scale: float) -> Array:
+    """Rounded so that each node's stacks keep their sum."""
+    order = sort_order(stacks.node)
+    values, node = stacks.own[order] * scale, stacks.node[order]
+    first = np.searchsorted(node, node)
+    whole = np.floor(values)
+    fractions = np.cumsum(values - whole)
+    fractions = np.round(fractions - np.append(0.0, fractions)[first])
+    carried = fractions - np.where(first == np.arange(len(node)), 0, np.roll(fractions, 1))
+    return unsort(order, (whole + carried).astype(np.int64))
+
+
+def write_folded(model: Model, path: Path, metric: str) -> None:
+    model.check_one_run("to_folded")
+    warn(list(filter(None, [doubt(model)])))
+    stacks = preorder(stacks_of(model, metric))
+    values = stacks.own
+    if model.rows.metric(metric).unit == "s":
+        values = _whole_numbers(stacks, 1e9)
+    elif not np.any(np.nan_to_num(model.by_node(metric)) % 1):
+        values = _whole_numbers(stacks, 1)
+    needed = _core.subtree_sums(stacks.parent, (values != 0).astype(np.int64)) > 0
+    stacks, values = stacks.take(needed), values[needed]
+    depth = _core.path_sums(stacks.parent, np.ones(len(values))).astype(int)
+    names = labels.full_labels(model.topology.attrs, np.arange(len(model.topology)))
+    encoded = [printable(name).replace(";", ",").encode() + b";" for name in names]
+    line, ends = bytearray(), [0]
+    with replacing(path) as file:
+        for node, level, value in zip(stacks.node.tolist(), depth.tolist(), values.tolist()):
+            del ends[level:], line[ends[-1] :]
+            line += encoded[node]
+            ends.append(len(line))
+            if value:
+                number = (
+                    value if isinstance(value, int) else np.format_float_positional(value, trim="-")
+                )
+                file.write(line[:-1] + f" {number}\n".encode())
+
+
+def _quoted(*lines: str) -> str:
+    """Graphviz reads backslashes and entities in a label."""
+    escaped = [printable(line).replace("\\", "\\\\").replace('"', '\\"') for line in lines]
+    return '"' + "\\n".join(escaped).replace("&", "&amp;") + '"'
+
+
+def dot_text(model: Model, metric: str, threshold: float) -> str:
+    model.check_one_run("to_dot")
+    topology, edges = model.topology, model.topology.edges
+    own = metric.removesuffix(INCLUSIVE) if metric in model.inclusive else metric
+    columns = {
+        name: model.by_node(name) for name in (metric, own) if name in (metric, *model.exclusive)
+    }
+    sizes = np.abs(np.nan_to_num(columns[metric]))
+    scale = sizes.max(initial=0) or 1
+    shown = model.rows.has_node(len(topology)) & (sizes >= threshold * scale)
+    nodes, show = np.flatnonzero(shown), model.rows.metric(metric).format
+
+    lines = ["digraph {", '  node [shape=box, style=filled, fontname="sans-serif"];']
+    if caution := doubt(model):
+        lines.append(f"  label={_quoted(caution)};")
+    for node, label in zip(nodes.tolist(), labels.labels(topology.attrs, nodes)):
+        figures = [
+            f"{name}: {show(values[node], signed=model.is_difference)}"
+            for name, values in columns.items()
+        ]
+        fill = next(color for share, color in _FILLS if sizes[node] >= share * scale)
+        lines.append(f'  n{node} [label={_quoted(label, *figures)}, fillcolor="{fill}"];')
+
+    times = edge_times(model)
+    timed = times.timed and metric == TIME + INCLUSIVE
+    listed = shown[edges.tail] & shown[edges.head] & (~times.bridged | (times.seconds > 0))
+    if timed:  # light edges go, but not the heaviest into a node
+        heaviest = largest(edges.head[listed], times.seconds[listed], len(topology))
+        listed &= times.seconds >= np.fmin(threshold * scale, heaviest[edges.head])
+    for edge in np.flatnonzero(listed).tolist():
+        options = ["style=dashed"] if times.bridged[edge] else []
+        if timed:
+            about = "about " if times.bridged[edge] else ""
+            width = 1 + 3 * min(times.seconds[edge] / scale, 1)
+            options.append(
+                f"label={_quoted(about + seconds(times.seconds[edge]))}, penwidth={width:.1f}"
+            )
+        lines.append(f"  n{edges.tail[edge]} -> n{edges.head[edge]} [{', '.join(options)}];")
+    return "\n".join([*lines, "}", ""])
