@@ -174,8 +174,9 @@ def test_a_missing_script_claims_no_folder(tmp_path):
 
 def test_children_leave_recordings_of_their_own(tmp_path):
     code = """
-        import multiprocessing
+        import multiprocessing, subprocess
         if __name__ == "__main__":
+            subprocess.run("true", preexec_fn=os.setsid)
             tracing.start("elsewhere")
             for method in ("fork", "spawn", "forkserver"):
                 with multiprocessing.get_context(method).Pool(1) as pool:

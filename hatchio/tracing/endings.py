@@ -36,6 +36,7 @@ class Ending:
 
 _watchers: list[Callable[[Ending], None]] = []
 _lock = _thread.RLock()
+_fork_lock = _thread.RLock()
 _linger = 0.0
 _exit_now = os._exit
 
@@ -85,6 +86,8 @@ def _on_sigterm() -> float:
 def _on_exit() -> None:
     _end(Ending(None, is_abrupt=False))
     _recorder.disarm_guard()
+    if _linger:  # a rank may yet wait in MPI_Finalize, while the others have work to save
+        _recorder.delay_sigterm()
 
 
 def _end_and_exit(status: int) -> NoReturn:
@@ -106,6 +109,7 @@ def _ending_first(execute: Callable[..., NoReturn]) -> Callable[..., NoReturn]:
 
 def _before_fork() -> None:
     """Python warns of a fork while other threads run, so ours rest meanwhile."""
+    _fork_lock.acquire()
     _recorder.pause_process_threads()
     _recorder.pause_recording()
 
@@ -113,12 +117,13 @@ def _before_fork() -> None:
 def _after_fork_in_parent() -> None:
     _recorder.resume_recording()
     _recorder.resume_process_threads()
+    _fork_lock.release()
 
 
 def _after_fork_in_child() -> None:
     """The parent writes what the child inherited."""
-    global _lock
-    _lock = _thread.RLock()
+    global _lock, _fork_lock, _linger
+    _lock, _fork_lock, _linger = _thread.RLock(), _thread.RLock(), 0.0
     _recorder.abandon_recording()
     _recorder.abandon_sampling()
     _recorder.disarm_guard()

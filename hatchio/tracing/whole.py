@@ -6,6 +6,7 @@ import contextlib
 import cProfile
 import os
 import shlex
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -233,7 +234,10 @@ def _go_on_after_fork() -> None:
     if parents.profiler is not None:
         parents.profiler.disable()
         parents.profiler = None
-    _go_on_in_child(parents.plan, parents.record["pid"])
+    # With a preexec_fn, subprocess runs the hooks of a fork too, just before it executes a command.
+    forker = sys._getframe().f_back
+    if forker is None or forker.f_globals.get("__name__") != "subprocess":
+        _go_on_in_child(parents.plan, parents.record["pid"])
 
 
 os.register_at_fork(after_in_child=_go_on_after_fork)

@@ -1,4 +1,4 @@
-/* hatchio.tracing.endings.lock keeps calls of these apart. */
+/* The locks of hatchio.tracing.endings keep calls of these apart. */
 #include "python/recorder/process.h"
 
 #include "recorder/guard.h"
@@ -56,6 +56,14 @@ static PyObject *arm_guard(PyObject *module, PyObject *callable) {
     Py_RETURN_NONE;
 }
 
+static void only_linger(void) { sleep(1); }
+
+static PyObject *delay_sigterm(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    hio_guard_arm(only_linger);
+    Py_RETURN_NONE;
+}
+
 /* For what waits for the guard's thread, which may itself be waiting for the GIL. */
 static PyObject *without_gil(void (*action)(void)) {
     PyThreadState *thread = PyEval_SaveThread();
@@ -105,6 +113,7 @@ PyMethodDef hio_py_process_methods[] = {
     {"stop_sampling", stop_sampling, METH_NOARGS, NULL},
     {"abandon_sampling", abandon_sampling, METH_NOARGS, NULL},
     {"arm_guard", arm_guard, METH_O, NULL},
+    {"delay_sigterm", delay_sigterm, METH_NOARGS, NULL},
     {"disarm_guard", disarm_guard, METH_NOARGS, NULL},
     {"pause_process_threads", pause_process_threads, METH_NOARGS, NULL},
     {"resume_process_threads", resume_process_threads, METH_NOARGS, NULL},
