@@ -5,16 +5,18 @@ from __future__ import annotations
 import contextlib
 import functools
 import io
+import pstats
 import tempfile
 import timeit
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import hatchio
 from hatchio import tracing
 
 from . import inputs
-from .harness import agree, faster
+from .harness import agree, command, faster, once, within
 
 CALLS, ROUNDS = 200_000, 9
 
@@ -69,10 +71,58 @@ def overhead() -> None:
         peer = _added("f()", f=viztracer.log_sparse(_nothing))
         agree(tracer.parse() == CALLS * ROUNDS, "the calls that VizTracer recorded")
         del tracer
+    costs = {}
     for name, measure in ours.items():
         with tempfile.TemporaryDirectory() as folder:
             tracing.start(folder)
-            added = measure()
+            added = costs[name] = measure()
             tracing.stop()
             agree(len(hatchio.read_regions(folder)) == CALLS * ROUNDS, "the calls recorded")
         faster(f"a {name}, tracing: VizTracer's log_sparse", added, peer, 2.5)
+    within("a with block, tracing: the decorator", costs["with"], costs["decorator"], 2)
+
+
+def _in_turns(lines: list[list[str]], rounds: int) -> list[float]:
+    """The fewest seconds of each Python command. They take turns, as machines drift."""
+    runs = [command(*line) for line in lines]
+    times = [[once(run)[0] for run in runs] for _ in range(rounds)]
+    return [min(each) for each in zip(*times)]
+
+
+def importing() -> None:
+    check = "import sys, hatchio.tracing; assert 'numpy' not in sys.modules"
+    ours, bare = _in_turns([["-c", check], ["-c", "pass"]], rounds=30)
+    within("import hatchio.tracing, beyond bare Python: 20 ms", ours - bare, 0.020, 1)
+
+
+_PROGRAM = """
+def collatz(number):
+    steps = 0
+    while number > 1:
+        number = 3 * number + 1 if number % 2 else number // 2
+        steps += 1
+    return steps
+
+print(max(map(collatz, range({count}))))
+"""
+
+
+def _calls(path: Path) -> int:
+    functions = vars(pstats.Stats(str(path)))["stats"]
+    return next(entry[0] for (_, _, name), entry in functions.items() if name == "collatz")
+
+
+def running() -> None:
+    """The start costs the same for any program, so it is shown alone too."""
+    for label, count, rounds, limit in (("no work", 1, 15, None), ("computing", 300_000, 4, 1.03)):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            script, profile = folder / "program.py", folder / "peer.pstats"
+            script.write_text(_PROGRAM.format(count=count))
+            lines = [
+                ["-m", "hatchio", "run", "-o", str(folder / "run"), str(script)],
+                ["-m", "cProfile", "-o", str(profile), str(script)],
+            ]
+            ours, peer = _in_turns(lines, rounds)
+            agree(_calls(folder / "run/rank0.pstats") == _calls(profile) == count, "the calls")
+        within(f"hatchio run, {label}: python -m cProfile", ours, peer, limit)
