@@ -20,12 +20,12 @@ _HOMES = {
     "Finding": "formats.dxt.findings",
     "Findings": "formats.dxt.findings",
     "FormatError": "base.errors",
-    "Graph": "graph.structure",
+    "Graph": "graph.nodes",
     "GraphFrame": "graph.frame",
     "IOTrace": "formats.dxt.result",
     "Job": "formats.darshan.job",
     "MemoryProfile": "formats.mprofile.result",
-    "Node": "graph.structure",
+    "Node": "graph.nodes",
     "RegionTrace": "formats.regions.result",
     "read": "formats.dispatch",
     "read_darshan": "formats.counters.reader",
@@ -34,6 +34,7 @@ _HOMES = {
     "read_pstats": "formats.pstats.reader",
     "read_regions": "formats.regions.reader",
     "timeline": "formats.timeline",
+    "unify": "graph.frame",
 }
 _MODULES = ("compat", "dask", "examples", "tracing")
 
@@ -58,6 +59,7 @@ __all__ = [
     "read_pstats",
     "read_regions",
     "timeline",
+    "unify",
 ]
 
 TYPE_CHECKING = False  # importing typing would triple what the tracer's import takes
@@ -79,8 +81,8 @@ if TYPE_CHECKING:
     from .formats.regions.reader import read_regions
     from .formats.regions.result import RegionTrace
     from .formats.timeline import timeline
-    from .graph.frame import GraphFrame
-    from .graph.structure import Graph, Node
+    from .graph.frame import GraphFrame, unify
+    from .graph.nodes import Graph, Node
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypedDict, TypeVar, type_check_only
 
+from numpy import dtype
 from numpy.typing import NDArray
 
 _Array = NDArray[Any]
@@ -200,7 +201,20 @@ def walk(
 ) -> tuple[_Array, _Array]:
     """The order, and the depths; with weights, the order and parents of the spanning forest."""
 
-def bypass(starts: _Array, children: _Array, kept: _Array, /) -> _Array: ...
+def bypass(starts: _Array, children: _Array, kept: _Array, most: int, /) -> _Array | None:
+    """Records of tail and head, or None if that takes more than `most` steps."""
+
+def on_cycles(starts: _Array, children: _Array, /) -> _Array: ...
+
+OUTSIDE: int
+PROFILE_FUNCTION: dtype[Any]  # inclusive, home, recursive, cyclic
+PROFILE_ARC: dtype[Any]  # own, through, total, call, caller, once
+
+def estimate_stacks(functions: _Array, starts: _Array, arcs: _Array, steps: float, /) -> _Array:
+    """Records of own, parent and function."""
+
+def path_sums(parent: _Array, values: _Array, /) -> _Array: ...
+def outermost(parent: _Array, label: _Array, /) -> _Array: ...
 def subtree_sums(parent: _Array, values: _Array, /) -> _Array: ...
 def paths(parent: _Array, label: _Array, /) -> tuple[_Array, _Array]: ...
 def nest(group: _Array, start: _Array, end: _Array, level: _Array, /) -> tuple[_Array, _Array]: ...

@@ -84,19 +84,3 @@ def moment(unix_seconds: float) -> str:
         return datetime.fromtimestamp(unix_seconds, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
     except (OverflowError, ValueError, OSError):
         return f"{unix_seconds} s"
-
-
-def format_figure(metric: str, value: float, signed: bool = False) -> str:
-    """A value in the unit that its metric's name implies."""
-    if math.isnan(value):
-        return "?"
-    sign = "+" if signed and value > 0 else ""
-    if metric.endswith(".imbalance"):
-        return f"{value:.2f}"
-    if "time" in metric:
-        return sign + seconds(value)
-    if "bytes" in metric:
-        return sign + size(value)
-    if metric.startswith(("growth", "peak")):
-        return sign + size(value * 2**20)
-    return sign + (f"{value:,.0f}" if float(value).is_integer() else f"{value:.4g}")
