@@ -411,6 +411,37 @@ class GraphFrame(Stored):
                 file.write(text.encode())
         return text
 
+    def to_csv(self, path: Path) -> None:
+        """Write the table as UTF-8 CSV, with the index as columns.
+
+        ``node`` is the node's place in ``graph.traverse()``. ``parent`` is that of its parent, or
+        in a call graph of its heaviest caller, and -1 for a root.
+        """
+        from ..export.spreadsheet import write_csv
+
+        write_csv(writers.flat_table(self._model()), path)
+
+    def to_parquet(self, path: Path) -> None:
+        """Write the table of :meth:`to_csv` as Parquet."""
+        from ..export.parquet import write_parquet
+
+        metrics = {"exc_metrics": self.exc_metrics, "inc_metrics": self.inc_metrics}
+        write_parquet(writers.flat_table(self._model()), path, metrics)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """The table of :meth:`to_csv`, for Polars, pyarrow, DuckDB and their kind.
+
+        Examples
+        --------
+        >>> import pyarrow
+        >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+        >>> pyarrow.table(frame).column_names[:3]
+        ['node', 'parent', 'name']
+        """
+        from ..export import arrow
+
+        return arrow.table(writers.flat_table(self._model())).__arrow_c_stream__(requested_schema)
+
     def __len__(self) -> int:
         return len(self._arrays.node if self._dataframe is None else self._dataframe)
 

@@ -10,7 +10,7 @@ from ..base.errors import warn
 from ..base.output import Path, replacing
 from ..base.text import printable, seconds
 from . import labels
-from .edges import edge_times
+from .edges import edge_times, weighed
 from .metrics import INCLUSIVE
 from .model import TIME, Model
 from .stacks import Stacks, doubt, preorder, stacks_of
@@ -102,3 +102,19 @@ def dot_text(model: Model, metric: str, threshold: float) -> str:
             )
         lines.append(f"  n{edges.tail[edge]} -> n{edges.head[edge]} [{', '.join(options)}];")
     return "\n".join([*lines, "}", ""])
+
+
+def flat_table(model: Model) -> dict[str, Array]:
+    """The rows, led by the numbers of each one's node and parent, and by its process."""
+    rows = model.rows
+    places = {"node": rows.node.astype(np.int32), "parent": weighed(model).parent[rows.node]}
+    levels = {name: values[rows.process] for name, values in rows.levels.items()}
+    return {name: _typed(column) for name, column in (places | levels | rows.columns).items()}
+
+
+def _typed(column: Array) -> Array:
+    """Other objects than numbers are written as text."""
+    if column.dtype.kind != "O" or len(column) == 0:
+        return column
+    kinds = set(map(type, column.tolist()))
+    return np.array(column.tolist()) if kinds <= {int, float} else column

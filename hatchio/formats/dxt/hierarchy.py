@@ -1,43 +1,84 @@
-"""The hierarchy of an IOTrace: module, directory, file, op."""
+"""The hierarchy of I/O: module, directory, file, op."""
 
 from __future__ import annotations
 
 import posixpath
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...base.arrays import add_up, group
-from ...graph.build import BYTES, COUNT, SECONDS, of_hierarchy, sorted_codes, texts
+from ...base.arrays import Array, add_up, group
+from ...graph.build import BYTES, COUNT, SECONDS, Figures, of_hierarchy, sorted_codes, texts
 from ...graph.frame import GraphFrame
 from .model import Requests
 
 
-def graphframe(requests: Requests) -> GraphFrame:
-    pair, rows = group(requests["module"], requests["file"], requests["op"], requests.process)
-    module, file, op = (requests[name][rows] for name in ("module", "file", "op"))
-    paths = requests.categories["file"]
-    split = [posixpath.split(path) for path in paths.tolist()]
+class Coded(NamedTuple):
+    """The text of each row is ``names[code]``."""
+
+    codes: Array
+    names: Array
+
+
+def of_files(
+    *,
+    module: Coded,
+    file: Coded,
+    op: Coded,
+    process: Array,
+    levels: dict[str, Array],
+    exclusive: Figures,
+    metadata: dict[str, Any],
+    labelled: bool,
+) -> GraphFrame:
+    """From rows of figures, each of one module, file, op and process."""
+    paths = file.names.tolist()
+    split = [posixpath.split(path) for path in paths]
     folders = texts([folder or "." for folder, _ in split])
     names = texts([name or path for (_, name), path in zip(split, paths)])
-    levels = {
-        "module": (module, requests.categories["module"][module]),
-        "directory": (sorted_codes(folders)[file], folders[file]),
-        "file": (file, names[file]),
-        "op": (op, requests.categories["op"][op]),
+    tiers = {  # what tells siblings apart, and their names
+        "module": (module.codes, module),
+        "directory": (sorted_codes(folders)[file.codes], Coded(file.codes, folders)),
+        "file": (file.codes, Coded(file.codes, names)),
+        "op": (op.codes, op),
     }
-    node, count = np.full(len(rows), -1), 0
-    parents, attrs = [], []
-    for kind, (key, labels) in levels.items():
+    node, count = np.full(len(process), -1), 0
+    parents, frames = [], []
+    for kind, (key, name) in tiers.items():
         member, firsts = group(node, key)
         parents.append(node[firsts])
-        path = paths[file[firsts]] if kind in ("file", "op") else texts("", len(firsts))
-        attrs.append((labels[firsts], texts(kind, len(firsts)), path, levels["module"][1][firsts]))
+        has_path = kind in ("file", "op")
+        frames.append(
+            {
+                "name": name.names[name.codes[firsts]],
+                "type": texts(kind, len(firsts)),
+                "file": file.names[file.codes[firsts]] if has_path else texts("", len(firsts)),
+                "module": module.names[module.codes[firsts]],
+            }
+        )
         node, count = member + count, count + len(firsts)
-    frames = dict(zip(("name", "type", "file", "module"), map(np.concatenate, zip(*attrs))))
     return of_hierarchy(
-        frames,
+        {key: np.concatenate([tier[key] for tier in frames]) for key in frames[0]},
         np.concatenate(parents),
         node=node,
+        process=process,
+        levels=levels,
+        exclusive=exclusive,
+        metadata=metadata,
+        labelled=labelled,
+    )
+
+
+def graphframe(requests: Requests) -> GraphFrame:
+    pair, rows = group(requests["module"], requests["file"], requests["op"], requests.process)
+
+    def coded(name: str) -> Coded:
+        return Coded(requests[name][rows], requests.categories[name])
+
+    return of_files(
+        module=coded("module"),
+        file=coded("file"),
+        op=coded("op"),
         process=requests.process[rows],
         levels=requests.levels,
         exclusive={
