@@ -6,8 +6,13 @@
 
 enum { HIO_RASTER_BLOCK = 64, HIO_RASTER_KINDS = 64, HIO_RASTER_SIDE = 1 << 16 };
 
-/* Box i spans x0[i] to x1[i]. Upward it spans y0[i] to y1[i], or if `lane` is set, from lane[i]
- * plus bands[2 * kind] to lane[i] plus bands[2 * kind + 1]. */
+typedef struct {
+    double bottom;
+    double top;
+} hio_band;
+
+/* Box i spans x0[i] to x1[i]. Upward it spans y0[i] to y1[i], or if `lane` is set, the band of
+ * its kind, relative to lane[i]. */
 typedef struct {
     size_t count;
     const double *x0;
@@ -17,7 +22,7 @@ typedef struct {
     const double *y1;
     const uint8_t *kind; /* below `kinds`; a higher one covers a lower */
     size_t kinds;
-    const double *bands;
+    const hio_band *bands;
     const double *blocks; /* from hio_raster_index */
 } hio_boxes;
 
@@ -39,5 +44,17 @@ hio_status hio_raster_find(const hio_boxes *boxes, hio_axis x, hio_axis y, size_
 /* Set the pixels that boxes cover to their kind's colour. The bottom row comes first. */
 hio_status hio_raster_draw(const hio_boxes *boxes, hio_axis x, hio_axis y, const uint32_t *colours,
                            int threads, uint32_t *pixels);
+
+/* The same for boxes of one height in lanes, with pixels that show how busy they are.
+ *
+ * Neighbouring kinds with the same band form a layer, and a later layer lies over an earlier one.
+ * A pixel's opacity rises from HIO_RASTER_FAINTEST to 1 with the share of its width that the
+ * layer's boxes cover, and its colour is a mix of their kinds by their shares. A box with few
+ * others of its kind nearby counts for more, and a lone one for a whole pixel. Colours and pixels
+ * are the bytes R, G, B and A, and the pixels must be zero. Outlines are ignored. */
+hio_status hio_raster_shade(const hio_boxes *boxes, hio_axis x, hio_axis y, const uint32_t *colours,
+                            int threads, uint32_t *pixels);
+
+#define HIO_RASTER_FAINTEST 0.2F
 
 #endif

@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
+from matplotlib.transforms import Affine2D
 
 from .. import _core
-from ..base.arrays import Array, corners, cpus
+from ..base.arrays import Array, corners
+from . import tooltips
+from .raster import Extents, View, Window, as_rectangles, at_least_a_pixel
 from .style import unheard
 
 MOST_POLYGONS = 20_000
-_LARGEST_SIDE = 1 << 16
-Axis = tuple[float, float, int]  # pixel = scale * value + shift, on so many pixels
+MOST_TOOLTIPS = 2_000
+MOST_TOOLTIPS_ON_PIXELS = 500
 
 
-def _at_least_a_pixel(low: Array, high: Array, axis: Axis) -> tuple[Array, Array]:
-    """The raster's rule: a span that covers no pixel's centre takes the pixel of its middle."""
-    scale, shift, size = axis
-    a, b = (np.clip(values * scale + shift, 0, size) for values in (low, high))
-    thin = np.floor(a + 0.5) == np.floor(b + 0.5)
-    pixel = np.minimum(np.floor((a + b) / 2), size - 1)
-    return np.where(thin, (pixel - shift) / scale, low), np.where(
-        thin, (pixel + 1 - shift) / scale, high
-    )
+def _as_kinds(kind: Array) -> Array:
+    if kind.itemsize == 1:
+        kind = kind.view(np.uint8)
+    return np.ascontiguousarray(kind, np.uint8)
 
 
 class Boxes(PolyCollection):
@@ -38,7 +36,13 @@ class Boxes(PolyCollection):
     `y` is either the pair of bottoms and tops, or integer lanes. Then `bands` holds each kind's
     bottom and top relative to its lane, and lane n lies at ``n * pitch + base``. `outline` is
     the width in points of a line around each box.
+
+    With `shaded`, for boxes of one height, crowded pixels show how much of them is covered, and
+    mix the colours of the kinds that share a band.
     """
+
+    describe: Callable[[int], str] | None = None  # the text for a box, which a Pointer sets
+    was_shaded = False  # whether the last drawing had such pixels
 
     def __init__(
         self,
@@ -52,6 +56,7 @@ class Boxes(PolyCollection):
         pitch: float = 1.0,
         base: float = 0.0,
         outline: float = 0.0,
+        shaded: bool = False,
     ) -> None:
         super().__init__(
             [],
@@ -60,50 +65,79 @@ class Boxes(PolyCollection):
             antialiaseds=False,
             snap=True,
         )
-        self._outline = outline
-        self._x = np.ascontiguousarray(x0, float), np.ascontiguousarray(x1, float)
-        self._lane = None if isinstance(y, tuple) else np.ascontiguousarray(y, np.int32)
-        self._y = (
-            tuple(np.ascontiguousarray(each, float) for each in y)
-            if isinstance(y, tuple)
-            else (None, None)
-        )
-        self._kind = np.ascontiguousarray(
-            kind.view(np.uint8) if kind.itemsize == 1 else kind, np.uint8
-        )
-        self._colors: Any = to_rgba_array(list(colors))
-        self._bands = np.array(bands or [(-0.4, 0.4)] * len(colors), float)
-        self._pitch, self._base = pitch, base
-        self._blocks = _core.index_boxes(*self._x)
-        self._arrays = *self._x, self._lane, *self._y, self._kind, self._bands, self._blocks
-        self.set_in_layout(False)
-        self._show(np.arange(len(kind) if len(kind) <= MOST_POLYGONS else 0))
-
-    def _extents(self, rows: Any) -> tuple[Array, Array, Array, Array]:
-        if self._lane is None:
-            y0, y1 = (each[rows] for each in self._y if each is not None)
+        x0, x1 = np.ascontiguousarray(x0, float), np.ascontiguousarray(x1, float)
+        self._boxes: _core.Boxes = {
+            "x0": x0,
+            "x1": x1,
+            "lane": None,
+            "y0": None,
+            "y1": None,
+            "kind": _as_kinds(kind),
+            "bands": np.array(list(bands or [(-0.4, 0.4)] * len(colors)), _core.RASTER_BAND),
+            "blocks": _core.index_boxes(x0, x1),
+        }
+        if isinstance(y, tuple):
+            self._boxes["y0"] = np.ascontiguousarray(y[0], float)
+            self._boxes["y1"] = np.ascontiguousarray(y[1], float)
         else:
-            y0, y1 = (
-                (self._lane[rows, None] + self._bands[self._kind[rows]]) * self._pitch + self._base
-            ).T
-        return self._x[0][rows], self._x[1][rows], y0, y1
+            self._boxes["lane"] = np.ascontiguousarray(y, np.int32)
+        self._colors: Any = to_rgba_array(list(colors))
+        self.count = len(kind)
+        self._pitch, self._base = pitch, base
+        self._outline, self._shaded = outline, shaded
+        self.set_in_layout(False)
+        self._show(np.arange(self.count if self.count <= MOST_POLYGONS else 0))
+
+    def set_kinds(self, kind: Array) -> None:
+        """Give each box another of the colours."""
+        self._boxes["kind"] = _as_kinds(kind)
+        self._show(self._shown)
+
+    def _extents(self, rows: Any) -> Extents:
+        boxes = self._boxes
+        x0, x1 = boxes["x0"][rows], boxes["x1"][rows]
+        if boxes["lane"] is None:
+            assert boxes["y0"] is not None and boxes["y1"] is not None
+            return x0, x1, boxes["y0"][rows], boxes["y1"][rows]
+        lane, band = boxes["lane"][rows], boxes["bands"][boxes["kind"][rows]]
+        return x0, x1, self._height(lane + band["bottom"]), self._height(lane + band["top"])
+
+    def _height(self, lane: Any) -> Any:
+        return lane * self._pitch + self._base
+
+    def _scaled(self, rows: Any) -> Extents:
+        """Extents after the axes' scales, so that the rest of the way to pixels is linear."""
+        x0, x1, y0, y1 = self._extents(rows)
+        scale: Any = self.get_transform().transform_non_affine
+        x0, y0 = scale(np.column_stack([x0, y0])).T
+        x1, y1 = scale(np.column_stack([x1, y1])).T
+        return x0, x1, y0, y1
+
+    def _corners_on_display(self, rows: Array) -> tuple[Array, Array]:
+        x0, x1, y0, y1 = self._extents(rows)
+        one = self.get_transform().transform(np.column_stack([x0, y0]))
+        other = self.get_transform().transform(np.column_stack([x1, y1]))
+        return np.minimum(one, other), np.maximum(one, other)
 
     def _show(self, rows: Array) -> None:
-        rows = rows[np.argsort(self._kind[rows], kind="stable")]
-        self._shown = rows
-        self.set_verts(corners(*self._extents(rows)))
-        self.set_facecolor(self._colors[self._kind[rows]])
+        """Make these boxes the collection's polygons."""
+        kind = self._boxes["kind"]
+        self._shown = rows[np.argsort(kind[rows], kind="stable")]
+        self.set_verts(corners(*self._extents(self._shown)))
+        self.set_facecolor(self._colors[kind[self._shown]])
 
     def limits(self) -> Array:
         """The corners of the data, as two points, or none."""
-        if len(self._kind) == 0:
+        lane, bands, blocks = self._boxes["lane"], self._boxes["bands"], self._boxes["blocks"]
+        if self.count == 0:
             return np.empty((0, 2))
-        if self._lane is None:
-            heights = [f(each) for each in self._y if each is not None for f in (np.min, np.max)]
+        if lane is None:
+            _, _, y0, y1 = self._extents(slice(None))
+            heights = [y0.min(), y0.max(), y1.min(), y1.max()]
         else:
-            lanes = self._lane.min() + self._bands.min(), self._lane.max() + self._bands.max()
-            heights = [lane * self._pitch + self._base for lane in lanes]
-        return np.array([[self._blocks.min(), min(heights)], [self._blocks.max(), max(heights)]])
+            lowest, highest = lane.min() + bands["bottom"].min(), lane.max() + bands["top"].max()
+            heights = [self._height(lowest), self._height(highest)]
+        return np.array([[blocks.min(), min(heights)], [blocks.max(), max(heights)]])
 
     def add_to(self, ax: Axes) -> Boxes:
         ax.add_collection(self, autolim=False)
@@ -111,53 +145,42 @@ class Boxes(PolyCollection):
         ax.autoscale_view()
         return self
 
-    def _view(
-        self, left: float, bottom: float, width: int, height: int, zoom: float
-    ) -> tuple[Any, Axis, Axis]:
-        """The kernel's arguments for a window of the display, with `zoom` pixels to its unit."""
+    def _view(self, window: Window) -> View:
         transform = self.get_transform()
-        (sx, _, tx), (_, sy, ty), _ = transform.get_affine().get_matrix()
-        x = (sx * zoom, (tx - left) * zoom, width)
-        y = (sy * zoom, (ty - bottom) * zoom, height)
-        if transform.is_affine:
-            if self._lane is not None:
-                y = (y[0] * self._pitch, y[1] + y[0] * self._base, height)
-            return self._arrays, x, y
-        x0, x1, y0, y1 = self._scaled(slice(None))
-        return (x0, x1, None, y0, y1, self._kind, self._bands, _core.index_boxes(x0, x1)), x, y
-
-    def _scaled(self, rows: Any) -> tuple[Array, Array, Array, Array]:
-        """Extents after the axes' scales, so that the rest of the way to pixels is linear."""
-        x0, x1, y0, y1 = self._extents(rows)
-        scale: Any = self.get_transform().transform_non_affine
-        (x0, y0), (x1, y1) = (scale(np.column_stack(point)).T for point in ((x0, y0), (x1, y1)))
-        return x0, x1, y0, y1
+        x, y = window.axes(transform)
+        if not transform.is_affine:
+            x0, x1, y0, y1 = self._scaled(slice(None))
+            scaled = self._boxes.copy()
+            scaled.update({"x0": x0, "x1": x1, "lane": None, "y0": y0, "y1": y1})
+            scaled["blocks"] = _core.index_boxes(x0, x1)
+            return View(scaled, x, y)
+        if self._boxes["lane"] is not None:
+            y["shift"] += y["scale"] * self._base
+            y["scale"] *= self._pitch
+        return View(self._boxes, x, y)
 
     def thumbnail(self, width: int, height: int) -> Array:
         """All the boxes as an image without Axes, top row first. The lanes must be plain."""
         (left, bottom), (right, top) = self.limits()
-        sx, sy = width / ((right - left) or 1), -height / (top - bottom)
-        return self._pixels((self._arrays, (sx, -left * sx, width), (sy, -top * sy, height)), 0.0)
-
-    def _pixels(self, view: tuple[Any, Axis, Axis], outline: float) -> Array:
-        colors = np.round(to_rgba_array(self._colors, self.get_alpha()) * 255).astype(np.uint8)
-        pixels = _core.draw_boxes(*view, colors.view(np.uint32), outline, cpus())
-        return pixels.view(np.uint8).reshape(view[2][2], view[1][2], 4)
+        x_scale, y_scale = width / ((right - left) or 1), -height / (top - bottom)
+        x: _core.PixelAxis = {"scale": x_scale, "shift": -left * x_scale, "size": width}
+        y: _core.PixelAxis = {"scale": y_scale, "shift": -top * y_scale, "size": height}
+        return View(self._boxes, x, y).pixels(self._colors, shaded=self._shaded)
 
     def near(self, x: float, y: float) -> int | None:
         """The topmost box at a point of the display, or else one within two pixels of it."""
         for reach in (0.01, 2.0):
-            rows = _core.find_boxes(*self._view(x - reach, y - reach, 1, 1, 0.5 / reach), 100_000)
+            window = Window(x - reach, y - reach, width=1, height=1, zoom=0.5 / reach)
+            rows = self._view(window).find(100_000)
             if len(rows):
-                return int(rows[self._kind[rows].argmax()])
+                return int(rows[self._boxes["kind"][rows].argmax()])
         return None
 
     def on_display(self) -> tuple[Array, Array, Array, Array]:
-        """The boxes now shown as polygons: their rows, corners in pixels, and lightness."""
-        x0, x1, y0, y1 = self._extents(self._shown)
-        a, b = (self.get_transform().transform(np.column_stack(p)) for p in ((x0, y0), (x1, y1)))
+        """The boxes now held as polygons: their rows, corners in pixels, and lightness."""
+        low, high = self._corners_on_display(self._shown)
         lightness = self._colors[:, :3] @ (0.3, 0.59, 0.11)
-        return self._shown, np.minimum(a, b), np.maximum(a, b), lightness[self._kind[self._shown]]
+        return self._shown, low, high, lightness[self._boxes["kind"][self._shown]]
 
     def contains(self, mouseevent: Any) -> tuple[bool, dict[str, Any]]:
         row = self.near(mouseevent.x, mouseevent.y) if mouseevent.inaxes is self.axes else None
@@ -167,34 +190,30 @@ class Boxes(PolyCollection):
     def draw(self, renderer: Any) -> None:
         if not self.get_visible() or self.axes is None:
             return
-        box, zoom = self.axes.bbox, renderer.get_image_magnification()
-        left, bottom = (math.floor(edge * zoom + 0.5) for edge in (box.x0, box.y0))
-        width, height = (
-            math.floor(box.x1 * zoom + 0.5) - left,
-            math.floor(box.y1 * zoom + 0.5) - bottom,
-        )
-        if not 0 < min(width, height) <= max(width, height) <= _LARGEST_SIDE:
+        window = Window.inside(self.axes.bbox, renderer.get_image_magnification())
+        if window is None:
             return
-        window = left / zoom, bottom / zoom, width, height, zoom
-        view = self._view(*window)
-        rows = _core.find_boxes(*view, MOST_POLYGONS + 1)
+        view = self._view(window)
+        rows = view.find(MOST_POLYGONS + 1)
+        are_few = len(rows) <= MOST_POLYGONS
+        self.was_shaded = self._shaded and (not are_few or view.is_crowded(rows))
+        as_polygons = are_few and not self.was_shaded
         with unheard(self):
-            if len(rows) <= MOST_POLYGONS:
-                self._draw_polygons(renderer, rows, window)
+            self._show(rows if are_few else rows[:0])
+            if as_polygons:
+                self._draw_polygons(renderer, window)
             else:
-                self._show(rows[:0])
-                self._draw_pixels(renderer, view, window)
+                self._draw_pixels(renderer, view, window, are_few)
+        if tooltips.is_svg(renderer):
+            most = MOST_TOOLTIPS if are_few else MOST_TOOLTIPS_ON_PIXELS
+            self._write_tooltips(renderer, view, most)
         self.stale = False
 
-    def _draw_polygons(self, renderer: Any, rows: Array, window: tuple[Any, ...]) -> None:
-        left, bottom, width, height, zoom = window
-        self._show(rows)
+    def _draw_polygons(self, renderer: Any, window: Window) -> None:
         exact, transform = self.get_paths(), self.get_transform()
-        (sx, _, tx), (_, sy, ty), _ = transform.get_affine().get_matrix()
+        x, y = window.axes(transform)
         x0, x1, y0, y1 = self._scaled(self._shown)
-        x = _at_least_a_pixel(x0, x1, (sx * zoom, (tx - left) * zoom, width))
-        y = _at_least_a_pixel(y0, y1, (sy * zoom, (ty - bottom) * zoom, height))
-        self.set_verts(corners(*x, *y))
+        self.set_verts(corners(*at_least_a_pixel(x0, x1, x), *at_least_a_pixel(y0, y1, y)))
         self.set_transform(transform.get_affine())
         try:
             super().draw(renderer)
@@ -202,22 +221,46 @@ class Boxes(PolyCollection):
             self.set_transform(transform)
             self._paths = exact
 
-    def _draw_pixels(
-        self, renderer: Any, view: tuple[Any, Axis, Axis], window: tuple[Any, ...]
-    ) -> None:
-        left, bottom, _, _, zoom = window
-        pixels = self._pixels(view, renderer.points_to_pixels(self._outline) * zoom / 2)
+    def _draw_pixels(self, renderer: Any, view: View, window: Window, are_few: bool) -> None:
+        pixels = view.pixels(
+            to_rgba_array(self._colors, self.get_alpha()),
+            outline=renderer.points_to_pixels(self._outline) * window.zoom / 2,
+            shaded=self._shaded,
+        )
+        # A few boxes stay sharp in SVG and PDF, even where some of them are shaded.
+        if are_few and isinstance(renderer, MixedModeRenderer):
+            extents, colors = as_rectangles(pixels)
+            if len(colors) <= MOST_POLYGONS:
+                place = Affine2D().scale(1 / window.zoom).translate(window.left, window.bottom)
+                shapes: Any = corners(*extents)
+                PolyCollection(
+                    shapes, facecolors=colors, linewidths=0, transform=place, figure=self.figure
+                ).draw(renderer)
+                return
         context = renderer.new_gc()
         context.set_clip_rectangle(self.axes.bbox if self.axes else None)
-        renderer.draw_image(context, left, bottom, pixels)
+        renderer.draw_image(context, window.left, window.bottom, pixels)
         context.restore()
+
+    def _write_tooltips(self, renderer: Any, view: View, most: int) -> None:
+        """Describe the widest boxes in view. Where they overlap, the narrower is on top."""
+        if self.describe is None or self.axes is None:
+            return
+        rows = view.find(self.count)
+        if len(rows) > most:
+            rows = rows[np.argpartition(view.widths(rows), -most)[-most:]]
+        rows = rows[np.lexsort((-view.widths(rows), self._boxes["kind"][rows]))]
+        frame = self.axes.bbox
+        low, high = (each.clip(frame.min, frame.max) for each in self._corners_on_display(rows))
+        tooltips.write(renderer, low, high, map(self.describe, rows.tolist()))
 
 
 class Pointer:
-    """An Axes' ``format_coord`` that names the box under the mouse."""
+    """An Axes' ``format_coord`` that names the box under the mouse, as a saved SVG does too."""
 
     def __init__(self, ax: Axes, boxes: Boxes, describe: Callable[[int], str]) -> None:
         self.boxes, self.describe, self.otherwise = boxes, describe, ax.format_coord
+        boxes.describe = describe
         ax.format_coord = self  # type: ignore[method-assign]
 
     def __call__(self, x: float, y: float) -> str:

@@ -1,4 +1,4 @@
-"""Names inside the boxes that are wide enough for them at the current zoom."""
+"""Text that follows the zoom: names in the boxes that have room, and a note on shading."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from matplotlib.transforms import IdentityTransform
 from ..base.arrays import Array
 from ..base.text import printable
 from .boxes import Boxes
-from .style import plain
+from .style import GREY, plain
 
 _MOST = 300
 _POINTS = 8
@@ -54,3 +54,25 @@ class Captions(Artist):
                 color="black" if lightness[i] > 0.5 else "white",
             )
             text.draw(renderer)
+
+
+class ShadingNote(Text):
+    """A line above the Axes that says what faint pixels mean, whenever `boxes` has drawn some."""
+
+    def __init__(self, boxes: Boxes, text: str) -> None:
+        super().__init__(text=text, fontsize="small", color=GREY, va="bottom", clip_on=False)
+        self._boxes = boxes
+        assert boxes.axes is not None
+        self.set(transform=boxes.axes.transAxes, position=(0, 1.012), in_layout=False)
+
+    def draw(self, renderer: Any) -> None:
+        ax: Any = self.axes
+        if not (self._boxes.was_shaded and self._boxes.get_visible() and ax.axison):
+            return
+        place = self.get_window_extent(renderer)
+        others = [ax.get_legend(), ax.title if ax.get_title() else None]
+        if ax.get_title("left") or any(
+            place.overlaps(other.get_window_extent(renderer)) for other in others if other
+        ):
+            return
+        super().draw(renderer)

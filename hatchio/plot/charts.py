@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from ..base.arrays import Array
 from ..base.text import size
 from . import style
-
-_MOST_ROWS = 256
+from .heat import Heat
 
 
 def draw_rates(
@@ -36,68 +38,88 @@ def draw_rates(
         style.say_empty(ax, "no requests")
 
 
-def draw_heat(ax: Axes, edges: Array, matrix: Array, lanes: Array, empty: str) -> None:
-    """Row i lies at ``lanes[i]``. Where rows share a pixel the largest shows."""
+def draw_heat(
+    ax: Axes,
+    edges: Array,
+    matrix: Array,
+    lanes: Array,
+    empty: str,
+    *,
+    span: tuple[int, int] | None = None,
+    label: str = "bytes in each bin",
+) -> None:
+    """Row i lies at ``lanes[i]``. The lanes from ``span[0]`` to ``span[1]`` show, idle or not."""
     if not (matrix > 0).any():
         style.say_empty(ax, empty)
         return
-    low, count = int(lanes.min()), int(lanes.max()) - int(lanes.min()) + 1
-    step = -(-count // _MOST_ROWS)
-    cells = np.zeros((-(-count // step), matrix.shape[1]))
-    np.maximum.at(cells, (lanes - low) // step, matrix)
-    top = max(cells.max(), 4.0)
-    bottom = min(max(cells[cells > 0].min(), top / 1e6, 1.0), top / 4)
-    extent = (edges[0], edges[-1], low - 0.5, low - 0.5 + len(cells) * step)
-    image = ax.imshow(
-        np.ma.masked_less_equal(cells, 0),
-        norm=LogNorm(bottom, top),
-        cmap="viridis_r",
-        extent=extent,
-        origin="lower",
-        aspect="auto",
-        interpolation="nearest",
-    )
-    bar = ax.figure.colorbar(image, ax=ax, pad=0.015, fraction=0.06, label="bytes in each bin")
+    ends = [int(lanes.min()), int(lanes.max()), *(span or ())]
+    first, last = min(ends), max(ends)
+    top = max(np.nanmax(matrix), 4.0)
+    bottom = min(max(matrix[matrix > 0].min(), top / 1e6, 1.0), top / 4)
+    # The palest yellow would be lost on white.
+    colors = ListedColormap(colormaps["viridis_r"](np.linspace(0.06, 1, 256)))
+    image = Heat(ax, edges, matrix, lanes, (first, last), norm=LogNorm(bottom, top), cmap=colors)
+    ax.add_image(image)
+    image.set_clip_path(ax.patch)
+    # The margin keeps the frame from covering the first and the last lane.
+    margin = 0.5 + (last - first) / 100
+    ax.update_datalim([(edges[0], first - margin), (edges[-1], last + margin)])
+    ax.set_ymargin(0)
+    ax.autoscale_view()
+    bar = ax.figure.colorbar(image, ax=ax, pad=0.015, fraction=0.06, label=label)
     bar.ax.yaxis.set_major_locator(LogLocator(2, numticks=9))
     bar.ax.yaxis.set_minor_locator(NullLocator())
     bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: size(value)))
     style.make_room(ax, "right", 0, "small", 0.75)
 
 
-def draw_bars(
-    ax: Axes, labels: Sequence[str], series: Sequence[tuple[str, Array, Any]], unit: str
+def draw_sizes(
+    ax: Axes, labels: Sequence[str], series: Sequence[tuple[str, Array, Array | None, Any]]
 ) -> None:
-    """A bar of each series beside each label."""
+    """Beside each size, its share of the requests to the left, and of the bytes to the right.
+
+    A series is a name, the requests and the bytes of each size, and a colour. Its bytes are None
+    where they are not known.
+    """
+    all_requests = sum(float(requests.sum()) for _, requests, _, _ in series) or 1
+    all_bytes = sum(float(moved.sum()) for _, _, moved, _ in series if moved is not None) or 1
     height = 0.8 / max(len(series), 1)
-    for i, (_, values, color) in enumerate(series):
-        bars = ax.barh(
-            np.arange(len(labels)) + (i + 0.5) * height - 0.4, values, height, color=color
-        )
-        ax.bar_label(
-            bars,
-            [f"{value:,}" if value else "" for value in values.tolist()],
-            padding=3,
-            fontsize="small",
-        )
+    for i, (_, requests, moved, color) in enumerate(series):
+        places = np.arange(len(labels)) + (i + 0.5) * height - 0.4
+        bars = ax.barh(places, -100.0 * requests / all_requests, height, color=color)
+        texts = [f"{count:,}" if count else "" for count in requests.tolist()]
+        ax.bar_label(bars, texts, padding=3, fontsize="small")
+        if moved is not None:
+            bars = ax.barh(places, 100.0 * moved / all_bytes, height, color=color)
+            texts = [size(count) if count else "" for count in moved.tolist()]
+            ax.bar_label(bars, texts, padding=3, fontsize="small")
+    ax.axvline(0, color=ax.xaxis.label.get_color(), linewidth=0.8)
+    ax.set_xlim(-125, 125)
+    ticks = range(-100, 101, 25)
+    ax.set_xticks(ticks, [style.plain(f"{abs(tick)}%") for tick in ticks])
+    ax.set_xlabel("share of the requests (left) and of the bytes (right)")
     style.label_lanes(ax, "request size", labels)
-    ax.set_xlabel(unit)
-    ax.margins(x=0.1)
-    style.legend(ax, [(name, color) for name, _, color in series])
+    style.legend(ax, [(name, color) for name, _, _, color in series])
+    if not series:
+        style.say_empty(ax, "no requests")
+
+
+def _phase_looks(ax: Axes) -> tuple[dict[str, Any], dict[str, Any]]:
+    shade = {"color": style.YELLOW, "alpha": 0.3, "linewidth": 0.5}
+    arrow = {"color": ax.xaxis.label.get_color(), "linestyle": "none", "marker": 4, "markersize": 7}
+    return shade, arrow
+
+
+def phase_legend(ax: Axes) -> list[tuple[str, Any]]:
+    """The legend's entries for what `mark_phases` draws."""
+    shade, arrow = _phase_looks(ax)
+    return [("phase", Patch(**shade)), ("slowest", Line2D([], [], **arrow))]
 
 
 def mark_phases(ax: Axes, start: Array, end: Array, slowest: Array) -> None:
     """Shade each phase, and point at the lane of its slowest process."""
-    shade = np.column_stack([start, end - start]).tolist()
-    ax.broken_barh(
-        shade,
-        (0, 1),
-        transform=ax.get_xaxis_transform(),
-        color=style.GREY,
-        alpha=0.18,
-        linewidth=0.5,
-        zorder=0.5,
-    )
-    ax.plot(
-        end, slowest, linestyle="none", marker=4, color=ax.xaxis.label.get_color(), markersize=7
-    )
+    shade, arrow = _phase_looks(ax)
+    spans = np.column_stack([start, end - start]).tolist()
+    ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), zorder=0.5, **shade)
+    ax.plot(end, slowest, **arrow)
     ax.set_xlabel("time (s); phases are shaded, and an arrow marks the slowest rank of each")

@@ -13,6 +13,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
+from matplotlib.legend_handler import HandlerTuple
 from matplotlib.patches import Patch
 from matplotlib.ticker import Formatter, Locator, MaxNLocator
 
@@ -20,17 +21,25 @@ from ..base.text import printable, shorten, size
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart, and
 # three from Paul Tol's muted scheme.
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#e69f00",
-    "#cc79a7",
-    "#56b4e9",
-)
+BLUE, VERMILION, GREEN = "#0072b2", "#d55e00", "#009e73"
+ORANGE, PURPLE, SKY, YELLOW = "#e69f00", "#cc79a7", "#56b4e9", "#f0e442"
 COLORS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, "#332288", "#882255", "#999933")
 GREY, PALE_GREY = "#909090", "#d9d9d9"
+OP_COLORS = {"read": BLUE, "write": VERMILION}
+# For names that are drawn beside reads and writes: no blue and no orange.
+NAME_COLORS = (
+    GREEN,
+    "#ddcc77",
+    PURPLE,
+    "#332288",
+    "#999933",
+    "#882255",
+    "#a6dba0",
+    "#9970db",
+    "#5c4a1e",
+)
 _OURS = "hatchio"
+_LONGEST_ROW = 64  # letters of a legend that lies above the Axes
 
 
 def plain(text: object, width: int = 200) -> str:
@@ -45,9 +54,16 @@ def plain(text: object, width: int = 200) -> str:
 
 
 def paler(color: Any, ax: Axes, share: float = 0.6) -> tuple[float, ...]:
-    return tuple(
-        (1 - share) * np.array(to_rgb(color)) + share * np.array(to_rgb(ax.get_facecolor()))
-    )
+    """The colour, with a share of the Axes' background mixed in."""
+    ink, paper = np.array(to_rgb(color)), np.array(to_rgb(ax.get_facecolor()))
+    return tuple((1 - share) * ink + share * paper)
+
+
+def neutral_lines(ax: Axes, count: int) -> list[dict[str, Any]]:
+    """The options of lines that differ in their grey and their dashes, and have no hue."""
+    greys = [paler(ax.xaxis.label.get_color(), ax, share) for share in (0.0, 0.5)]
+    dashes = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
+    return [{"color": greys[i % 2], "linestyle": dashes[i // 2 % 4]} for i in range(count)]
 
 
 def lay_out(figure: Any, rows: Sequence[float]) -> list[Axes]:
@@ -80,20 +96,36 @@ def make_room(ax: Axes, side: str, characters: int, font: str, inches: float) ->
     points = mpl.font_manager.FontProperties(size=font).get_size_in_points()
     share = min((characters * points * 0.6 / 72 + inches) / figure.get_figwidth(), 0.4)
     now = getattr(figure.subplotpars, side)
-    figure.subplots_adjust(**{side: max(now, share) if side == "left" else min(now, 1 - share)})
+    if side == "left":
+        figure.subplots_adjust(left=max(now, share))
+    else:
+        figure.subplots_adjust(right=min(now, 1 - share))
     return True
 
 
+def set_title(ax: Axes, text: str) -> None:
+    """A title of plain text, clear of a legend that lies above the Axes."""
+    ax.set_title(plain(text), pad=22)
+
+
+def _handle(key: Any) -> Any:
+    if isinstance(key, list):
+        return tuple(map(_handle, key))
+    return key if isinstance(key, Artist) else Patch(facecolor=key, linewidth=0)
+
+
 def legend(ax: Axes, entries: Sequence[tuple[str, Any]], title: str | None = None) -> None:
-    """Each entry is a label and a colour or an artist. Short ones go above the Axes."""
+    """Each entry is a label and a colour, a list of colours or an artist.
+
+    A short legend goes above the Axes, and a long one beside them.
+    """
     if not entries:
         return
     labels = [plain(label, 36) for label, _ in entries]
-    handles = [
-        key if isinstance(key, Artist) else Patch(facecolor=key, linewidth=0) for _, key in entries
-    ]
+    handles = [_handle(key) for _, key in entries]
     options: dict[str, Any] = {"fontsize": "small", "handlelength": 1.2, "frameon": False}
-    if title is None and sum(len(label) + 5 for label in labels) <= 64:
+    options["handler_map"] = {tuple: HandlerTuple(ndivide=None, pad=0)}
+    if title is None and sum(len(label) + 5 for label in labels) <= _LONGEST_ROW:
         options |= {
             "loc": "lower right",
             "bbox_to_anchor": (1, 1),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -14,9 +14,11 @@ from ..base.arrays import Array, add_up, run_lengths, run_starts
 from ..base.text import size_classes
 from . import style
 from .boxes import Boxes, Pointer
-from .captions import Captions
+from .captions import Captions, ShadingNote
 
 _SIZE_EDGES = [1 << 12, 1 << 16, 1 << 20, 1 << 24]
+BUSY_NOTE = "the fainter, the more of the time is idle"
+_BAND, _OUTER_BAND, _INNER_BAND = (-0.4, 0.4), (-0.45, 0.45), (-0.25, 0.25)
 
 
 @dataclass
@@ -38,20 +40,33 @@ class Coloring:
     title: str | None = None
 
 
+class Look(NamedTuple):
+    """The kind of each box, and the colour and band of each kind."""
+
+    kind: Array
+    colors: list[Any]
+    bands: list[tuple[float, float]]
+
+
 def by_name(
-    codes: Array, names: Sequence[str], weight: Array, title: str | None = None
+    codes: Array,
+    names: Sequence[str],
+    weight: Array,
+    title: str | None = None,
+    *,
+    palette: Sequence[Any] = style.COLORS,
 ) -> Coloring:
     """The heaviest names get a colour each, and the lightest of them is drawn on top."""
     totals = add_up(codes, weight, len(names))
     starts = run_starts(codes)
     used = np.unique(codes[starts])
     ranked = used[np.argsort(-totals[used], kind="stable")]
-    named, others = ranked[: len(style.COLORS)], len(ranked) - len(style.COLORS)
+    named, others = ranked[: len(palette)], len(ranked) - len(palette)
     table = np.zeros(len(names), np.uint8)
     table[named] = np.arange(1, len(named) + 1)
     labels = [f"{others:,} more", *(names[code] for code in named)]
     code = np.repeat(table[codes[starts]], run_lengths(starts, len(codes)))
-    return Coloring(code, labels, [style.GREY, *style.COLORS[: len(named)]], title)
+    return Coloring(code, labels, [style.GREY, *palette[: len(named)]], title)
 
 
 def by_size(length: Array) -> Coloring:
@@ -63,35 +78,50 @@ def by_size(length: Array) -> Coloring:
     return Coloring(code, size_classes(_SIZE_EDGES)[::-1], colors, "request size")
 
 
-def _occurring(code: Array, count: int) -> list[int]:
-    return [each for each in range(count) if (code == each).any()]
+def set_apart(coloring: Coloring, mask: Array, label: str) -> Coloring:
+    """The same colours, but grey and underneath for the intervals of a mask."""
+    code = coloring.code.astype(np.uint8) + np.uint8(1)
+    code[mask] = 0
+    return Coloring(code, [label, *coloring.labels], [style.GREY, *coloring.colors], coloring.title)
 
 
 def layered(
-    ax: Axes, coloring: Coloring, outer: Array | None, outer_label: str | None
-) -> tuple[Array, list[Any], list[tuple[float, float]]]:
-    """Kinds, colours and bands that draw the `outer` intervals pale and tall, behind the others.
+    ax: Axes,
+    coloring: Coloring,
+    outer: Array | None,
+    outer_label: str | None,
+    *,
+    more: Sequence[tuple[str, Any]] = (),
+) -> Look:
+    """Draw the `outer` intervals pale and tall, behind the others, and add the legend.
 
-    Without a label for them, their colours tell them apart already. Adds the legend too.
+    Without a label for them, their colours tell them apart already. `more` ends the legend.
     """
     count = len(coloring.colors)
-    entries = [(coloring.labels[i], coloring.colors[i]) for i in _occurring(coloring.code, count)]
-    if coloring.colors[0] == style.GREY:
-        entries = sorted(entries, key=lambda entry: entry[1] == style.GREY)
+    used = [code for code in range(count) if (coloring.code == code).any()]
+    used.sort(key=lambda code: coloring.colors[code] == style.GREY)
+    entries = [(coloring.labels[code], coloring.colors[code]) for code in used]
     if outer is None:
-        style.legend(ax, entries, coloring.title)
-        return coloring.code, list(coloring.colors), [(-0.4, 0.4)] * count
-    pale = [style.paler(color, ax) if outer_label else color for color in coloring.colors]
-    entries += [(f"pale: {outer_label}", style.paler(style.GREY, ax))] if outer_label else []
-    style.legend(ax, entries, coloring.title)
+        style.legend(ax, [*entries, *more], coloring.title)
+        return Look(coloring.code, list(coloring.colors), [_BAND] * count)
+    behind = list(coloring.colors)
+    if outer_label:
+        behind = [style.paler(color, ax) for color in behind]
+        samples = [behind[code] for code in used if behind[code] != style.paler(style.GREY, ax)]
+        entries.append((f"pale: {outer_label}", samples[:3] or behind[:1]))
+    style.legend(ax, [*entries, *more], coloring.title)
     kind = coloring.code.astype(np.uint8) + np.uint8(count) * ~outer
-    return kind, [*pale, *coloring.colors], [(-0.45, 0.45)] * count + [(-0.25, 0.25)] * count
+    return Look(kind, [*behind, *coloring.colors], [_OUTER_BAND] * count + [_INNER_BAND] * count)
 
 
-def finish(ax: Axes, boxes: Boxes, describe: Callable[[int], str], empty: str) -> None:
+def finish(
+    ax: Axes, boxes: Boxes, describe: Callable[[int], str], empty: str, *, note: str = BUSY_NOTE
+) -> None:
+    """Add the boxes, with their tooltips, and a note that explains their shading."""
     boxes.add_to(ax)
     Pointer(ax, boxes, describe)
-    if len(boxes.limits()) == 0:
+    ax.add_artist(ShadingNote(boxes, note))
+    if not boxes.count:
         style.say_empty(ax, empty)
 
 
@@ -116,21 +146,25 @@ def draw_nested(
     names: Sequence[str],
     codes: Array,
     describe: Callable[[int], str],
+    *,
+    palette: Sequence[Any] = style.COLORS,
 ) -> None:
     """Each lane holds a stack of spans, with the outermost at the bottom."""
     levels = int(depth.max(initial=0)) + 1
-    coloring = by_name(codes, names, end - start)
+    coloring = by_name(codes, names, end - start, palette=palette)
     kind, colors, _ = layered(ax, coloring, None, None)
     # A quarter of a level parts one lane from the next.
     steps = 4 * levels + 1
     lane = lanes.lane.astype(np.int64) * steps + 4 * depth
     pitch, base = 1 / steps, -0.5 + 0.5 / steps
     if lane.max(initial=0) < 2**31:
+        bands = [(0.1, 3.9)] * len(colors)
         boxes = Boxes(
-            start, end, lane, kind, colors, bands=[(0.1, 3.9)] * len(colors), pitch=pitch, base=base
+            start, end, lane, kind, colors, bands=bands, pitch=pitch, base=base, shaded=True
         )
     else:
-        boxes = Boxes(start, end, (lane * pitch + base, (lane + 4) * pitch + base), kind, colors)
+        heights = lane * pitch + base, (lane + 4) * pitch + base
+        boxes = Boxes(start, end, heights, kind, colors, shaded=True)
     finish(ax, boxes, describe, "nothing was recorded")
     ax.add_artist(Captions(boxes, names, codes))
     style.label_lanes(ax, lanes.label, lanes.names)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 KINDS = ("timeline", "phases", "offsets", "spatial", "bandwidth", "heatmap", "osts", "sizes")
-_OP_COLORS = {"read": style.BLUE, "write": style.VERMILION}
+_SPATIAL_NOTE = "the fainter, the fewer of the bytes were touched"
 
 
 def _process_names(requests: Requests, source: Array, rank: Array) -> list[str]:
@@ -51,7 +52,9 @@ def lanes_of(requests: Requests, rows: str) -> timeline.Lanes:
 def _coloring(requests: Requests, color: str) -> timeline.Coloring:
     columns = requests.columns
     if color == "op":
-        return timeline.Coloring(columns["op"], list(_OP_COLORS), list(_OP_COLORS.values()))
+        return timeline.Coloring(
+            columns["op"], list(style.OP_COLORS), list(style.OP_COLORS.values())
+        )
     if color == "module":
         return timeline.Coloring(
             columns["module"], ["POSIX", "MPI-IO"], [style.VERMILION, style.BLUE]
@@ -76,60 +79,84 @@ def _describe(requests: Requests, row: int) -> str:
     )
 
 
-def _kinds(
-    ax: Axes, requests: Requests, color: str
-) -> tuple[Array, list[Any], list[tuple[float, float]]]:
+def _look(
+    ax: Axes,
+    requests: Requests,
+    color: str,
+    coloring: timeline.Coloring,
+    more: Sequence[tuple[str, Any]] = (),
+) -> timeline.Look:
     is_call = requests["module"].view(bool)
     outer = is_call if is_call.any() and not is_call.all() else None
-    return timeline.layered(
-        ax, _coloring(requests, color), outer, None if color == "module" else "MPI-IO"
-    )
+    return timeline.layered(ax, coloring, outer, None if color == "module" else "MPI-IO", more=more)
+
+
+def _show_all_ranks(ax: Axes, requests: Requests) -> None:
+    """Idle ranks keep their lanes, so that a few busy ones do not pass for the whole job."""
+    span = _rank_span(requests)
+    if span is not None and len(requests):
+        ax.update_datalim([(0, span[0] - 0.4), (0, span[1] + 0.4)], updatex=False)
+        ax.autoscale_view()
+
+
+def _rank_span(requests: Requests) -> tuple[int, int] | None:
+    """The first and last rank of a whole job that says how many it had."""
+    if len(requests.jobs) > 1 or requests.is_selection or not requests.job.ranks:
+        return None
+    return 0, requests.job.ranks - 1
 
 
 def draw_timeline(
-    ax: Axes, requests: Requests, rows: str, color: str, shift: Array | None = None
+    ax: Axes,
+    requests: Requests,
+    rows: str,
+    color: str,
+    shift: Array | None = None,
+    *,
+    apart: tuple[str, Array] | None = None,
+    more: Sequence[tuple[str, Any]] = (),
 ) -> timeline.Lanes:
-    lanes = lanes_of(requests, rows)
-    kind, colors, bands = _kinds(ax, requests, color)
-    start, end = (
-        requests[name] if shift is None else requests[name] + shift for name in ("start", "end")
-    )
-    timeline.finish(
-        ax,
-        Boxes(start, end, lanes.lane, kind, colors, bands=bands),
-        functools.partial(_describe, requests),
-        "no requests",
-    )
+    """Draw each request, later by its `shift`.
+
+    `apart` is a label and a mask, whose requests are grey. `more` ends the legend.
+    """
+    lanes, coloring = lanes_of(requests, rows), _coloring(requests, color)
+    if apart is not None:
+        coloring = timeline.set_apart(coloring, apart[1], apart[0])
+    kind, colors, bands = _look(ax, requests, color, coloring, more)
+    start, end = requests["start"], requests["end"]
+    if shift is not None:
+        start, end = start + shift, end + shift
+    boxes = Boxes(start, end, lanes.lane, kind, colors, bands=bands, shaded=True)
+    timeline.finish(ax, boxes, functools.partial(_describe, requests), "no requests")
     style.label_lanes(ax, lanes.label, lanes.names)
+    if rows == "rank":
+        _show_all_ranks(ax, requests)
     return lanes
 
 
 def _draw_offsets(ax: Axes, requests: Requests, against_time: bool, rows: str, color: str) -> None:
     known = requests["offset"] >= 0
     requests = requests if known.all() else requests.take(known)
-    kind, colors, bands = _kinds(ax, requests, color)
+    kind, colors, bands = _look(ax, requests, color, _coloring(requests, color))
     first = requests["offset"].astype(float)
     last = first + np.maximum(requests["length"], 0)
     if against_time:
         boxes = Boxes(requests["start"], requests["end"], (first, last), kind, colors, outline=1.0)
     else:
         lanes = lanes_of(requests, rows)
-        boxes = Boxes(first, last, lanes.lane, kind, colors, bands=bands)
+        boxes = Boxes(first, last, lanes.lane, kind, colors, bands=bands, shaded=True)
         style.label_lanes(ax, lanes.label, lanes.names)
-    timeline.finish(
-        ax, boxes, functools.partial(_describe, requests), "no requests with a known offset"
-    )
+    describe = functools.partial(_describe, requests)
+    timeline.finish(ax, boxes, describe, "no requests with a known offset", note=_SPATIAL_NOTE)
     files = len(requests.used("file"))
-    style.label_bytes(
-        ax.yaxis if against_time else ax.xaxis, "offset" + f", in {files:,} files" * (files > 1)
-    )
+    label = f"offset, in {files:,} files" if files > 1 else "offset"
+    style.label_bytes(ax.yaxis if against_time else ax.xaxis, label)
 
 
 def _draw_phases(ax: Axes, requests: Requests, color: str) -> None:
-    lanes, phases = (
-        draw_timeline(ax, requests, "rank", color),
-        questions.phases(requests.of_one_module(Filter()), None),
-    )
+    lanes = draw_timeline(ax, requests, "rank", color, more=charts.phase_legend(ax))
+    phases = questions.phases(requests.of_one_module(Filter()), None)
     slowest = phases["slowest_rank"].to_numpy()
     if lanes.names is not None:
         processes = {key: lane for lane, key in enumerate(zip(*requests.levels.values()))}
@@ -147,7 +174,7 @@ def _draw_binned(
             " ".join(map(str, each)) if isinstance(each, tuple) else str(each)
             for each in rates.columns
         ]
-        colors = [_OP_COLORS[name] for name in names] if color == "op" else None
+        colors = [style.OP_COLORS[name] for name in names] if color == "op" else None
         charts.draw_rates(ax, edges, rates.to_numpy().T, short_names(names), colors)
     elif kind == "osts":
         load = binning.ost_load(whole.of_one_module(wanted), edges)
@@ -164,18 +191,21 @@ def _draw_binned(
             binning.by_process(requests, edges),
             lanes.lane[group(lanes.lane)[1]],
             "no bytes were moved",
+            span=_rank_span(requests),
         )
         style.label_lanes(ax, lanes.label, lanes.names)
 
 
 def _draw_sizes(ax: Axes, requests: Requests) -> None:
-    counts = (
-        questions.sizes(requests, "op")
-        .pivot(index=["at_least", "size"], columns="op", values="requests")
-        .fillna(0)
-    )
-    series = [(op, counts[op].to_numpy(np.int64), _OP_COLORS[op]) for op in counts.columns]
-    charts.draw_bars(ax, [name for _, name in counts.index], series, "requests")
+    table = questions.sizes(requests, "op")
+    table = table.pivot(index=["at_least", "size"], columns="op", values=["requests", "bytes"])
+    table = table.fillna(0)
+    series = [
+        (op, table["requests", op].to_numpy(np.int64), table["bytes", op].to_numpy(float), color)
+        for op, color in style.OP_COLORS.items()
+        if ("requests", op) in table
+    ]
+    charts.draw_sizes(ax, [name for _, name in table.index], series)
 
 
 def plot(
