@@ -2,6 +2,7 @@ import gzip
 import html.parser
 import json
 import os
+import pstats
 import subprocess
 import sys
 
@@ -77,6 +78,21 @@ def test_filters_and_event_formats(run, tmp_path):
     assert len(pd.read_csv("out.csv")) == 12
 
 
+def test_the_ways_out_of_a_profile(run, tmp_path):
+    stats = pstats.Stats(WORK)
+    for suffix in ("prof", "folded", "dot"):
+        run("export", WORK, "-o", f"out.{suffix}")
+    assert pstats.Stats("out.prof").stats == stats.stats
+    folded = (tmp_path / "out.folded").read_text().splitlines()
+    nanoseconds = sum(int(line.rpartition(" ")[2]) for line in folded)
+    assert nanoseconds == pytest.approx(stats.total_tt * 1e9, rel=1e-4)
+    assert (tmp_path / "out.dot").read_text().startswith("digraph")
+
+    run("export", WORK, "-o", "part.folded", "--focus", "fib")
+    stacks = (tmp_path / "part.folded").read_text().splitlines()
+    assert stacks and all(line.startswith("fib (") for line in stacks)
+
+
 def test_diff(run):
     text = run("diff", DATA / "pstats/rank1-py311.pstats", DATA / "pstats/rank3-py311.pstats").out
     assert any("+" in line and "compute" in line for line in text.splitlines())
@@ -93,6 +109,8 @@ def test_diff(run):
         (["export", WORK, "-o", "out.json"], 1, "only I/O and region traces"),
         (["export", SIM, "-o", SIM, "--format", "csv"], 1, "replace an input"),
         (["export", SIM[:-3] + "*", "-o", SIM, "--format", "csv"], 1, "replace an input"),
+        (["export", SIM, "-o", "out.pstats"], 1, "only call profiles"),
+        (["export", WORK, "-o", "out.csv", "--focus", "fib"], 1, "applies to folded and dot"),
         (["tree", SIM, "--metric", "colour"], 1, "no metric"),
         (["diff", SIM, WORK], 1, "different kinds"),
         (["info", SIM, "--ranks", "x"], 2, "0,4-7"),
@@ -102,7 +120,7 @@ def test_diff(run):
             "nearest: '/scratch/hatchio/demo/sim/data/checkpoint.dat'",
         ),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_an_error_is_one_line(words, status, says, run):
     [line] = run(*words, status=status).err.splitlines()

@@ -1,38 +1,64 @@
-"""Write the table, or events for other viewers."""
+"""Write the table, or events, stacks or a profile for other viewers."""
 
 from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
+from typing import NamedTuple
 
 from ..base.output import STDOUT
-from . import options
+from . import options, tree
 
-_METHODS = {
-    "csv": "to_csv",
-    "parquet": "to_parquet",
-    "chrome": "to_chrome_trace",
-    "pipit": "to_pipit",
+
+class _Format(NamedTuple):
+    method: str
+    suffixes: tuple[str, ...] = ()
+    offered_by: str = "results with a table"
+    is_of_frame: bool = False  # the method is a GraphFrame's
+
+
+_FORMATS = {
+    "csv": _Format("to_csv", (".csv",)),
+    "parquet": _Format("to_parquet", (".parquet",)),
+    "chrome": _Format("to_chrome_trace", (".json",), "I/O and region traces"),
+    "pipit": _Format("to_pipit", (), "I/O and region traces"),
+    "pstats": _Format("to_pstats", (".pstats", ".prof"), "call profiles"),
+    "folded": _Format("to_folded", (".folded",), is_of_frame=True),
+    "dot": _Format("to_dot", (".dot", ".gv"), is_of_frame=True),
 }
-_SUFFIXES = {".csv": "csv", ".parquet": "parquet", ".json": "chrome"}
+_BY_SUFFIX = {suffix: name for name, each in _FORMATS.items() for suffix in each.suffixes}
+_SUFFIXES = ", ".join(each.suffixes[0] for each in _FORMATS.values() if each.suffixes)
+_FRAME_OPTIONS = ("metric", "focus", "callers", "no_imports")
 
 
 def add_arguments(command: ArgumentParser) -> None:
     options.add_inputs(command)
-    options.add_output(command, "a .csv, .parquet or .json")
-    command.add_argument(
-        "--format", choices=list(_METHODS), help="by default, what the suffix says"
-    )
+    options.add_output(command, f"a file named {_SUFFIXES}")
+    add = command.add_argument
+    add("--format", choices=list(_FORMATS), help="by default, what the suffix says")
+    add("--metric", help="for folded and dot: the column to write")
+    tree.add_part_options(command)
+
+
+def _format_name(arguments: Namespace) -> str:
+    suffix = os.path.splitext(arguments.output)[1].lower()
+    if name := arguments.format or _BY_SUFFIX.get(suffix):
+        return name
+    if arguments.output == STDOUT:
+        return "csv"
+    raise ValueError(f"{arguments.output}: name it {_SUFFIXES}, or give --format")
 
 
 def run(arguments: Namespace) -> None:
     options.keep_inputs(arguments.inputs, arguments.output)
-    kind = arguments.format or _SUFFIXES.get(os.path.splitext(arguments.output)[1].lower())
-    if kind is None and arguments.output == STDOUT:
-        kind = "csv"
-    if kind is None:
-        raise ValueError(f"{arguments.output}: name it .csv, .parquet or .json, or give --format")
+    name = _format_name(arguments)
+    wanted = _FORMATS[name]
+    for option in _FRAME_OPTIONS:
+        if getattr(arguments, option) and not wanted.is_of_frame:
+            raise ValueError(f"--{option.replace('_', '-')} applies to folded and dot, not {name}")
     result = options.read_selected(arguments)
-    if not hasattr(result, _METHODS[kind]):
-        raise ValueError(f"only I/O and region traces export to {kind}")
-    getattr(result, _METHODS[kind])(arguments.output)
+    if wanted.is_of_frame:
+        result = tree.part_of(result.to_graphframe(), arguments)
+    if not hasattr(result, wanted.method):
+        raise ValueError(f"only {wanted.offered_by} export to {name}")
+    getattr(result, wanted.method)(arguments.output, **options.given(arguments, ["metric"]))
