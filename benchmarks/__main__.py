@@ -28,6 +28,7 @@ USUAL = [
     *("counters.frames", "counters.first_frames", "counters.archive", "counters.footprint"),
     *("analysis.findings", "analysis.report", "analysis.cluster"),
 ]
+GROWTH = [f"growth.{each}" for each in ("traces", "counters", "profiles", "memories", "regions")]
 SLOW = ["readers.huge", "graphs.operations", "plots.dxt_analyzer"]
 
 
