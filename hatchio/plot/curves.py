@@ -10,16 +10,14 @@ import numpy as np
 from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.path import Path
 
 from ..base.arrays import Array, run_lengths, run_starts
-from ..base.text import printable, seconds
-from . import style, timeline
-from .boxes import Boxes, Pointer
-from .captions import Captions
+from ..base.caching import cached
+from . import style
+from .brackets import Calls, draw_calls
 
-_MOST_ENTRIES = 12
-_MOST_BRACKETS = 2000
+_MOST_LINES = 64  # grey curves beyond this are drawn as one artist
+_MOST_MARKERS = 300
 
 
 def thin(x: Array, y: Array, left: float, right: float, columns: int) -> Array:
@@ -49,13 +47,8 @@ class Curve(Line2D):
         x, y = self._all
         if self.axes is not None and len(x) > 4000:
             left, right = sorted(self.axes.get_xlim())
-            rows = thin(
-                x,
-                y,
-                left,
-                right,
-                2 * int(self.axes.bbox.width * renderer.get_image_magnification()) + 1,
-            )
+            pixels = int(self.axes.bbox.width * renderer.get_image_magnification())
+            rows = thin(x, y, left, right, 2 * pixels + 1)
             with style.unheard(self):
                 self.set_data(x[rows], y[rows])
         super().draw(renderer)
@@ -68,126 +61,116 @@ class Series:
     mem: Array
     is_child: bool
 
-
-@dataclass
-class Calls:
-    names: Sequence[str]
-    code: Array
-    depth: Array
-    start: Array
-    end: Array
-    mem_start: Array
-    mem_end: Array
-
-    def describe(self, row: int) -> str:
-        growth = self.mem_end[row] - self.mem_start[row]
-        name, time = self.names[self.code[row]], self.end[row] - self.start[row]
-        return f"{printable(name)}: {seconds(time)}, {growth:+.1f} MiB"
+    @cached
+    def peak(self) -> float:
+        return float(self.mem.max(where=np.isfinite(self.mem), initial=-np.inf))
 
 
-def _draw_curve(ax: Axes, series: Series, color: Any, slope: bool) -> tuple[str, Line2D]:
-    # Where time steps back another writer's samples begin, so the line breaks there.
-    breaks = np.flatnonzero(np.diff(series.time) < 0) + 1
-    x, y = (
-        np.insert(series.time, breaks, series.time[breaks]),
-        np.insert(series.mem, breaks, np.nan),
-    )
-    marker = "." if len(x) <= 300 else ""
+Entry = tuple[str, Any]  # of the legend
+
+
+def _broken(series: Sequence[Series]) -> tuple[Array, Array]:
+    """One line for all, which breaks between them and wherever time steps back.
+
+    There another writer's samples begin.
+    """
+    time = np.concatenate([each.time for each in series])
+    mem = np.concatenate([each.mem for each in series])
+    borders = np.cumsum([len(each.time) for each in series])[:-1]
+    breaks = np.union1d(borders, np.flatnonzero(np.diff(time) < 0) + 1)
+    return np.insert(time, breaks, time[breaks]), np.insert(mem, breaks, np.nan)
+
+
+def _draw_curve(ax: Axes, series: Sequence[Series], label: str, color: Any) -> Line2D:
+    time, mem = _broken(series)
+    is_minor = color == style.GREY
+    has_lone_sample = any(len(each.time) == 1 for each in series)
     curve = Curve(
-        x,
-        y,
+        time,
+        mem,
         color=color,
-        linewidth=1 if series.is_child else 1.5,
-        marker=marker,
+        linewidth=1 if is_minor or series[0].is_child else 1.5,
+        marker="." if len(time) <= _MOST_MARKERS or has_lone_sample else "",
         markersize=4,
-        label=style.plain(series.label),
+        label=style.plain(label),
+        zorder=1.9 if is_minor else 2,
     )
     ax.add_line(curve)
+    return curve
+
+
+def _draw_slope(ax: Axes, series: Series, color: Any) -> str:
+    """Draw the least-squares line, and return the label with its rate."""
     known = np.isfinite(series.time) & np.isfinite(series.mem)
     time, mem = series.time[known], series.mem[known]
-    if not slope or len(time) < 2 or time.min() == time.max():
-        return series.label, curve
+    if len(time) < 2 or time.min() == time.max():
+        return series.label
     centred = time - time.mean()
     rate = centred @ (mem - mem.mean()) / (centred @ centred)
     ends = np.array([time.min(), time.max()])
     ax.plot(ends, mem.mean() + rate * (ends - time.mean()), color=color, linestyle=":", linewidth=1)
-    return f"{series.label}, {rate:+.3g} MiB/s", curve
+    return f"{series.label}, {rate:+.3g} MiB/s"
 
 
-def _mark_peak(ax: Axes, series: Sequence[Series], color: Any, label: str) -> list[tuple[str, Any]]:
-    peaks = [
-        (np.nanmax(s.mem), s.time[np.nanargmax(s.mem)]) for s in series if np.isfinite(s.mem).any()
-    ]
-    if not peaks:
-        return []
-    mem, time = max(peaks)
-    options: dict[str, Any] = {"color": color, "linestyle": "--", "linewidth": 0.8, "zorder": 1.5}
-    ax.axvline(time, **options)
-    return [(f"{label} {mem:,.1f} MiB", ax.axhline(mem, **options))]
+def _colors(ax: Axes, series: Sequence[Series], palette: Sequence[Any]) -> dict[int, Any]:
+    """Main processes get a colour first, and the highest curves. A lone one is the foreground."""
+    mains = [i for i, each in enumerate(series) if not each.is_child]
+    colors = {mains[0]: ax.xaxis.label.get_color()} if len(mains) == 1 else {}
+    others = [i for i in range(len(series)) if i not in colors]
+    highest = sorted(others, key=lambda i: (series[i].is_child, -series[i].peak))[: len(palette)]
+    return colors | dict(zip(sorted(highest), palette))
 
 
-def _draw_calls(ax: Axes, calls: Calls, flame: bool, top: float) -> list[tuple[str, Any]]:
-    coloring = timeline.by_name(calls.code, calls.names, calls.end - calls.start)
-    colors = [style.paler(color, ax, 0.55) if flame else color for color in coloring.colors]
-    if flame:
-        pitch = top / (calls.depth.max() + 1)
-        boxes = Boxes(
-            calls.start,
-            calls.end,
-            calls.depth,
-            coloring.code,
-            colors,
-            bands=[(0.02, 0.98)] * len(colors),
-            pitch=pitch,
-        )
-        Pointer(ax, boxes.add_to(ax), calls.describe)
-        ax.add_artist(Captions(boxes, calls.names, calls.code))
-    used = sorted(np.unique(coloring.code).tolist(), key=lambda code: code == 0)
-    for code in [] if flame else used:
-        rows = coloring.code == code
-        for x, y, side in ((calls.start, calls.mem_start, 1), (calls.end, calls.mem_end, -1)):
-            bracket = Path([(side * 0.4, 1), (0, 1), (0, -1), (side * 0.4, -1)])
-            ax.plot(
-                x[rows],
-                y[rows],
-                linestyle="none",
-                marker=bracket,
-                markersize=16,
-                markerfacecolor="none",
-                markeredgecolor=colors[code],
-                markeredgewidth=1.4,
-                rasterized=bool(rows.sum() > _MOST_BRACKETS),
-            )
-    totals = np.bincount(coloring.code, calls.end - calls.start)
-    return [(f"{coloring.labels[code]}, {seconds(totals[code])}", colors[code]) for code in used]
+def _draw_curves(
+    ax: Axes, series: Sequence[Series], palette: Sequence[Any], *, slope: bool
+) -> list[Entry]:
+    """No colour is used twice: the curves that get none are grey, and share an entry."""
+    entries: list[Entry] = []
+    colors = _colors(ax, series, palette)
+    for i, color in sorted(colors.items()):
+        curve = _draw_curve(ax, [series[i]], series[i].label, color)
+        entries.append((_draw_slope(ax, series[i], color) if slope else series[i].label, curve))
+    rest = [each for i, each in enumerate(series) if i not in colors]
+    label = f"and {len(rest):,} more"
+    if len(rest) > _MOST_LINES:
+        entries.append((label, _draw_curve(ax, rest, label, style.GREY)))
+    elif rest:
+        lines = [_draw_curve(ax, [each], each.label, style.GREY) for each in rest]
+        entries.append((label, lines[0]))
+    return entries
+
+
+def _mark_peaks(ax: Axes, series: Sequence[Series]) -> list[Entry]:
+    """Dashed lines cross at the peak of the main processes and of the children, highest first."""
+    highest: dict[bool, Series] = {}
+    for each in sorted(series, key=lambda each: -each.peak):
+        if np.isfinite(each.peak):
+            highest.setdefault(each.is_child, each)
+    entries: list[Entry] = []
+    for (is_child, each), dashes in zip(highest.items(), ("--", ":")):
+        name = "peak"
+        if True in highest:
+            name = "child peak" if is_child else "main peak"
+        options: dict[str, Any] = {
+            "color": style.GREY,
+            "linestyle": dashes,
+            "linewidth": 0.9,
+            "zorder": 1.5,
+        }
+        ax.axvline(each.time[np.argmax(each.mem == each.peak)], **options)
+        entries.append((f"{name} {each.peak:,.1f} MiB", ax.axhline(each.peak, **options)))
+    return entries
 
 
 def draw_memory(
-    ax: Axes, series: Sequence[Series], calls: Calls | None, flame: bool, slope: bool
+    ax: Axes, series: Sequence[Series], calls: Calls | None, *, flame: bool, slope: bool
 ) -> None:
-    mains = [each for each in series if not each.is_child]
-    foreground = ax.xaxis.label.get_color()
-    palette = style.COLORS[::-1] if calls is not None else style.COLORS
-    entries: list[tuple[str, Any]] = []
-    for i, each in enumerate(series):
-        alone = len(mains) == 1 and not each.is_child
-        entries.append(
-            _draw_curve(
-                ax,
-                each,
-                foreground if alone else palette[(i - (len(mains) == 1)) % len(palette)],
-                slope,
-            )
-        )
-    if len(entries) > _MOST_ENTRIES:
-        entries[_MOST_ENTRIES - 1 :] = [
-            (f"and {len(entries) - _MOST_ENTRIES + 1} more", Line2D([], [], alpha=0))
-        ]
-    entries += _mark_peak(ax, mains, style.VERMILION, "peak")
-    entries += _mark_peak(ax, [each for each in series if each.is_child], style.GREY, "child peak")
+    # Functions take their colours from the front of the palette.
+    palette = style.COLORS if calls is None else style.COLORS[::-1]
+    entries = _draw_curves(ax, series, palette, slope=slope)
+    entries += _mark_peaks(ax, series)
     if calls is not None:
-        top = np.nanmax([1.0, ax.dataLim.y1, *calls.mem_end[np.isfinite(calls.mem_end)][-1:]])
-        entries += _draw_calls(ax, calls, flame, top)
+        entries += draw_calls(ax, calls, flame=flame)
     if not entries:
         style.say_empty(ax, "no samples")
     ax.update_datalim([(0, 0)], updatex=False)

@@ -8,116 +8,144 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...base.arrays import Array, largest
-from ...base.text import plural, short_names
 from ...plot import curves, style, timeline
-from ...table.choices import Span, time_span
+from ...plot.brackets import Calls
 from .model import Samples
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_WIDEST_TITLE = 80
+_UNIX_TIMES_FROM = 1e9
+
 
 def zeros_of(samples: Samples) -> Array:
     """For each run, the Unix time at which its axis reads zero."""
-    columns, calls, runs = samples.columns, samples.calls.columns, max(len(samples.raw_commands), 1)
-    zeros = -np.fmax(
-        largest(columns["run"], -columns["timestamp"], runs),
-        largest(calls["run"], -calls["start"], runs),
-    )
-    overlap = np.fmax.reduce(zeros) <= np.fmin.reduce(
-        largest(columns["run"], columns["timestamp"], runs)
-    )
-    together = "rank" in columns or ("source" in columns and overlap)
-    return np.full(runs, np.fmin.reduce(zeros)) if together else zeros
+    calls, runs = samples.calls.columns, max(len(samples.raw_commands), 1)
+    first_sample = -largest(samples["run"], -samples["timestamp"], runs)
+    first_call = -largest(calls["run"], -calls["start"], runs)
+    begins = np.fmin(first_sample, first_call)
+    if "source" not in samples.columns or not samples.raw_commands:
+        return begins
+    has_ranks = "rank" in samples.columns
+    if samples.is_labelled:
+        if not has_ranks:
+            return begins
+        source = samples.run_keys["source"]
+        return -largest(source, -begins, len(samples.categories["source"]))[source]
+    ends = largest(samples["run"], samples["timestamp"], runs)
+    if has_ranks or np.fmax.reduce(begins) <= np.fmin.reduce(ends):
+        return np.full(runs, np.fmin.reduce(begins))
+    return begins
 
 
-def _label(samples: Samples, sources: list[str], row: int, ranks: Mapping[str, int]) -> str:
-    columns = samples.columns
-    process = samples.categories["process"][columns["process"][row]]
-    parts = []
-    if "rank" in columns:
-        parts.append(f"rank {columns['rank'][row]}")
-    elif len(sources) > 1:
-        parts.append(sources[columns["source"][row]])
-    if len(samples.raw_commands) > max(len(sources), 1):
-        parts.append(f"run {columns['run'][row]}")
-    if process != "main":
-        parts.append(f"rank {ranks[process]}" if process in ranks else f"child {process}")
-    return ", ".join(parts) or "main"
+def _series(
+    samples: Samples, zeros: Array, chosen: Array, *, children: bool, ranks: Mapping[str, int]
+) -> list[curves.Series]:
+    """A curve for each process of the chosen runs."""
+    found = samples.by_curve
+    wanted = chosen[found.run] & ~found.is_mark
+    if not children:
+        wanted &= found.process == 0
+    if ranks:
+        wanted &= np.isin(samples.categories["process"], list(ranks))[found.process]
+    return [
+        curves.Series(
+            label=samples.curve_name(curve, ranks) or "main",
+            time=samples["timestamp"][rows] - zeros[run],
+            mem=samples["mem"][rows],
+            is_child=process > 0 and not ranks,
+        )
+        for curve, (run, process, rows) in enumerate(samples.curves())
+        if wanted[curve]
+    ]
+
+
+def _calls(samples: Samples, zeros: Array, chosen: Array) -> Calls | None:
+    table = samples.nested.table
+    table = table.take(chosen[table.columns["run"]])
+    if len(table) == 0:
+        return None
+    columns = table.columns
+    zero = zeros[columns["run"]]
+    return Calls(
+        names=table.labels["name"].names,
+        code=columns["name"],
+        run=columns["run"],
+        depth=columns["depth"],
+        start=columns["start"] - zero,
+        end=columns["end"] - zero,
+        mem_start=columns["mem_start"],
+        mem_end=columns["mem_end"],
+    )
 
 
 def draw(
     ax: Axes,
     samples: Samples,
     zeros: Array,
-    only: int | None = None,
+    *,
+    chosen: Array | None = None,
     children: bool = True,
     with_calls: bool = True,
     flame: bool = False,
     slope: bool = False,
     ranks: Mapping[str, int] | None = None,
 ) -> None:
-    """`ranks` names the children that are ranks. The other curves are then the launcher's."""
-    columns = samples.columns
-    sources = short_names(list(samples.categories.get("source", [])))
-    series = []
-    for run, process, rows in samples.curves():
-        # Child 0 at 0 MiB is mprof's mark for a child that it could not read.
-        is_mark = samples.categories["process"][process] == "0" and not columns["mem"][rows].any()
-        is_launcher = bool(ranks) and samples.categories["process"][process] not in (ranks or {})
-        if only in (None, run) and (process == 0 or children) and not (is_mark or is_launcher):
-            label = _label(samples, sources, rows[0], ranks or {})
-            series.append(
-                curves.Series(
-                    label,
-                    columns["timestamp"][rows] - zeros[run],
-                    columns["mem"][rows],
-                    process > 0 and not ranks,
-                )
-            )
-    table = samples.nested.table
-    if only is not None:
-        table = table.take(table.columns["run"] == only)
-    calls = None
-    if with_calls and len(table):
-        each, zero = table.columns, zeros[table.columns["run"]]
-        times = each["start"] - zero, each["end"] - zero
-        calls = curves.Calls(
-            table.labels["name"].names,
-            each["name"],
-            each["depth"],
-            *times,
-            each["mem_start"],
-            each["mem_end"],
-        )
-    curves.draw_memory(ax, series, calls, flame, slope)
+    """Draw the runs that the mask `chosen` picks, or all.
+
+    `ranks` names the children that are ranks. The other curves are then the launcher's.
+    """
+    if chosen is None:
+        chosen = np.ones(len(samples.raw_commands), bool)
+    series = _series(samples, zeros, chosen, children=children, ranks=ranks or {})
+    calls = _calls(samples, zeros, chosen) if with_calls else None
+    curves.draw_memory(ax, series, calls, flame=flame, slope=slope)
+
+
+def _add_title(ax: Axes, samples: Samples, chosen: Array) -> None:
+    """The command, if all the runs have the same."""
+    commands = {command for command, wanted in zip(samples.commands, chosen) if wanted}
+    if len(commands) != 1 or ax.get_title():
+        return
+    title = " ".join(commands.pop().split())
+    if len(title) > _WIDEST_TITLE:  # a launcher's options stand between the two telling ends
+        half = _WIDEST_TITLE // 2
+        title = f"{title[: half - 2]} … {title[1 - half :]}"
+    ax.set_title(style.plain(title), loc="left", fontsize="medium", pad=18)
 
 
 def plot(
     samples: Samples,
     *,
     ax: Axes | None,
-    run: int | None,
+    chosen: Array,
     children: bool,
     calls: bool,
     flame: bool,
     slope: bool,
-    time: Span,
+    span: tuple[float, float] | None,
 ) -> Axes:
-    if run is not None and not 0 <= run < len(samples.raw_commands):
-        raise ValueError(
-            f"there is no run {run}: the profile has {plural(len(samples.raw_commands), 'run')}"
-        )
-    span, zeros = time_span(time), zeros_of(samples)
+    zeros = zeros_of(samples)
     ax = style.axes_or_new(ax)
     timeline.time_axis(ax)
-    draw(ax, samples, zeros, run, children, calls or flame, flame, slope)
+    draw(
+        ax,
+        samples,
+        zeros,
+        chosen=chosen,
+        children=children,
+        with_calls=calls or flame,
+        flame=flame,
+        slope=slope,
+    )
     if flame and len(samples.calls) == 0:
         ax.set_xlabel("time (s); the file has no FUNC lines, so there are no calls to draw")
-    commands = set(samples.commands if run is None else [samples.commands[run]])
-    if len(commands) == 1 and not ax.get_title():
-        ax.set_title(style.plain(commands.pop()[:80]), loc="left", fontsize="medium", pad=18)
+    if samples.is_mixed:
+        ax.set_xlabel("time (s); several processes wrote one file, so a curve may mix them")
+    _add_title(ax, samples, chosen)
     if span is not None:
-        first, last = (edge - zeros[run or 0] if edge > 1e9 else edge for edge in span)
+        zero = zeros[chosen.argmax() if len(chosen) else 0]
+        first, last = (edge - zero if edge > _UNIX_TIMES_FROM else edge for edge in span)
         timeline.show_span(ax, (first, last))
     return ax

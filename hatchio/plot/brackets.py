@@ -1,0 +1,127 @@
+"""The calls in a memory plot: a pair of brackets around each, or boxes behind the curves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.path import Path
+
+from ..base.arrays import Array, add_up, group, nest
+from ..base.text import printable, seconds
+from . import style, timeline
+from .boxes import Boxes, Pointer
+from .captions import Captions
+
+_MOST_BOLD = 100
+_MOST_AS_VECTORS = 2000
+_DEEPEST = 8  # calls below this depth share their sizes
+# The measures of a bracket, in points.
+_SHORTEST, _TALLEST, _STEP = 10.0, 60.0, 7.0
+_SERIF, _STROKE, _INSET = 3.0, 1.4, 2.2
+_ROOM = 0.015  # of the time axis, for a pair that stands one inset further in
+
+
+@dataclass
+class Calls:
+    names: Sequence[str]
+    code: Array
+    run: Array
+    depth: Array
+    start: Array
+    end: Array
+    mem_start: Array
+    mem_end: Array
+
+    def describe(self, row: int) -> str:
+        growth = self.mem_end[row] - self.mem_start[row]
+        name, time = self.names[self.code[row]], self.end[row] - self.start[row]
+        return f"{printable(name)}: {seconds(time)}, {growth:+.1f} MiB"
+
+
+def _bracket(height: float, inset: float, side: int) -> Path:
+    """It stands within its call, so that the next call's bracket fits beside it."""
+    x, y = side * (inset + _STROKE / 2), height / 2
+    tip = x + side * _SERIF
+    return Path([(tip, y), (x, y), (x, -y), (tip, -y)])
+
+
+def _draw_pairs(
+    ax: Axes, calls: Calls, rows: Array, *, height: float, inset: float, color: Any
+) -> None:
+    for time, mem, side in ((calls.start, calls.mem_start, 1), (calls.end, calls.mem_end, -1)):
+        marker = _bracket(height, inset, side)
+        ax.plot(
+            time[rows],
+            mem[rows],
+            linestyle="none",
+            marker=marker,
+            markersize=2 * np.abs(marker.vertices).max(),  # which keeps the path's measures
+            markerfacecolor="none",
+            markeredgecolor=color,
+            markeredgewidth=_STROKE if len(rows) <= _MOST_BOLD else _STROKE / 5,
+            rasterized=len(rows) > _MOST_AS_VECTORS,
+            zorder=1.8,  # below the curves
+        )
+
+
+def _draw_brackets(ax: Axes, calls: Calls, color_code: Array, colors: Sequence[Any]) -> None:
+    """Calls that begin or end together show one within the other.
+
+    Each function and depth has a height of its own, the outermost the tallest. The brackets of a
+    call with room for it also stand further in with each depth.
+    """
+    depth = np.minimum(calls.depth, _DEEPEST)
+    span = np.fmax(ax.dataLim.width, np.fmax.reduce(calls.end) - np.fmin.reduce(calls.start))
+    has_room = calls.end - calls.start > _ROOM * depth * span
+    kind, firsts = group(depth, color_code)
+    step = min(_STEP, (_TALLEST - _SHORTEST) / len(firsts))
+    for number, first in enumerate(firsts):
+        height = _SHORTEST + step * (len(firsts) - 1 - number)
+        for wanted, inset in ((has_room, depth[first] * _INSET), (~has_room, 0.0)):
+            if len(rows := np.flatnonzero(wanted & (kind == number))):
+                color = colors[color_code[first]]
+                _draw_pairs(ax, calls, rows, height=height, inset=inset, color=color)
+    ax.set_ymargin(0.1)
+
+
+def _draw_boxes(ax: Axes, calls: Calls, color_code: Array, colors: Sequence[Any]) -> None:
+    readings = calls.mem_end[np.isfinite(calls.mem_end)]
+    top = np.nanmax([1.0, ax.dataLim.y1, readings.max(initial=0)])
+    boxes = Boxes(
+        calls.start,
+        calls.end,
+        calls.depth,
+        color_code,
+        colors,
+        bands=[(0.02, 0.98)] * len(colors),
+        pitch=top / (calls.depth.max() + 1),
+    )
+    Pointer(ax, boxes.add_to(ax), calls.describe)
+    ax.add_artist(Captions(boxes, calls.names, calls.code))
+
+
+def _covered(calls: Calls, color_code: Array, count: int) -> Array:
+    """The seconds of each colour, in which a call within another of its colour counts once."""
+    kind, _ = group(calls.run, color_code)
+    order, _, depth = nest(kind, calls.start, calls.end)
+    outermost = order[depth == 0]
+    return add_up(color_code[outermost], (calls.end - calls.start)[outermost], count)
+
+
+def draw_calls(ax: Axes, calls: Calls, *, flame: bool) -> list[tuple[str, Any]]:
+    """Draw the calls, and return their entries for the legend."""
+    coloring = timeline.by_name(calls.code, calls.names, calls.end - calls.start)
+    colors = list(coloring.colors)
+    if flame:
+        colors = [style.paler(color, ax, 0.55) for color in colors]
+        _draw_boxes(ax, calls, coloring.code, colors)
+    else:
+        _draw_brackets(ax, calls, coloring.code, colors)
+    totals = _covered(calls, coloring.code, len(colors))
+    # Code 0 stands for all the functions without a colour of their own, and goes last.
+    used = sorted(np.unique(coloring.code).tolist(), key=lambda code: code == 0)
+    return [(f"{coloring.labels[code]}, {seconds(totals[code])}", colors[code]) for code in used]
