@@ -2,46 +2,26 @@
 
 from __future__ import annotations
 
-import posixpath
-
 import numpy as np
 
 from ...base.arrays import group
-from ...graph.build import BYTES, COUNT, SECONDS, of_hierarchy, sorted_codes, texts
+from ...graph.build import BYTES, COUNT, SECONDS
 from ...graph.frame import GraphFrame
+from ..dxt.hierarchy import Coded, of_files
 from .model import Counters
-from .totals import by_op
+from .totals import OP_NAMES, by_op
 
 
 def graphframe(counters: Counters) -> GraphFrame:
     """A shared record belongs to the process of rank -1."""
     figures = by_op({"row": np.arange(len(counters))}, counters.columns)
-    rows, ops = figures["row"], figures["op"]
+    rows = figures["row"]
     process_keys = ["source", "rank"] if counters.logs.many else ["rank"]
     process, processes = group(*(counters[key][rows] for key in process_keys))
-    module, file = counters["module"][rows], counters["file"][rows]
-    modules, paths = counters.categories["module"][module], counters.files.array
-    split = [posixpath.split(path) for path in paths.tolist()]
-    folders = texts([folder or "." for folder, _ in split])
-    names = texts([name or path for (_, name), path in zip(split, paths)])
-    levels = {
-        "module": (module, modules),
-        "directory": (sorted_codes(folders)[file], folders[file]),
-        "file": (file, names[file]),
-        "op": (sorted_codes(ops), ops),
-    }
-    node, count = np.full(len(rows), -1), 0
-    parents, attrs = [], []
-    for kind, (key, labels) in levels.items():
-        member, firsts = group(node, key)
-        parents.append(node[firsts])
-        path = paths[file[firsts]] if kind in ("file", "op") else texts("", len(firsts))
-        attrs.append((labels[firsts], texts(kind, len(firsts)), path, modules[firsts]))
-        node, count = member + count, count + len(firsts)
-    return of_hierarchy(
-        dict(zip(("name", "type", "file", "module"), map(np.concatenate, zip(*attrs)))),
-        np.concatenate(parents),
-        node=node,
+    return of_files(
+        module=Coded(counters["module"][rows], counters.categories["module"]),
+        file=Coded(counters["file"][rows], counters.files.array),
+        op=Coded(figures["op"], OP_NAMES),
         process=process,
         levels=counters.table.values(process_keys, rows[processes]),
         exclusive={
@@ -50,4 +30,5 @@ def graphframe(counters: Counters) -> GraphFrame:
             "requests": (figures["requests"], COUNT),
         },
         metadata={"origin": counters.origin, "job": counters.job.id},
+        labelled=counters.is_labelled,
     )

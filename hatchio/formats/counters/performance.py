@@ -20,7 +20,7 @@ class Elapsed(NamedTuple):
 
     unique: Array  # the slowest rank's time in records of its own
     shared: Array  # the slowest rank's time in each shared record, added up
-    slowest_rank: Array  # of `unique`; -1 if no rank has a record of its own
+    slowest_rank: Array  # of `unique`; -1 if that is 0
 
     @property
     def total(self) -> Array:
@@ -55,7 +55,7 @@ def elapsed(counters: Counters, member: Array, count: int) -> Elapsed:
     unique = np.zeros(count)
     np.maximum.at(unique, groups, of_process)
     slowest_rank = np.full(count, -1, np.int32)
-    slowest = np.flatnonzero(of_process >= unique[groups])
+    slowest = np.flatnonzero((of_process == unique[groups]) & (of_process > 0))
     _, lowest = np.unique(groups[slowest], return_index=True)
     slowest_rank[groups[slowest[lowest]]] = ranks[slowest[lowest]]
     return Elapsed(unique, shared, slowest_rank)

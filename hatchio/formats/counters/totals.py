@@ -34,6 +34,7 @@ _OPS = {
     "write": ("writes", "bytes_written", "write_time"),
     "metadata": ("opens", None, "meta_time"),
 }
+OP_NAMES = np.array(list(_OPS), object)
 
 
 def ratio(amount: Array, whole: Array) -> Array:
@@ -72,10 +73,13 @@ def count_files(member: Array, file: Array, count: int) -> Array:
 
 
 def by_op(keys: Columns, sums: Mapping[str, Array]) -> Columns:
-    """A row for each group and op that occurs. The requests of "metadata" are the opens."""
+    """A row for each group and op that occurs. The requests of "metadata" are the opens.
+
+    The column ``op`` has codes into `OP_NAMES`.
+    """
     count = len(sums["opens"])
     columns = {key: np.repeat(values, len(_OPS)) for key, values in keys.items()}
-    columns["op"] = np.tile(np.array(list(_OPS), object), count)
+    columns["op"] = np.tile(np.arange(len(_OPS), dtype=np.int8), count)
     for name, sources in zip(("requests", "bytes", "time"), zip(*_OPS.values())):
         parts = [sums[source] if source else np.zeros(count, np.int64) for source in sources]
         columns[name] = np.column_stack(parts).ravel()
@@ -88,7 +92,8 @@ def totals(counters: Counters, by: By) -> Columns:
     member, count, values = grouped(counters, [key for key in keys if key != "op"])
     sums = {name: add_up(member, counters[name], count) for name in FIGURES}
     if "op" in keys:
-        return by_op(values, sums)
+        columns = by_op(values, sums)
+        return columns | {"op": OP_NAMES[columns["op"]]}
     if "file" not in keys:
         values["files"] = count_files(member, counters["file"], count)
     sums["requests"] = sums["reads"] + sums["writes"]
@@ -111,7 +116,7 @@ def sizes(counters: Counters, by: By) -> Columns:
     """A row for each group and class that occurs. `size` is an index into SIZE_NAMES."""
     keys = keys_for(counters, by)
     member, count, values = grouped(counters, [key for key in keys if key != "op"])
-    ops = np.array(["read", "write"], object)
+    ops = OP_NAMES[:2]
     requests = np.zeros((count, len(ops), len(SIZE_BINS)), np.int64)
     for module, rows in counters.places.items():
         for i, op in enumerate(ops):
