@@ -10,7 +10,6 @@ _Array = NDArray[Any]
 _F = TypeVar("_F")
 _Source = int | bytes | bytearray | Callable[[int], bytes]
 _Fields = dict[str, Any]
-_Axis = tuple[float, float, int]
 _Intervals = tuple[_Array, _Array, _Array]  # group, start, end
 
 SIMD: str
@@ -220,10 +219,38 @@ def paths(parent: _Array, label: _Array, /) -> tuple[_Array, _Array]: ...
 def nest(group: _Array, start: _Array, end: _Array, level: _Array, /) -> tuple[_Array, _Array]: ...
 
 # The raster
+RASTER_SIDE: int  # the most pixels along an axis
+RASTER_BAND: Any  # a dtype: the `bottom` and `top` of a box, relative to its lane
+
+@type_check_only
+class Boxes(TypedDict):
+    x0: _Array
+    x1: _Array
+    lane: _Array | None  # either this, or y0 and y1
+    y0: _Array | None
+    y1: _Array | None
+    kind: _Array
+    bands: _Array  # a RASTER_BAND for each kind
+    blocks: _Array  # from index_boxes
+
+@type_check_only
+class PixelAxis(TypedDict):
+    scale: float  # pixel = scale * value + shift
+    shift: float
+    size: int
+
 def index_boxes(x0: _Array, x1: _Array, /) -> _Array: ...
-def find_boxes(boxes: tuple[Any, ...], x: _Axis, y: _Axis, limit: int, /) -> _Array: ...
+def find_boxes(boxes: Boxes, x: PixelAxis, y: PixelAxis, /, *, limit: int) -> _Array: ...
 def draw_boxes(
-    boxes: tuple[Any, ...], x: _Axis, y: _Axis, colours: _Array, outline: float, threads: int, /
+    boxes: Boxes,
+    x: PixelAxis,
+    y: PixelAxis,
+    /,
+    *,
+    colours: _Array,
+    outline: float,
+    shaded: bool,
+    threads: int,
 ) -> _Array: ...
 
 # Analysis
