@@ -9,8 +9,6 @@ import numpy as np
 
 from ...base.arrays import Array
 
-OWN = "recorder's own"
-
 _REGION_FILE = re.compile(r"(?:^|/)rank[0-9]+-[^/]*-[0-9]+-[0-9]+\.regions$")
 
 
