@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.arrays import Array, add_up, group, order_within, rows_of_each
 from ...base.errors import warn
-from ...graph.build import of_calls
+from ...graph.build import BYTES, COUNT, PEAK_MIB, SECONDS, Figures, of_nested_calls
 from ...graph.frame import GraphFrame
 from ..dxt.filters import MODULES
 from ..dxt.model import Requests
@@ -21,7 +21,7 @@ from .model import Stays
 OUTSIDE = "(outside regions)"
 
 
-def _io_metrics(clock: Clock) -> tuple[dict[str, Array], Array]:
+def _io_metrics(clock: Clock) -> tuple[Figures, Array]:
     """Metrics for each region and then for the outside of some ranks, and those ranks."""
     requests, found, count = clock.requests, clock.locate(), len(clock.regions)
     outside = found < 0
@@ -36,18 +36,18 @@ def _io_metrics(clock: Clock) -> tuple[dict[str, Array], Array]:
     found[outside] = count + member
     written = requests["length"] * requests["op"]
     figures = {
-        "requests": None,
-        "bytes": requests["length"],
-        "bytes read": requests["length"] - written,
-        "bytes written": written,
-        "time": requests.seconds,
+        "requests": (None, COUNT),
+        "bytes": (requests["length"], BYTES),
+        "bytes read": (requests["length"] - written, BYTES),
+        "bytes written": (written, BYTES),
+        "time": (requests.seconds, SECONDS),
     }
-    metrics: dict[str, Array] = {}
+    metrics: Figures = {}
     for code, module in enumerate(MODULES):
         place = np.where(requests["module"] == code, found, -1).astype(np.int32)
         metrics |= {
-            f"{module} {name}": add_up(place, values, count + len(firsts))
-            for name, values in figures.items()
+            f"{module} {name}": (add_up(place, values, count + len(firsts)), metric)
+            for name, (values, metric) in figures.items()
         }
     return metrics, rank_of[firsts]
 
@@ -86,7 +86,7 @@ def graphframe(
     columns, names = regions.columns, regions.categories["name"]
     order, parent = regions.nested
     metadata: dict[str, Any] = {"origin": regions.origin}
-    metrics: dict[str, Array] = {}
+    metrics: Figures = {}
     outside_ranks = np.empty(0, np.int32)
     if io is not None:
         clock = Clock(regions, io, offset)
@@ -99,22 +99,23 @@ def graphframe(
     rank = np.append(columns["rank"][order], outside_ranks)
     process, firsts = group(rank)
     metrics = {
-        name: np.append(values[order], values[len(order) :]) for name, values in metrics.items()
+        name: (np.append(values[order], values[len(order) :]), metric)
+        for name, (values, metric) in metrics.items()
     }
-    others = {"calls": with_outside(np.ones(len(order), np.int64), 0)}
+    others = {"calls": (with_outside(np.ones(len(order), np.int64), 0), COUNT)}
     if memory is not None:
-        others["peak"] = with_outside(_peaks(regions, memory, pids)[order], np.nan)
+        others["peak"] = with_outside(_peaks(regions, memory, pids)[order], np.nan), PEAK_MIB
     time = with_outside((columns["end"] - columns["start"])[order], 0.0)
     label = with_outside(columns["name"][order], len(names))
-    return of_calls(
+    return of_nested_calls(
         with_outside(parent, -1),
         label,
-        np.append(names, np.array([OUTSIDE], object)),
-        "region",
-        process,
-        {"rank": rank[firsts]},
-        {"time": time},
-        metrics,
-        others,
-        metadata,
+        names=np.append(names, np.array([OUTSIDE], object)),
+        kind="region",
+        process=process,
+        levels={"rank": rank[firsts]},
+        inclusive={"time": (time, SECONDS)},
+        exclusive=metrics,
+        others=others,
+        metadata=metadata,
     )
