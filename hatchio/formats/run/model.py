@@ -1,0 +1,68 @@
+"""The processes of a run, and what they recorded."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from ...base.storing import State
+from ...table.model import Model
+from ...table.result import model_of
+from ..counters.result import DarshanLog
+from ..dxt.model import Requests
+from ..mprofile.model import Samples
+from ..mprofile.result import MemoryProfile
+from ..pstats.result import CallProfile
+from ..regions.model import Stays
+from ..regions.result import RegionTrace
+
+NO_DARSHAN = "not recorded. Give hatchio run --darshan with the path of libdarshan.so"
+_STORED = (
+    *("folder", "command", "ranks", "job", "recordings"),
+    *("profile", "memory", "regions", "io", "sampled"),
+)
+
+
+@dataclass(eq=False, kw_only=True)
+class Recorded(Model):
+    """The table has a row for each process. A part is None if it was turned off, or is lost."""
+
+    folder: str
+    command: list[str]
+    ranks: int  # 0 if the launcher did not say
+    job: str
+    recordings: list[str]  # those that were asked for
+    profile: CallProfile | None
+    memory: MemoryProfile | None
+    regions: RegionTrace | None
+    io: DarshanLog | None
+    sampled: list[int] = field(default_factory=list)  # the row of each run of `memory`
+
+    def state(self) -> State:
+        return super().state() | {name: getattr(self, name) for name in _STORED}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**cls.common_fields(state), **{name: state[name] for name in _STORED})
+
+    @property
+    def stays(self) -> Stays | None:
+        return None if self.regions is None else model_of(self.regions)
+
+    @property
+    def has_regions(self) -> bool:
+        """Whether the program marked any."""
+        return self.regions is not None and len(self.regions) > 0
+
+    @property
+    def samples(self) -> Samples | None:
+        return None if self.memory is None else model_of(self.memory)
+
+    @property
+    def requests(self) -> Requests | None:
+        return None if self.io is None else model_of(self.io).trace
+
+    def why_absent(self, recording: str) -> str:
+        if recording in self.recordings:
+            return "lost: see the warnings"
+        return NO_DARSHAN if recording == "io" else f"turned off by --no-{recording}"

@@ -1,0 +1,99 @@
+"""The result of read_run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...table.choices import Ranks, Span, either
+from ...table.result import Result
+from ...table.summary import Summary
+from .model import Recorded
+from .summary import summarize
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ...graph.frame import GraphFrame
+    from ..counters.result import DarshanLog
+    from ..mprofile.result import MemoryProfile
+    from ..pstats.result import CallProfile
+    from ..regions.result import RegionTrace
+
+
+class Run(Result[Recorded]):
+    """All that ``hatchio run`` recorded of one program.
+
+    Its parts are :attr:`profile`, :attr:`memory`, :attr:`regions` and :attr:`io`. Each is None if
+    it was turned off or is lost.
+
+    A row is one process. The columns are ``rank``, ``host``, ``pid``, ``parent`` (the pid that
+    started a child, or 0 for a rank), ``start`` and ``end`` (seconds since ``origin``), ``status``
+    (negative for a signal) and ``peak`` (MiB). What was not recorded is NaN.
+    """
+
+    _model_type = Recorded
+
+    @property
+    def folder(self) -> str:
+        """Where the run's files were when it was read."""
+        return self._model.folder
+
+    @property
+    def command(self) -> list[str]:
+        """The program and its arguments."""
+        return list(self._model.command)
+
+    @property
+    def profile(self) -> CallProfile | None:
+        """The functions of every process."""
+        return self._model.profile
+
+    @property
+    def memory(self) -> MemoryProfile | None:
+        """The resident memory of every process."""
+        return self._model.memory
+
+    @property
+    def regions(self) -> RegionTrace | None:
+        """The stays in what the program marked with :func:`hatchio.tracing.region`."""
+        return self._model.regions
+
+    @property
+    def io(self) -> DarshanLog | None:
+        """Darshan's counters, with the requests in ``.trace``. It takes ``--darshan``."""
+        return self._model.io
+
+    def to_graphframe(self, *, of: str | None = None) -> GraphFrame:
+        """The regions with their I/O and memory; without any regions, the profile's call graph.
+
+        `of` is "regions" or "profile", to choose. The metrics of regions are those of
+        :meth:`RegionTrace.to_graphframe`.
+
+        Examples
+        --------
+        >>> run = hatchio.read_run(hatchio.examples.path("run"))
+        >>> table = run.to_graphframe().dataframe
+        >>> int(table[table["name"] == "log"]["POSIX requests"].sum())
+        1200
+        """
+        from .hierarchy import graphframe
+
+        return graphframe(self._model, of)
+
+    def plot(self, *, ranks: Ranks = None, time: Span = None, rank: Ranks = None) -> list[Axes]:
+        """Stack the regions, the I/O and the memory on one time axis, as far as there are any.
+
+        Returns an Axes for each. ``run.profile.plot()`` draws the flame graph, as this does for a
+        run that has only a profile.
+
+        Examples
+        --------
+        >>> len(hatchio.read_run(hatchio.examples.path("run")).plot(ranks=[0, 3]))
+        3
+        """
+        from .plots import plot
+
+        return plot(self._model, ranks=either(rank, ranks), time=time)
+
+    def _summary(self) -> Summary:
+        return summarize(self._model)

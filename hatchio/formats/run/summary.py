@@ -1,0 +1,93 @@
+"""What a Run says about itself."""
+
+from __future__ import annotations
+
+import shlex
+
+import numpy as np
+
+from ...base.arrays import add_up
+from ...base.text import moment, plural, seconds, shorten, size
+from ...table.result import model_of
+from ...table.summary import Summary
+from ..counters.model import Counters
+from ..darshan.own import recorder_files
+from ..pstats.summary import summarize as summarize_profile
+from ..regions.model import Stays
+from .model import Recorded
+
+
+def _memory(recorded: Recorded) -> str:
+    if np.isnan(recorded["peak"]).all():
+        return "no samples"
+    row = int(np.nanargmax(recorded["peak"]))
+    text = f"peak {size(recorded['peak'][row] * 2**20)}"
+    if len(recorded) == 1:
+        return text
+    whose = "a child of rank" if recorded["parent"][row] else "rank"
+    return f"{text}, in {whose} {recorded['rank'][row]}"
+
+
+def _regions(stays: Stays) -> str:
+    if len(stays) == 0:
+        return "none. hatchio.tracing.region marks them"
+    names = stays.categories["name"]
+    order, parent = stays.nested
+    time = (stays["end"] - stays["start"])[order]
+    own = add_up(stays["name"][order], time - add_up(parent, time, len(time)), len(names))
+    most = f"{shorten(names[own.argmax()], 40)}, {seconds(own.max())}"
+    return f"{plural(len(stays), 'stay')} in {plural(len(names), 'region')}; most own time: {most}"
+
+
+def _io(counters: Counters) -> str:
+    """Of POSIX and STDIO, which see each byte once."""
+    lowest = np.isin(counters.categories["module"], ["POSIX", "STDIO"])[counters["module"]]
+    rows = lowest & ~recorder_files(counters.files.names)[counters["file"]]
+    read, written = (size(counters[key][rows].sum()) for key in ("bytes_read", "bytes_written"))
+    files = plural(len(np.unique(counters["file"][rows & (counters.moved > 0)])), "file")
+    return f"{read} read and {written} written in {files}, {seconds(counters.seconds[rows].sum())}"
+
+
+def duration(recorded: Recorded) -> float:
+    """From the first start to the last end; NaN if a rank has none."""
+    ends = recorded["end"][(recorded["parent"] == 0) | ~np.isnan(recorded["end"])]
+    return float(ends.max() - recorded["start"].min()) if len(ends) else np.nan
+
+
+def facts_of(recorded: Recorded) -> dict[str, str]:
+    facts = {"folder": recorded.folder}
+    if recorded.job:
+        facts["job"] = recorded.job
+    if len(recorded):
+        facts["started"] = moment(recorded.origin + recorded["start"].min())
+        if np.isfinite(lasted := duration(recorded)):
+            facts["started"] += f", for {seconds(lasted)}"
+    profile, stays, io = recorded.profile, recorded.stays, recorded.io
+    parts = {
+        "profile": None if profile is None else seconds(np.nansum(profile.columns["time"])),
+        "memory": None if recorded.memory is None else _memory(recorded),
+        "regions": None if stays is None else _regions(stays),
+        "io": None if io is None else _io(model_of(io)),
+    }
+    facts |= {name: text or recorded.why_absent(name) for name, text in parts.items()}
+    if len(recorded) > 1:
+        facts["times"] = "in profile, regions and io, those of all processes are added up"
+    return facts
+
+
+def title_of(recorded: Recorded) -> str:
+    children = int(np.count_nonzero(recorded["parent"]))
+    is_cell = recorded.command[:1] == ["%%hatchio"]
+    parts = [shorten((" ".join if is_cell else shlex.join)(recorded.command), 80)]
+    if len(recorded) - children > 1:
+        parts.append(plural(len(recorded) - children, "rank"))
+    if children:
+        parts.append(plural(children, "child process"))
+    return ", ".join(parts)
+
+
+def summarize(recorded: Recorded) -> Summary:
+    summary = Summary(f"Run: {title_of(recorded)}", facts_of(recorded))
+    if recorded.profile is not None:
+        summary.table = summarize_profile(model_of(recorded.profile)).table
+    return summary
