@@ -118,6 +118,42 @@ def test_a_job_counts_each_byte_once(moved, counted):
     assert log.jobs.bytes_read.tolist() == [counted]
 
 
+@pytest.mark.parametrize(
+    "library",
+    [
+        {"H5F": {"F_META_TIME": 5.0}, "H5D": {"F_WRITE_TIME": 3.0}},
+        {
+            "PNETCDF_FILE": {"F_META_TIME": 1.0, "F_WAIT_TIME": 6.0},
+            "PNETCDF_VAR": {"F_META_TIME": 1.0},
+        },
+    ],
+)
+def test_the_share_has_what_a_library_spends_on_whole_files(library):
+    times = library | {"POSIX": {"F_WRITE_TIME": 4.0}}
+    log = read({name: [{"file": "/a", **each}] for name, each in times.items()})
+    assert rows(log.jobs, ["io_time", "io_share"]) == [(8, 0.2)]
+
+
+def test_a_time_that_was_not_measured_is_not_in_the_estimate():
+    log = read({"POSIX": [{"file": "/a", "F_META_TIME": -1.0, "F_READ_TIME": 3.0}]})
+    assert log.performance().time_by_slowest.tolist() == [3] and log.warnings == []
+
+
+def test_each_log_has_its_own_mounts():
+    names = ["/a", "/scratch", "/scratch/x", "/scratch/fast/y", "/scratch/z", "/z", "relative"]
+    files = {"POSIX": [{"file": name} for name in names]}
+    tables = [[("/scratch/fast", "xfs"), *MOUNTS, ("/scratch", "nfs")], [("/z", "nfs")], []]
+    log = quietly(hatchio.read_darshan, [io.BytesIO(counter_log(files, mounts=t)) for t in tables])
+    totals = log.totals(by=["mount", "file_system"])
+    assert rows(totals, ["mount", "file_system", "files"]) == [
+        ("(unknown)", "(unknown)", 7),
+        ("/", "ext4", 2),
+        ("/scratch", "lustre", 3),
+        ("/scratch/fast", "xfs", 1),
+        ("/z", "nfs", 1),
+    ]
+
+
 def test_impossible_values_are_left_out_and_named():
     wrong = {"file": "/a", "BYTES_READ": -5, "F_READ_TIME": -2662.0, "F_WRITE_TIME": float("nan")}
     log = read({"POSIX": [wrong, {"file": "/b", "BYTES_READ": 9, "F_READ_TIME": 1.0}]})

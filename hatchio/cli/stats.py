@@ -93,14 +93,17 @@ def run(arguments: Namespace) -> None:
     table = make(
         module=arguments.module,
         order_by=arguments.order_by,
-        limit=arguments.limit,
         include_names=arguments.include_names,
         exclude_names=arguments.exclude_names,
     )
     if len(log) == 0:
         warnings.warn(f"no log has records of {arguments.module}", stacklevel=1)
+    shown = table if arguments.limit is None or arguments.limit < 0 else table[: arguments.limit]
     if arguments.csv:
-        write_csv({name: table[name].to_numpy() for name in table.columns}, STDOUT)
-    else:
-        title = f"{arguments.module}: {plural(len(table), arguments.by)}"
-        print(_for_people(table, f"{title}, {size(table['total_bytes'].sum())}"))
+        write_csv({name: shown[name].to_numpy() for name in shown.columns}, STDOUT)
+        return
+    moved = size(table["total_bytes"].to_numpy(float).sum())
+    title = f"{arguments.module}: {plural(len(table), arguments.by)}, {moved}"
+    if len(shown) < len(table):
+        title += f"; the first {len(shown):,} by {arguments.order_by}"
+    print(_for_people(shown, title))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ... import _core
-from ...base.arrays import Array
+from ...base.arrays import Array, group
 from ...base.notes import Note
 from ...base.text import plural
 from ...table.labels import Labels
@@ -52,23 +52,31 @@ def about_sections(logs: Logs) -> Iterator[Note]:
         yield from _about(logs, np.array(which), text, lost=True)
 
 
+def _by_advice(logs: Logs, which: Array, module: str) -> dict[str, list[int]]:
+    """The advice depends on the release of Darshan, and on whether the job was traced."""
+    member, firsts = group(logs.facts["metadata"][which], logs.is_traced[which])
+    advice = []
+    for log in which[firsts].tolist():
+        twins = [name for name in TRACED if TRACED[name] == module and logs.is_traced[log]]
+        advice.append(advice_for_partial(logs.job(log), module, *twins))
+    alike: dict[str, list[int]] = {}
+    for log, number in zip(which.tolist(), member.tolist()):
+        alike.setdefault(advice[number], []).append(log)
+    return alike
+
+
 def _about_jobs(logs: Logs) -> Iterator[Note]:
     asked = logs.selection.modules
     for module in SLOTS if logs.facts["partial"].any() else ():
         which = np.flatnonzero(logs.is_partial(module))
-        is_asked = asked is None or module in asked or TRACED.get(module) in asked
-        if not len(which) or not is_asked:
+        if not len(which) or (asked is not None and module not in asked):
             continue
         if module in TRACED:
             loss = "later requests are missing from the trace, though not from the counters"
         else:
             loss = "files that were opened later are missing, so its totals are lower bounds"
         text = f"the {module} module is partial: Darshan ran out of memory for it, and {loss}"
-        by_advice: dict[str, list[int]] = {}
-        for log in which.tolist():
-            twins = [name for name in TRACED if TRACED[name] == module and logs.is_traced[log]]
-            by_advice.setdefault(advice_for_partial(logs.job(log), module, *twins), []).append(log)
-        for advice, alike in by_advice.items():
+        for advice, alike in _by_advice(logs, which, module).items():
             yield from _about(logs, np.array(alike), f"{text}. {advice}", lost=module not in TRACED)
     unfinished = "the job never finished: the counters are those of one process when it stopped"
     yield from _about(logs, np.flatnonzero(logs.facts["end"] == 0), unfinished, lost=True)

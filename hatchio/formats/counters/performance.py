@@ -6,13 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Array, add_up, group
-from .common import COUNTERS, FIGURES, TIMES, prefix_of
+from ...base.arrays import Array, add_up, group, ratio
+from .common import COUNTERS, FIGURES, TIMES, measured, prefix_of
 from .model import Counters
-from .totals import Columns, count_files, ratio
+from .totals import Columns, count_files
 
 # Each layer calls those before it, and so repeats their bytes. STDIO stands beside them all.
 _LAYERS = (("POSIX", "DFS", "DAOS"), ("MPI-IO",), ("H5D", "PNETCDF_VAR"))
+# What the top layer spends on whole files, and not on one dataset or variable.
+_TIMES_OF_FILES = {
+    "H5F": ("H5F_F_META_TIME",),
+    "PNETCDF_FILE": ("PNETCDF_FILE_F_META_TIME", "PNETCDF_FILE_F_WAIT_TIME"),
+}
 
 
 class Elapsed(NamedTuple):
@@ -27,15 +32,19 @@ class Elapsed(NamedTuple):
         return self.unique + self.shared
 
 
+def _known(seconds: Array) -> Array:
+    return np.where(seconds == -1, 0, seconds)
+
+
 def _stored_times(counters: Counters) -> Array:
     """Each row's time, or its slowest rank's. As in darshan-parser, a negative one counts."""
     seconds = np.zeros(len(counters))
     for module, rows in counters.places.items():
         records = counters.records[module]
-        own = sum(records[each] for name in TIMES for each in COUNTERS[module].get(name, []))
         slowest = f"{prefix_of(module)}_F_SLOWEST_RANK_TIME"
         if slowest in records:
-            seconds[rows] = np.where(records.rank < 0, records[slowest], own)
+            own = sum(_known(records[each]) for name in TIMES for each in COUNTERS[module][name])
+            seconds[rows] = np.where(records.rank < 0, _known(records[slowest]), own)
         else:
             ranks = np.where(records.rank < 0, counters.logs.ranks[records.log].clip(1), 1)
             seconds[rows] = counters.seconds[rows] / ranks
@@ -131,6 +140,10 @@ def io_time(counters: Counters) -> Array:
     """
     log = _without_objects_of_dfs(counters)
     layers = [_by_log(counters, log, counters.seconds, layer) for layer in _LAYERS]
+    for module, names in _TIMES_OF_FILES.items():
+        if (records := counters.records.get(module)) is not None:
+            for name in names:
+                layers[-1] += add_up(records.log, measured(records[name]), len(counters.logs))
     return _by_log(counters, log, counters.seconds, ("STDIO",)) + np.max(layers, axis=0)
 
 

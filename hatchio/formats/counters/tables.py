@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...base.arrays import Array, add_up, group
+from ...base.arrays import Array, add_up, group, ratio
 from ...base.errors import check_choice
 from ..darshan.job import command_in, modules_in
 from .common import MOVERS
 from .model import Counters
 from .performance import elapsed, job_figures
 from .schema import module_name
-from .totals import count_files, ratio
+from .totals import count_files
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -37,11 +37,6 @@ _OPS = {
 OP_NAMES = np.array(list(_OPS), object)
 
 
-def ratio(amount: Array, whole: Array) -> Array:
-    """NaN where there is no whole."""
-    return np.divide(amount, whole, out=np.full(len(amount), np.nan), where=whole > 0)
-
-
 def keys_for(counters: Counters, by: By) -> list[str]:
     """The module is always a key, and a rank is one of a log."""
     keys = ["module"]

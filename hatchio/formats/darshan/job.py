@@ -118,7 +118,7 @@ def _pairs(lines: list[str], separator: str) -> list[tuple[str, str]]:
     return [line.partition(separator)[::2] for line in lines if separator in line]
 
 
-def _split_off_mounts(text: bytes) -> tuple[bytes, bytes]:
+def split_off_mounts(text: bytes) -> tuple[bytes, bytes]:
     """An argument may hold a newline, so the command runs until the first line of a mount."""
     first_mount = _FIRST_MOUNT.search(text)
     end = first_mount.start() if first_mount else len(text)
@@ -127,12 +127,12 @@ def _split_off_mounts(text: bytes) -> tuple[bytes, bytes]:
 
 def command_in(text: bytes) -> str:
     """The command line in the text that ends a log's job section."""
-    return escape_bytes(_split_off_mounts(text)[0]).rstrip()
+    return escape_bytes(split_off_mounts(text)[0]).rstrip()
 
 
 def mounts_in(text: bytes) -> list[tuple[str, str]]:
     """The path and the type of each mount in that text."""
-    lines = escape_bytes(_split_off_mounts(text)[1]).split("\n")
+    lines = escape_bytes(split_off_mounts(text)[1]).split("\n")
     return [(path, kind) for kind, path in _pairs(lines, "\t")]
 
 
