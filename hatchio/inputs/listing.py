@@ -31,6 +31,7 @@ class Entry:
     kind: str | None = None
     rank: int | None = None
     label: str | None = None
+    run: str | None = None  # the label as it was given, which `label` may add the file's name to
 
     @property
     def name(self) -> str:
@@ -145,7 +146,7 @@ def _by_label(runs: Mapping[str, Any], kinds: tuple[str, ...]) -> Listing:
     have_ranks = bool(ranks) and all(ranks.values())
     for label, run in listings.items():
         for i, entry in enumerate(run.entries):
-            entry.label = label
+            entry.label = entry.run = label
             if have_ranks:
                 entry.rank = (ranks.get(label) or [entry.rank or 0])[i]
             elif label in ranks:
