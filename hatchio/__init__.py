@@ -27,12 +27,14 @@ _HOMES = {
     "MemoryProfile": "formats.mprofile.result",
     "Node": "graph.nodes",
     "RegionTrace": "formats.regions.result",
+    "Run": "formats.run.result",
     "read": "formats.dispatch",
     "read_darshan": "formats.counters.reader",
     "read_dxt": "formats.dxt.reader",
     "read_mprofile": "formats.mprofile.reader",
     "read_pstats": "formats.pstats.reader",
     "read_regions": "formats.regions.reader",
+    "read_run": "formats.run.reader",
     "timeline": "formats.timeline",
     "unify": "graph.frame",
 }
@@ -52,12 +54,14 @@ __all__ = [
     "MemoryProfile",
     "Node",
     "RegionTrace",
+    "Run",
     "read",
     "read_darshan",
     "read_dxt",
     "read_mprofile",
     "read_pstats",
     "read_regions",
+    "read_run",
     "timeline",
     "unify",
 ]
@@ -80,6 +84,8 @@ if TYPE_CHECKING:
     from .formats.pstats.result import CallProfile
     from .formats.regions.reader import read_regions
     from .formats.regions.result import RegionTrace
+    from .formats.run.reader import read_run
+    from .formats.run.result import Run
     from .formats.timeline import timeline
     from .graph.frame import GraphFrame, unify
     from .graph.nodes import Graph, Node

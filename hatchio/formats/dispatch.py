@@ -10,21 +10,23 @@ from ..base.errors import FormatError
 from ..inputs.kinds import HEAD, KINDS, READABLE
 from ..inputs.listing import Entry, Source, list_inputs
 from ..inputs.opening import binary_kind, is_reusable, opened
+from .run.folder import runs_at
 
 if TYPE_CHECKING:
     from .dxt.result import IOTrace
     from .mprofile.result import MemoryProfile
     from .pstats.result import CallProfile
     from .regions.result import RegionTrace
+    from .run.result import Run
 
 
 def read(
     source: Source | Any, **options: Any
-) -> IOTrace | CallProfile | MemoryProfile | RegionTrace | Any:
+) -> IOTrace | CallProfile | MemoryProfile | RegionTrace | Run | Any:
     """Read whatever `source` holds, with the reader that its content calls for.
 
-    The options go to that reader: :func:`read_dxt`, :func:`read_pstats`, :func:`read_mprofile` or
-    :func:`read_regions`.
+    The options go to that reader: :func:`read_dxt`, :func:`read_pstats`, :func:`read_mprofile`,
+    :func:`read_regions`, or for the folder of ``hatchio run``, :func:`read_run`.
 
     Examples
     --------
@@ -32,6 +34,8 @@ def read(
     >>> type(trace).__name__, len(trace)
     ('IOTrace', 368)
     """
+    if runs_at(source):
+        return pkgutil.resolve_name("hatchio:read_run")(source, **options)
     listing = list_inputs(source)
     readers: dict[str, str] = {}
     refusals: list[Exception] = []
