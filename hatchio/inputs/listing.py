@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..base.notes import Note
-from ..base.text import escape_surrogates, printable
+from ..base.text import escape_surrogates, printable, short_names
 from . import finding
 from .kinds import READABLE
 from .naming import natural_key, ranks_in_names
@@ -59,6 +59,16 @@ class Listing:
     @property
     def is_labelled(self) -> bool:
         return self.entries[0].label is not None
+
+    def as_runs(self) -> Listing:
+        """Each file is a run, labelled by its name, unless the runs have labels already."""
+        if self.is_labelled:
+            return self
+        labels = short_names([entry.name for entry in self.entries])
+        entries = [
+            Entry(entry.file, entry.kind, label=label) for entry, label in zip(self.entries, labels)
+        ]
+        return Listing(entries, many=True, notes=self.notes)
 
     def ranks(self) -> list[int] | None:
         """Those that were given, or else those in the names."""
