@@ -213,7 +213,8 @@ PLANTED = {
 
 @pytest.mark.parametrize("name", HEALTHY)
 def test_a_healthy_trace_has_no_findings(name):
-    assert HEALTHY[name].findings() == [] and repr(HEALTHY[name].findings()) == "No findings."
+    found = HEALTHY[name].findings()
+    assert found == [] and repr(found).startswith("No findings.\nExamined ")
 
 
 @pytest.mark.parametrize("kind", PLANTED)

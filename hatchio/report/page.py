@@ -17,7 +17,7 @@ from ..base.errors import require
 from ..base.text import escape_surrogates, moment, printable, seconds, size
 from ..formats.dxt.analysis import questions
 from ..formats.dxt.filters import Filter
-from ..formats.dxt.findings import Finding, mask_of
+from ..formats.dxt.findings import Finding, evidence_of
 from ..formats.dxt.model import Requests
 from ..plot import style
 from ..plot.boxes import Boxes
@@ -62,7 +62,7 @@ def _proofs(requests: Requests, findings: Sequence[Finding]) -> list[str]:
     for finding in findings:
         colors = [style.PALE_GREY, style.VERMILION]
         boxes = Boxes(
-            requests["start"], requests["end"], requests.process, mask_of(finding), colors
+            requests["start"], requests["end"], requests.process, evidence_of(finding)[1], colors
         )
         height = min(max(12 * requests.process_count, 24), 120)
         imsave(png := io.BytesIO(), boxes.thumbnail(960, height), format="png", pil_kwargs=_QUICKLY)

@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
+
+import numpy as np
 
 from ...base.arrays import Array
 from ...base.caching import cached
 from ...base.storing import State, Stored
 from ...base.text import NO_MATH, printable, seconds
-from .analysis.faults import Fault
+from ...table.result import Selectable
+from .analysis import faults
+from .analysis.advice import advice_for
+from .analysis.verdicts import Fault, Thresholds
+from .filters import Filter
+from .model import Requests
 
-PARTIAL = "The trace is partial, so its findings are too."
+_PARTIAL = "The input is partial, so the findings are too."
+_BLIND = (
+    "A trace holds only reads and writes. It cannot see metadata such as opens, nor STDIO, nor how "
+    "much of the job's I/O time it covers: for those, use read_darshan(log).findings()."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,15 +34,17 @@ class Finding(Stored):
     Attributes
     ----------
     kind : str
-        "small requests", "misaligned", "random access", "repeated reads", "straggler",
-        "single rank", "overloaded OST", "shared stripes" or "overlapping writes".
+        "small requests", "misaligned", "random access", "repeated reads", "read-modify-write",
+        "straggler", "single rank", "overloaded OST", "shared stripes" or "overlapping writes".
+        From the counters also "metadata", "STDIO", "independent MPI-IO", "imbalanced file" or
+        "one stripe".
     seconds : float
         What it cost the process that it cost most. Findings can share requests, so do not add
         their seconds.
     summary, advice : str
     figures : dict
     partial : bool
-        Whether the trace lacks requests that the job made.
+        Whether the trace or the counters lack I/O that the job did.
     """
 
     kind: str
@@ -39,13 +53,23 @@ class Finding(Stored):
     advice: str
     figures: dict[str, float]
     partial: bool
-    _trace: Any = field(kw_only=True)
+    _trace: Any = field(kw_only=True)  # the IOTrace or DarshanLog that was examined
     _mask: Array = field(kw_only=True)
 
     @cached
     def rows(self) -> Any:
-        """The requests that show it, as an :class:`IOTrace`."""
-        return self._trace[self._mask]
+        """The evidence: an :class:`IOTrace` of the requests that show it.
+
+        For a finding from the counters, a :class:`DarshanLog` of the files that show it.
+        """
+        examined = self._trace
+        if isinstance(examined, Selectable):
+            return examined[self._mask]
+        modules, files = (
+            examined.categories[name][np.unique(examined.columns[name][self._mask])].tolist()
+            for name in ("module", "file")
+        )
+        return examined.select(modules=[*modules, "LUSTRE"], files=files)
 
     def _state(self) -> State:
         return {each.name.removeprefix("_"): getattr(self, each.name) for each in fields(self)}
@@ -54,26 +78,44 @@ class Finding(Stored):
         vars(self).update({each.name: state[each.name.removeprefix("_")] for each in fields(self)})
 
     def __repr__(self) -> str:
-        note = " (partial trace)" if self.partial else ""
+        note = " (partial)" if self.partial else ""
         title = f"{self.kind}, {seconds(self.seconds)} at stake{note}"
         return f"{title}: {printable(self.summary)}\n   {self.advice}"
 
 
 class Findings(Stored, list[Finding]):
-    """A list that reads well at a prompt and in a notebook."""
+    """A list that reads well at a prompt and in a notebook.
 
+    Attributes
+    ----------
+    examined : str
+        What was examined, and what could not be seen.
+    coverage : float or None
+        The share of the job's I/O time that lies in the trace. Only the counters can tell.
+    partial : bool
+        Whether the trace or the counters lack I/O that the job did.
+    """
+
+    examined = ""
+    coverage: float | None = None
     partial = False
 
     def _state(self) -> State:
-        return {"findings": list(self), "partial": self.partial}
+        about = {"partial": self.partial, "examined": self.examined, "coverage": self.coverage}
+        return {"findings": list(self), **about}
 
     def _restore(self, state: State) -> None:
         self.extend(state.get("findings", []))
         self.partial = state["partial"]
+        self.examined, self.coverage = state.get("examined", ""), state.get("coverage")
 
     def _notes(self) -> list[str]:
         notes = [] if self else ["No findings."]
-        return [*notes, PARTIAL] if self.partial else notes
+        if self.examined:
+            notes.append(self.examined)
+        if self.partial:
+            notes.append(_PARTIAL)
+        return notes
 
     def __repr__(self) -> str:
         return "\n".join([*(f"{i}. {each!r}" for i, each in enumerate(self, 1)), *self._notes()])
@@ -84,28 +126,48 @@ class Findings(Stored, list[Finding]):
             f"{html.escape(printable(each.summary))}<br><em>{html.escape(each.advice)}</em></li>"
             for each in self
         )
-        return f'<div class="{NO_MATH}"><ol>{items}</ol>{" ".join(self._notes())}</div>'
+        notes = html.escape(" ".join(self._notes()))
+        return f'<div class="{NO_MATH}"><ol>{items}</ol>{notes}</div>'
 
 
-def mask_of(finding: Finding) -> Array:
-    """Which requests of the examined module show it."""
-    return finding._mask
+def evidence_of(finding: Finding) -> tuple[Any, Array]:
+    """The result that was examined, and a mask of its rows that show the finding."""
+    return finding._trace, finding._mask
 
 
-def findings_of(faults: list[Fault], examined: Any, *, partial: bool) -> Findings:
-    """`examined` is the trace that the faults' masks are of."""
-    findings = Findings(
-        Finding(
-            kind=fault.kind,
-            seconds=fault.seconds,
-            summary=fault.summary,
-            advice=fault.advice,
-            figures=fault.figures,
-            partial=partial,
-            _trace=examined,
-            _mask=fault.mask,
-        )
-        for fault in faults
+def finding_of(fault: Fault, examined: Any, *, partial: bool) -> Finding:
+    """`examined` is the result that the fault's mask is of."""
+    return Finding(
+        kind=fault.kind,
+        seconds=fault.seconds,
+        summary=fault.summary,
+        advice=advice_for(fault),
+        figures=fault.figures,
+        partial=partial,
+        _trace=examined,
+        _mask=fault.mask,
     )
-    findings.partial = partial
+
+
+def ranked(
+    found: Iterable[Finding], examined: list[str], *, partial: bool, coverage: float | None = None
+) -> Findings:
+    findings = Findings(sorted(found, key=lambda finding: -finding.seconds))
+    findings.examined, findings.partial, findings.coverage = " ".join(examined), partial, coverage
     return findings
+
+
+def trace_findings(
+    whole: Requests, wanted: Filter, limits: Thresholds, as_trace: Callable[[Requests], Any]
+) -> Findings:
+    """`as_trace` makes the public result that a finding's rows are taken from."""
+    requests, found = faults.examine(whole, wanted, limits)
+    trace, partial = as_trace(requests), requests.is_partial
+    examined = [f"Examined {faults.described(requests)}.", *faults.blind_spots(requests, limits)]
+    findings = (finding_of(fault, trace, partial=partial) for fault in found)
+    return ranked(findings, [*examined, _BLIND], partial=partial)
+
+
+def findings_of(found: list[Fault], trace: Any, *, partial: bool) -> Findings:
+    findings = (finding_of(fault, trace, partial=partial) for fault in found)
+    return ranked(findings, ["Examined the requests."], partial=partial)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .... import _core
-from ....base.arrays import Array, group
+from ....base.arrays import Array, group, spans
 from ..filters import Filter
 from ..model import Requests
-from .questions import columns_for
+from .questions import bytes_of, columns_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,12 +30,16 @@ def edges_for(whole: Requests, wanted: Filter, bins: int) -> Array:
     return np.linspace(first, last if last > first else first + 1e-4, bins + 1)
 
 
+def _check_size(rows: int, bins: int) -> None:
+    if rows * bins > MOST_CELLS:
+        raise ValueError(f"{rows:,} rows of {bins:,} bins are too many: ask for fewer bins")
+
+
 def _spread(
     member: Array, count: int, start: Array, end: Array, weight: Array, edges: Array
 ) -> Array:
     bins = len(edges) - 1
-    if count * bins > MOST_CELLS:
-        raise ValueError(f"{count:,} rows of {bins:,} bins are too many: ask for fewer bins")
+    _check_size(count, bins)
     return _core.spread(member, start, end, weight, edges[0], edges[-1], bins, count).reshape(
         count, bins
     )
@@ -47,15 +51,27 @@ def _times(edges: Array) -> pd.Index:
     return pd.Index(edges[:-1], name="time")
 
 
-def _by_keys(requests: Requests, keys: list[str], edges: Array) -> pd.DataFrame:
+def by_member(requests: Requests, member: Array, count: int, edges: Array) -> Array:
+    """A row of bins for each of so many groups."""
+    return _spread(member, count, requests["start"], requests["end"], bytes_of(requests), edges)
+
+
+def by_process(requests: Requests, edges: Array) -> Array:
+    return by_member(requests, requests.process, requests.process_count, edges)
+
+
+def heat_table(matrix: Array, keys: Mapping[str, Array], edges: Array) -> pd.DataFrame:
+    """`keys` has the labels of the matrix's rows."""
     import pandas as pd
 
-    member, firsts = group(*(requests[key] for key in keys))
-    matrix = _spread(
-        member, len(firsts), requests["start"], requests["end"], requests["length"], edges
-    )
-    index = pd.DataFrame(requests.values(keys, firsts)).set_index(keys).index
+    index = pd.DataFrame(keys).set_index(list(keys)).index
     return _with_width(pd.DataFrame(matrix, index, _times(edges)), edges)
+
+
+def _by_keys(requests: Requests, keys: list[str], edges: Array) -> pd.DataFrame:
+    member, firsts = group(*(requests[key] for key in keys))
+    matrix = by_member(requests, member, len(firsts), edges)
+    return heat_table(matrix, requests.values(keys, firsts), edges)
 
 
 def _with_width(table: pd.DataFrame, edges: Array) -> pd.DataFrame:
@@ -63,14 +79,39 @@ def _with_width(table: pd.DataFrame, edges: Array) -> pd.DataFrame:
     return table
 
 
-def by_process(requests: Requests, edges: Array) -> Array:
-    """The heat map's values alone."""
-    times = requests["start"], requests["end"]
-    return _spread(requests.process, requests.process_count, *times, requests["length"], edges)
+def all_ranks(sizes: Array, wanted: Array | None, bins: int) -> tuple[Array, Array]:
+    """The job and the rank of each process of jobs of these `sizes`, or of the `wanted` ranks."""
+    sizes = np.maximum(sizes, 0)
+    if wanted is not None:
+        wanted = wanted[wanted >= 0]
+        sizes = np.searchsorted(wanted, sizes)
+    _check_size(sum(sizes.tolist()), bins)
+    places = spans(np.zeros(len(sizes), np.int64), sizes)
+    return np.repeat(np.arange(len(sizes)), sizes), places if wanted is None else wanted[places]
 
 
-def heatmap(requests: Requests, edges: Array) -> pd.DataFrame:
-    return _by_keys(requests, requests.process_keys, edges)
+def _by_all_ranks(
+    whole: Requests, requests: Requests, wanted: Filter, edges: Array
+) -> pd.DataFrame:
+    """Idle ranks have a row too, or a job with two busy ranks of 64 would look busy."""
+    sizes = np.array([job.ranks or 0 for job in whole.jobs])
+    idle_job, idle_rank = all_ranks(sizes, wanted.ranks, len(edges) - 1)
+    many = "source" in requests.columns
+    busy = group(requests.process)[1]
+    job = np.append(requests["source"][busy] if many else np.zeros(len(busy), int), idle_job)
+    rank = np.append(requests["rank"][busy], idle_rank.astype(np.int32))
+    row, firsts = group(job, rank)
+    keys = {"source": requests.categories["source"][job[firsts]]} if many else {}
+    matrix = by_member(requests, row[requests.process], len(firsts), edges)
+    return heat_table(matrix, keys | {"rank": rank[firsts]}, edges)
+
+
+def heat_by(whole: Requests, wanted: Filter, by: str | Sequence[str], edges: Array) -> pd.DataFrame:
+    keys = columns_for(whole, by) or whole.process_keys
+    requests = whole.filtered(wanted) if "module" in keys else whole.of_one_module(wanted)
+    if keys == whole.process_keys and not whole.is_selection:
+        return _by_all_ranks(whole, requests, wanted, edges)
+    return _by_keys(requests, keys, edges)
 
 
 def bandwidth(
@@ -98,3 +139,7 @@ def ost_load(requests: Requests, edges: Array) -> pd.DataFrame:
     return _with_width(
         pd.DataFrame(matrix, pd.Index(osts, dtype=np.int64, name="ost"), _times(edges)), edges
     )
+
+
+def heatmap(requests: Requests, edges: Array) -> pd.DataFrame:
+    return _by_keys(requests, requests.process_keys, edges)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,9 +13,12 @@ from ....base.errors import check_choice
 from ....table.frames import frame
 from ..filters import MPIIO
 from ..model import Requests
+from .questions import bytes_of, listed
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_LEVELS = ("file", "rank", "call", "request")
 
 
 def calls_of(requests: Requests) -> Array:
@@ -39,9 +43,17 @@ def _aggregating(keys: list[Array], rank: Array, asked: Array, moved: Array) -> 
     return ((moved > 1.1 * asked) & takes_part & serves_others[member])[pair]
 
 
-def mpiio(requests: Requests, wanted: Array | None, by: str) -> pd.DataFrame:
+def _finest(by: str | Sequence[str]) -> str:
+    """Each level's table has the keys of those before it."""
+    keys = listed(by) or ["file"]
+    for key in keys:
+        check_choice("by", key, _LEVELS)
+    return max(keys, key=_LEVELS.index)
+
+
+def mpiio(requests: Requests, wanted: Array | None, by: str | Sequence[str]) -> pd.DataFrame:
     """`wanted` is a mask of the calls to report."""
-    check_choice("by", by, ("file", "rank", "call", "request"))
+    by = _finest(by)
     call, calls = calls_of(requests), np.flatnonzero(requests["module"] == MPIIO)
     wanted = np.ones(len(requests), bool) if wanted is None else wanted
     who = requests.process_keys
@@ -50,7 +62,8 @@ def mpiio(requests: Requests, wanted: Array | None, by: str) -> pd.DataFrame:
         details = requests.values([*who, "file", "op", "length"], made)
         return frame({"request": made, "call": call[made]} | details)
     keys = [*who[:-1], "file", "op"]
-    asked, moved = requests["length"], add_up(call, requests["length"], len(requests))
+    asked = bytes_of(requests)
+    moved = add_up(call, asked, len(requests))
     aggregates = _aggregating(
         [requests[key][calls] for key in keys], requests["rank"][calls], asked[calls], moved[calls]
     )

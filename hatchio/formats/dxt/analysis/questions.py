@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,20 +13,31 @@ from ....base.arrays import Array, add_up, cpus, group, largest, order_within, r
 from ....base.errors import check_choice
 from ....base.text import size_classes
 from ....table.frames import frame
+from ....table.table import Table
 from ..model import Requests
 
 if TYPE_CHECKING:
     import pandas as pd
 
-KEYS = ("file", "rank", "host", "module", "op", "source", "thread")
+KEYS = ("file", "rank", "host", "module", "op", "source", "thread", "ost")
 FIRST, CONSECUTIVE, STRIDED, FORWARD, BACKWARD = range(5)
 SIZE_EDGES = 4 ** np.arange(4, 16)  # 256 B to 1 GiB
+
+
+def bytes_of(requests: Requests) -> Array:
+    """The lengths, with 0 for those that are negative."""
+    length = requests["length"]
+    return length if length.min(initial=0) >= 0 else np.maximum(length, 0)
+
+
+def listed(by: str | Sequence[str]) -> list[str]:
+    return [by] if isinstance(by, str) else list(by)
 
 
 def columns_for(requests: Requests, by: str | Sequence[str]) -> list[str]:
     """The columns to group by. Among many logs, a rank is a source and a rank."""
     keys = []
-    for key in [by] if isinstance(by, str) else by:
+    for key in listed(by):
         check_choice("by", key, [each for each in KEYS if each in requests.columns])
         keys += requests.process_keys if key == "rank" else [key]
     return list(dict.fromkeys(keys))
@@ -67,20 +79,39 @@ def _sorted(columns: dict[str, Array], keys: list[str]) -> dict[str, Array]:
     return {name: column[order] for name, column in columns.items()}
 
 
+def _parts_on_osts(requests: Requests) -> tuple[Requests, Array]:
+    """A row for each part of a request that lies on one OST, and its share of the time."""
+    nothing = np.empty(0, np.int64)
+    batches = [(nothing, nothing, nothing), *requests.ost_parts()]
+    request, ost, moved = map(np.concatenate, zip(*batches))
+    table = requests.table.take(request)
+    columns = dict(table.columns) | {"ost": ost, "length": moved}
+    time = requests.seconds[request] * ratio(moved, requests["length"][request])
+    return replace(requests, table=Table(columns, table.labels)), time
+
+
 def totals(requests: Requests, by: str | Sequence[str]) -> dict[str, Array]:
+    requests, time = (
+        _parts_on_osts(requests) if "ost" in listed(by) else (requests, requests.seconds)
+    )
     member, count, keys = grouped(requests, by)
-    moved, busy = add_up(member, requests["length"], count), busy_time(requests, member, count)
+    moved, busy = add_up(member, bytes_of(requests), count), busy_time(requests, member, count)
+    # A request whose length has wrapped around adds no bytes, so its time must not lower the rate.
+    wrapped = requests["length"] < 0
+    measured = busy_time(requests, np.where(wrapped, -1, member), count) if wrapped.any() else busy
     figures = {
         "requests": add_up(member, None, count),
         "bytes": moved,
-        "time": add_up(member, requests.seconds, count),
+        "time": add_up(member, time, count),
         "busy": busy,
-        "bandwidth": ratio(moved, busy),
+        "bandwidth": ratio(moved, measured),
     }
     return _sorted(keys | figures, list(keys))
 
 
 def sizes(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
+    if (wrapped := requests["length"] < 0).any():
+        requests = requests.take(~wrapped)  # their size is unknown
     keys = keys_for(requests, by)
     size_class = np.searchsorted(SIZE_EDGES, requests["length"], side="right")
     member, firsts = group(*(requests[key] for key in keys), size_class)
@@ -142,14 +173,15 @@ def phases(requests: Requests, gap: float | None) -> pd.DataFrame:
     by_load = np.lexsort((largest(pair, end, len(firsts)), pair_busy, phase[firsts]))
     ranks = add_up(phase[firsts], None, count)
     slowest = by_load[np.cumsum(ranks) - 1]
-    written = add_up(phase, requests["length"] * requests["op"], count)
+    length = bytes_of(requests)
+    written = add_up(phase, length * requests["op"], count)
     who = requests.values(requests.process_keys, firsts[slowest])
     return frame(
         {
             "start": start[order[opens]],
             "end": largest(phase, end, count),
             "requests": add_up(phase, None, count),
-            "bytes_read": add_up(phase, requests["length"], count) - written,
+            "bytes_read": add_up(phase, length, count) - written,
             "bytes_written": written,
             "busy": add_up(phase, fresh, count),
             "ranks": ranks,
