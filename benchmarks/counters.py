@@ -99,7 +99,8 @@ def archive() -> None:
     folder = inputs.made("2000-logs", _copies)
     paths = sorted(folder.iterdir())
     theirs, done = once(command("-m", "darshan", "job_stats", "--csv", *paths))
-    table, jobs = pd.read_csv(io.BytesIO(done.stdout)), hatchio.read_darshan(folder).jobs
+    table = pd.read_csv(io.BytesIO(done.stdout))
+    jobs = hatchio.read_darshan(folder, files="*").jobs  # with the recorder's files, as there
     agree(np.array_equal(table.total_bytes, jobs.bytes_read + jobs.bytes_written), "the bytes")
     agree(np.allclose(table.time_by_slowest, jobs.time_by_slowest), "the times")
     ours = timed(lambda: hatchio.read_darshan(folder).jobs)

@@ -154,6 +154,17 @@ def test_each_log_has_its_own_mounts():
     ]
 
 
+def test_the_recorders_files_are_not_the_programs():
+    own = {"file": "/run/rank0-node-17-1.regions", "BYTES_WRITTEN": 100, "F_WRITE_TIME": 8.0}
+    log = read({"POSIX": [own, {"file": "/a", "BYTES_WRITTEN": 5, "F_WRITE_TIME": 1.0}]})
+    assert len(log) == len(log.select(modules="POSIX")) == len(log.counters["POSIX"]) == 2
+    assert log.totals().bytes.tolist() == log.jobs.bytes_written.tolist() == [5]
+    assert log.to_graphframe().dataframe.time.sum() == 1
+    assert "5 B written" in repr(log) and "1 file of hatchio's recorder" in repr(log)
+    assert log.totals(files="/run/*").bytes.tolist() == [100]
+    assert log.performance().bytes.tolist() == log.job_stats().total_bytes.tolist() == [105]
+
+
 def test_impossible_values_are_left_out_and_named():
     wrong = {"file": "/a", "BYTES_READ": -5, "F_READ_TIME": -2662.0, "F_WRITE_TIME": float("nan")}
     log = read({"POSIX": [wrong, {"file": "/b", "BYTES_READ": 9, "F_READ_TIME": 1.0}]})

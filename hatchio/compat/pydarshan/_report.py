@@ -183,7 +183,7 @@ class DarshanReport:
         keep = self._is_named(counters.files.ids)[records.file]
         if module == "POSIX":  # version 1 has the files of fopen here, which PyDarshan drops
             keep &= records["POSIX_FOPENS"] <= 0
-        return records if keep.all() else records.take(keep)
+        return records.where(keep)
 
     def _source(self, counters: Counters, module: str, dtype: str) -> Source | list[Any]:
         if module in TRACED:

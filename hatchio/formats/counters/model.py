@@ -14,6 +14,7 @@ from ...base.storing import State
 from ...table.labels import Labels
 from ...table.model import Model
 from ..darshan.job import Job
+from ..darshan.own import recorder_files
 from ..dxt.model import Requests
 from .common import common_table
 from .layouts import Layouts, layouts_of
@@ -121,14 +122,29 @@ class Counters(Model):
         """This very model if the selection is of everything."""
         if selection == Selection():
             return self
+        chosen = selection.apply(self.records, self.files)
+        return self._with(chosen, (*self.later_selections, selection))
+
+    def of_program(self) -> Self:
+        """Without the files that hatchio's recorder wrote, unless files were chosen by name."""
+        if any(selection.files is not None for selection in self.selections):
+            return self
+        is_own = recorder_files(self.files.names)
+        if not is_own.any():
+            return self
+        chosen = {name: each.where(~is_own[each.file]) for name, each in self.records.items()}
+        left = {name: each for name, each in chosen.items() if len(each)}
+        return self._with(left, self.later_selections)
+
+    def _with(self, records: dict[str, Records], later_selections: tuple[Selection, ...]) -> Self:
         return self.of(
-            selection.apply(self.records, self.files),
+            records,
             self.files,
             self.logs,
             origin=self.origin,
             notes=self.notes,
             is_labelled=self.is_labelled,
-            later_selections=(*self.later_selections, selection),
+            later_selections=later_selections,
         )
 
     def state(self) -> State:

@@ -155,6 +155,10 @@ class Records:
             lists={name: each.take(rows) for name, each in self.lists.items()},
         )
 
+    def where(self, keep: Array) -> Records:
+        """These very records if the mask keeps them all."""
+        return self if keep.all() else self.take(keep)
+
     def state(self) -> State:
         """The fields are named, so that a later table of fields can still place them."""
         return {

@@ -35,7 +35,9 @@ class DarshanLog(Result[Counters]):
     ``source`` for many logs. What was not measured is 0 here, and -1 in :attr:`counters`.
 
     HDF5, MPI-IO and POSIX see the same bytes, so no answer adds them. The methods take the filters
-    of :meth:`select`.
+    of :meth:`select`. They leave out the files of :mod:`hatchio.tracing` unless ``files`` is given,
+    apart from those that give the figures of Darshan's tools: :meth:`performance`,
+    :meth:`job_stats` and :meth:`file_stats`.
     """
 
     __module__ = "hatchio"
@@ -70,7 +72,7 @@ class DarshanLog(Result[Counters]):
         together. ``io_time`` adds up all processes' time in STDIO and in the layer where they
         spent most, and ``io_share`` is that as a share of ranks times run time.
         """
-        return tables.jobs(self._model)
+        return tables.jobs(self._model.of_program())
 
     @property
     def trace(self) -> IOTrace:
@@ -93,17 +95,20 @@ class DarshanLog(Result[Counters]):
         frame["file"] = used_labels(self._model.files, self._model["file"])
         return frame
 
-    def _asked(self, filters: Mapping[str, Any]) -> Counters:
+    def _selected(self, filters: Mapping[str, Any]) -> Counters:
         selection = Selection.of(filters)
         warn(notes_on_shared(selection, self._model.records, self._model.files))
         return self._model.select(selection)
+
+    def _asked(self, filters: Mapping[str, Any]) -> Counters:
+        return self._selected(filters).of_program()
 
     def select(self, **filters: Any) -> Self:
         """The records that pass every filter: ``modules``, ``files`` and ``ranks``.
 
         They mean what they do in :func:`read_darshan`, and hold for the trace too.
         """
-        return self._with_model(self._asked(filters))
+        return self._with_model(self._selected(filters))
 
     def totals(self, *, by: By = "module", **filters: Any) -> pd.DataFrame:
         """Totals by any of "module", "file", "mount", "file_system", "rank", "op" and "source".
@@ -144,7 +149,7 @@ class DarshanLog(Result[Counters]):
         """
         import pandas as pd
 
-        return pd.DataFrame(performance(self._asked(filters)))
+        return pd.DataFrame(performance(self._selected(filters)))
 
     def job_stats(
         self,
@@ -196,7 +201,7 @@ class DarshanLog(Result[Counters]):
         """Module, directory, file and op as a hierarchy, by rank, with time, bytes and requests."""
         from .hierarchy import graphframe
 
-        return graphframe(self._model)
+        return graphframe(self._model.of_program())
 
     def _summary(self) -> Summary:
         return summary_of(self._model)

@@ -102,10 +102,8 @@ class Selection:
                 keep &= wanted_files[records.file]
             if self.ranks is not None and name != "LUSTRE":
                 keep &= np.isin(records.rank, self.ranks)
-            if keep.all():
-                chosen[name] = records
-            elif keep.any():
-                chosen[name] = records.take(keep)
+            if keep.all() or keep.any():
+                chosen[name] = records.where(keep)
         return chosen
 
     def state(self) -> State:

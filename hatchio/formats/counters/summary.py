@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...base.text import moment, plural, seconds, size
@@ -9,6 +11,15 @@ from ...table.summary import Summary
 from .model import Counters
 from .performance import job_figures
 from .totals import totals
+
+_COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
+    **{name: (name, "{:,}".format) for name in ("files", "opens", "reads", "writes")},
+    "bytes_read": ("read", size),
+    "bytes_written": ("written", size),
+    "read_time": ("read time", seconds),
+    "write_time": ("write time", seconds),
+    "meta_time": ("metadata", seconds),
+}
 
 
 def _io_fact(counters: Counters) -> str:
@@ -28,6 +39,13 @@ def _io_fact(counters: Counters) -> str:
     return fact
 
 
+def _table(counters: Counters) -> list[list[str]]:
+    sums = totals(counters, "module")
+    columns = [["", *sums["module"]]]
+    columns += [[title, *map(form, sums[name])] for name, (title, form) in _COLUMNS.items()]
+    return [list(row) for row in zip(*columns)]
+
+
 def summary_of(counters: Counters) -> Summary:
     logs, job = counters.logs, counters.job
     files = len(np.unique(counters["file"]))
@@ -41,26 +59,10 @@ def summary_of(counters: Counters) -> Summary:
     summary.facts["started"] = moment(float(logs.start.min()))
     modules = job.modules if len(logs) == 1 else counters.records
     summary.facts["modules"] = ", ".join(modules) or "none"
-    if len(counters):
-        summary.facts["I/O"] = _io_fact(counters)
-    sums = totals(counters, "module")
-    summary.table = [
-        [
-            "",
-            "files",
-            "opens",
-            "reads",
-            "writes",
-            "read",
-            "written",
-            "read time",
-            "write time",
-            "metadata",
-        ]
-    ]
-    for i, module in enumerate(sums["module"]):
-        counts = [f"{sums[name][i]:,}" for name in ("files", "opens", "reads", "writes")]
-        moved = [size(sums[name][i]) for name in ("bytes_read", "bytes_written")]
-        times = [seconds(sums[name][i]) for name in ("read_time", "write_time", "meta_time")]
-        summary.table.append([module, *counts, *moved, *times])
+    program = counters.of_program()
+    if len(program):
+        summary.facts["I/O"] = _io_fact(program)
+        summary.table = _table(program)
+    if own := files - len(np.unique(program["file"])):
+        summary.facts["not counted"] = f"{plural(own, 'file')} of hatchio's recorder"
     return summary
