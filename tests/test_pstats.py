@@ -57,7 +57,8 @@ def random_stats(rng, count=12):
 @pytest.mark.parametrize("path", shared_files("*/pstats/*"))
 def test_totals(path):
     [totals] = [row for row in expected("pstats") if row["file"].endswith(f"/{path.name}")]
-    profile = hatchio.read(path)
+    profile = quietly(hatchio.read, path)
+    assert len(profile.warnings) == ("threads" in path.name)
     frame = profile.to_pandas()
     frame = frame[~frame["added"]] if "added" in frame else frame
     counts = [frame.calls.sum(), frame.primitive_calls.sum()][:: -1 if "yappi" in path.name else 1]

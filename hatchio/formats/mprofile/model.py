@@ -22,6 +22,7 @@ from ...base.caching import cached
 from ...base.storing import State
 from ...base.text import escape_bytes, plural, short_names
 from ...table.model import Model
+from ...table.runs import code_of_run, of_ranks
 from ...table.table import Table
 from .peaks import peaks_within
 
@@ -131,23 +132,15 @@ class Samples(Model):
         count = len(self.raw_commands)
         chosen = np.ones(count, bool)
         if isinstance(run, str):
-            labels = list(self.categories["source"]) if self.is_labelled else []
-            if run not in labels:
-                known = ", ".join(map(repr, labels)) or "none: give a number"
-                raise ValueError(f"no run is labelled {run!r}; the labels are {known}")
-            chosen = self.run_keys["source"] == labels.index(run)
+            code = code_of_run(self, run)
+            chosen = self.run_keys["source"] == code
         elif run is not None:
             if not 0 <= run < count:
                 raise ValueError(f"there is no run {run}: the profile has {plural(count, 'run')}")
             chosen = np.arange(count) == run
-        if ranks is None:
-            return chosen
-        if "rank" not in self.run_keys:
-            raise ValueError("the profile has no ranks: read a file for each rank")
-        absent = np.setdiff1d(ranks, self.run_keys["rank"][chosen])
-        if len(absent):
-            raise ValueError(f"there is no rank {absent[0]}")
-        return chosen & np.isin(self.run_keys["rank"], ranks)
+        if ranks is not None:
+            chosen &= of_ranks(self.run_keys.get("rank"), ranks, among=chosen)
+        return chosen
 
     def of_runs(self, chosen: Array) -> Self:
         """The samples and calls of the runs in a mask. The runs keep their numbers."""

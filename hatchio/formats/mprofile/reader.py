@@ -26,7 +26,12 @@ _NUMBERED_BY_POSITION = Note(
 
 
 def read_mprofile(
-    source: Source, *, errors: str = "raise", threads: int | None = None, progress: bool = True
+    source: Source,
+    *,
+    runs: bool = False,
+    errors: str = "raise",
+    threads: int | None = None,
+    progress: bool = True,
 ) -> MemoryProfile:
     """Read the memory samples and function calls that ``mprof run`` writes.
 
@@ -36,6 +41,8 @@ def read_mprofile(
         Many files give a ``source`` column, and a ``rank`` column if `source` is a mapping
         ``{rank: path}`` or the names differ in one small number. Runs are numbered through.
         ``{"before": a, "after": b}`` gives labelled runs, with their labels in ``source``.
+    runs : bool
+        Take each file for a run, labelled by its name, and not for a rank.
     errors, threads, progress
         As for :func:`read_dxt`.
 
@@ -46,6 +53,8 @@ def read_mprofile(
     (['run', 'process', 'timestamp', 'mem'], 17)
     """
     listing = list_inputs(source, KINDS)
+    if runs:
+        listing = listing.as_runs()
     parts = read_parts(listing, read_one, Options(errors, threads), progress)
     samples = _join(parts) if listing.many else replace(parts.results[0], notes=parts.notes)
     warn(samples.notes)

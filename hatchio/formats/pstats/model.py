@@ -10,14 +10,16 @@ import numpy as np
 from ...base.arrays import Array, add_up, group
 from ...base.storing import State
 from ...table.model import Model
+from ...table.runs import code_of_run, of_ranks
 from ...table.table import Table
 
+IDENTITY = ("name", "file", "line")
 COUNTS = ("calls", "primitive_calls")
 TIMES = ("time", "time (inc)")
 _WITHOUT_CALLS = ("pyinstrument", "sampler")  # their counts are unknown, or samples
 
 
-def _sum_known(columns: dict[str, Array], member: Array, count: int) -> dict[str, Array]:
+def sum_known(columns: dict[str, Array], member: Array, count: int) -> dict[str, Array]:
     """The four metrics for each group. Unknown values are left out, unless all are unknown."""
     sums = {}
     for name in (*COUNTS, *TIMES):
@@ -30,15 +32,25 @@ def _sum_known(columns: dict[str, Array], member: Array, count: int) -> dict[str
     return sums
 
 
+def writer_of_all(writers: list[str]) -> str:
+    """The one that stands for a sum of files: its counts are calls only if all are."""
+    return next((each for each in writers if each in _WITHOUT_CALLS), writers[0])
+
+
 @dataclass(eq=False, kw_only=True)
 class Functions(Model):
-    """The columns of a CallProfile. `edges` name its rows, and `writers` has one for each file."""
+    """The columns of a CallProfile. `edges` name its rows, and `writers` has one for each source.
+
+    `is_partial` says that a selection has left out some of a process's functions.
+    """
 
     edges: Table
     writers: list[str]
+    is_partial: bool = False
 
     def state(self) -> State:
-        return super().state() | {"edges": self.edges.state(), "writers": self.writers}
+        own = {"edges": self.edges.state(), "writers": self.writers, "is_partial": self.is_partial}
+        return super().state() | own
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -46,7 +58,33 @@ class Functions(Model):
             **cls.common_fields(state),
             edges=Table.from_state(state["edges"]),
             writers=state["writers"],
+            is_partial=state.get("is_partial", False),
         )
+
+    def take(self, rows: Array) -> Self:
+        """With the edges among those rows. The first of a row's copies has its edges."""
+        if rows.dtype == bool:
+            rows = np.flatnonzero(rows)
+        table = self.table.take(rows)
+        place = np.full(len(self), -1, np.int32)
+        place[rows[::-1]] = np.arange(len(rows))[::-1]
+        ends = {end: place[self.edges.columns[end]] for end in ("caller", "callee")}
+        edges = Table(self.edges.columns | ends, {}).take(np.minimum(*ends.values()) >= 0)
+        process, _ = self.table.processes()
+        is_partial = self.is_partial or bool(np.isin(process[place < 0], process[rows]).any())
+        return replace(self, table=table, edges=edges, is_partial=is_partial)
+
+    def choose(self, run: str | None, ranks: Array | None) -> Self:
+        """The rows of a labelled run, and of some ranks."""
+        if run is None and ranks is None:
+            return self
+        chosen = np.ones(len(self), bool)
+        if run is not None:
+            code = code_of_run(self, run)
+            chosen = self["source"] == code
+        if ranks is not None:
+            chosen &= of_ranks(self.columns.get("rank"), ranks, among=chosen)
+        return self.take(chosen)
 
     def distinct(self) -> tuple[Array, Array]:
         """Each row's function, numbered by file, line and name; and a row of each function."""
@@ -62,7 +100,7 @@ class Functions(Model):
         columns, edges = self.table.columns, self.edges.columns
         function, firsts = self.distinct()
         merged = {name: columns[name][firsts] for name in ("file", "line", "name")}
-        merged |= _sum_known(columns, function, len(firsts))
+        merged |= sum_known(columns, function, len(firsts))
         if (
             "added" in columns
             and (added := add_up(function, ~columns["added"], len(firsts)) == 0).any()
@@ -73,11 +111,16 @@ class Functions(Model):
         calls = {
             "caller": caller[firsts],
             "callee": callee[firsts],
-            **_sum_known(edges, edge, len(firsts)),
+            **sum_known(edges, edge, len(firsts)),
         }
         labels = {name: self.table.labels[name] for name in ("file", "name")}
-        writer = next((each for each in self.writers if each in _WITHOUT_CALLS), self.writers[0])
-        return replace(self, table=Table(merged, labels), edges=Table(calls, {}), writers=[writer])
+        return replace(
+            self,
+            table=Table(merged, labels),
+            edges=Table(calls, {}),
+            writers=[writer_of_all(self.writers)],
+            is_labelled=False,
+        )
 
     def roots(self) -> Array:
         """The rows with more calls than their callers made: the rest came from outside."""

@@ -2,36 +2,108 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from ...base.text import plural, seconds, shorten
+from ...base.arrays import Array, add_up, group, largest
+from ...base.text import plural, printable, seconds, shorten
+from ...graph.labels import short_name, short_path
 from ...table.summary import Summary
-from .model import TIMES, Functions
+from .doubts import UNRELIABLE, doubt
+from .model import IDENTITY, TIMES, Functions
+
+_MOST_FUNCTIONS = 5
+_MOST_RUNS = 8
+_WIDEST_NAME, _WIDEST_PLACE = 40, 28
+
+
+def _labels(functions: Functions, rows: Array, *, with_lines: bool) -> list[str]:
+    """The name and the place are shortened apart, so that neither crowds out the other."""
+    identities = list(zip(*functions.table.values(IDENTITY, rows).values()))
+
+    def label(identity: tuple[str, str, int], parts: int) -> str:
+        name, file, line = identity
+        name = shorten(short_name(name), _WIDEST_NAME)
+        if file in ("~", ""):
+            return name
+        place = short_path(file, parts) + (f":{line}" if line and with_lines else "")
+        return f"{name} ({shorten(place, _WIDEST_PLACE)})"
+
+    short = [label(each, parts=1) for each in identities]
+    return [
+        text if short.count(text) == 1 else label(each, parts=2)
+        for text, each in zip(short, identities)
+    ]
+
+
+def _heaviest(times: Array) -> Array:
+    return np.argsort(-np.nan_to_num(times), kind="stable")[:_MOST_FUNCTIONS]
+
+
+def _table(merged: Functions) -> list[list[str]]:
+    unit = "samples" if "sampler" in merged.writers else "calls"
+    table = [["most own time", unit, *TIMES]]
+    rows = _heaviest(merged["time"])
+    for row, label in zip(rows, _labels(merged, rows, with_lines=True)):
+        calls = f"{merged['calls'][row]:,}" if merged["calls"][row] >= 0 else "?"
+        table.append([label, calls, *(seconds(merged[key][row]) for key in TIMES)])
+    return table
+
+
+def _table_of_runs(functions: Functions, runs: Array) -> list[list[str]]:
+    """A column for each run. Lines and folders move between runs, so they tell nothing apart."""
+    files = np.array([short_path(file) for file in functions.categories["file"]], object)
+    file = np.unique(files, return_inverse=True)[1][functions["file"]]
+    function, firsts = group(file, functions["name"])
+    source, count = functions["source"], len(functions.categories["source"])
+    pair, pairs = group(function, source)
+    highest = largest(function[pairs], add_up(pair, functions["time"], len(pairs)), len(firsts))
+
+    def row(label: str, chosen: Array) -> list[str]:
+        times = add_up(chosen, functions["time"], count)
+        present = add_up(chosen, None, count)
+        return [label, *(seconds(times[run]) if present[run] else "-" for run in runs)]
+
+    labels = [shorten(label, 16) for label in functions.categories["source"][runs]]
+    table = [["most own time", *labels]]
+    shown = _heaviest(highest)
+    for each, label in zip(shown, _labels(functions, firsts[shown], with_lines=False)):
+        table.append(row(label, np.where(function == each, source, -1)))
+    return [*table, row("all functions", source)]
+
+
+def _facts_of_processes(functions: Functions) -> dict[str, str]:
+    """How many there are, and which has most of the time."""
+    process, levels = functions.table.processes()
+    key = "rank" if "rank" in levels else "source"
+    if len(levels.get(key, ())) < 2:
+        return {"time": seconds(np.nansum(functions["time"]))}
+    times = add_up(process, functions["time"], len(levels[key]))
+    most = printable(levels[key][times.argmax()])
+    most = f"rank {most}" if key == "rank" else shorten(most, _WIDEST_NAME)
+    return {
+        "ranks" if key == "rank" else "files": f"{len(times):,}, summed below",
+        "time": f"{seconds(times.sum())}: from {seconds(times.min())} each "
+        f"to {seconds(times.max())} in {most}",
+    }
 
 
 def summarize(functions: Functions) -> Summary:
-    files = len(functions.writers)
-    profile = functions.merged() if files > 1 else functions
-    columns: dict[str, Any] = dict(profile.columns)
-    sizes = f"{plural(len(profile), 'function')}, {plural(len(profile.edges), 'edge')}"
+    merged = functions.merged() if "source" in functions.columns else functions
+    sizes = f"{plural(len(merged), 'function')}, {plural(len(merged.edges), 'edge')}"
     summary = Summary(f"CallProfile: {sizes}")
-    if files > 1:
-        summary.facts["ranks" if "rank" in functions.columns else "files"] = (
-            f"{files:,}, summed below"
-        )
-    unit = "samples" if "sampler" in functions.writers else "calls"
     summary.facts["written by"] = ", ".join(dict.fromkeys(functions.writers))
-    summary.facts["time"] = seconds(np.nansum(columns["time"]))
-    summary.table = [["most own time", unit, "time", "time (inc)"]]
-    for row in np.argsort(-np.nan_to_num(columns["time"]), kind="stable")[:5].tolist():
-        name, file = (functions.categories[key][columns[key][row]] for key in ("name", "file"))
-        place = (
-            f" ({file.rpartition('/')[2]}:{columns['line'][row]})" if columns["line"][row] else ""
-        )
-        calls = f"{columns['calls'][row]:,}" if columns["calls"][row] >= 0 else "?"
-        summary.table.append(
-            [shorten(name + place, 56), calls, *(seconds(columns[key][row]) for key in TIMES)]
-        )
+    sources = np.unique(functions.columns.get("source", np.zeros(0, int)))
+    if functions.is_labelled and len(sources):
+        summary.facts["runs"] = f"{len(sources):,}"
+        if len(sources) > _MOST_RUNS:
+            summary.facts["runs"] += f", of which the first {_MOST_RUNS} stand below"
+        if "rank" in functions.columns:
+            summary.facts["runs"] += ", each summed over its ranks"
+        summary.table = _table_of_runs(functions, sources[:_MOST_RUNS])
+    else:
+        summary.facts |= _facts_of_processes(functions)
+        summary.table = _table(merged)
+    is_said = any(note.kind == UNRELIABLE for note in functions.notes)
+    if not is_said and doubt(merged):
+        summary.facts["caution"] = "the edges contradict the totals, so time (inc) is in doubt"
     return summary

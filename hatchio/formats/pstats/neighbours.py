@@ -1,0 +1,61 @@
+"""The callers and the callees of one function."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from ...base.arrays import Array, group, rows_of_each, sort_order
+from ...graph import labels
+from ...graph.nodes import Node
+from ...table.frames import frame
+from .model import IDENTITY, Functions, sum_known
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _find(functions: Functions, rows: Array, function: str | Node) -> Array:
+    """Those of the rows that are the function."""
+    member, firsts = group(functions.distinct()[0][rows])
+    attrs = functions.table.values(IDENTITY, rows[firsts])
+    if isinstance(function, str):
+        return rows[np.isin(member, labels.find(attrs, function))]
+    if not isinstance(function, Node):
+        raise TypeError(f"a function is given by its name or as a node, not as {function!r}")
+    identity = function.frame
+    is_same = np.logical_and.reduce([attrs[key] == identity.get(key) for key in IDENTITY])
+    if not is_same.any():
+        raise KeyError(f"this profile has no {function!r}")
+    return rows[is_same[member]]
+
+
+def _rows_of(functions: Functions, function: str | Node) -> Array:
+    try:
+        return _find(functions, np.arange(len(functions)), function)
+    except ValueError:
+        if not functions.is_labelled:
+            raise
+    # A function whose lines moved between the runs has several places, but one in each run.
+    source, found = functions["source"], []
+    for rows in rows_of_each(source, sort_order(source), len(functions.categories["source"])):
+        with contextlib.suppress(KeyError):
+            found.append(_find(functions, rows, function))
+    return np.concatenate(found)
+
+
+def neighbours(
+    functions: Functions, function: str | Node, side: Literal["caller", "callee"]
+) -> pd.DataFrame:
+    """The figures of the function's edges, by the function on their other `side`."""
+    ends = functions.edges.columns["callee" if side == "caller" else "caller"]
+    edges = functions.edges.take(np.isin(ends, _rows_of(functions, function))).columns
+    rows = edges[side]
+    run = functions["source"][rows] if functions.is_labelled else np.zeros(len(rows), np.int8)
+    member, firsts = group(run, functions.distinct()[0][rows])
+    names = ("source", *IDENTITY) if functions.is_labelled else IDENTITY
+    columns = functions.table.values(names, rows[firsts]) | sum_known(edges, member, len(firsts))
+    order = np.lexsort((-columns["calls"], -columns["time (inc)"], run[firsts]))
+    return frame({name: values[order] for name, values in columns.items()})
