@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import IO
 
 import numpy as np
 
@@ -20,19 +20,22 @@ def _values(values: Array, labels: Array | None) -> Field:
     return Coded(values.view(np.int8), ["false", "true"]) if values.dtype.kind == "b" else values
 
 
-def _titles(events: Events, layout: Layout, pid: Array, tid: Array) -> list[dict[str, Any]]:
-    processes = [
-        {"name": "process_name", "pid": process + 1, "tid": 0, "args": {"name": title}}
+def _process_titles(events: Events) -> bytes:
+    titles = [
+        {"ph": "M", "name": "process_name", "pid": process + 1, "tid": 0, "args": {"name": title}}
         for process, title in events.titles.items()
     ]
+    return ",\n".join(map(json.dumps, titles)).encode()
+
+
+def _write_thread_titles(file: IO[bytes], layout: Layout, pid: Array, tid: Array) -> None:
     firsts = run_starts(layout.track)
-    threads = [
-        {"name": "thread_name", "pid": process, "tid": track, "args": {"name": f"thread {thread}"}}
-        for process, track, thread in zip(
-            pid[firsts].tolist(), tid[firsts].tolist(), layout.thread[firsts].tolist()
-        )
+    fields: list[Field] = [
+        *(',\n{"ph":"M","name":"thread_name","pid":', pid[firsts]),
+        *(',"tid":', tid[firsts]),
+        *(',"args":{"name":"thread ', layout.thread[firsts], '"}}'),
     ]
-    return [{"ph": "M", **title} for title in processes + threads]
+    write_lines(file, fields, len(firsts))
 
 
 def write_chrome(events: Events, path: Path) -> None:
@@ -54,6 +57,7 @@ def write_chrome(events: Events, path: Path) -> None:
     fields.append("}}" if events.details else "}")
     with replacing(path) as file:
         file.write(b'{"displayTimeUnit":"ms","traceEvents":[\n')
-        file.write(",\n".join(map(json.dumps, _titles(events, layout, pid, tid))).encode())
+        file.write(_process_titles(events))
+        _write_thread_titles(file, layout, pid, tid)
         write_lines(file, fields, len(pid))
         file.write(b"\n]}\n")
