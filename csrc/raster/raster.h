@@ -49,9 +49,10 @@ hio_status hio_raster_draw(const hio_boxes *boxes, hio_axis x, hio_axis y, const
  *
  * Neighbouring kinds with the same band form a layer, and a later layer lies over an earlier one.
  * A pixel's opacity rises from HIO_RASTER_FAINTEST to 1 with the share of its width that the
- * layer's boxes cover, and its colour is a mix of their kinds by their shares. A box with few
- * others of its kind nearby counts for more, and a lone one for a whole pixel. Colours and pixels
- * are the bytes R, G, B and A, and the pixels must be zero. Outlines are ignored. */
+ * layer's boxes cover; only the edges of a tall lane stay opaque. Kinds that meet in a pixel share
+ * the lane's height, so that no new colour arises. A box with few others of its kind nearby counts
+ * for more, and a lone one for a whole pixel. Colours and pixels are the bytes R, G, B and A, and
+ * the pixels must be zero. Outlines are ignored. */
 hio_status hio_raster_shade(const hio_boxes *boxes, hio_axis x, hio_axis y, const uint32_t *colours,
                             int threads, uint32_t *pixels);
 

@@ -38,7 +38,7 @@ class Boxes(PolyCollection):
     the width in points of a line around each box.
 
     With `shaded`, for boxes of one height, crowded pixels show how much of them is covered, and
-    mix the colours of the kinds that share a band.
+    the kinds that have one band divide its height among them.
     """
 
     describe: Callable[[int], str] | None = None  # the text for a box, which a Pointer sets

@@ -118,8 +118,10 @@ def _on_axis(values: Array, axis: _core.PixelAxis) -> Array:
 def at_least_a_pixel(low: Array, high: Array, axis: _core.PixelAxis) -> tuple[Array, Array]:
     """The raster's rule: a span that covers no pixel's centre takes the pixel of its middle."""
     first, last = _on_axis(low, axis), _on_axis(high, axis)
-    thin = np.floor(first + 0.5) == np.floor(last + 0.5)
-    pixel = np.minimum(np.floor((first + last) / 2), axis["size"] - 1)
+    start, end = np.floor(np.minimum(first, last) + 0.5), np.floor(np.maximum(first, last) + 0.5)
+    # A span of one pixel is placed here too, since the renderer may round its edges another way.
+    thin = end - start <= 1
+    pixel = np.where(start < end, start, np.minimum(np.floor((first + last) / 2), axis["size"] - 1))
     edge = (pixel - axis["shift"]) / axis["scale"]
     next_edge = (pixel + 1 - axis["shift"]) / axis["scale"]
     return np.where(thin, edge, low), np.where(thin, next_edge, high)
