@@ -54,6 +54,21 @@ def test_the_place_that_a_launcher_gives(monkeypatch, variables, place):
     assert launchers.place_from_launcher() == place
 
 
+@pytest.mark.parametrize(
+    ("variables", "ranks", "label"),
+    [
+        ("SLURM_JOB_ID=7 SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_STEP_ID=3", 2, "7/3"),
+        ("SLURM_JOB_ID=7 PMIX_RANK=0 PMIX_NAMESPACE=p@1", 8, "7/p@1"),
+        ("SLURM_JOB_ID=7 PMIX_RANK=5 PMIX_NAMESPACE=p@1 SLURM_STEP_ID=0", 8, "7/p@1"),
+        ("SLURM_JOB_ID=7 MV2_COMM_WORLD_RANK=5 SLURM_PROCID=1 SLURM_STEP_ID=0", 8, "7"),
+        ("SLURM_JOB_ID=7 PMIX_RANK=0 PMIX_NAMESPACE=p@1", 1, "7"),
+    ],
+)
+def test_the_ranks_of_one_launch_share_a_label(monkeypatch, variables, ranks, label):
+    monkeypatch.setattr(os, "environ", dict(each.split("=") for each in variables.split()))
+    assert launchers.job_and_launch(ranks) == label
+
+
 def test_the_workers_of_an_mpi_pool_follow_their_master(monkeypatch):
     monkeypatch.setattr(os, "environ", {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "3"})
     monkeypatch.setattr(sys, "orig_argv", ["python", "-m", "mpi4py.futures.server"])

@@ -3,6 +3,7 @@
 import json
 import os
 import pstats
+import re
 import shutil
 import signal
 import subprocess
@@ -118,6 +119,47 @@ def test_the_profile_holds_the_program_alone(tmp_path):
     assert calls(tmp_path / "out/rank0.pstats") == {"<module>": 1, "f": 1}
 
 
+def test_the_program_imports_its_own_modules(tmp_path):
+    write(tmp_path, "WHOSE = 'mine'", "code/profile.py")
+    write(tmp_path, "import profile, json; print(profile.WHOSE, json.dumps(1))", "code/app.py")
+    assert execute(tmp_path, *RUN, "code/app.py") == (0, "mine 1\n", "")
+
+
+def test_the_programs_own_cprofile_takes_over(tmp_path):
+    code = """
+        import cProfile
+        work()
+        with cProfile.Profile() as its:
+            work(), work()
+        its.dump_stats("its.pstats")
+    """
+    status, _, said = record(tmp_path, code)
+    assert status == 0 and "a cProfile of its own" in said
+    assert calls(tmp_path / "its.pstats")["work"] == 2
+    assert calls(tmp_path / "out/rank0.pstats")["work"] == 1
+
+
+def test_a_rank_that_ctrl_c_cannot_reach_saves_its_profile(tmp_path):
+    code = """
+        import ctypes
+        work()
+        print(flush=True)
+        list(map(ctypes.CDLL(None).sleep, [20, 20]))  # as deaf as a wait in MPI
+    """
+    write(tmp_path, WORK + textwrap.dedent(code))
+    rank = os.environ | {"PMI_RANK": "1", "PMI_SIZE": "2"}
+    profile, deadline = tmp_path / "out/rank1.pstats", time.time() + 15
+    with subprocess.Popen([*RUN, "app.py"], cwd=tmp_path, stdout=subprocess.PIPE, env=rank) as run:
+        run.stdout.readline()
+        time.sleep(0.2)
+        run.send_signal(signal.SIGINT)
+        while not profile.exists() and time.time() < deadline:
+            time.sleep(0.05)
+        assert run.poll() is None
+        run.kill()
+    assert calls(profile)["work"] == 1
+
+
 def test_the_programs_own_handler_takes_sigterm(tmp_path):
     code = """
         import signal
@@ -183,7 +225,8 @@ def test_children_leave_recordings_of_their_own(tmp_path):
                     pool.map(work, range(10))
                 tracing.stop()
     """
-    assert record(tmp_path, code) == (0, "", "")
+    status, printed, said = record(tmp_path, code)
+    assert (status, printed, said.count("\n")) == (0, "", 1) and "not to elsewhere" in said
     main, *children = records(tmp_path / "out")
     assert [child["parent"] for child in children] == [main["pid"]] * 3
     for child in children:
@@ -191,6 +234,91 @@ def test_children_leave_recordings_of_their_own(tmp_path):
         assert all((tmp_path / "out" / name).exists() for name in child["files"].values())
     assert "work" not in calls(tmp_path / "out/rank0.pstats")
     assert region_names(tmp_path / "out") == ["work"] * 30
+
+
+# Like Darshan, it starts by a variable, and writes its log where another says as it ends.
+MOCK_DARSHAN = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+void *__darshan_core;
+void darshan_core_initialize(int argc, char **argv) { __darshan_core = &__darshan_core; }
+void darshan_core_shutdown(int writes) {
+    FILE *log = __darshan_core ? fopen(getenv("DARSHAN_LOGFILE"), "a") : NULL;
+    if (log) fprintf(log, "%d", getpid()), fclose(log);
+    __darshan_core = NULL;
+}
+__attribute__((constructor)) static void begin(void) {
+    if (getenv("DARSHAN_ENABLE_NONMPI")) darshan_core_initialize(0, NULL);
+}
+__attribute__((destructor)) static void end(void) {
+    if (getenv("DARSHAN_ENABLE_NONMPI")) darshan_core_shutdown(1);
+}
+const char *built_with_mpi = "PMPI_Init";
+"""
+
+
+@pytest.fixture(scope="module")
+def darshan(tmp_path_factory):
+    if sys.platform != "linux" or not shutil.which("cc"):
+        pytest.skip("this needs Linux and a C compiler")
+    path = tmp_path_factory.mktemp("mock") / "libdarshan.so"
+    line = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path]
+    subprocess.run(line, input=MOCK_DARSHAN.encode(), check=True)
+    return str(path)
+
+
+def test_without_mpi_each_process_has_a_log_and_no_command_has_darshan(tmp_path, darshan):
+    code = """
+        import multiprocessing
+        def preloads(_):
+            return os.popen("echo $LD_PRELOAD").read()
+        if __name__ == "__main__":
+            for method in ("fork", "spawn", "forkserver"):
+                with multiprocessing.get_context(method).Pool(1) as pool:
+                    print(*pool.map(preloads, [0]), end="")
+            print(preloads(0), end="", flush=True)
+            os._exit(4)
+    """
+    status, printed, _ = record(tmp_path, code, "--darshan", darshan)
+    assert status == 4 and printed == f"{os.environ.get('LD_PRELOAD', '')}\n" * 4
+    processes = records(tmp_path / "out")
+    logs = [(tmp_path / "out" / each["files"]["io"]).read_text() for each in processes]
+    assert logs == [str(each["pid"]) for each in processes] and len(logs) == 4
+
+
+def test_darshan_is_set_to_leave_out_imports_but_not_regions(tmp_path, darshan):
+    write(tmp_path, "MODMEM 99\n", "mine.conf")
+    record(
+        tmp_path, "", "--darshan", darshan, env=os.environ | {"DARSHAN_CONFIG_PATH": "mine.conf"}
+    )
+    lines = [line.split() for line in (tmp_path / "out/darshan.conf").read_text().splitlines()]
+    assert lines[-1] == ["MODMEM", "99"]
+    excluded = re.compile("|".join(words[1] for words in lines if words[0] == "NAME_EXCLUDE"))
+    files = {name: tmp_path / "out" / name for name in os.listdir(tmp_path / "out")}
+    traced = {path.suffix for path in files.values() if not excluded.search(str(path))}
+    assert traced == {".regions", ".conf", ".darshan"}
+    assert all(excluded.search(module.__file__) for module in (json, pytest, hatchio._recorder))
+    assert not excluded.search(str(tmp_path / "out/rank0.h5"))
+
+
+def test_under_mpi_sigterm_has_darshan_write_the_log(tmp_path, darshan):
+    pytest.importorskip("mpi4py")
+    code = """
+        import ctypes
+        for name in ("FLUX_TASK_RANK", "FLUX_JOB_SIZE"):  # MPI is to start alone
+            del os.environ[name]
+        from mpi4py import MPI
+        state = ctypes.c_void_p.in_dll(ctypes.CDLL(None), "__darshan_core")
+        assert not state.value
+        state.value = 1
+        os.kill(os.getpid(), 15)
+        time.sleep(20)
+    """
+    rank = os.environ | {"FLUX_TASK_RANK": "0", "FLUX_JOB_SIZE": "2"}
+    assert record(tmp_path, code, "--darshan", darshan, env=rank)[0] == -signal.SIGTERM
+    assert (tmp_path / "out/job.darshan").read_text() == str(records(tmp_path / "out")[0]["pid"])
+    assert "add --no-mpi" in record(tmp_path, "", "--darshan", darshan, env=rank)[2]
 
 
 def claim(folder, rank, launch, began=0.0, ranks=2):

@@ -31,16 +31,23 @@ static pthread_t listener;
 static bool armed;
 static bool listening;
 
+static void (*interrupt_work)(void);
+static struct sigaction programs_interrupt;
+static atomic_bool interrupted;
+static atomic_bool attending; /* to an interrupt */
+
 static void set_handler(void (*handler)(int)) {
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
     sigaction(SIGTERM, &action, NULL);
 }
 
-static bool handler_is(void (*handler)(int)) {
+static bool handler_is(int number, void (*handler)(int)) {
     struct sigaction action;
-    return sigaction(SIGTERM, NULL, &action) == 0 && action.sa_handler == handler;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == handler;
 }
+
+static void nap(void) { nanosleep(&(struct timespec){.tv_nsec = 20L * HIO_MILLISECOND}, NULL); }
 
 void hio_guard_terminate(void) {
     sigset_t term;
@@ -62,24 +69,53 @@ static void on_signal(int number) {
     errno = saved;
 }
 
+static void on_interrupt(int number) {
+    int saved = errno;
+    programs_interrupt.sa_handler(number);
+    if (getpid() == guarded) {
+        interrupted = true;
+        ring();
+    }
+    errno = saved;
+}
+
+static void *attend(void *unused) {
+    interrupt_work();
+    attending = false;
+    return unused;
+}
+
+/* On yet another thread, so that a SIGTERM meanwhile is heard. */
+static void attend_if_interrupted(void) {
+    pthread_t attendant;
+    if (!atomic_exchange(&interrupted, false) || atomic_exchange(&attending, true))
+        return;
+    if (hio_start_deaf_thread(&attendant, attend, NULL))
+        pthread_detach(attendant);
+    else
+        attending = false;
+}
+
 void hio_guard_allow(int64_t nanoseconds) {
     deadline = hio_read_clock(CLOCK_MONOTONIC) + nanoseconds;
 }
 
 static void *enforce_deadline(void *unused) {
     while (hio_read_clock(CLOCK_MONOTONIC) < deadline)
-        nanosleep(&(struct timespec){.tv_nsec = 20L * HIO_MILLISECOND}, NULL);
+        nap();
     hio_guard_terminate();
     return unused;
 }
 
 static void *listen_for_signal(void *unused) {
-    while (!signalled && !pausing)
+    while (!signalled && !pausing) {
+        attend_if_interrupted();
         await_ring();
+    }
     if (!signalled)
         return unused;
     pthread_t watchdog;
-    hio_guard_allow(HIO_SECOND);
+    hio_guard_allow((int64_t)HIO_GUARD_GRACE * HIO_SECOND);
     if (hio_start_deaf_thread(&watchdog, enforce_deadline, NULL))
         work();
     hio_guard_terminate();
@@ -102,6 +138,8 @@ void hio_guard_pause(void) {
     ring();
     pthread_join(listener, NULL);
     listening = false;
+    while (attending)
+        nap();
 }
 
 void hio_guard_arm(void (*last_work)(void)) {
@@ -109,17 +147,33 @@ void hio_guard_arm(void (*last_work)(void)) {
         make_bell();
         listening = false;
         signalled = false;
+        interrupted = false;
+        attending = false;
         guarded = getpid();
     }
     work = last_work;
-    armed = handler_is(SIG_DFL) || handler_is(on_signal);
+    armed = handler_is(SIGTERM, SIG_DFL) || handler_is(SIGTERM, on_signal);
     if (armed)
         set_handler(on_signal);
     hio_guard_resume();
 }
 
+void hio_guard_hear_interrupts(void (*on_each)(void)) {
+    struct sigaction action;
+    if (sigaction(SIGINT, NULL, &action) != 0 || (action.sa_flags & SA_SIGINFO) ||
+        action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ||
+        action.sa_handler == on_interrupt)
+        return;
+    interrupt_work = on_each;
+    programs_interrupt = action;
+    action.sa_handler = on_interrupt;
+    sigaction(SIGINT, &action, NULL);
+}
+
 void hio_guard_disarm(void) {
-    if (handler_is(on_signal))
+    if (handler_is(SIGINT, on_interrupt))
+        sigaction(SIGINT, &programs_interrupt, NULL);
+    if (handler_is(SIGTERM, on_signal))
         set_handler(SIG_DFL);
     hio_guard_pause();
     armed = false;

@@ -1,5 +1,5 @@
 /* The Darshan runtime in this process, if there is one. It has no interface for a program, so this
- * uses two symbols that its library exports. Where they are absent, Darshan counts as absent. */
+ * uses a few symbols that its library exports. Where they are absent, Darshan counts as absent. */
 #ifndef HIO_PRELOAD_H
 #define HIO_PRELOAD_H
 
@@ -13,7 +13,10 @@ hio_preload hio_preload_find(void);
 
 static inline bool hio_preload_is_tracing(hio_preload darshan) { return darshan && *darshan; }
 
-/* Have Darshan write its log now. Only without MPI, under which that is collective. */
+/* Start a Darshan that is loaded, but was left idle as the process began. */
+void hio_preload_start(void);
+
+/* Have Darshan write its log now. Under MPI that is collective, on a communicator of its own. */
 void hio_preload_write_log(void);
 
 #endif

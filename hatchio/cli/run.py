@@ -60,28 +60,29 @@ def add_arguments(command: ArgumentParser) -> None:
     add("command", nargs=argparse.REMAINDER, help="the script or module, and its arguments")
 
 
-def _usable_darshan(arguments: Namespace) -> str | None:
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _checked(plan: Plan) -> Plan:
+    """The plan with its I/O if its Darshan loads, and else without Darshan."""
     from ..tracing import darshan, whole
 
-    if arguments.darshan is not None:
-        library = os.path.abspath(os.path.expanduser(arguments.darshan))
+    if plan.darshan:
         with whole.never_failing("the I/O"):
-            darshan.check(library)
-            return library
-    return None
+            darshan.check(plan.darshan)
+            return plan._replace(recordings=[*plan.recordings, "io"])
+    return plan._replace(darshan="")
 
 
 def _claim(plan: Plan, arguments: Namespace) -> Plan:
     """Settle the folder. With Darshan this does not return, and the command starts again."""
     from ..tracing import darshan, endings, launchers, whole
 
-    library = _usable_darshan(arguments)
-    if library is not None:
-        plan = plan._replace(recordings=[*plan.recordings, "io"])
-    plan = whole.claim_folder(plan)
-    if plan.rank == 0 and plan.folder != os.path.abspath(os.path.expanduser(arguments.output)):
+    plan = whole.claim_folder(_checked(plan))
+    if plan.rank == 0 and plan.folder != _absolute(arguments.output):
         endings.say(f"hatchio: {arguments.output} is in use, so this run goes to {plan.folder}")
-    if library is not None:
+    if library := plan.darshan:
         with whole.never_failing("the I/O"):
             with_mpi = launchers.is_launched() and not arguments.no_mpi and darshan.has_mpi(library)
             darshan.restart(library, plan.folder, with_mpi=with_mpi)
@@ -99,10 +100,8 @@ def run(arguments: Namespace) -> None:
 
     # The run takes the place of this variable, which importing the tracer would act on.
     traced_to = None if arguments.no_regions else os.environ.pop("HATCHIO_TRACE", None)
-    from ..tracing import darshan, endings, launchers, program, whole
+    from ..tracing import darshan, launchers, program, session, whole
 
-    if traced_to:
-        endings.say(f"hatchio: the regions go into the run, and not to {traced_to}")
     rank, ranks = launchers.place_from_launcher()
     plan = whole.Plan(
         folder=arguments.output,
@@ -111,16 +110,19 @@ def run(arguments: Namespace) -> None:
         interval=arguments.interval,
         rank=rank,
         ranks=ranks,
+        darshan="" if arguments.darshan is None else _absolute(arguments.darshan),
     )
     main = program.Program(command[0], command[1:], is_module=arguments.is_module)
     with whole.never_failing("the run"):
-        if folder := darshan.restarted_folder():
+        if folder := darshan.restarted_folder(plan.darshan):
             plan = plan._replace(
                 folder=folder,
                 recordings=[*plan.recordings, "io"],
-                has_shared_log="DARSHAN_ENABLE_NONMPI" not in os.environ,
+                has_shared_log=darshan.waits_for_mpi(),
             )
         else:
             plan = _claim(plan, arguments)
         whole.Whole(plan).begin()
+    if traced_to:
+        session.decline(traced_to)
     main.run()

@@ -60,6 +60,8 @@ def start(directory: str | os.PathLike[str], *, rank: int | None = None) -> None
     if rank is not None and not 0 <= rank < 2**31:
         raise ValueError(f"rank must lie between 0 and 2**31 - 1, not {rank}")
     running = session.current
+    if running is not None and running.starter == "run":
+        session.decline(directory)
     if running is not None and running.starter != "program":
         return
     if running is not None and not running.is_inherited:

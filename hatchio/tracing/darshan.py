@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from .. import _recorder
 from ..base.output import replacing
+from . import launchers
 
 # What the first interpreter leaves for the second.
 _FOLDER = "HATCHIO_RESTARTED_FOLDER"
-_PRELOAD = "HATCHIO_RESTARTED_PRELOAD"
+_WITHOUT_MPI = "DARSHAN_ENABLE_NONMPI"
 
 # A record of DXT stands for 1 KiB of requests. All of a module must deflate into MODMEM.
 _SETTINGS = """\
@@ -60,7 +63,16 @@ def has_mpi(library: str) -> bool:
 
 def _with_preload(library: str) -> dict[str, str]:
     before = os.environ.get("LD_PRELOAD")
-    return os.environ | {"LD_PRELOAD": f"{library}:{before}" if before else library}
+    return os.environ | {"LD_PRELOAD": library if before is None else f"{library}:{before}"}
+
+
+def _forget_preload(library: str) -> None:
+    """Undo `_with_preload`, so that the program's commands get no Darshan."""
+    first, colon, before = os.environ.get("LD_PRELOAD", "").partition(":")
+    if first == library and colon:
+        os.environ["LD_PRELOAD"] = before
+    elif first == library:
+        del os.environ["LD_PRELOAD"]
 
 
 def check(library: str) -> None:
@@ -89,23 +101,62 @@ def restart(library: str, folder: str, *, with_mpi: bool) -> NoReturn:
     with replacing(path) as file:
         file.write(content)
     environment = _with_preload(library) | {"DARSHAN_CONFIG_PATH": path, _FOLDER: folder}
-    if "LD_PRELOAD" in os.environ:
-        environment[_PRELOAD] = os.environ["LD_PRELOAD"]
     if with_mpi:
-        environment.pop("DARSHAN_ENABLE_NONMPI", None)
+        environment.pop(_WITHOUT_MPI, None)
     else:
-        environment["DARSHAN_ENABLE_NONMPI"] = "1"
+        environment[_WITHOUT_MPI] = "1"
     os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
 
 
-def restarted_folder() -> str | None:
-    """The run's folder if this is the second interpreter, whose commands then get no Darshan."""
+def restarted_folder(library: str) -> str | None:
+    """The run's folder, if this is the second interpreter."""
     folder = os.environ.pop(_FOLDER, None)
     if folder is not None:
-        del os.environ["LD_PRELOAD"]
-        if _PRELOAD in os.environ:
-            os.environ["LD_PRELOAD"] = os.environ.pop(_PRELOAD)
+        _forget_preload(library)
     return folder
+
+
+def waits_for_mpi() -> bool:
+    """Whether this process's Darshan starts with MPI, and writes one log for all ranks."""
+    return _WITHOUT_MPI not in os.environ
+
+
+def _put(variable: str, value: str | None) -> None:
+    """For C and for new processes alone: ``os.environ`` stays as it is."""
+    if value is None:
+        os.unsetenv(variable)
+    else:
+        os.putenv(variable, value)
+
+
+@functools.cache
+def _preload_in_workers(library: str) -> None:
+    """It is left idle there, or else the fork server would write a log too."""
+    from multiprocessing import util
+
+    spawn = util.spawnv_passfds
+
+    def spawn_with_darshan(path: Any, args: Any, passfds: Any) -> int:
+        if not launchers.starts_worker(args):
+            return spawn(path, args, passfds)
+        _put("LD_PRELOAD", _with_preload(library)["LD_PRELOAD"])
+        _put(_WITHOUT_MPI, None)
+        try:
+            return spawn(path, args, passfds)
+        finally:
+            for variable in ("LD_PRELOAD", _WITHOUT_MPI):
+                _put(variable, os.environ.get(variable))
+
+    util.spawnv_passfds = spawn_with_darshan
+
+
+def trace_without_mpi(library: str) -> None:
+    """Have Darshan trace this process, if it does not yet, and reach the workers that it spawns."""
+    if not _recorder.darshan_is_tracing():
+        _forget_preload(library)
+        os.environ[_WITHOUT_MPI] = "1"
+        _recorder.start_darshan()
+    _preload_in_workers(library)
 
 
 def name_log(path: str) -> None:

@@ -10,6 +10,7 @@ import _thread
 import atexit
 import os
 import sys
+import time
 
 from .. import _recorder
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from threading import RLock
     from typing import Any, NoReturn
 
-_SIGTERM = 15
+SIGINT, SIGTERM = 2, 15  # the module signal takes long to import
 
 
 class Ending:
@@ -37,7 +38,7 @@ class Ending:
 _watchers: list[Callable[[Ending], None]] = []
 _lock = _thread.RLock()
 _fork_lock = _thread.RLock()
-_linger = 0.0
+_lingers = False
 _exit_now = os._exit
 
 
@@ -64,12 +65,35 @@ def watch(on_end: Callable[[Ending], None]) -> None:
         _watchers.append(on_end)
 
 
-def guard(*, linger: float = 0.0) -> None:
-    """Let the watchers see SIGTERM too, and then wait `linger` seconds before dying of it."""
-    global _linger
-    _linger = linger
+def guard(*, lingers: bool = False) -> None:
+    """Let the watchers see SIGTERM too.
+
+    Launchers kill all ranks once one has died, so a rank `lingers` while the others write.
+    """
+    global _lingers
+    _lingers = lingers
     with _lock:
         _recorder.arm_guard(_on_sigterm)
+
+
+def watch_unanswered_interrupts(on_stuck: Callable[[], None]) -> None:
+    """Call `on_stuck` if this thread stays in one call after Ctrl-C.
+
+    That befalls a rank which waits for an interrupted one, until a second Ctrl-C kills it.
+    """
+    thread = _thread.get_ident()
+
+    def place() -> object:
+        frame = sys._current_frames().get(thread)
+        return frame and (id(frame), frame.f_lasti)
+
+    def look() -> None:
+        before = place()
+        time.sleep(0.3)
+        if place() == before:
+            on_stuck()
+
+    _recorder.hear_interrupts(look)
 
 
 def _end(ending: Ending) -> None:
@@ -78,15 +102,15 @@ def _end(ending: Ending) -> None:
             on_end(ending)
 
 
-def _on_sigterm() -> float:
-    _end(Ending(-_SIGTERM, is_abrupt=True))
-    return _linger
+def _on_sigterm() -> bool:
+    _end(Ending(-SIGTERM, is_abrupt=True))
+    return _lingers
 
 
 def _on_exit() -> None:
     _end(Ending(None, is_abrupt=False))
     _recorder.disarm_guard()
-    if _linger:  # a rank may yet wait in MPI_Finalize, while the others have work to save
+    if _lingers:  # a rank may yet wait in MPI_Finalize, while the others have work to save
         _recorder.delay_sigterm()
 
 
@@ -122,8 +146,8 @@ def _after_fork_in_parent() -> None:
 
 def _after_fork_in_child() -> None:
     """The parent writes what the child inherited."""
-    global _lock, _fork_lock, _linger
-    _lock, _fork_lock, _linger = _thread.RLock(), _thread.RLock(), 0.0
+    global _lock, _fork_lock, _lingers
+    _lock, _fork_lock, _lingers = _thread.RLock(), _thread.RLock(), False
     _recorder.abandon_recording()
     _recorder.abandon_sampling()
     _recorder.disarm_guard()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from types import ModuleType
 
 # The variable with the rank, and those that may have the number of ranks.
 _LAUNCHERS = {
@@ -15,7 +16,7 @@ _LAUNCHERS = {
     "FLUX_TASK_RANK": ["FLUX_JOB_SIZE"],
 }
 _JOB_IDS = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")
-_LAUNCH_IDS = ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PALS_APID", "SLURM_STEP_ID")
+_LAUNCH_IDS = ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PALS_APID")
 _WORKER_COMMANDS = ("from multiprocessing.spawn import", "from multiprocessing.forkserver import")
 _MOST_WRAPPERS = 8  # scripts between a launcher and the rank
 UNKNOWN = 0  # as a number of ranks
@@ -37,15 +38,28 @@ def _beside_master(rank: int, ranks: int) -> tuple[int, int]:
     return rank, ranks
 
 
-def place_from_mpi() -> tuple[int, int] | None:
-    """The rank and the number of ranks, if MPI runs. Importing mpi4py.MPI would start it."""
+def _running_mpi() -> ModuleType | None:
+    """The module mpi4py.MPI, if MPI runs. Importing it would start MPI."""
     mpi = sys.modules.get("mpi4py.MPI")
     try:
-        if mpi is not None and mpi.Is_initialized() and not mpi.Is_finalized():
-            return _beside_master(mpi.COMM_WORLD.Get_rank(), mpi.COMM_WORLD.Get_size())
+        if mpi is not None and mpi.COMM_WORLD and mpi.Is_initialized() and not mpi.Is_finalized():
+            return mpi
     except AttributeError:  # the module is only half imported
         pass
     return None
+
+
+def place_from_mpi() -> tuple[int, int] | None:
+    """The rank and the number of ranks, if MPI runs."""
+    if mpi := _running_mpi():
+        return _beside_master(mpi.COMM_WORLD.Get_rank(), mpi.COMM_WORLD.Get_size())
+    return None
+
+
+def mpi_allows_threads() -> bool:
+    """Whether any thread may call MPI at any time, as mpi4py asks for by default."""
+    mpi = _running_mpi()
+    return mpi is not None and mpi.Query_thread() == mpi.THREAD_MULTIPLE
 
 
 def place_from_launcher() -> tuple[int, int]:
@@ -100,12 +114,27 @@ def _hydra_port() -> str:
 
 def launch() -> str:
     """What the ranks of one launch share and those of another do not, or the empty string."""
-    ids = [os.environ.get(name, "") for name in _LAUNCH_IDS]
-    if "PMI_RANK" in os.environ:
-        ids.append(_hydra_port())
-    return " ".join(filter(None, ids))
+    for name in _LAUNCH_IDS:
+        if os.environ.get(name):
+            return os.environ[name]
+    if "PMI_RANK" in os.environ and (port := _hydra_port()):
+        return port
+    # Under mpirun, only the ranks on other nodes may have a step, which is that of its daemons.
+    if place_from_launcher() == (_number("SLURM_PROCID"), _number("SLURM_STEP_NUM_TASKS")):
+        return os.environ.get("SLURM_STEP_ID", "")
+    return ""
 
 
-def is_spawned_worker() -> bool:
-    """Whether multiprocessing started this interpreter, by spawn or as its fork server."""
-    return any(command in word for word in sys.orig_argv for command in _WORKER_COMMANDS)
+def job_and_launch(ranks: int) -> str:
+    """What tells one run's region files from another's, within the 47 bytes of their header.
+
+    A lone rank leaves its launch out, since the workers that it may spawn are of another.
+    """
+    if ranks > 1 and (its_launch := launch()):
+        return f"{job()[:23]}/{its_launch[-23:]}"
+    return job()
+
+
+def starts_worker(command: list[str]) -> bool:
+    """Whether multiprocessing spawns a worker or its fork server by this command line."""
+    return any(code in os.fsdecode(word) for word in command for code in _WORKER_COMMANDS)

@@ -6,6 +6,8 @@ import cProfile
 import marshal
 import os
 from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
 
 from .decorating import WRAPPER_PREFIX
 
@@ -14,6 +16,26 @@ Edge = tuple[int, int, float, float]  # calls, primitive calls, own time, inclus
 Entry = tuple[int, int, float, float, dict[Function, Edge]]  # as an edge, with the counts swapped
 
 _FOLDER = os.path.dirname(__file__)
+
+
+class Profiler(cProfile.Profile):
+    """The run's own, which `new_profiler` leaves as it is."""
+
+    enable = cProfile.Profile.enable
+
+
+def new_profiler(give_way: Callable[[], None]) -> Profiler:
+    """Only one can run, so `give_way` is called before the program enables another.
+
+    That would otherwise raise an error in the program, or cut ours short without a word.
+    """
+
+    def enable(programs: Any, *arguments: Any, **options: Any) -> None:
+        give_way()
+        Profiler.enable(programs, *arguments, **options)
+
+    setattr(cProfile.Profile, "enable", enable)  # noqa: B010
+    return Profiler()
 
 
 def _is_own(function: Function) -> bool:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import builtins
 import functools
-import importlib.machinery
 import os
 import pkgutil
 import runpy
 import sys
 from collections.abc import Callable
+from importlib.machinery import FrozenImporter, PathFinder, SourceFileLoader
 from types import FunctionType, ModuleType, TracebackType
 
-from . import whole
+from . import endings, whole
 
-_SIGINT = 2
+_KEPT = ("hatchio", "__main__", "__mp_main__", "encodings", "sitecustomize", "usercustomize")
 _run_module = vars(runpy)["_run_module_as_main"]  # what `python -m` calls
 
 
@@ -38,7 +38,7 @@ class Program:
             _put_first(path, even_if_safe=True)
             return functools.partial(_run_module, "__main__", alter_argv=False)
         _put_first(os.path.dirname(os.path.realpath(path)))
-        loader = importlib.machinery.SourceFileLoader("__main__", path)
+        loader = SourceFileLoader("__main__", path)
         vars(self.main).update(__file__=path, __cached__=None, __loader__=loader)
         with open(path, "rb") as file:
             code = pkgutil.read_code(file) if path.endswith(".pyc") else None
@@ -71,11 +71,25 @@ def _put_first(folder: str, *, even_if_safe: bool = False) -> None:
         sys.path[0] = folder
     elif even_if_safe:
         sys.path.insert(0, folder)
+    else:
+        return
+    # The program may have a profile.py or a select.py, where hatchio has imported Python's.
+    for name in list(sys.modules):
+        if _is_shadowed(name.partition(".")[0], folder):
+            del sys.modules[name]
+
+
+@functools.cache
+def _is_shadowed(name: str, folder: str) -> bool:
+    if name in _KEPT or name in sys.builtin_module_names or FrozenImporter.find_spec(name):
+        return False
+    spec = PathFinder.find_spec(name, [folder])
+    return spec is not None and spec.loader is not None
 
 
 def _exit_status(error: BaseException) -> int:
     if isinstance(error, KeyboardInterrupt):
-        return -_SIGINT
+        return -endings.SIGINT
     if not isinstance(error, SystemExit):
         return 1
     if isinstance(error.code, int):

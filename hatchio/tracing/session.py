@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 
 from .. import _recorder
@@ -23,6 +24,7 @@ class Session:
         self.starter = starter
         self.rank = rank
         self.ranks = ranks
+        self.job = launchers.job_and_launch(ranks)
         self.pid = os.getpid()
         self.rank_is_fixed = False
         self.is_inherited = False
@@ -53,7 +55,7 @@ def begin(session: Session, *, parent: int) -> None:
             ranks=session.ranks,
             parent=parent,
             host=launchers.host().encode(),
-            job=os.fsencode(launchers.job()),
+            job=os.fsencode(session.job),
         )
     except OSError as error:
         _complain(session.directory, error)
@@ -73,8 +75,17 @@ def start(directory: str | os.PathLike[str], *, starter: Starter, rank: int | No
     path = os.path.abspath(os.path.expanduser(directory))
     session = Session(path, starter=starter, rank=found if rank is None else rank, ranks=ranks)
     session.rank_is_fixed = rank is not None
-    is_worker = rank is None and launchers.is_spawned_worker()
+    is_worker = rank is None and launchers.starts_worker(sys.orig_argv)
     begin(session, parent=os.getppid() if is_worker else 0)
+
+
+def decline(directory: str | os.PathLike[str]) -> None:
+    """Say, once for all ranks, that a run has taken the place of the program's own tracing."""
+    if current is not None and current.rank == 0 and not current.is_inherited:
+        endings.say(
+            f"hatchio: the regions go into the run, and not to {os.fspath(directory)}; "
+            "--no-regions leaves them there"
+        )
 
 
 def learn_rank() -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import cProfile
 import os
 import shlex
 import sys
@@ -16,9 +15,6 @@ from ..base.output import replacing
 from . import darshan, endings, launchers, layout, profiling, session, workers
 from .layout import Manifest, Process, Recording
 
-# Launchers kill all ranks once one has died, which must not happen while they write.
-_LINGER = 1.0
-
 
 class Plan(NamedTuple):
     """What to record, and where."""
@@ -29,6 +25,7 @@ class Plan(NamedTuple):
     interval: float  # seconds between memory samples, or 0 to let them grow with the run
     rank: int
     ranks: int
+    darshan: str = ""  # the library
     has_shared_log: bool = False  # Darshan writes one log for all ranks, as MPI ends
 
 
@@ -77,7 +74,7 @@ class Whole:
         self.plan = plan
         self.record = _new_record(plan.rank, parent)
         self.stem = f"rank{plan.rank}"
-        self.profiler: cProfile.Profile | None = None
+        self.profiler: profiling.Profiler | None = None
         self.owns_regions = False
 
     def _path(self, name: str) -> str:
@@ -87,7 +84,9 @@ class Whole:
         global current
         is_one_of_many = not self.record["parent"] and launchers.is_launched()
         with endings.lock():
-            endings.guard(linger=_LINGER if is_one_of_many else 0.0)
+            endings.guard(lingers=is_one_of_many)
+            if is_one_of_many:
+                endings.watch_unanswered_interrupts(self.end_profile)
             if self.record["parent"]:
                 self.stem = layout.claim_for_child(self.plan.folder, self.record)
             current = self
@@ -108,8 +107,13 @@ class Whole:
         # The program's first call of `wrap` would otherwise put this import into its profile.
         from . import communicators  # noqa: F401
 
-        self.profiler = cProfile.Profile()
+        self.profiler = profiling.new_profiler(self._give_way)
         self.record["files"]["profile"] = f"{self.stem}.pstats"
+
+    def _give_way(self) -> None:
+        if self.profiler is not None:
+            self.end_profile()
+            endings.say("hatchio: the program starts a cProfile of its own, so the run's ends here")
 
     def _begin_memory(self) -> None:
         name = f"{self.stem}.dat"
@@ -133,11 +137,14 @@ class Whole:
             self.record["files"]["regions"] = name
 
     def _begin_io(self) -> None:
-        if not _recorder.darshan_is_loaded():  # as in a spawned worker
+        if not _recorder.darshan_is_loaded():
             return
         if self.plan.has_shared_log and self.record["parent"]:
             return
-        name = "job.darshan" if self.plan.has_shared_log else f"{self.stem}.darshan"
+        name = "job.darshan"
+        if not self.plan.has_shared_log:
+            name = f"{self.stem}.darshan"
+            darshan.trace_without_mpi(self.plan.darshan)
         darshan.name_log(self._path(name))
         self.record["files"]["io"] = name
 
@@ -196,11 +203,16 @@ class Whole:
     def _end_io(self, ending: endings.Ending) -> None:
         if not self.plan.has_shared_log:
             dies_of_signal = (self.record["status"] or 0) < 0
-            if ending.is_abrupt or dies_of_signal:
+            # A pool may terminate a worker that is on its way out, before Darshan's own turn.
+            if ending.is_abrupt or dies_of_signal or self.record["parent"]:
                 _recorder.write_darshan_log()
             return
         log = self._path(self.record["files"]["io"])
-        if self.plan.rank == 0 and not (_recorder.darshan_is_tracing() or os.path.exists(log)):
+        if _recorder.darshan_is_tracing():
+            # A scheduler signals all ranks, and those in MPI_Finalize wait for just this.
+            if ending.status == -endings.SIGTERM and launchers.mpi_allows_threads():
+                _recorder.write_darshan_log()
+        elif self.plan.rank == 0 and not os.path.exists(log):
             endings.say("hatchio: no I/O was recorded. If the ranks use no MPI, add --no-mpi")
 
 

@@ -8,6 +8,7 @@
 static hio_sampler sampler;
 static bool is_sampling;
 static PyObject *last_work;
+static PyObject *interrupt_work;
 
 static int end_sampling(bool finish) {
     int error = is_sampling ? hio_sampler_stop(&sampler, finish) : 0;
@@ -39,14 +40,14 @@ static PyObject *abandon_sampling(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+static void only_linger(void) { sleep(HIO_GUARD_GRACE); }
+
 /* The GIL is kept to the end, so that the program does not go on unrecorded. */
 static void call_last_work(void) {
     PyGILState_Ensure();
-    hio_guard_allow(8LL * HIO_SECOND);
-    PyObject *result = PyObject_CallNoArgs(last_work);
-    double linger = result ? PyFloat_AsDouble(result) : 0;
-    if (linger > 0)
-        usleep((useconds_t)(linger * 1e6));
+    hio_guard_allow(10LL * HIO_SECOND);
+    if (PyObject_CallNoArgs(last_work) == Py_True)
+        only_linger();
 }
 
 static PyObject *arm_guard(PyObject *module, PyObject *callable) {
@@ -56,11 +57,25 @@ static PyObject *arm_guard(PyObject *module, PyObject *callable) {
     Py_RETURN_NONE;
 }
 
-static void only_linger(void) { sleep(1); }
-
 static PyObject *delay_sigterm(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     hio_guard_arm(only_linger);
+    Py_RETURN_NONE;
+}
+
+/* The program gets a moment to end first, undisturbed by a second thread in its profile. */
+static void call_interrupt_work(void) {
+    usleep(200000);
+    PyGILState_STATE state = PyGILState_Ensure();
+    Py_XDECREF(PyObject_CallNoArgs(interrupt_work));
+    PyErr_Clear();
+    PyGILState_Release(state);
+}
+
+static PyObject *hear_interrupts(PyObject *module, PyObject *callable) {
+    (void)module;
+    Py_XSETREF(interrupt_work, Py_NewRef(callable));
+    hio_guard_hear_interrupts(call_interrupt_work);
     Py_RETURN_NONE;
 }
 
@@ -102,6 +117,12 @@ static PyObject *darshan_is_tracing(PyObject *module, PyObject *unused) {
     return PyBool_FromLong(hio_preload_is_tracing(hio_preload_find()));
 }
 
+static PyObject *start_darshan(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    hio_preload_start();
+    Py_RETURN_NONE;
+}
+
 static PyObject *write_darshan_log(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     hio_preload_write_log();
@@ -114,11 +135,13 @@ PyMethodDef hio_py_process_methods[] = {
     {"abandon_sampling", abandon_sampling, METH_NOARGS, NULL},
     {"arm_guard", arm_guard, METH_O, NULL},
     {"delay_sigterm", delay_sigterm, METH_NOARGS, NULL},
+    {"hear_interrupts", hear_interrupts, METH_O, NULL},
     {"disarm_guard", disarm_guard, METH_NOARGS, NULL},
     {"pause_process_threads", pause_process_threads, METH_NOARGS, NULL},
     {"resume_process_threads", resume_process_threads, METH_NOARGS, NULL},
     {"darshan_is_loaded", darshan_is_loaded, METH_NOARGS, NULL},
     {"darshan_is_tracing", darshan_is_tracing, METH_NOARGS, NULL},
+    {"start_darshan", start_darshan, METH_NOARGS, NULL},
     {"write_darshan_log", write_darshan_log, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
