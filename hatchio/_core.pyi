@@ -44,6 +44,14 @@ def flat_lists(
 ) -> list[list[Any]]:
     """For each run of the order: op, offset, length, start and end of each request in turn."""
 
+def sort_labels(data: bytes, ends: _Array, skip: int, /) -> _Array:
+    """The order of packed strings by their bytes, without the first `skip` of each."""
+
+def copy_columns(
+    columns: tuple[_Array, ...], maps: tuple[_Array | None, ...], threads: int, /
+) -> list[_Array]:
+    """Copies in one allocation. A column of codes goes through its map, which has its type."""
+
 def tighten(array: _Array, /) -> None: ...
 
 # The container of a Darshan log
