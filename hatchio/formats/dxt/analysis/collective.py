@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ from .... import _core
 from ....base.arrays import Array, add_up, cpus, group, largest, nesting_order, ratio, rows_of_each
 from ....base.errors import check_choice
 from ....table.frames import frame
-from ..filters import MPIIO
+from ..filters import MPIIO, READ, WRITE
 from ..model import Requests
 from .questions import bytes_of, listed
 
@@ -31,6 +32,31 @@ def calls_of(requests: Requests) -> Array:
     return _core.locate(
         (calls, *times), nesting_order(calls, *times), (points, *times), same, unshifted, cpus()
     )
+
+
+def sieving_costs(requests: Requests) -> Array | None:
+    """The seconds that each POSIX read inside an MPI-IO write cost, and NaN for all other rows.
+
+    They are its own, and those of writing its block back. None if there can be no such read.
+    """
+    is_call, op, file = requests["module"] == MPIIO, requests["op"], requests["file"]
+    if not is_call.any():
+        return None
+    is_written = np.zeros(len(requests.table.labels["file"]), bool)
+    is_written[file[is_call & (op == WRITE)]] = True
+    on_written = is_written[file]
+    if not (on_written & ~is_call & (op == READ)).any():
+        return None
+    rows = np.flatnonzero(on_written)
+    part = replace(requests, table=requests.table.take(rows))
+    call, op = calls_of(part), part["op"]
+    in_write = (call >= 0) & (op[call] == WRITE)
+    reads = np.flatnonzero(in_write & (op == READ))
+    reads_of_call = add_up(call[reads], None, len(part))
+    writing = add_up(np.where(in_write & (op == WRITE), call, -1), part.seconds, len(part))
+    costs = np.full(len(requests), np.nan)
+    costs[rows[reads]] = part.seconds[reads] + writing[call[reads]] / reads_of_call[call[reads]]
+    return costs
 
 
 def _aggregating(keys: list[Array], rank: Array, asked: Array, moved: Array) -> Array:

@@ -8,10 +8,11 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....base.text import plural, seconds
-from ..filters import MPIIO, POSIX, READ, WRITE, Filter
+from ....table.table import Table
+from ..filters import MPIIO, Filter
 from ..model import Requests
 from . import balance, shapes, sharing
-from .collective import calls_of
+from .collective import sieving_costs
 from .inspection import Inspection
 from .verdicts import Fault, Thresholds
 
@@ -28,22 +29,13 @@ _TESTS = (
 )
 
 
-def _reads_in_writes(whole: Requests, wanted: Filter) -> Array | None:
-    """Among the wanted POSIX requests, a mask of the reads that MPI-IO's write calls made."""
-    module, op = whole["module"], whole["op"]
-    if not module.any():
+def _sieving_costs(whole: Requests, wanted: Filter) -> Array | None:
+    """`sieving_costs`, for the requests that `whole.of_one_module(wanted)` keeps."""
+    costs = sieving_costs(whole)
+    if costs is None:
         return None
-    is_call = module == MPIIO
-    written = np.zeros(len(whole.table.labels["file"]), bool)
-    written[whole["file"][is_call & (op == WRITE)]] = True
-    suspects = ~is_call & (op == READ) & written[whole["file"]]
-    if not suspects.any():
-        return None
-    rows = np.flatnonzero(suspects | (is_call & written[whole["file"]]))
-    call = calls_of(replace(whole, table=whole.table.take(rows)))
-    inside = np.zeros(len(whole), bool)
-    inside[rows] = (call >= 0) & (op[rows[call]] == WRITE)
-    return inside[whole.mask(wanted.of_module(POSIX))]
+    table = Table(whole.table.columns | {"cost": costs}, whole.table.labels)
+    return replace(whole, table=table).of_one_module(wanted)["cost"]
 
 
 def examine(whole: Requests, wanted: Filter, limits: Thresholds) -> tuple[Requests, list[Fault]]:
@@ -51,8 +43,7 @@ def examine(whole: Requests, wanted: Filter, limits: Thresholds) -> tuple[Reques
     requests = whole.of_one_module(wanted)
     if len(requests) == 0:
         return requests, []
-    in_writes = _reads_in_writes(whole, wanted) if requests["module"][0] == POSIX else None
-    inspection = Inspection(replace(requests), whole, in_writes, limits)
+    inspection = Inspection(replace(requests), whole, _sieving_costs(whole, wanted), limits)
     return requests, [fault for test in _TESTS if (fault := test(inspection))]
 
 

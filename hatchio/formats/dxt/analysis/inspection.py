@@ -23,13 +23,13 @@ def looks_like_hdf5(name: str) -> bool:
 class Inspection:
     """The `requests` of one module, out of a `whole` trace.
 
-    `in_writes` is a mask of the reads that MPI-IO's write calls made, or None.
+    `sieving` is what `collective.sieving_costs` gives for these requests.
     """
 
     def __init__(
-        self, requests: Requests, whole: Requests, in_writes: Array | None, limits: Thresholds
+        self, requests: Requests, whole: Requests, sieving: Array | None, limits: Thresholds
     ) -> None:
-        self.requests, self.whole, self.in_writes, self.limits = requests, whole, in_writes, limits
+        self.requests, self.whole, self.sieving, self.limits = requests, whole, sieving, limits
         ranks, run_time = 0, 0.0
         # The job's size and length say nothing about a part that the user has picked.
         if not requests.is_selection and len(requests.jobs) == 1:
@@ -78,17 +78,20 @@ class Inspection:
         *,
         least: int,
         share: Array | float = 1.0,
+        cost: Array | None = None,
         cause: str = "",
         figures: dict[str, float] | None = None,
     ) -> Fault | None:
         """The fault that some requests show, if they are at `least` so many and cost enough.
 
-        `share` is the part of each masked request's time that the fault is blamed for.
+        `share` is the part of each masked request's time that the fault is blamed for, unless
+        `cost` gives the seconds themselves.
         """
         if np.count_nonzero(mask) < max(least, 1):
             return None
         requests, rows = self.requests, np.flatnonzero(mask)
-        cost = requests.seconds[rows] * share
+        if cost is None:
+            cost = requests.seconds[rows] * share
         costs = add_up(requests.process[rows], cost, requests.process_count) / self.concurrency
         if not costs.max() >= self.floor or costs.max() == 0:
             return None
@@ -134,8 +137,8 @@ class Inspection:
         member[(requests["offset"] < 0) | (self.length <= 0)] = -1
         if not self.has_extents:
             member[:] = -1
-        if self.in_writes is not None:
-            member[self.in_writes] = -1
+        if self.sieving is not None:
+            member[~np.isnan(self.sieving)] = -1  # those are a fault of their own
         order = order_within(member, requests["offset"])
         extents = requests["offset"], self.length, requests.process
         times = requests["start"], requests["end"]

@@ -27,14 +27,15 @@ def repeated_reads(inspection: Inspection) -> Fault | None:
 
 
 def read_modify_write(inspection: Inspection) -> Fault | None:
-    mask = inspection.in_writes
-    if mask is None:
+    if inspection.sieving is None:
         return None
+    mask = ~np.isnan(inspection.sieving)
     return inspection.fault(
         "read-modify-write",
         mask,
         f"read {size(inspection.length[mask].sum())} inside MPI-IO calls that write",
         least=1,
+        cost=inspection.sieving[mask],
     )
 
 
