@@ -28,6 +28,10 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
         Way.COLLECTIVE: "Give each call more data, and check that MPI-IO aggregates: set "
         "romio_cb_read and romio_cb_write to enable, and cb_buffer_size to 16 MiB or more.",
     },
+    ("small requests", "repeated"): {
+        None: "Most of them read bytes that were read before: read those once, and in large "
+        "requests."
+    },
     ("misaligned", ""): {
         None: f"{_PAD}.",
         Way.MPIIO: f"{_PAD}, or set MPI-IO's striping_unit to it.",

@@ -19,27 +19,31 @@ if TYPE_CHECKING:
 MOST_CELLS = 1 << 27
 
 
-def edges_for(whole: Requests, wanted: Filter, bins: int) -> Array:
-    """Over the time asked for, and else the whole job's, whichever module or rank is wanted."""
+def edges_over(job: tuple[float, float], time: tuple[float, float] | None, bins: int) -> Array:
+    """Over the time asked for, whose open ends are the job's."""
     if bins < 1:
         raise ValueError(f"bins must be at least 1, not {bins}")
-    job = whole.job_span()
     first, last = (
-        edge if np.isfinite(edge) else default for edge, default in zip(wanted.time or job, job)
+        edge if np.isfinite(edge) else default for edge, default in zip(time or job, job)
     )
     return np.linspace(first, last if last > first else first + 1e-4, bins + 1)
 
 
-def _check_size(rows: int, bins: int) -> None:
+def edges_for(whole: Requests, wanted: Filter, bins: int) -> Array:
+    """Over the time asked for, and else the whole job's, whichever module or rank is wanted."""
+    return edges_over(whole.job_span(), wanted.time, bins)
+
+
+def check_size(rows: int, bins: int) -> None:
     if rows * bins > MOST_CELLS:
         raise ValueError(f"{rows:,} rows of {bins:,} bins are too many: ask for fewer bins")
 
 
-def _spread(
+def spread(
     member: Array, count: int, start: Array, end: Array, weight: Array, edges: Array
 ) -> Array:
     bins = len(edges) - 1
-    _check_size(count, bins)
+    check_size(count, bins)
     return _core.spread(member, start, end, weight, edges[0], edges[-1], bins, count).reshape(
         count, bins
     )
@@ -53,7 +57,7 @@ def _times(edges: Array) -> pd.Index:
 
 def by_member(requests: Requests, member: Array, count: int, edges: Array) -> Array:
     """A row of bins for each of so many groups."""
-    return _spread(member, count, requests["start"], requests["end"], bytes_of(requests), edges)
+    return spread(member, count, requests["start"], requests["end"], bytes_of(requests), edges)
 
 
 def by_process(requests: Requests, edges: Array) -> Array:
@@ -75,7 +79,7 @@ def _by_keys(requests: Requests, keys: list[str], edges: Array) -> pd.DataFrame:
 
 
 def _with_width(table: pd.DataFrame, edges: Array) -> pd.DataFrame:
-    table.attrs["bin_seconds"] = float(edges[1] - edges[0])
+    table.attrs["bin_seconds"] = float(edges[1] - edges[0]) if len(edges) > 1 else np.nan
     return table
 
 
@@ -85,7 +89,7 @@ def all_ranks(sizes: Array, wanted: Array | None, bins: int) -> tuple[Array, Arr
     if wanted is not None:
         wanted = wanted[wanted >= 0]
         sizes = np.searchsorted(wanted, sizes)
-    _check_size(sum(sizes.tolist()), bins)
+    check_size(sum(sizes.tolist()), bins)
     places = spans(np.zeros(len(sizes), np.int64), sizes)
     return np.repeat(np.arange(len(sizes)), sizes), places if wanted is None else wanted[places]
 
@@ -129,7 +133,7 @@ def ost_load(requests: Requests, edges: Array) -> pd.DataFrame:
     loads: dict[int, Array] = {}
     for request, ost, moved in requests.ost_parts():
         member, firsts = group(ost)
-        matrix = _spread(
+        matrix = spread(
             member, len(firsts), requests["start"][request], requests["end"][request], moved, edges
         )
         for number, row in zip(ost[firsts].tolist(), matrix):

@@ -17,13 +17,16 @@ def small(inspection: Inspection) -> Fault | None:
     length, limits = inspection.length, inspection.limits
     mask = (length < limits.small) & (length > 0)
     mean = float(length.sum(where=mask) / max(np.count_nonzero(mask), 1))
-    return inspection.fault(
+    fault = inspection.fault(
         "small requests",
         mask,
         f"are under {size(limits.small)} ({size(mean)} on average)",
         least=limits.min_requests,
         figures={"mean_size": mean},
     )
+    if fault and 2 * np.count_nonzero(mask & inspection.rereads) > np.count_nonzero(mask):
+        fault.cause = "repeated"
+    return fault
 
 
 def misaligned(inspection: Inspection) -> Fault | None:
