@@ -53,12 +53,13 @@ def saving() -> None:
     within("  the PDF's size: 1 MB", len(_saved(ours, "pdf")), 1e6, 1, size)
 
 
-def _redraw(ax: Any) -> float:
-    starts = iter(np.random.default_rng(5).uniform(0, 90, 1000))
+def _redraw(ax: Any, seconds: float) -> float:
+    """The time to draw a new view of so many of the trace's 100 seconds."""
+    starts = iter(np.random.default_rng(5).uniform(0, 100.1 - seconds, 1000))
 
     def zoom() -> None:
         start = next(starts)
-        ax.set_xlim(start, start + 10)
+        ax.set_xlim(start, start + seconds)
         ax.figure.canvas.draw()
 
     def several() -> None:
@@ -73,7 +74,9 @@ def zooming() -> None:
         ax = inputs.made_trace(10_000_000, shuffled=shuffled).plot()
         _, empty = plt.subplots(figsize=ax.figure.get_size_inches())
         empty.set(xlabel="time (s)", ylabel="rank", ylim=ax.get_ylim())
-        within(f"zoom in 10 million requests, {order}: empty Axes", _redraw(ax), _redraw(empty), 3)
+        for seconds in (10,) if shuffled else (100, 10, 0.1):
+            name = f"redraw {seconds}% of 10 million requests, {order}: empty Axes"
+            within(name, _redraw(ax, seconds), _redraw(empty, seconds), 3)
         plt.close("all")
 
 

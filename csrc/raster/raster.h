@@ -56,6 +56,6 @@ hio_status hio_raster_draw(const hio_boxes *boxes, hio_axis x, hio_axis y, const
 hio_status hio_raster_shade(const hio_boxes *boxes, hio_axis x, hio_axis y, const uint32_t *colours,
                             int threads, uint32_t *pixels);
 
-#define HIO_RASTER_FAINTEST 0.2F
+#define HIO_RASTER_FAINTEST 0.25F
 
 #endif

@@ -20,6 +20,7 @@ from .raster import Extents, View, Window, as_rectangles, at_least_a_pixel
 from .style import unheard
 
 MOST_POLYGONS = 20_000
+_QUICK_POLYGONS = 1_000  # of a larger set, on a screen, where the raster looks the same
 MOST_TOOLTIPS = 2_000
 MOST_TOOLTIPS_ON_PIXELS = 500
 
@@ -42,7 +43,7 @@ class Boxes(PolyCollection):
     """
 
     describe: Callable[[int], str] | None = None  # the text for a box, which a Pointer sets
-    was_shaded = False  # whether the last drawing had such pixels
+    was_shaded = False  # whether the last drawing had crowded pixels
 
     def __init__(
         self,
@@ -123,8 +124,16 @@ class Boxes(PolyCollection):
         """Make these boxes the collection's polygons."""
         kind = self._boxes["kind"]
         self._shown = rows[np.argsort(kind[rows], kind="stable")]
-        self.set_verts(corners(*self._extents(self._shown)))
+        self._has_paths = False
         self.set_facecolor(self._colors[kind[self._shown]])
+
+    def get_paths(self) -> Any:
+        """The polygons are made when they are asked for, which a drawing of pixels never does."""
+        if not self._has_paths:
+            self._has_paths = True
+            with unheard(self):
+                self.set_verts(corners(*self._extents(self._shown)))
+        return super().get_paths()
 
     def limits(self) -> Array:
         """The corners of the data, as two points, or none."""
@@ -197,38 +206,41 @@ class Boxes(PolyCollection):
         rows = view.find(MOST_POLYGONS + 1)
         are_few = len(rows) <= MOST_POLYGONS
         self.was_shaded = self._shaded and (not are_few or view.is_crowded(rows))
-        as_polygons = are_few and not self.was_shaded
+        needs_raster = self.was_shaded or (self._shaded and view.hides_kinds(rows))
+        is_vector = isinstance(renderer, MixedModeRenderer)
+        is_quick = is_vector or self.count <= MOST_POLYGONS or len(rows) <= _QUICK_POLYGONS
         with unheard(self):
             self._show(rows if are_few else rows[:0])
-            if as_polygons:
+            if are_few and is_quick and not needs_raster:
                 self._draw_polygons(renderer, window)
             else:
-                self._draw_pixels(renderer, view, window, are_few)
+                self._draw_pixels(renderer, view, window, sharp=are_few and is_vector)
         if tooltips.is_svg(renderer):
             most = MOST_TOOLTIPS if are_few else MOST_TOOLTIPS_ON_PIXELS
             self._write_tooltips(renderer, view, most)
         self.stale = False
 
     def _draw_polygons(self, renderer: Any, window: Window) -> None:
-        exact, transform = self.get_paths(), self.get_transform()
+        transform = self.get_transform()
         x, y = window.axes(transform)
         x0, x1, y0, y1 = self._scaled(self._shown)
         self.set_verts(corners(*at_least_a_pixel(x0, x1, x), *at_least_a_pixel(y0, y1, y)))
+        self._has_paths = True
         self.set_transform(transform.get_affine())
         try:
             super().draw(renderer)
         finally:
             self.set_transform(transform)
-            self._paths = exact
+            self._has_paths = False
 
-    def _draw_pixels(self, renderer: Any, view: View, window: Window, are_few: bool) -> None:
+    def _draw_pixels(self, renderer: Any, view: View, window: Window, *, sharp: bool) -> None:
         pixels = view.pixels(
             to_rgba_array(self._colors, self.get_alpha()),
             outline=renderer.points_to_pixels(self._outline) * window.zoom / 2,
             shaded=self._shaded,
         )
         # A few boxes stay sharp in SVG and PDF, even where some of them are shaded.
-        if are_few and isinstance(renderer, MixedModeRenderer):
+        if sharp:
             extents, colors = as_rectangles(pixels)
             if len(colors) <= MOST_POLYGONS:
                 place = Affine2D().scale(1 / window.zoom).translate(window.left, window.bottom)

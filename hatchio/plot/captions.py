@@ -62,17 +62,21 @@ class ShadingNote(Text):
     def __init__(self, boxes: Boxes, text: str) -> None:
         super().__init__(text=text, fontsize="small", color=GREY, va="bottom", clip_on=False)
         self._boxes = boxes
+        self._room: dict[tuple[float, ...], bool] = {}  # measuring text costs more than drawing it
         assert boxes.axes is not None
         self.set(transform=boxes.axes.transAxes, position=(0, 1.012), in_layout=False)
 
+    def _has_room(self, ax: Any, renderer: Any) -> bool:
+        key = (*ax.bbox.size, len(ax.get_title()))
+        if key not in self._room:
+            place = self.get_window_extent(renderer)
+            others = filter(None, [ax.get_legend(), ax.title if ax.get_title() else None])
+            is_taken = any(place.overlaps(each.get_window_extent(renderer)) for each in others)
+            self._room = {key: not is_taken}
+        return self._room[key] and not ax.get_title("left")
+
     def draw(self, renderer: Any) -> None:
         ax: Any = self.axes
-        if not (self._boxes.was_shaded and self._boxes.get_visible() and ax.axison):
-            return
-        place = self.get_window_extent(renderer)
-        others = [ax.get_legend(), ax.title if ax.get_title() else None]
-        if ax.get_title("left") or any(
-            place.overlaps(other.get_window_extent(renderer)) for other in others if other
-        ):
-            return
-        super().draw(renderer)
+        is_needed = self._boxes.was_shaded and self._boxes.get_visible() and ax.axison
+        if is_needed and self._has_room(ax, renderer):
+            super().draw(renderer)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
 
-from ..base.arrays import Array
-from ..base.text import size
+from ..base.arrays import Array, corners
+from ..base.text import seconds, size
 from . import style
 from .heat import Heat
 
@@ -46,7 +48,7 @@ def draw_heat(
     empty: str,
     *,
     span: tuple[int, int] | None = None,
-    label: str = "bytes in each bin",
+    label: str | None = None,
 ) -> None:
     """Row i lies at ``lanes[i]``. The lanes from ``span[0]`` to ``span[1]`` show, idle or not."""
     if not (matrix > 0).any():
@@ -66,6 +68,7 @@ def draw_heat(
     ax.update_datalim([(edges[0], first - margin), (edges[-1], last + margin)])
     ax.set_ymargin(0)
     ax.autoscale_view()
+    label = label or f"bytes in each {seconds(edges[1] - edges[0])}"
     bar = ax.figure.colorbar(image, ax=ax, pad=0.015, fraction=0.06, label=label)
     bar.ax.yaxis.set_major_locator(LogLocator(2, numticks=9))
     bar.ax.yaxis.set_minor_locator(NullLocator())
@@ -94,32 +97,41 @@ def draw_sizes(
             texts = [size(count) if count else "" for count in moved.tolist()]
             ax.bar_label(bars, texts, padding=3, fontsize="small")
     ax.axvline(0, color=ax.xaxis.label.get_color(), linewidth=0.8)
-    ax.set_xlim(-125, 125)
-    ticks = range(-100, 101, 25)
+    longest = max([abs(bar.get_width()) for bars in ax.containers for bar in bars], default=0)
+    reach = 25 * max(math.ceil(longest / 25), 1)
+    ax.set_xlim(-1.25 * reach, 1.25 * reach)
+    ticks = range(-reach, reach + 1, 25 if reach > 25 else 5)
     ax.set_xticks(ticks, [style.plain(f"{abs(tick)}%") for tick in ticks])
     ax.set_xlabel("share of the requests (left) and of the bytes (right)")
     style.label_lanes(ax, "request size", labels)
+    ax.yaxis.set_major_locator(FixedLocator(range(len(labels))))
+    margin = 0.6 + max(5 - len(labels), 0) / 2
+    ax.set_ylim(-margin, len(labels) - 1 + margin)
     style.legend(ax, [(name, color) for name, _, _, color in series])
     if not series:
         style.say_empty(ax, "no requests")
 
 
 def _phase_looks(ax: Axes) -> tuple[dict[str, Any], dict[str, Any]]:
-    shade = {"color": style.YELLOW, "alpha": 0.3, "linewidth": 0.5}
+    shade = {"facecolor": (style.YELLOW, 0.16), "edgecolor": "#b8a800", "linewidth": 0.6}
     arrow = {"color": ax.xaxis.label.get_color(), "linestyle": "none", "marker": 4, "markersize": 7}
     return shade, arrow
 
 
-def phase_legend(ax: Axes) -> list[tuple[str, Any]]:
+def phase_legend(ax: Axes, *, with_slowest: bool) -> list[tuple[str, Any]]:
     """The legend's entries for what `mark_phases` draws."""
     shade, arrow = _phase_looks(ax)
-    return [("phase", Patch(**shade)), ("slowest", Line2D([], [], **arrow))]
+    entries: list[tuple[str, Any]] = [("phase", Patch(**shade))]
+    if with_slowest:
+        entries.append(("slowest", Line2D([], [], **arrow)))
+    return entries
 
 
-def mark_phases(ax: Axes, start: Array, end: Array, slowest: Array) -> None:
+def mark_phases(ax: Axes, start: Array, end: Array, slowest: Array | None) -> None:
     """Shade each phase, and point at the lane of its slowest process."""
     shade, arrow = _phase_looks(ax)
-    spans = np.column_stack([start, end - start]).tolist()
-    ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), zorder=0.5, **shade)
-    ax.plot(end, slowest, **arrow)
-    ax.set_xlabel("time (s); phases are shaded, and an arrow marks the slowest rank of each")
+    shapes: Any = corners(start, end, np.zeros(len(start)), np.ones(len(start)))
+    spans = PolyCollection(shapes, transform=ax.get_xaxis_transform(), zorder=0.5, **shade)
+    ax.add_collection(spans, autolim=False)
+    if slowest is not None:
+        ax.plot(end, slowest, **arrow)

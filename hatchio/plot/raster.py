@@ -76,16 +76,32 @@ class View:
         first, last = (_on_axis(x[rows], self.x) for x in (self.boxes["x0"], self.boxes["x1"]))
         return np.abs(last - first)
 
+    def _pixel_rows(self, rows: Array) -> Array:
+        lanes = self.boxes["y0"] if self.boxes["lane"] is None else self.boxes["lane"]
+        assert lanes is not None
+        return _on_axis(lanes[rows], self.y).astype(int)
+
     def is_crowded(self, rows: Array) -> bool:
         """Whether a whole pixel for each thin box would make a lane look busier than it is."""
         thin = rows[self.widths(rows) < 1]
         if len(thin) < _CROWD:
             return False
-        lanes = self.boxes["y0"] if self.boxes["lane"] is None else self.boxes["lane"]
-        assert lanes is not None
-        row = _on_axis(lanes[thin], self.y).astype(int)
         stretch = (_on_axis(self.boxes["x0"][thin], self.x) / _CROWD_PIXELS).astype(int)
-        return bool(np.bincount(group(row, stretch)[0]).max() >= _CROWD)
+        return bool(np.bincount(group(self._pixel_rows(thin), stretch)[0]).max() >= _CROWD)
+
+    def hides_kinds(self, rows: Array) -> bool:
+        """Whether a box would cover one of another kind in the same band."""
+        kind = self.boxes["kind"][rows]
+        layer = np.unique(self.boxes["bands"], return_inverse=True)[1][kind]
+        line = self._pixel_rows(rows) * len(self.boxes["bands"]) + layer
+        ends = [_on_axis(x[rows], self.x) for x in (self.boxes["x0"], self.boxes["x1"])]
+        # With the lines end to end, one sort serves all of them.
+        left, right = np.sort(ends, axis=0) + line * (self.x["size"] + 1.0)
+        order = np.argsort(left)
+        left, right, kind = left[order], right[order], kind[order]
+        reached = np.maximum.accumulate(right)
+        reacher = np.maximum.accumulate(np.where(right == reached, np.arange(len(rows)), 0))
+        return bool(((left[1:] < reached[:-1] - 0.5) & (kind[1:] != kind[reacher[:-1]])).any())
 
 
 def as_rectangles(pixels: Array) -> tuple[Extents, Array]:

@@ -204,6 +204,10 @@ def label_bytes(axis: Axis, label: str, suffix: str = "") -> None:
 
 
 def say_empty(ax: Axes, text: str) -> None:
+    """Say why there is nothing to see, and drop the ticks, unless other Axes share them."""
+    ax.tick_params(left=False, labelleft=False)
+    if len(ax.get_shared_x_axes().get_siblings(ax)) == 1:
+        ax.tick_params(bottom=False, labelbottom=False)
     ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color=GREY)
 
 

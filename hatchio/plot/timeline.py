@@ -17,7 +17,7 @@ from .boxes import Boxes, Pointer
 from .captions import Captions, ShadingNote
 
 _SIZE_EDGES = [1 << 12, 1 << 16, 1 << 20, 1 << 24]
-BUSY_NOTE = "the fainter, the more of the time is idle"
+BUSY_NOTE = "fainter: less busy"
 _BAND, _OUTER_BAND, _INNER_BAND = (-0.4, 0.4), (-0.45, 0.45), (-0.25, 0.25)
 
 
@@ -74,7 +74,7 @@ def by_size(length: Array) -> Coloring:
     code = np.zeros(len(length), np.uint8)
     for edge in _SIZE_EDGES:
         code += length < edge
-    colors = list(map(tuple, mpl.colormaps["viridis"](np.linspace(0, 0.92, 5))))
+    colors = list(map(tuple, mpl.colormaps["plasma"](np.linspace(0, 0.8, 5))))
     return Coloring(code, size_classes(_SIZE_EDGES)[::-1], colors, "request size")
 
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...base.arrays import Array, group
+from ...base.arrays import Array, add_up, group
 from ...base.errors import check_choice
-from ...base.text import printable, seconds, short_names, size
+from ...base.text import printable, seconds, short_names, size, size_classes
 from ...plot import charts, style, timeline
-from ...plot.boxes import Boxes
+from ...plot.boxes import MOST_POLYGONS, Boxes
 from .analysis import binning, questions
 from .filters import Filter
 from .model import Requests
@@ -21,8 +21,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-KINDS = ("timeline", "phases", "offsets", "spatial", "bandwidth", "heatmap", "osts", "sizes")
-_SPATIAL_NOTE = "the fainter, the fewer of the bytes were touched"
+_OF_BOXES = ("timeline", "phases", "offsets", "spatial")
+KINDS = (*_OF_BOXES, "bandwidth", "heatmap", "osts", "sizes")
+_MODULE_COLORS = {"POSIX": style.VERMILION, "MPI-IO": style.BLUE}
+_UNTRACED = "the log has no trace (DXT); read_darshan plots its counters"
+_SPATIAL_NOTE = "fainter: fewer bytes touched"
 
 
 def _process_names(requests: Requests, source: Array, rank: Array) -> list[str]:
@@ -57,7 +60,7 @@ def _coloring(requests: Requests, color: str) -> timeline.Coloring:
         )
     if color == "module":
         return timeline.Coloring(
-            columns["module"], ["POSIX", "MPI-IO"], [style.VERMILION, style.BLUE]
+            columns["module"], list(_MODULE_COLORS), list(_MODULE_COLORS.values())
         )
     if color == "size":
         return timeline.by_size(columns["length"])
@@ -155,57 +158,119 @@ def _draw_offsets(ax: Axes, requests: Requests, against_time: bool, rows: str, c
 
 
 def _draw_phases(ax: Axes, requests: Requests, color: str) -> None:
-    lanes = draw_timeline(ax, requests, "rank", color, more=charts.phase_legend(ax))
+    are_many = requests.process_count > 1
+    legend = charts.phase_legend(ax, with_slowest=are_many)
+    lanes = draw_timeline(ax, requests, "rank", color, more=legend)
     phases = questions.phases(requests.of_one_module(Filter()), None)
     slowest = phases["slowest_rank"].to_numpy()
     if lanes.names is not None:
         processes = {key: lane for lane, key in enumerate(zip(*requests.levels.values()))}
         slowest = np.array([processes[key] for key in zip(phases["slowest_source"], slowest)])
-    charts.mark_phases(ax, phases["start"].to_numpy(), phases["end"].to_numpy(), slowest)
+    start, end = phases["start"].to_numpy(), phases["end"].to_numpy()
+    charts.mark_phases(ax, start, end, slowest if are_many else None)
 
 
-def _draw_binned(
-    ax: Axes, whole: Requests, kind: str, color: str, bins: int, wanted: Filter
-) -> None:
-    edges = binning.edges_for(whole, wanted, bins)
-    if kind == "bandwidth":
-        rates = binning.bandwidth(whole, wanted, color, edges)
-        names = [
-            " ".join(map(str, each)) if isinstance(each, tuple) else str(each)
-            for each in rates.columns
-        ]
-        colors = [style.OP_COLORS[name] for name in names] if color == "op" else None
-        charts.draw_rates(ax, edges, rates.to_numpy().T, short_names(names), colors)
-    elif kind == "osts":
-        load = binning.ost_load(whole.of_one_module(wanted), edges)
-        charts.draw_heat(
-            ax, edges, load.to_numpy(), np.arange(len(load)), "no request has a Lustre layout"
-        )
-        style.label_lanes(ax, "OST", [str(ost) for ost in load.index])
-    else:
-        requests = whole.of_one_module(wanted)
-        lanes = lanes_of(requests, "rank")
-        charts.draw_heat(
-            ax,
-            edges,
-            binning.by_process(requests, edges),
-            lanes.lane[group(lanes.lane)[1]],
-            "no bytes were moved",
-            span=_rank_span(requests),
-        )
-        style.label_lanes(ax, lanes.label, lanes.names)
+def _module_of(requests: Requests) -> str:
+    """The name of the only module of these requests."""
+    return "MPI-IO" if requests["module"][:1].any() else "POSIX"
+
+
+def _draw_bandwidth(ax: Axes, whole: Requests, wanted: Filter, color: str, edges: Array) -> None:
+    if color != "module":
+        whole, wanted = whole.of_one_module(wanted), Filter()
+    rates = binning.bandwidth(whole, wanted, color, edges)
+    names = [_series_name(color, key) for key in rates.columns]
+    palette = {"op": style.OP_COLORS, "module": _MODULE_COLORS}.get(color)
+    colors = None if palette is None else [palette[name] for name in names]
+    charts.draw_rates(ax, edges, rates.to_numpy().T, short_names(names), colors)
+    label = "bandwidth" if color == "module" else f"{_module_of(whole)} bandwidth"
+    ax.set_ylabel(f"{label}, over each {seconds(edges[1] - edges[0])}")
+
+
+def _series_name(color: str, key: Any) -> str:
+    if color == "module":
+        return "POSIX" if key == "POSIX" else "MPI-IO"
+    if color != "rank":
+        return str(key)
+    return f"{key[0]}, rank {key[1]}" if isinstance(key, tuple) else f"rank {key}"
+
+
+def _heat_label(requests: Requests, edges: Array) -> str:
+    return f"{_module_of(requests)} bytes in each {seconds(edges[1] - edges[0])}"
+
+
+def _draw_osts(ax: Axes, requests: Requests, edges: Array) -> None:
+    load = binning.ost_load(requests, edges)
+    empty, label = "no request has a Lustre layout", _heat_label(requests, edges)
+    charts.draw_heat(ax, edges, load.to_numpy(), np.arange(len(load)), empty, label=label)
+    style.label_lanes(ax, "OST", [str(ost) if ost >= 0 else "unknown" for ost in load.index])
+
+
+def _draw_heatmap(ax: Axes, requests: Requests, rows: str, edges: Array) -> None:
+    lanes = lanes_of(requests, rows)
+    member, firsts = group(lanes.lane)
+    charts.draw_heat(
+        ax,
+        edges,
+        binning.by_member(requests, member, len(firsts), edges),
+        lanes.lane[firsts],
+        "no bytes were moved",
+        span=_rank_span(requests) if rows == "rank" else None,
+        label=_heat_label(requests, edges),
+    )
+    style.label_lanes(ax, lanes.label, lanes.names)
 
 
 def _draw_sizes(ax: Axes, requests: Requests) -> None:
+    """Classes without requests keep their place between the others."""
     table = questions.sizes(requests, "op")
-    table = table.pivot(index=["at_least", "size"], columns="op", values=["requests", "bytes"])
-    table = table.fillna(0)
-    series = [
-        (op, table["requests", op].to_numpy(np.int64), table["bytes", op].to_numpy(float), color)
-        for op, color in style.OP_COLORS.items()
-        if ("requests", op) in table
-    ]
-    charts.draw_sizes(ax, [name for _, name in table.index], series)
+    place = np.searchsorted(questions.SIZE_EDGES, table["at_least"], side="right")
+    names = size_classes(questions.SIZE_EDGES.tolist())
+    shown = slice(place.min(initial=len(names)), place.max(initial=0) + 1)
+    series = []
+    for op, color in style.OP_COLORS.items():
+        own = (table["op"] == op).to_numpy()
+        if own.any():
+            counts, moved = (
+                add_up(place[own], table[name].to_numpy()[own], len(names))[shown]
+                for name in ("requests", "bytes")
+            )
+            series.append((op, counts, moved, color))
+    charts.draw_sizes(ax, names[shown], series)
+    ax.set_ylabel(f"{_module_of(requests)} request size")
+
+
+def _remarks(ax: Axes, whole: Requests, kind: str, wanted: Filter) -> list[str]:
+    """What the picture alone would hide."""
+    remarks = []
+    if kind in _OF_BOXES and len(whole) and whole["module"].all():
+        remarks.append("all requests are MPI-IO's")
+    if kind == "offsets" and len(whole) > MOST_POLYGONS:
+        remarks.append("crowded requests cover each other")
+    if kind in _OF_BOXES and kind != "spatial" and wanted.time is None and len(whole.jobs) == 1:
+        run_time = whole.job.run_time
+        # Older logs count whole seconds, and add one.
+        if run_time and 0 <= ax.dataLim.width < 0.8 * (run_time - float(run_time).is_integer()):
+            remarks.append(f"the whole job took {seconds(run_time)}")
+    if whole.is_partial:
+        remarks.append("the trace is partial")
+    return remarks
+
+
+def _is_untraced(requests: Requests) -> bool:
+    modules = [module for job in requests.jobs for module in job.modules]
+    return len(requests) == 0 and bool(modules) and not {"DXT_POSIX", "DXT_MPIIO"} & set(modules)
+
+
+def _check(kind: str, rows: str, color: str) -> None:
+    check_choice("kind", kind, KINDS)
+    check_choice("rows", rows, ("rank", "file", "host"))
+    check_choice("color", color, ("op", "module", "file", "rank", "size"))
+    if rows != "rank" and kind not in ("timeline", "spatial", "heatmap"):
+        raise ValueError(f"rows does not apply to kind={kind!r}")
+    takes_color = kind in _OF_BOXES or (kind == "bandwidth" and color != "size")
+    if color != "op" and not takes_color:
+        raise ValueError(f"color={color!r} does not apply to kind={kind!r}")
 
 
 def plot(
@@ -218,18 +283,14 @@ def plot(
     bins: int,
     wanted: Filter,
 ) -> Axes:
-    check_choice("kind", kind, KINDS)
-    check_choice("rows", rows, ("rank", "file", "host"))
-    check_choice("color", color, ("op", "module", "file", "rank", "size"))
-    if rows != "rank" and kind not in ("timeline", "spatial"):
-        raise ValueError(f"rows does not apply to kind={kind!r}")
-    if color != "op" and (
-        kind in ("heatmap", "osts", "sizes") or (kind, color) == ("bandwidth", "size")
-    ):
-        raise ValueError(f"color={color!r} does not apply to kind={kind!r}")
+    _check(kind, rows, color)
     ax = style.axes_or_new(ax)
-    if kind not in ("spatial", "sizes"):
+    is_timed = kind not in ("spatial", "sizes")
+    if is_timed:
         timeline.time_axis(ax)
+    if _is_untraced(requests):
+        style.say_empty(ax, _UNTRACED)
+        return ax
     if kind == "timeline":
         draw_timeline(ax, requests.filtered(wanted), rows, color)
     elif kind == "phases":
@@ -238,8 +299,14 @@ def plot(
         _draw_offsets(ax, requests.filtered(wanted), kind == "offsets", rows, color)
     elif kind == "sizes":
         _draw_sizes(ax, requests.of_one_module(wanted))
+    elif kind == "bandwidth":
+        _draw_bandwidth(ax, requests, wanted, color, binning.edges_for(requests, wanted, bins))
+    elif kind == "osts":
+        _draw_osts(ax, requests.of_one_module(wanted), binning.edges_for(requests, wanted, bins))
     else:
-        _draw_binned(ax, requests, kind, color, bins, wanted)
-    if kind not in ("spatial", "sizes"):
+        edges = binning.edges_for(requests, wanted, bins)
+        _draw_heatmap(ax, requests.of_one_module(wanted), rows, edges)
+    if is_timed:
         timeline.show_span(ax, wanted.time)
+    ax.set_xlabel("; ".join([ax.get_xlabel(), *_remarks(ax, requests, kind, wanted)]))
     return ax
