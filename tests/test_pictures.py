@@ -96,7 +96,7 @@ def test_the_real_dense_timeline_looks_as_idle_as_it_is():
     is_blue = image[:, :, 2] > image[:, :, 0]
     for op, own in (("read", is_blue), ("write", ~is_blue)):
         shown = 10 * (busy(image, style.OP_COLORS[op]) * own).mean()
-        assert shown == pytest.approx(seconds[op], rel=0.15)
+        assert shown == pytest.approx(seconds[op], abs=10 / 255)  # one step of a colour
 
 
 def test_writes_do_not_hide_reads_of_the_same_bytes():
