@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import shutil
 import struct
@@ -29,10 +30,12 @@ def our_frames(path: Path) -> dict[str, pd.DataFrame]:
     return dict(hatchio.read_darshan(path, modules=MODULES).counters)
 
 
-def report_frames(report_type: Any, path: Path) -> dict[str, dict[str, pd.DataFrame]]:
-    with report_type(str(path), read_all=False) as report:
+def report_frames(
+    report_type: Any, path: Path, read_all: bool = False
+) -> dict[str, dict[str, pd.DataFrame]]:
+    with report_type(str(path), read_all=read_all) as report:
         present = [module for module in MODULES if module in report.modules]
-        for module in present:
+        for module in () if read_all else present:
             report.mod_read_all_records(module)
         return {module: report.records[module].to_df() for module in present}
 
@@ -71,6 +74,11 @@ def _frames_of(name: str) -> None:
     faster(f"{name} to frames: PyDarshan", ours, theirs, None if is_bound_by_inflating else 15)
     within("  zlib only inflating it", ours, inflating, 1.5 if is_bound_by_inflating else None)
     faster("  the drop-in", timed(lambda: report_frames(DarshanReport, path), 0.5), theirs, 8)
+    ours, theirs = (
+        timed(functools.partial(report_frames, each, path, read_all=True), 0.5)
+        for each in (DarshanReport, darshan.DarshanReport)
+    )
+    faster("  the drop-in, both reading all, as by default", ours, theirs, 8)
 
 
 def frames() -> None:

@@ -9,6 +9,7 @@ import random
 import shutil
 import struct
 import uuid
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -159,6 +160,8 @@ def test_the_frames_are_the_users_to_edit():
     for frame, name in ((log.counters["POSIX"], "POSIX_READS"), (log.to_pandas(), "reads")):
         frame.loc[0, name] = 99
         frame.loc[0, "rank"] = 99
+        frame.columns.name = "counter"
+    assert log.counters["POSIX"].columns.name is None
     assert rows(log.counters["posix"], ["rank", "POSIX_READS"]) == [(0, 3), (-1, 0)]
     assert log.to_pandas().reads.tolist() == [3, 0, 0]
     assert list(log.counters["STDIO"].file.cat.categories) == ["/c"]
@@ -168,7 +171,8 @@ def test_the_frames_are_the_users_to_edit():
 
 
 def test_the_counters_are_views_of_one_buffer():
-    with pd.option_context("mode.copy_on_write", True):
+    is_optional = pd.__version__.startswith("2.")
+    with pd.option_context("mode.copy_on_write", True) if is_optional else nullcontext():
         log = read(counter_log(TWO))
         first, second = log.counters["POSIX"], log.counters["POSIX"]
         for name in ("POSIX_OPENS", "POSIX_F_META_TIME"):

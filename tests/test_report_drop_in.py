@@ -102,6 +102,8 @@ def test_the_ways_to_get_at_records(darshan):
         assert_same(*([each[key] for each in r.records[module]] for r in (ours, theirs)))
     assert_same(ours.records["DXT_POSIX"].to_df(), theirs.records["DXT_POSIX"].to_df())
     assert repr(mine[-1]) == repr(real[-1])
+    fresh = (kind(path, read_all=False) for kind in (DarshanReport, darshan.DarshanReport))
+    assert_same(*[list(report.mod_records("MPI-IO")) for report in fresh])
 
 
 @pytest.mark.parametrize("dtype", ["numpy", "dict", "pandas"])

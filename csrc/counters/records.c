@@ -102,6 +102,12 @@ static hio_status take_record(walker *w, const char *bytes, size_t len, size_t *
 
 /* Take all that is whole, and move the text's start past it. */
 static hio_status take_all(walker *w, hio_text *rest, hio_error *err) {
+    const hio_plan *record = &w->plan->record;
+    if (!w->plan->module->lists[0].item) { /* growing in steps would touch fresh pages each time */
+        const size_t count = HIO_COUNT(w->out->files, int32_t);
+        HIO_TRY(hio_buffer_reserve(&w->out->rows, count + (hio_length(*rest) / record->stored_size),
+                                   record->row_size));
+    }
     for (size_t used = 1; used > 0; rest->at += used) {
         used = 0;
         if (w->header_is_next)

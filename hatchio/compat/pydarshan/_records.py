@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from ...base.arrays import Array, run_starts
 from ...base.objects import many_objects
+from ...formats.counters.blocks import frame_of_blocks
 from ...formats.counters.layouts import layouts_of
 from ...formats.counters.records import Records, Rows
 from ...formats.counters.schema import schema_of
@@ -35,7 +37,12 @@ class Source(Protocol):
 
 
 def counter_names(module: str) -> dict[str, list[str]]:
-    """What ``report.counters`` has for a module."""
+    """What ``report.counters`` has for a module. The lists are the caller's."""
+    return {key: names.copy() for key, names in _counter_names(module).items()}
+
+
+@functools.cache
+def _counter_names(module: str) -> dict[str, list[str]]:
     if module == "LUSTRE":
         return {"counters": list(schema_of(module).lists["components"].runs[0].names)}
     runs = [run for run in schema_of(module).record.runs if not run.until]
@@ -53,14 +60,12 @@ def id_column(ids: Any) -> Array:
 
 def labelled(values: Array, names: list[str], ids: Any, ranks: Any, attach: Any) -> pd.DataFrame:
     """A frame of counters that owns its values, with the rank and the id in front."""
-    import pandas as pd
-
-    frame = pd.DataFrame(values, columns=names, copy=False)
-    if "id" in attach:
-        frame.insert(0, "id", id_column(ids))
+    keys = {}
     if "rank" in attach:
-        frame.insert(0, "rank", np.array(ranks, np.int64))
-    return frame
+        keys["rank"] = np.array(ranks, np.int64)
+    if "id" in attach:
+        keys["id"] = id_column(ids)
+    return frame_of_blocks([*keys, *names], [*keys.values(), values])
 
 
 def _matrix(rows: Rows, names: list[str]) -> Array:

@@ -7,24 +7,26 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self
 
 import numpy as np
 
+from ... import _core
 from ...base.arrays import Array
 from ...base.errors import FormatError, check_choice, warn
 from ...base.text import escape_bytes, printable
 from ...formats.counters.doubts import about_sections
-from ...formats.counters.model import Counters
-from ...formats.counters.reader import read_listing
+from ...formats.counters.logs import Logs
+from ...formats.counters.reader import Contents, read_modules
 from ...formats.counters.records import Records
 from ...formats.counters.schema import TRACED, spelled
 from ...formats.counters.selection import Selection
-from ...formats.darshan.job import mounts_in, slot_name
+from ...formats.darshan.job import metadata_in, mounts_in, slot_name
 from ...inputs.listing import Listing
 from ...inputs.opening import Options
-from ...table.labels import label_of
+from ...table.labels import ID_SIZE, Labels, label_of
 from ._records import Counted, Source, Striped, Traced, WithHeader, counter_names
 from ._timeline import create_dxttimeline
 from ._types import DarshanRecordCollection, Heatmap, as_json
@@ -39,8 +41,8 @@ class ModuleNotInDarshanLog(ValueError):
     """The log has no data of the module."""
 
 
-def _job_of(counters: Counters) -> dict[str, Any]:
-    facts = counters.logs.facts[0]
+def _job_of(logs: Logs) -> dict[str, Any]:
+    facts = logs.facts[0]
     fields = {
         "uid": "uid",
         "start_time_sec": "start",
@@ -54,19 +56,30 @@ def _job_of(counters: Counters) -> dict[str, Any]:
     end = job["end_time_sec"] + job["end_time_nsec"] / 1e9
     run_time = end - (job["start_time_sec"] + job["start_time_nsec"] / 1e9)
     job["run_time"] = run_time + int(facts["version"] < b"3.41")
-    return job | {"log_ver": counters.job.version, "metadata": dict(counters.job.metadata)}
+    metadata = metadata_in(logs.raw_texts[facts["metadata"]])
+    return job | {"log_ver": facts["version"].decode(), "metadata": metadata}
 
 
-def _modules_of(counters: Counters) -> dict[str, dict[str, Any]]:
+def _modules_of(logs: Logs) -> dict[str, dict[str, Any]]:
+    partial, sections = int(logs.facts["partial"][0]), logs.sections
+    columns = (sections[name].tolist() for name in ("slot", "version", "length"))
     return {
         slot_name(slot): {
             "len": length,
             "ver": version,
             "idx": slot,
-            "partial_flag": slot_name(slot) in counters.job.partial_modules,
+            "partial_flag": bool(partial >> slot & 1),
         }
-        for slot, version, length in counters.logs.sections[["slot", "version", "length"]].tolist()
+        for slot, version, length in zip(*columns)
     }
+
+
+def _names_as_stored(files: Labels) -> list[str]:
+    """Unlike labels, these may be empty or equal."""
+    try:
+        return _core.decode(*files.packed, ID_SIZE)
+    except UnicodeDecodeError:
+        return list(map(label_of, files.raw()))
 
 
 class DarshanReport:
@@ -104,7 +117,7 @@ class DarshanReport:
         self.data: dict[str, Any] = {"version": 1}
         for name in ("metadata", "records", "summary", "modules", "counters", "name_records"):
             self.data[name] = getattr(self, name)
-        self._read_ahead: Counters | None = None
+        self._read_ahead: Contents | None = None
         if filename:
             self.open(filename, read_all, filter_patterns, filter_mode)
 
@@ -125,38 +138,37 @@ class DarshanReport:
         self.filename, self._path = filename, os.path.abspath(filename)
         self._filters = filter_patterns, filter_mode
         try:
-            counters = self._read(modules=())
+            contents = self._read(modules=())
         except (OSError, FormatError) as error:
             raise RuntimeError(f"Failed to open file. {error}") from error
-        self._facts = counters.logs.facts
-        text = counters.logs.raw_texts[self._facts[0]["text"]]
-        self.metadata["job"] = job = _job_of(counters)
+        self._facts = contents.logs.facts
+        text = contents.logs.raw_texts[self._facts[0]["text"]]
+        self.metadata["job"] = job = _job_of(contents.logs)
         self.metadata["exe"] = escape_bytes(text.partition(b"\n")[0])
         self.start_time = datetime.fromtimestamp(job["start_time_sec"])
         self.end_time = datetime.fromtimestamp(job["end_time_sec"])
         self.data["mounts"] = self.mounts = sorted(mounts_in(text), key=lambda m: -len(m[0]))
-        self.data["modules"] = self.modules = _modules_of(counters)
+        self.data["modules"] = self.modules = _modules_of(contents.logs)
         if read_all:
             self.read_all()
 
-    def _read(self, modules: tuple[str, ...] | None) -> Counters:
-        counters = read_listing(Listing.of_one(self._path), Selection(modules), Options(), False)
+    def _read(self, modules: tuple[str, ...] | None) -> Contents:
+        contents = read_modules(Listing.of_one(self._path), Selection(modules), Options(), False)
         if modules == ():
-            return counters
-        identity = ["size", "modified"]
-        if counters.logs.facts[identity].tolist() != self._facts[identity].tolist():
+            return contents
+        if any(contents.logs.facts[key][0] != self._facts[key][0] for key in ("size", "modified")):
             raise FormatError("the log has changed since it was opened", self._path, offset=0)
-        warn(list(about_sections(counters.logs)))
-        return counters
+        warn(list(about_sections(contents.logs)))
+        return contents
 
-    def _with(self, module: str) -> Counters:
+    def _with(self, module: str) -> Contents:
         return self._read((module,)) if self._read_ahead is None else self._read_ahead
 
-    def _take_names(self, counters: Counters, patterns: Patterns, mode: str) -> None:
+    def _take_names(self, contents: Contents, patterns: Patterns, mode: str) -> None:
         if not patterns:
             patterns, mode = self._filters
-        listed = int(counters.logs.facts[0]["names"])
-        names = dict(zip(counters.files.ids[:listed].tolist(), map(label_of, counters.files.raw())))
+        listed = int(contents.logs.facts[0]["names"])
+        names = dict(zip(contents.files.ids[:listed].tolist(), _names_as_stored(contents.files)))
         if patterns:
             if mode not in ("exclude", "include"):
                 raise RuntimeError(f"filter_mode must be 'exclude' or 'include', not {mode!r}")
@@ -176,25 +188,25 @@ class DarshanReport:
         self._take_names(self._read(tuple(TRACED)), filter_patterns, filter_mode)
 
     def _is_named(self, ids: Array) -> Array:
-        return np.array([each in self.name_records for each in ids.tolist()], bool)
+        return np.fromiter(map(self.name_records.__contains__, ids.tolist()), bool, len(ids))
 
-    def _named(self, counters: Counters, module: str) -> Records:
-        records = counters.records[module]
-        keep = self._is_named(counters.files.ids)[records.file]
+    def _named(self, contents: Contents, module: str) -> Records:
+        records = contents.modules[module]
+        keep = self._is_named(contents.files.ids)[records.file]
         if module == "POSIX":  # version 1 has the files of fopen here, which PyDarshan drops
             keep &= records["POSIX_FOPENS"] <= 0
         return records.where(keep)
 
-    def _source(self, counters: Counters, module: str, dtype: str) -> Source | list[Any]:
+    def _source(self, contents: Contents, module: str, dtype: str) -> Source | list[Any]:
         if module in TRACED:
-            requests = counters.select(Selection((module,))).trace
+            requests = replace(contents.logs, selection=Selection((module,))).trace
             keep = self._is_named(requests.table.labels["file"].ids)[requests["file"]]
             return Traced(requests if keep.all() else requests.take(keep), dtype)
-        if module not in counters.records:
+        if module not in contents.modules:
             return []
         if module in ("APMPI", "APXC"):
-            return WithHeader(counters.records[module])
-        records = self._named(counters, module)
+            return WithHeader(contents.modules[module])
+        records = self._named(contents, module)
         return Striped(records, dtype) if module == "LUSTRE" else Counted(records, dtype)
 
     def _load(
@@ -202,10 +214,10 @@ class DarshanReport:
     ) -> None:
         dtype = dtype or self.dtype
         check_choice("dtype", dtype, ("numpy", "dict", "pandas"))
-        counters = self._with(module)
+        contents = self._with(module)
         if refresh or not self.name_records_read:
-            self._take_names(counters, patterns, mode)
-        source = self._source(counters, module, dtype)
+            self._take_names(contents, patterns, mode)
+        source = self._source(contents, module, dtype)
         self.records[module] = records = DarshanRecordCollection(module, source)
         self.modules[module]["num_records"] = len(source)
         has_names = module == "LUSTRE" or module not in _SPECIAL
@@ -269,13 +281,13 @@ class DarshanReport:
         """Fill ``heatmaps``."""
         if "HEATMAP" not in self.modules:
             raise ModuleNotInDarshanLog("HEATMAP")
-        counters = self._with("HEATMAP")
-        records = counters.records.get("HEATMAP")
+        contents = self._with("HEATMAP")
+        records = contents.modules.get("HEATMAP")
         if records is None:
             return
         for code in dict.fromkeys(records.file.tolist()):
-            name = counters.files.names[code]
-            layer = name.partition("heatmap:")[2] or int(counters.files.ids[code])
+            name = contents.files.names[code]
+            layer = name.partition("heatmap:")[2] or int(contents.files.ids[code])
             self.heatmaps[layer] = Heatmap(layer, records.take(records.file == code))
 
     def mod_read_all_records(
@@ -337,7 +349,7 @@ class DarshanReport:
     def mod_records(self, mod: str, dtype: str = "numpy", warnings: bool = True) -> Iterator[Any]:
         """The records of a module one by one, without keeping them."""
         self.counters[mod] = counter_names(mod)
-        records = self._with(mod).records.get(mod)
+        records = self._with(mod).modules.get(mod)
         if records is not None:
             yield from Counted(records, dtype).records()
 

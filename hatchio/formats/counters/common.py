@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,6 +78,27 @@ def measured(values: Array) -> Array:
     return np.maximum(values, 0)
 
 
+class StoredFigures(NamedTuple):
+    """Some counters of one type as the columns of a matrix, and the figure that each is part of."""
+
+    figures: tuple[str, ...]
+    counters: tuple[str, ...]
+    values: Array
+
+
+@functools.cache
+def _sources(module: str, figures: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+    pairs = [(name, each) for name in figures for each in COUNTERS[module].get(name, [])]
+    return tuple(zip(*pairs))
+
+
+def stored_figures(records: Records) -> Iterator[StoredFigures]:
+    """The counts and the times. Rows are long, so one pass over them beats one for each counter."""
+    for wanted in (COUNTS, TIMES):
+        figures, counters = _sources(records.module, wanted)
+        yield StoredFigures(figures, counters, records.rows.gather(counters))
+
+
 def common_table(
     modules: Mapping[str, Records], files: Labels, sources: Labels | None
 ) -> tuple[Table, dict[str, slice]]:
@@ -98,7 +121,7 @@ def common_table(
         columns["file"][rows] = records.file
         if sources is not None:
             columns["source"][rows] = records.log
-        for name, counters in COUNTERS[records.module].items():
-            for counter in counters:
-                columns[name][rows] += measured(records[counter])
+        for figures, _, values in stored_figures(records):
+            for name, column in zip(figures, measured(values).T):
+                columns[name][rows] += column
     return Table(columns, labels), places

@@ -12,8 +12,8 @@ from ...base.arrays import Array, group
 from ...base.notes import Note
 from ...base.text import plural
 from ...table.labels import Labels
-from ..darshan.job import SLOTS, advice_for_partial, slot_name
-from .common import COUNTERS, TIMES
+from ..darshan.job import SLOTS, advice_for_partial, modules_in, slot_name
+from .common import COUNTERS, stored_figures
 from .logs import Logs
 from .records import Records
 from .schema import TRACED
@@ -67,10 +67,10 @@ def _by_advice(logs: Logs, which: Array, module: str) -> dict[str, list[int]]:
 
 def _about_jobs(logs: Logs) -> Iterator[Note]:
     asked = logs.selection.modules
-    for module in SLOTS if logs.facts["partial"].any() else ():
-        which = np.flatnonzero(logs.is_partial(module))
-        if not len(which) or (asked is not None and module not in asked):
+    for module in modules_in(int(np.bitwise_or.reduce(logs.facts["partial"]))):
+        if module not in (SLOTS if asked is None else asked):
             continue
+        which = np.flatnonzero(logs.is_partial(module))
         if module in TRACED:
             loss = "later requests are missing from the trace, though not from the counters"
         else:
@@ -97,14 +97,10 @@ def _about_twins(logs: Logs) -> Iterator[Note]:
 
 def _about_values(logs: Logs, records: Records) -> Iterator[Note]:
     odd: dict[str, Array] = {}
-    for column, counters in COUNTERS.get(records.module, {}).items():
-        for counter in counters:
-            values = records[counter]
-            if values.min(initial=0) >= 0 and (column not in TIMES or values.max() < np.inf):
-                continue
+    for _, counters, values in stored_figures(records):
+        if not (values.min() >= 0 and values.max() < np.inf):
             wrong = ~((values >= 0) & (values < np.inf)) & (values != -1)
-            if wrong.any():
-                odd[counter] = wrong
+            odd |= {name: each for name, each in zip(counters, wrong.T) if each.any()}
     if odd:
         rows = np.logical_or.reduce(list(odd.values()))
         text = (
@@ -117,7 +113,7 @@ def _about_values(logs: Logs, records: Records) -> Iterator[Note]:
 def notes_on(logs: Logs, modules: Mapping[str, Records]) -> list[Note]:
     notes = [*about_sections(logs), *_about_jobs(logs)]
     for records in modules.values():
-        if len(records):
+        if len(records) and records.module in COUNTERS:
             notes += _about_values(logs, records)
     return notes
 

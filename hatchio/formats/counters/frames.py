@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from ...base.arrays import Array
 from ...table.labels import Labels
 from ...table.table import copies_on_write
-from .layouts import layouts_of
+from .blocks import frame_of_blocks
+from .layouts import Layouts, layouts_of
 from .model import Counters
 from .records import NUMBERS, Records, Rows
 from .schema import spelled
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 # Where pandas has no copy-on-write, counters up to this size are copied, to be editable.
 LARGEST_COPY = 32 << 20
+
+_Part = tuple[Sequence[str], Any]  # the names of some columns, and their values
 
 
 def used_labels(labels: Labels, codes: Array) -> pd.Categorical:
@@ -43,59 +46,58 @@ def _arrays(values: Array, starts: Array, lengths: Array) -> Array:
     return np.fromiter(stretches, object, len(starts))
 
 
-def _blocks(rows: Rows, oldest: int, copy: bool) -> Iterator[pd.DataFrame]:
-    """The fields other than id and rank. Each run of numbers is one matrix, as pandas holds it."""
+def _fields(rows: Rows, oldest: int, copy: bool) -> Iterator[_Part]:
+    """Those other than id and rank. Each run of numbers is one matrix, as pandas holds it."""
     import pandas as pd
 
     for run in rows.shape.runs:
         if run.until and oldest > run.until:
             continue
         if run.type not in NUMBERS:
-            yield pd.DataFrame({name: rows[name] for name in run.names})
+            yield from (([name], pd.Series(rows[name], dtype=str).values) for name in run.names)
             continue
         skipped = int(run.names[0] in ("id", "rank"))
         if len(run.names) > skipped:
             block = rows.block(run)[:, skipped:]
-            yield pd.DataFrame(block, columns=run.names[skipped:], copy=copy)
+            yield run.names[skipped:], block.copy() if copy else block
 
 
-def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    import pandas as pd
+def _of_layouts(layouts: Layouts, records: Records, copy: bool) -> Iterator[_Part]:
+    yield from _fields(layouts.components, records.oldest, copy)
+    yield ["ost_ids"], _arrays(layouts.ost_ids, layouts.first_ost, layouts.ost_count)
+    if records.oldest == 1:
+        retired = records.rows.shape.runs[-1]
+        yield retired.names, records.rows.block(retired)[layouts.record]
 
-    options: dict[str, Any] = {} if copies_on_write() else {"copy": False}
-    return pd.concat(parts, axis=1, **options)
+
+def _of_records(records: Records, copy: bool) -> Iterator[_Part]:
+    yield from _fields(records.rows, records.oldest, copy)
+    for name, lists in records.lists.items():
+        yield [name], _arrays(lists.values, lists.starts, lists.lengths)
+    if len(records.headers):
+        headers = records.headers.take(np.searchsorted(records.header_log, records.log))
+        yield from _fields(headers, records.oldest, copy=False)
 
 
 def _frame(counters: Counters, records: Records, copy: bool) -> pd.DataFrame:
-    import pandas as pd
-
     rows: Any = slice(None)
-    last: dict[str, Any] = {}
     if records.module == "LUSTRE":
         layouts = layouts_of(records)
-        rows = layouts.record
-        blocks = list(_blocks(layouts.components, records.oldest, copy))
-        last["ost_ids"] = _arrays(layouts.ost_ids, layouts.first_ost, layouts.ost_count)
-        if records.oldest == 1:
-            last |= {name: records[name][rows] for name in records.rows.shape.runs[-1].names}
+        rows, fields = layouts.record, _of_layouts(layouts, records, copy)
     else:
-        blocks = list(_blocks(records.rows, records.oldest, copy))
-        for name, lists in records.lists.items():
-            last[name] = _arrays(lists.values, lists.starts, lists.lengths)
-        if len(records.headers):
-            headers = records.headers.take(np.searchsorted(records.header_log, records.log))
-            blocks += _blocks(headers, records.oldest, copy=False)
+        fields = _of_records(records, copy)
+    parts: list[_Part] = [
+        (["rank"], records.rank[rows].copy()),
+        (["id"], records["id"][rows].copy()),
+        (["file"], used_labels(counters.files, records.file[rows])),
+        *fields,
+    ]
     if counters.logs.many:
-        last["source"] = counters.logs.source_labels.categorical(records.log[rows].copy())
-    first = {
-        "rank": records.rank[rows].copy(),
-        "id": records["id"][rows].copy(),
-        "file": used_labels(counters.files, records.file[rows]),
-    }
-    parts = [pd.DataFrame(first, copy=False), *blocks]
-    if last:
-        parts.append(pd.DataFrame(last, copy=False))
-    return _joined(parts)
+        parts.append(
+            (["source"], counters.logs.source_labels.categorical(records.log[rows].copy()))
+        )
+    names = [name for part_names, _ in parts for name in part_names]
+    return frame_of_blocks(names, [values for _, values in parts])
 
 
 class CounterFrames(Mapping[str, "pd.DataFrame"]):

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from typing import NamedTuple
+
+import numpy as np
 
 from ... import _core
 from ...base.errors import FormatError, warn
@@ -179,8 +182,20 @@ def _logs(
     )
 
 
-def read_listing(listing: Listing, selection: Selection, options: Options, show: bool) -> Counters:
-    """All logs go to the engine in one call, so that none costs Python's time."""
+class Contents(NamedTuple):
+    """All that was read. Every code of a file in `modules` is one into `files`."""
+
+    logs: Logs
+    modules: dict[str, Records]
+    files: Labels
+    notes: list[Note]
+
+
+def read_modules(listing: Listing, selection: Selection, options: Options, show: bool) -> Contents:
+    """Every record of the selected modules.
+
+    All logs go to the engine in one call, so that none costs Python's time.
+    """
     loader = _Loader(listing.entries)
     raw = _run(loader, selection.slots, options, show)
     notes = [*merge(listing.notes), *_notes_on_faults(raw, loader, options)]
@@ -188,12 +203,17 @@ def read_listing(listing: Listing, selection: Selection, options: Options, show:
     for log, number in enumerate(raw["logs"]["input"].tolist()):
         notes += [note.about(logs.names[log]) for note in loader.notes.get(number, [])]
 
-    sections = raw["sections"][raw["sections"]["state"] == _core.SECTION_READ]
+    sections = raw["sections"]
+    slots = np.where(sections["state"] == _core.SECTION_READ, sections["slot"], -1)
     modules = {}
     for each in raw["modules"]:
         name = slot_name(each["slot"])
-        modules[name] = Records.of_engine(name, each, sections[sections["slot"] == each["slot"]])
-    files = Labels(raw["files"], ids=True)
+        modules[name] = Records.of_engine(name, each, sections.compress(slots == each["slot"]))
+    return Contents(logs, modules, Labels(raw["files"], ids=True), notes)
+
+
+def read_listing(listing: Listing, selection: Selection, options: Options, show: bool) -> Counters:
+    logs, modules, files, notes = read_modules(listing, selection, options, show)
     notes += notes_on_shared(selection, modules, files)
     if selection.picks:
         modules = selection.apply(modules, files)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,6 +57,12 @@ class Rows:
     def block(self, run: Run) -> Array:
         """A run of numbers as a matrix, without a copy."""
         return self.words[:, run.start : run.stop].view(NUMBERS[run.type])
+
+    def gather(self, names: Sequence[str]) -> Array:
+        """A copy of some fields of one type of number, as the columns of a matrix."""
+        places = self.shape.places
+        words = self.words.take([places[name][1] for name in names], axis=1)
+        return words.view(NUMBERS[places[names[0]][0].type])
 
     def take(self, rows: Array) -> Rows:
         return Rows(self.shape, self.words[rows])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import re
 from dataclasses import dataclass
 
 from ... import _core
@@ -71,7 +70,7 @@ class Schema:
 def _expand(patterns: str) -> list[str]:
     names: list[str] = []
     for pattern in patterns.split():
-        choices = [part.split(",") for part in re.split(r"[{}]", pattern)]
+        choices = [part.split(",") for part in pattern.replace("}", "{").split("{")]
         names += map("".join, itertools.product(*choices))
     return names
 

@@ -136,6 +136,11 @@ def mounts_in(text: bytes) -> list[tuple[str, str]]:
     return [(path, kind) for kind, path in _pairs(lines, "\t")]
 
 
+def metadata_in(text: bytes) -> dict[str, str]:
+    """The keys and values that a log's job section holds."""
+    return dict(_pairs(escape_bytes(text).split("\n"), "="))
+
+
 def job_of_log(fields: _core.LogHeader) -> Job:
     (start, start_part), (end, end_part) = fields["start"], fields["end"]
     whole_seconds = fields["version"] < "3.41"
@@ -148,7 +153,7 @@ def job_of_log(fields: _core.LogHeader) -> Job:
         end=end + end_part / 1e9 if end else None,
         run_time=end - start + (end_part - start_part) / 1e9 + whole_seconds if end else None,
         uid=fields["uid"],
-        metadata=dict(_pairs(escape_bytes(fields["metadata"]).split("\n"), "=")),
+        metadata=metadata_in(fields["metadata"]),
         version=fields["version"],
         modules=modules_in(fields["modules"]),
         partial=tuple(name for name, module in _OF_TRACE.items() if module in partial),
