@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from ...base.errors import warn
+from ...table.choices import Span
 from ...table.result import Result
 from ...table.summary import Summary
 from ..darshan.job import Job
+from ..dxt.analysis.verdicts import Thresholds
+from ..dxt.filters import Filter, Names
 from ..dxt.result import IOTrace
 from . import tables
 from .doubts import notes_on_shared
 from .frames import CounterFrames, used_labels
 from .model import Counters
 from .performance import performance
+from .schema import TRACED
 from .selection import Selection
 from .summary import summary_of
 from .tables import Patterns
@@ -22,8 +27,10 @@ from .totals import SIZE_NAMES, By, sizes, totals
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
     from ...graph.frame import GraphFrame
+    from ..dxt.findings import Findings
 
 
 class DarshanLog(Result[Counters]):
@@ -196,6 +203,108 @@ class DarshanLog(Result[Counters]):
             include=include_names,
             exclude=exclude_names,
         )
+
+    def _for_one_module(self, filters: Mapping[str, Any]) -> tuple[Counters, str | None]:
+        """The heat maps are a module of their own, which a choice of modules must not drop."""
+        selection = Selection.of(filters)
+        if selection.modules is not None and len(selection.modules) != 1:
+            raise ValueError("choose one module: the layers repeat each other's bytes")
+        module = selection.modules[0] if selection.modules else ""
+        counters = self._model.select(replace(selection, modules=None)).of_program()
+        return counters, TRACED.get(module, module) or None
+
+    def heatmap(
+        self,
+        *,
+        by: By = "rank",
+        bins: int | None = None,
+        op: Names = None,
+        time: Span = None,
+        **filters: Any,
+    ) -> pd.DataFrame:
+        """Bytes moved: a column for each bin of time, and a row for each rank, or each "host".
+
+        The bins are those of Darshan's HEATMAP module. With `bins` or `time`, or without that
+        module, they come from the trace if it is whole, and else Darshan's bins are spread anew.
+        ``attrs`` has ``"from"`` ("HEATMAP" or "DXT"), ``"module"`` and ``"bin_seconds"``. The
+        module is POSIX, unless ``module=`` names another or POSIX moved under 1% of the bytes.
+
+        >>> log = hatchio.read_darshan(hatchio.examples.path("sim.darshan"))
+        >>> log.heatmap(module="MPI-IO", op="write").index.tolist()
+        [0, 1, 2, 3]
+        """
+        from .heatmap import heatmap
+
+        return heatmap(*self._for_one_module(filters), by, bins, Filter(op=op, time=time))
+
+    def findings(
+        self,
+        *,
+        small: int = 64 << 10,
+        min_requests: int = 100,
+        min_share: float = 0.1,
+        min_seconds: float = 0.02,
+        imbalance: float = 2.0,
+        stripe_size: int | None = None,
+        **filters: Any,
+    ) -> Findings:
+        """The faults that cost this job time, from its counters and its trace, the costliest first.
+
+        The thresholds are those of :meth:`IOTrace.findings`.
+
+        >>> found = hatchio.read_darshan(hatchio.examples.path("sim.darshan")).findings()
+        >>> len(found), round(found.coverage, 2)
+        (0, 0.99)
+        """
+        from .findings import findings
+
+        limits = Thresholds(
+            small=small,
+            min_requests=min_requests,
+            min_share=min_share,
+            min_seconds=min_seconds,
+            imbalance=imbalance,
+            stripe_size=stripe_size,
+        )
+        return findings(self._asked(filters), limits, self._with_model)
+
+    def plot(
+        self,
+        *,
+        ax: Axes | None = None,
+        kind: str | None = None,
+        rows: str = "rank",
+        color: str = "op",
+        bins: int | None = None,
+        op: Names = None,
+        time: Span = None,
+        **filters: Any,
+    ) -> Axes:
+        """Draw the timeline of the trace; without one the heat map; and without that the files.
+
+        Parameters
+        ----------
+        kind : str
+            "files" (when each was open, read and written), "cost" (seconds in each module),
+            "operations" (calls of each kind), or any of :meth:`IOTrace.plot`. Of those, "heatmap",
+            "bandwidth" and "sizes" need no trace, and "timeline" without one is "files".
+        rows, color, bins, op, time
+            As in :meth:`IOTrace.plot`.
+
+        Examples
+        --------
+        >>> log = hatchio.read_darshan(hatchio.examples.path("sim.darshan"))
+        >>> log.plot(kind="cost").get_ylabel()
+        'module'
+        """
+        from .plots import Options, plot
+
+        counters, module = self._for_one_module(filters)
+        wanted = Filter(op=op, time=time)
+        options = Options(
+            kind=kind, module=module, rows=rows, color=color, bins=bins, wanted=wanted
+        )
+        return plot(counters, ax, options)
 
     def to_graphframe(self) -> GraphFrame:
         """Module, directory, file and op as a hierarchy, by rank, with time, bytes and requests."""
