@@ -120,34 +120,43 @@ class Labels:
         return np.frombuffer(data, np.uint8)[starts[:, None] + np.arange(ID_SIZE)].view("<u8")[:, 0]
 
     @cached
-    def names(self) -> list[str]:
+    def _decoded(self) -> list[str] | None:
+        """The labels, unless any needs an escape or a suffix."""
         try:
             names = _core.decode(*self.packed, ID_SIZE * self.has_ids)
-            distinct = not self.has_ids and not self.keep_order
-            if distinct or (all(names) and len(set(names)) == len(names)):
-                return names
         except UnicodeDecodeError:
-            pass
+            return None
+        may_repeat = self.has_ids or self.keep_order
+        if may_repeat and not (all(names) and len(set(names)) == len(names)):
+            return None
+        return names
+
+    @cached
+    def names(self) -> list[str]:
+        if self._decoded is not None:
+            return self._decoded
         raws = self.raw()
-        ids = self.ids.tolist() if self.has_ids else None
-        names = list(map(file_label, raws, ids) if ids else map(label_of, raws))
-        exact = [name.encode() == raw for name, raw in zip(names, raws)]
-        return _tell_apart(names, ids and [f"id {each}" for each in ids], exact)
+        if self.has_ids:
+            ids = self.ids.tolist()
+            names, tags = list(map(file_label, raws, ids)), [f"id {each}" for each in ids]
+        else:
+            names, tags = list(map(label_of, raws)), None
+        return _tell_apart(names, tags, [name.encode() == raw for name, raw in zip(names, raws)])
 
     @cached
     def array(self) -> Array:
-        array = np.empty(len(self), object)
-        array[:] = self.names
+        array = np.fromiter(self.names, object, len(self))
         array.flags.writeable = False
         return array
 
     @cached
     def order(self) -> Array:
         """The codes in the order of their labels."""
-        codes = range(len(self))
-        return np.array(
-            codes if self.keep_order else sorted(codes, key=self.names.__getitem__), int
-        )
+        if self.keep_order:
+            return np.arange(len(self))
+        if self._decoded is not None:
+            return _core.sort_labels(*self.packed, ID_SIZE * self.has_ids)
+        return np.array(sorted(range(len(self)), key=self.names.__getitem__), int)
 
     @cached
     def places(self) -> Array:
@@ -157,6 +166,11 @@ class Labels:
         return places
 
     @cached
+    def is_sorted(self) -> bool:
+        """Whether each code is its own place."""
+        return not (self.order[1:] < self.order[:-1]).any()
+
+    @cached
     def _dtype(self) -> pd.CategoricalDtype:
         import pandas as pd
 
@@ -164,8 +178,9 @@ class Labels:
 
     def categorical(self, codes: Array) -> pd.Categorical:
         """With sorted categories, so that sorting and grouping go by name."""
+        return self.categorical_of_places(codes if self.is_sorted else self.places.take(codes))
+
+    def categorical_of_places(self, places: Array) -> pd.Categorical:
         import pandas as pd
 
-        if (self.order[1:] < self.order[:-1]).any():
-            codes = self.places.take(codes)
-        return pd.Categorical.from_codes(codes, dtype=self._dtype, validate=False)
+        return pd.Categorical.from_codes(places, dtype=self._dtype, validate=False)

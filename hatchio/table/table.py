@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..base.arrays import Array, code_type, group
+from .. import _core
+from ..base.arrays import Array, code_type, cpus, group
 from ..base.storing import State
 from .labels import Labels
 
@@ -45,15 +46,23 @@ class Table:
         labels = {name: Labels.from_state(each) for name, each in state["labels"].items()}
         return cls(state["columns"], labels)
 
+    def _copies(self, names: Sequence[str]) -> dict[str, Array]:
+        """Codes come as their places among the sorted labels."""
+        columns, maps = [], []
+        for name in names:
+            column, labels = self.columns[name], self.labels.get(name)
+            dtype = column.dtype if labels is None else code_type(len(labels))
+            columns.append(np.ascontiguousarray(column, dtype))
+            maps.append(None if labels is None or labels.is_sorted else labels.places)
+        return dict(zip(names, _core.copy_columns(tuple(columns), tuple(maps), cpus())))
+
     def _build(self, copy: bool) -> pd.DataFrame:
         import pandas as pd
 
-        data = {}
-        for name, column in self.columns.items():
-            if name in self.labels:
-                data[name] = self.labels[name].categorical(column.copy())
-            else:
-                data[name] = column.copy() if copy else column
+        coded = [name for name in self.columns if name in self.labels]
+        data = self.columns | self._copies(list(self.columns) if copy else coded)
+        for name in coded:
+            data[name] = self.labels[name].categorical_of_places(data[name])
         return pd.DataFrame(data, copy=False)
 
     def to_pandas(self) -> pd.DataFrame:
@@ -72,9 +81,9 @@ class Table:
         from ..export.arrow import Coded
 
         columns: dict[str, Array | Coded] = dict(self.views())
-        for name, labels in self.labels.items():
-            codes = labels.places.take(self.columns[name])
-            columns[name] = Coded(codes, labels.array[labels.order].tolist())
+        for name, places in self._copies(list(self.labels)).items():
+            labels = self.labels[name]
+            columns[name] = Coded(places, labels.array[labels.order].tolist())
         return columns
 
     def values(self, names: Sequence[str], rows: Array) -> dict[str, Array]:
