@@ -11,6 +11,7 @@ from typing import Any
 
 import hatchio
 
+from ..base.errors import warn
 from ..base.output import STDOUT
 
 FILTERS = ("module", "op", "ranks", "files", "time")
@@ -63,9 +64,15 @@ def add_inputs(command: ArgumentParser) -> None:
     command.add_argument(
         "--runs", action="store_true", help="each FILE is a run of its own, and not a rank of one"
     )
+    command.add_argument(
+        "--counters",
+        action="store_const",
+        const=True,
+        help="for a Darshan log: take its counters, though it has a trace",
+    )
     add_skip_errors(command)
     add = command.add_argument_group("filters").add_argument
-    add("--module", help="POSIX or MPIIO")
+    add("--module", help="POSIX or MPIIO; for counters any module, such as STDIO")
     add("--op", help="read or write")
     add("--ranks", type=_ranks, help="such as 0,4-7")
     add("--files", action="append", metavar="NAME", help="a traced file or a glob; may be repeated")
@@ -104,18 +111,43 @@ def source_of(arguments: Namespace, paths: list[str]) -> Any:
     return sources if len(sources) > 1 else sources[0]
 
 
-def read(arguments: Namespace, paths: list[str]) -> Any:
+def read_whole(arguments: Namespace, paths: list[str]) -> Any:
+    """Binary logs give a DarshanLog."""
+    from ..formats.dispatch import read_whole
+
     errors = "skip" if arguments.skip_errors else "raise"
-    return hatchio.read(source_of(arguments, paths), errors=errors)
+    return read_whole(source_of(arguments, paths), errors=errors)
+
+
+def read(arguments: Namespace, paths: list[str]) -> Any:
+    """Binary logs give their trace. Without one, or with --counters, they give their counters."""
+    from ..table.result import model_of
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", hatchio.DataWarning)
+        result = read_whole(arguments, paths)
+        if not isinstance(result, hatchio.DarshanLog):
+            refuse_others(result, given(arguments, ["counters"]), ())
+        elif model_of(result).has_trace and not getattr(arguments, "counters", None):
+            result = result.trace
+    warn(result.warnings)
+    return result
+
+
+def select(result: Any, filters: dict[str, Any]) -> Any:
+    if isinstance(result, hatchio.DarshanLog):
+        refuse_others(result, filters, ("module", "ranks", "files"))
+    else:
+        refuse_others(result, filters, FILTERS if isinstance(result, hatchio.IOTrace) else ())
+    if not filters:
+        return result
+    selected = result.select(**filters)
+    if len(result) and not len(selected):
+        row = "request" if isinstance(result, hatchio.IOTrace) else "record"
+        warn([f"no {row} passes the filters; --files needs whole paths or globs"])
+    return selected
 
 
 def read_selected(arguments: Namespace) -> Any:
     """The inputs, after the filters."""
-    result, filters = read(arguments, arguments.inputs), given(arguments, FILTERS)
-    refuse_others(result, filters, FILTERS if isinstance(result, hatchio.IOTrace) else ())
-    selected = result.select(**filters) if filters else result
-    if len(result) and not len(selected):
-        warnings.warn(
-            "no request passes the filters; --files needs whole paths or globs", stacklevel=1
-        )
-    return selected
+    return select(read(arguments, arguments.inputs), given(arguments, FILTERS))

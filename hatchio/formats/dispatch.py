@@ -34,6 +34,15 @@ def read(
     >>> type(trace).__name__, len(trace)
     ('IOTrace', 368)
     """
+    return _read(source, options, whole_logs=False)
+
+
+def read_whole(source: Source | Any, **options: Any) -> Any:
+    """As `read`, but binary logs give a DarshanLog, which has their counters and their trace."""
+    return _read(source, options, whole_logs=True)
+
+
+def _read(source: Source | Any, options: dict[str, Any], *, whole_logs: bool) -> Any:
     if runs_at(source):
         return pkgutil.resolve_name("hatchio:read_run")(source, **options)
     listing = list_inputs(source)
@@ -52,6 +61,8 @@ def read(
             kinds = ", ".join(f"{path} is for {reader}" for reader, path in readers.items())
             raise FormatError(f"the files are of several kinds, so choose a reader: {kinds}")
         [reader] = readers
+        if whole_logs and {entry.kind for entry in listing.entries} <= {"log", None}:
+            reader = "read_darshan"
         return pkgutil.resolve_name(f"hatchio:{reader}")(listing, **options)
 
 
