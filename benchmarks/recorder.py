@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
+import compileall
 import contextlib
 import functools
 import io
 import pstats
 import tempfile
 import timeit
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ import hatchio
 from hatchio import tracing
 
 from . import inputs
-from .harness import agree, command, faster, once, within
+from .harness import agree, command, faster, once, timed, within
 
 CALLS, ROUNDS = 200_000, 9
 
@@ -82,8 +84,30 @@ def overhead() -> None:
     within("a with block, tracing: the decorator", costs["with"], costs["decorator"], 2)
 
 
+def tasks() -> None:
+    """The loop itself grows faster than the number of tasks, so it is the peer."""
+
+    async def items() -> AsyncIterator[int]:
+        await asyncio.sleep(0)
+        yield 1
+
+    async def consume(source: Any) -> int:
+        return sum([item async for item in source()])
+
+    async def gather(source: Any, count: int) -> None:
+        agree(sum(await asyncio.gather(*map(consume, [source] * count))) == count, "the items")
+
+    def cost(source: Any, count: int) -> float:
+        return timed(lambda: asyncio.run(gather(source, count)))
+
+    for count in (5_000, 50_000):
+        work = f"an async generator in {count:,} tasks, off: undecorated"
+        within(work, cost(tracing.region(items), count), cost(items, count), 3)
+
+
 def _in_turns(lines: list[list[str]], rounds: int) -> list[float]:
     """The fewest seconds of each Python command. They take turns, as machines drift."""
+    compileall.compile_dir(Path(hatchio.__file__).parent, quiet=1)  # as pip does
     runs = [command(*line) for line in lines]
     times = [[once(run)[0] for run in runs] for _ in range(rounds)]
     return [min(each) for each in zip(*times)]

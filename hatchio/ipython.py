@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import atexit
+import os
 import shlex
 import shutil
 import tempfile
@@ -17,7 +18,7 @@ import hatchio
 
 from . import _recorder
 from .cli import run
-from .tracing import endings, whole
+from .tracing import endings, layout, whole
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,10 +45,13 @@ def _temporary_folder() -> str:
 
 
 def _compile(shell: Any, cell: str) -> FunctionType:
+    """Its name is the cell's prompt, which a profile then shows in place of <module>."""
+    number = shell.displayhook.prompt_count
     source = shell.transform_cell(cell)
-    name = shell.compile.cache(source, shell.execution_count, raw_code=cell)
+    name = shell.compile.cache(source, number, raw_code=cell)
     tree: ast.Module = shell.transform_ast(shell.compile.ast_parse(source, filename=name))
-    return FunctionType(shell.compile(tree, name, "exec"), shell.user_global_ns)
+    code = shell.compile(tree, name, "exec").replace(co_name=f"In[{number}]")
+    return FunctionType(code, shell.user_global_ns)
 
 
 def register(shell: Any) -> None:
@@ -70,13 +74,16 @@ def register(shell: Any) -> None:
         start = _compile(shell, cell)
         plan = whole.Plan(
             folder=arguments.output or _temporary_folder(),
-            command=["%%hatchio", *cell.strip().splitlines()[:1]],
+            command=["%%hatchio", start.__name__],
             recordings=run.chosen_recordings(arguments),
             interval=arguments.interval,
             rank=0,
             ranks=1,
         )
-        recording = whole.Whole(whole.claim_folder(plan))
+        try:
+            recording = whole.Whole(whole.claim_folder(plan))
+        except OSError as error:
+            raise UsageError(f"%%hatchio: cannot record to {plan.folder}: {error}") from None
         status = 1
         try:
             recording.begin()
@@ -85,7 +92,7 @@ def register(shell: Any) -> None:
         finally:
             recording.end(endings.Ending(status, is_abrupt=False))
             _recorder.disarm_guard()
-            result = hatchio.read_run(recording.plan.folder)
+            result = hatchio.read_run(os.path.join(recording.plan.folder, layout.MANIFEST))
             if arguments.name is not None:
                 shell.user_ns[arguments.name] = result
         return result

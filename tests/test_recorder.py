@@ -30,6 +30,31 @@ def test_importing_loads_nothing_heavy(tmp_path):
     assert not loaded & {"numpy", "hatchio._core", "typing", "re", "inspect", "multiprocessing"}
 
 
+def test_threads_share_regions_and_the_gil_stays_as_it_was(tmp_path):
+    """Run it on a free-threaded Python too."""
+    code = """
+        import sys, threading
+        has_gil = getattr(sys, "_is_gil_enabled", lambda: True)
+        before = has_gil()
+        from hatchio import tracing
+        shared, inner = tracing.region("shared"), tracing.region("inner")(len)
+        def work():
+            for _ in range(20_000):
+                with shared:
+                    inner("")
+        tracing.start("trace")
+        threads = [threading.Thread(target=work) for _ in range(4)]
+        for step in (threading.Thread.start, threading.Thread.join):
+            list(map(step, threads))
+        assert has_gil() == before
+    """
+    python(tmp_path, code)
+    frame = hatchio.read(tmp_path / "trace").to_pandas()
+    counts = frame.groupby(["thread", "name", "depth"], observed=True).size()
+    kinds = [("shared", 0), ("inner", 1)]
+    assert counts.to_dict() == {(thread, *kind): 20_000 for thread in range(4) for kind in kinds}
+
+
 @pytest.mark.parametrize("function", [len, random.Random.random, os.path.basename])
 def test_a_pickle_names_only_what_is_public(function):
     stored = pickle.dumps(tracing.region("chosen")(function))

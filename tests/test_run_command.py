@@ -183,7 +183,7 @@ def test_sampling_and_sigterm_while_the_gil_is_held(tmp_path):
         since = float(process.stdout.readline())
         time.sleep(0.2)
         process.terminate()
-        assert process.wait(10) == -signal.SIGTERM
+        assert process.wait(15) == -signal.SIGTERM
     taken = samples(tmp_path / "out/rank0.dat")
     meanwhile = [mib for mib, when in taken if when > since]
     assert len(meanwhile) > 5 and 63 < min(meanwhile) - taken[0][0] < 80

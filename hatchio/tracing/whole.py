@@ -15,6 +15,8 @@ from ..base.output import replacing
 from . import darshan, endings, launchers, layout, profiling, session, workers
 from .layout import Manifest, Process, Recording
 
+_START_COMMANDS = ("subprocess", "pty")  # modules that fork only to execute a command
+
 
 class Plan(NamedTuple):
     """What to record, and where."""
@@ -188,8 +190,7 @@ class Whole:
             current = None
             if self.profiler is not None:
                 self.profiler.disable()
-            if self.owns_regions:
-                session.stop()
+            self._end_regions()
             with never_failing("the memory"):
                 _recorder.stop_sampling()
             self.end_profile()
@@ -199,6 +200,13 @@ class Whole:
             self._write_record()
             if "io" in self.record["files"]:
                 self._end_io(ending)
+
+    def _end_regions(self) -> None:
+        is_child, files = bool(self.record["parent"]), self.record["files"]
+        if self.owns_regions or is_child:
+            session.stop()
+        if is_child and "regions" in files and not os.path.exists(self._path(files["regions"])):
+            del files["regions"]  # a child makes its file for its first region
 
     def _end_io(self, ending: endings.Ending) -> None:
         if not self.plan.has_shared_log:
@@ -246,9 +254,8 @@ def _go_on_after_fork() -> None:
     if parents.profiler is not None:
         parents.profiler.disable()
         parents.profiler = None
-    # With a preexec_fn, subprocess runs the hooks of a fork too, just before it executes a command.
     forker = sys._getframe().f_back
-    if forker is None or forker.f_globals.get("__name__") != "subprocess":
+    if forker is None or forker.f_globals.get("__name__") not in _START_COMMANDS:
         _go_on_in_child(parents.plan, parents.record["pid"])
 
 
