@@ -58,4 +58,9 @@ static inline hio_status hio_functions_find(hio_functions *table, const hio_func
                                                          : HIO_OK;
 }
 
+static inline void hio_functions_free(hio_functions *table) {
+    hio_buffer_free(&table->items);
+    hio_buffer_free(&table->slots);
+}
+
 #endif

@@ -68,16 +68,19 @@ static inline bool hio_marshal_recall(hio_marshal *m, int kind, int32_t *value) 
     return true;
 }
 
-/* Step over the type byte of a plain object of this type, if one is next with `size` more bytes.
- * It is what hio_marshal_open would do, for the few types that make up most of a file. */
-static inline bool hio_marshal_enter(hio_marshal *m, char type, size_t size) {
-    if (hio_marshal_left(m) <= size || (*m->at & ~HIO_MARSHAL_FLAG & 0xff) != type ||
-        m->flagged.capacity - m->flagged.size < sizeof(hio_marshal_slot))
-        return false;
-    hio_marshal_slot slot = {(uint32_t)(m->at - m->begin), 0};
-    HIO_ITEMS(m->flagged, hio_marshal_slot)[HIO_COUNT(m->flagged, hio_marshal_slot)] = slot;
-    m->flagged.size += *m->at & HIO_MARSHAL_FLAG && !m->replaying ? sizeof slot : 0;
-    m->at++;
+/* Whether the five bytes at `at` are a 32-bit integer that takes no slot, or a reference to one.
+ * Small integers are shared objects, so most are references. */
+static inline bool hio_marshal_peek_integer(const hio_marshal *m, const char *at, int64_t *value) {
+    uint32_t word = hio_load32(at + 1);
+    if (*at != 'i') {
+        if (*at != 'r' || word >= HIO_COUNT(m->flagged, hio_marshal_slot))
+            return false;
+        const char *target = m->begin + HIO_ITEMS(m->flagged, hio_marshal_slot)[word].at;
+        if (*target != (char)('i' | HIO_MARSHAL_FLAG) || m->end - target < 5)
+            return false;
+        word = hio_load32(target + 1);
+    }
+    *value = (int32_t)word;
     return true;
 }
 

@@ -13,57 +13,39 @@ typedef struct {
     double own_time, total_time;
 } metrics;
 
+/* Where the columns of a block are, for as long as it does not grow. */
+typedef struct {
+    int64_t *calls, *primitive_calls;
+    double *own_time, *total_time;
+} metric_columns;
+
 typedef struct {
     hio_marshal m;
     hio_pstats *out;
     hio_functions functions;
-    size_t edges; /* of whole entries */
-    size_t edge_capacity;
+    metric_columns of_functions, of_edges;
+    int32_t *caller, *callee;
+    bool sampled; /* the file has the mark of Python's sampling profiler */
 } reader;
 
-/* Each slot takes at least the five bytes of a number; most take more. */
-enum { BYTES_PER_SLOT = 8, BYTES_PER_EDGE = 60, BYTES_PER_FUNCTION = 150 };
+static const uint8_t FUNCTION_WIDTHS[] = {8, 8, 8, 8, 8, 4, 4, 1, 0};
+static const uint8_t EDGE_WIDTHS[] = {8, 8, 8, 8, 4, 4, 0};
 
-static hio_status take_any_count(hio_marshal *m, const char *what, int64_t *value) {
+/* Each slot takes at least the five bytes of a number; most take more. */
+enum { BYTES_PER_SLOT = 8, BYTES_PER_EDGE = 55, BYTES_PER_FUNCTION = 150, BYTES_PER_NAME_BYTE = 8 };
+
+static hio_status take_count(hio_marshal *m, const char *what, int64_t *value) {
     hio_marshal_object o;
     HIO_TRY(hio_marshal_open(m, &o));
     HIO_TRY(hio_marshal_integer(m, &o, what, value));
     return hio_marshal_close(m, &o);
 }
 
-/* Small integers are shared objects, so most counts are references. */
-static inline hio_status take_count(hio_marshal *m, const char *what, int64_t *value) {
-    const char *digits = NULL;
-    if (hio_marshal_left(m) >= 5 && *m->at == 'r' &&
-        hio_load32(m->at + 1) < HIO_COUNT(m->flagged, hio_marshal_slot)) {
-        const char *target =
-            m->begin + HIO_ITEMS(m->flagged, hio_marshal_slot)[hio_load32(m->at + 1)].at;
-        digits =
-            *target == (char)('i' | HIO_MARSHAL_FLAG) && m->end - target > 4 ? target + 1 : NULL;
-        m->at += digits ? 5 : 0;
-    } else if (hio_marshal_enter(m, 'i', 4)) {
-        digits = m->at;
-        m->at += 4;
-    }
-    if (!digits)
-        return take_any_count(m, what, value);
-    *value = (int32_t)hio_load32(digits);
-    return HIO_OK;
-}
-
-static hio_status take_any_time(hio_marshal *m, double *value) {
+static hio_status take_time(hio_marshal *m, double *value) {
     hio_marshal_object o;
     HIO_TRY(hio_marshal_open(m, &o));
     HIO_TRY(hio_marshal_number(m, &o, "a time", value));
     return hio_marshal_close(m, &o);
-}
-
-static inline hio_status take_time(hio_marshal *m, double *value) {
-    if (!hio_marshal_enter(m, 'g', sizeof *value))
-        return take_any_time(m, value);
-    *value = hio_load_double(m->at);
-    m->at += sizeof *value;
-    return HIO_OK;
 }
 
 static inline hio_status take_size(hio_marshal *m, const hio_marshal_object *o, const char *what,
@@ -80,11 +62,9 @@ static hio_status wrong_size(hio_marshal *m, const hio_marshal_object *o, const 
                             count);
 }
 
-static inline hio_status take_label(hio_marshal *m, int kind, hio_strings *labels, int32_t *code) {
+static hio_status take_label(hio_marshal *m, int kind, hio_strings *labels, int32_t *code) {
     hio_marshal_object o;
     hio_text text;
-    if (hio_marshal_recall(m, kind, code))
-        return HIO_OK;
     HIO_TRY(hio_marshal_open(m, &o));
     /* `python -m profile` leaves the script's code object in the place of a name. */
     HIO_TRY(o.type == 'c' && kind == NAME_MEMO
@@ -107,152 +87,206 @@ static hio_status take_sentinel(reader *r, const hio_marshal_object *key, const 
     return hio_marshal_close(&r->m, key);
 }
 
-static inline hio_status take_key(reader *r, bool is_entry, int32_t *index) {
+static hio_status take_any_key(reader *r, bool is_entry, int32_t *index) {
     static const char what[] = "a (file, line, name) key";
     hio_marshal *m = &r->m;
     hio_marshal_object o;
     size_t count = 0;
     hio_function f = {.row = -1};
-    if (hio_marshal_recall(m, KEY_MEMO, index))
-        return HIO_OK;
     HIO_TRY(hio_marshal_open(m, &o));
     HIO_TRY(take_size(m, &o, what, &count));
     *index = count == 1 && is_entry ? SENTINEL : -1;
     if (count != 3)
         return *index == SENTINEL ? take_sentinel(r, &o, what) : wrong_size(m, &o, what, count);
-    HIO_TRY(take_label(m, FILE_MEMO, &r->out->files, &f.file));
-    if (m->at < m->end && *m->at == 'N') /* the sampler's frames without a line */
+    if (!hio_marshal_recall(m, FILE_MEMO, &f.file))
+        HIO_TRY(take_label(m, FILE_MEMO, &r->out->files, &f.file));
+    if (hio_marshal_left(m) >= 5 && hio_marshal_peek_integer(m, m->at, &f.line))
+        m->at += 5;
+    else if (m->at < m->end && *m->at == 'N') /* the sampler's frames without a line */
         m->at++;
     else
         HIO_TRY(take_count(m, "a line number", &f.line));
-    HIO_TRY(take_label(m, NAME_MEMO, &r->out->names, &f.name));
+    if (!hio_marshal_recall(m, NAME_MEMO, &f.name))
+        HIO_TRY(take_label(m, NAME_MEMO, &r->out->names, &f.name));
     HIO_TRY(hio_functions_find(&r->functions, &f, index));
     hio_marshal_remember(&o, KEY_MEMO, *index);
     return hio_marshal_close(m, &o);
 }
 
-static inline hio_status take_metrics(hio_marshal *m, int64_t *first, int64_t *second, metrics *v) {
-    HIO_TRY(take_count(m, "a count of calls", first));
-    HIO_TRY(take_count(m, "a count of calls", second));
+static inline hio_status take_key(reader *r, bool is_entry, int32_t *index) {
+    return hio_marshal_recall(&r->m, KEY_MEMO, index) ? HIO_OK : take_any_key(r, is_entry, index);
+}
+
+/* The start of a tuple of `size` as Python 3 nearly always writes it: two counts and two times,
+ * none of which takes a slot. The counts come in the order of an edge's. */
+static inline bool take_usual_figures(hio_marshal *m, char size, metrics *v) {
+    enum { FIRST = 2, SECOND = 7, OWN = 12, TOTAL = 21, END = 30 };
+    const char *at = m->at;
+    if (hio_marshal_left(m) < END || at[0] != ')' || at[1] != size || at[OWN] != 'g' ||
+        at[TOTAL] != 'g' || !hio_marshal_peek_integer(m, at + FIRST, &v->calls) ||
+        !hio_marshal_peek_integer(m, at + SECOND, &v->primitive_calls))
+        return false;
+    v->own_time = hio_load_double(at + OWN + 1);
+    v->total_time = hio_load_double(at + TOTAL + 1);
+    m->at += END;
+    return true;
+}
+
+/* The same in any form, once the tuple is open. */
+static hio_status take_figures(hio_marshal *m, const hio_marshal_object *o, size_t size,
+                               const char *what, metrics *v) {
+    size_t count = 0;
+    HIO_TRY(take_size(m, o, what, &count));
+    if (count != size)
+        return wrong_size(m, o, what, count);
+    HIO_TRY(take_count(m, "a count of calls", &v->calls));
+    HIO_TRY(take_count(m, "a count of calls", &v->primitive_calls));
     HIO_TRY(take_time(m, &v->own_time));
     return take_time(m, &v->total_time);
 }
 
-static inline void store_metrics(hio_buffer *columns, size_t row, const metrics *v) {
-    HIO_ITEMS(columns[HIO_CALLS], int64_t)[row] = v->calls;
-    HIO_ITEMS(columns[HIO_PRIMITIVE_CALLS], int64_t)[row] = v->primitive_calls;
-    HIO_ITEMS(columns[HIO_OWN_TIME], double)[row] = v->own_time;
-    HIO_ITEMS(columns[HIO_TOTAL_TIME], double)[row] = v->total_time;
-}
-
-static hio_status resize_metrics(hio_buffer *columns, size_t rows) {
-    for (int c = 0; c < HIO_METRICS; c++)
-        HIO_TRY(hio_buffer_resize(&columns[c], rows, sizeof(int64_t)));
-    return HIO_OK;
-}
-
-static hio_status resize_edges(reader *r, size_t count) {
-    HIO_TRY(hio_buffer_resize(&r->out->caller, count, sizeof(int32_t)));
-    HIO_TRY(hio_buffer_resize(&r->out->callee, count, sizeof(int32_t)));
-    r->edge_capacity = count;
-    return resize_metrics(r->out->edge_metrics, count);
-}
-
-static inline hio_status take_edge(reader *r, int32_t callee, size_t edge) {
+static hio_status take_any_edge_figures(hio_marshal *m, metrics *v) {
     static const char what[] = "a caller's count, or its four figures";
-    hio_marshal *m = &r->m;
     hio_marshal_object o;
-    int32_t caller = 0;
-    size_t count = 0;
-    metrics v = {0, -1, NAN, NAN};
-    HIO_TRY(take_key(r, false, &caller));
+    *v = (metrics){0, -1, NAN, NAN};
     HIO_TRY(hio_marshal_open(m, &o));
-    if (o.type == 'i' || o.type == 'I' || o.type == 'l') {
-        HIO_TRY(hio_marshal_integer(m, &o, what, &v.calls));
-    } else {
-        HIO_TRY(take_size(m, &o, what, &count));
-        if (count != 4)
-            return wrong_size(m, &o, what, count);
-        HIO_TRY(take_metrics(m, &v.calls, &v.primitive_calls, &v));
-    }
-    if (edge == r->edge_capacity)
-        HIO_TRY(resize_edges(r, edge + (edge / 2) + 16));
-    HIO_ITEMS(r->out->caller, int32_t)[edge] = caller;
-    HIO_ITEMS(r->out->callee, int32_t)[edge] = callee;
-    store_metrics(r->out->edge_metrics, edge, &v);
+    if (o.type == 'i' || o.type == 'I' || o.type == 'l')
+        HIO_TRY(hio_marshal_integer(m, &o, what, &v->calls));
+    else
+        HIO_TRY(take_figures(m, &o, 4, what, v));
     return hio_marshal_close(m, &o);
 }
 
-static hio_status add_row(reader *r, hio_function *f, size_t row, const metrics *v) {
-    if (row == HIO_COUNT(r->out->metrics[0], int64_t))
-        HIO_TRY(resize_metrics(r->out->metrics, row + (row / 2) + 16));
-    store_metrics(r->out->metrics, row, v);
-    f->row = (int32_t)row;
+static inline void store_metrics(const metric_columns *columns, size_t row, const metrics *v) {
+    columns->calls[row] = v->calls;
+    columns->primitive_calls[row] = v->primitive_calls;
+    columns->own_time[row] = v->own_time;
+    columns->total_time[row] = v->total_time;
+}
+
+static metric_columns metrics_of(const hio_block *block) {
+    return (metric_columns){
+        hio_block_column(block, HIO_CALLS), hio_block_column(block, HIO_PRIMITIVE_CALLS),
+        hio_block_column(block, HIO_OWN_TIME), hio_block_column(block, HIO_TOTAL_TIME)};
+}
+
+static hio_status reserve_edges(reader *r, size_t count) {
+    hio_block *edges = &r->out->edges;
+    HIO_TRY(hio_block_reserve(edges, count));
+    r->of_edges = metrics_of(edges);
+    r->caller = hio_block_column(edges, HIO_CALLER);
+    r->callee = hio_block_column(edges, HIO_CALLEE);
+    return HIO_OK;
+}
+
+static hio_status reserve_rows(reader *r, size_t count) {
+    HIO_TRY(hio_block_reserve(&r->out->functions, count));
+    r->of_functions = metrics_of(&r->out->functions);
+    return HIO_OK;
+}
+
+static inline hio_status take_edge(reader *r, int32_t callee) {
+    hio_block *edges = &r->out->edges;
+    int32_t caller = 0;
+    metrics v;
+    HIO_TRY(take_key(r, false, &caller));
+    if (!take_usual_figures(&r->m, 4, &v))
+        HIO_TRY(take_any_edge_figures(&r->m, &v));
+    if (edges->rows == edges->capacity)
+        HIO_TRY(reserve_edges(r, edges->rows + 1));
+    size_t edge = edges->rows++;
+    r->caller[edge] = caller;
+    r->callee[edge] = callee;
+    store_metrics(&r->of_edges, edge, &v);
+    return HIO_OK;
+}
+
+static inline hio_status add_row(reader *r, hio_function *f, const metrics *v) {
+    hio_block *functions = &r->out->functions;
+    if (functions->rows == functions->capacity)
+        HIO_TRY(reserve_rows(r, functions->rows + 1));
+    f->row = (int32_t)functions->rows++;
+    store_metrics(&r->of_functions, (size_t)f->row, v);
     return HIO_OK;
 }
 
 /* Two keys can name one function: code objects of one name, or Python 2's two string types. */
 static hio_status add_entry(reader *r, int32_t index, metrics v) {
     hio_function *f = HIO_ITEMS(r->functions.items, hio_function) + index;
-    hio_buffer *columns = r->out->metrics;
+    const metric_columns *known = &r->of_functions;
     if (f->row < 0)
-        return add_row(r, f, r->out->entries++, &v);
-    if (__builtin_add_overflow(v.calls, HIO_ITEMS(columns[HIO_CALLS], int64_t)[f->row], &v.calls) ||
-        __builtin_add_overflow(v.primitive_calls,
-                               HIO_ITEMS(columns[HIO_PRIMITIVE_CALLS], int64_t)[f->row],
+        return add_row(r, f, &v);
+    if (__builtin_add_overflow(v.calls, known->calls[f->row], &v.calls) ||
+        __builtin_add_overflow(v.primitive_calls, known->primitive_calls[f->row],
                                &v.primitive_calls))
         return HIO_FAIL_AT_BYTE(r->m.err, r->m.at - r->m.begin, "a count does not fit in 64 bits");
-    v.own_time += HIO_ITEMS(columns[HIO_OWN_TIME], double)[f->row];
-    v.total_time += HIO_ITEMS(columns[HIO_TOTAL_TIME], double)[f->row];
-    store_metrics(columns, (size_t)f->row, &v);
+    v.own_time += known->own_time[f->row];
+    v.total_time += known->total_time[f->row];
+    store_metrics(known, (size_t)f->row, &v);
     return HIO_OK;
 }
 
-static hio_status take_entry(reader *r) {
-    static const char what[] = "a function's four figures and its callers";
+static hio_status take_callers(reader *r, int32_t callee) {
     hio_marshal *m = &r->m;
-    hio_marshal_object value;
-    hio_marshal_object callers;
-    int32_t index = 0;
-    size_t count = 0;
-    metrics v;
-    HIO_TRY(take_key(r, true, &index));
-    HIO_TRY(hio_marshal_open(m, &value));
-    if (index == SENTINEL) {
-        r->out->sampled = true;
-        return value.type == 'T' ? HIO_OK : hio_marshal_unexpected(m, &value, "True");
-    }
-    HIO_TRY(take_size(m, &value, what, &count));
-    if (count != 5)
-        return wrong_size(m, &value, what, count);
-    HIO_TRY(take_metrics(m, &v.primitive_calls, &v.calls, &v));
-    HIO_TRY(hio_marshal_open(m, &callers));
+    hio_marshal_object callers = {.type = '{'};
+    if (m->at < m->end && *m->at == '{')
+        m->at++;
+    else
+        HIO_TRY(hio_marshal_open(m, &callers));
     if (callers.type != '{')
         return hio_marshal_unexpected(m, &callers, "a dict of callers");
-    size_t edges = r->edges;
     while (!hio_marshal_dict_ends(m))
-        HIO_TRY(take_edge(r, index, edges++));
-    HIO_TRY(hio_marshal_close(m, &callers));
+        HIO_TRY(take_edge(r, callee));
+    return hio_marshal_close(m, &callers);
+}
+
+static hio_status take_entry(reader *r) {
+    hio_marshal *m = &r->m;
+    hio_marshal_object value = {0};
+    int32_t index = 0;
+    metrics v;
+    HIO_TRY(take_key(r, true, &index));
+    if (index == SENTINEL) {
+        HIO_TRY(hio_marshal_open(m, &value));
+        r->sampled = true;
+        return value.type == 'T' ? HIO_OK : hio_marshal_unexpected(m, &value, "True");
+    }
+    if (!take_usual_figures(m, 5, &v)) {
+        HIO_TRY(hio_marshal_open(m, &value));
+        HIO_TRY(take_figures(m, &value, 5, "a function's four figures and its callers", &v));
+    }
+    HIO_TRY(take_callers(r, index));
     HIO_TRY(hio_marshal_close(m, &value));
-    r->edges = edges;
-    return add_entry(r, index, v);
+    /* An entry has its counts the other way round. */
+    return add_entry(r, index, (metrics){v.primitive_calls, v.calls, v.own_time, v.total_time});
+}
+
+/* Guesses from the size, which spare the usual file all regrowing. */
+static hio_status reserve_all(reader *r) {
+    size_t size = hio_marshal_left(&r->m) < (32 << 20) ? hio_marshal_left(&r->m) : 32 << 20;
+    HIO_TRY(hio_buffer_reserve(&r->m.flagged, size / BYTES_PER_SLOT, sizeof(hio_marshal_slot)));
+    HIO_TRY(hio_strings_expect(&r->out->names, size / BYTES_PER_FUNCTION / 2));
+    HIO_TRY(hio_buffer_reserve(&r->out->names.bytes, size / BYTES_PER_NAME_BYTE, 1));
+    HIO_TRY(hio_buffer_reserve(&r->out->names.ends, size / BYTES_PER_FUNCTION, sizeof(int64_t)));
+    HIO_TRY(hio_functions_expect(&r->functions, size / BYTES_PER_FUNCTION));
+    HIO_TRY(reserve_rows(r, 2 * size / BYTES_PER_FUNCTION));
+    return reserve_edges(r, size / BYTES_PER_EDGE);
 }
 
 static hio_status take_table(reader *r, const hio_options *options) {
     hio_marshal *m = &r->m;
     hio_marshal_object o;
-    /* Guesses from the size, which spare the usual file all regrowing. */
-    size_t size = hio_marshal_left(m) < (32 << 20) ? hio_marshal_left(m) : 32 << 20;
-    HIO_TRY(hio_buffer_reserve(&m->flagged, size / BYTES_PER_SLOT, sizeof(hio_marshal_slot)));
-    HIO_TRY(hio_strings_expect(&r->out->names, size / BYTES_PER_FUNCTION / 2));
-    HIO_TRY(hio_functions_expect(&r->functions, size / BYTES_PER_FUNCTION));
-    HIO_TRY(resize_metrics(r->out->metrics, size / BYTES_PER_FUNCTION));
-    HIO_TRY(resize_edges(r, size / BYTES_PER_EDGE));
+    HIO_TRY(reserve_all(r));
     HIO_TRY(hio_marshal_open(m, &o));
     if (o.type != '{')
         return hio_marshal_unexpected(m, &o, "the dict that dump_stats or `-m cProfile -o` writes");
     for (size_t i = 1; !hio_marshal_dict_ends(m); i++) {
-        HIO_TRY(take_entry(r));
+        size_t edges = r->out->edges.rows;
+        hio_status status = take_entry(r);
+        if (status != HIO_OK) {
+            r->out->edges.rows = edges; /* only whole entries count */
+            return status;
+        }
         if (i % POLL_ENTRIES == 0 && options->poll &&
             !options->poll(options->context, (uint64_t)(m->at - m->begin)))
             return HIO_STOPPED;
@@ -267,36 +301,66 @@ static hio_status take_table(reader *r, const hio_options *options) {
     return HIO_OK;
 }
 
+/* Name the writer, and put yappi's counts in the usual order. */
+static hio_pstats_writer settle_dialect(const reader *r) {
+    int64_t *calls = r->of_functions.calls;
+    int64_t *primitive = r->of_functions.primitive_calls;
+    const size_t rows = r->out->functions.rows;
+    if (r->sampled)
+        return HIO_BY_SAMPLER;
+    int64_t least = 0;
+    size_t row = 0;
+    bool any_calls = false;
+    bool any_swapped = false;
+    /* One recursive function whose counts are in the usual order rules out both other writers. */
+    for (; row < rows && (calls[row] <= 0 || calls[row] <= primitive[row]); row++) {
+        least = calls[row] < least ? calls[row] : least;
+        any_calls |= calls[row] > 0;
+        any_swapped |= primitive[row] > calls[row];
+    }
+    if (row == rows && !any_calls && least == -1)
+        return HIO_BY_PYINSTRUMENT;
+    if (row == rows && any_swapped) {
+        for (size_t i = 0; i < rows; i++) {
+            int64_t all = primitive[i];
+            primitive[i] = calls[i];
+            calls[i] = all;
+        }
+        return HIO_BY_YAPPI;
+    }
+    size_t bare = 0;
+    while (bare < r->out->edges.rows && r->of_edges.primitive_calls[bare] < 0)
+        bare++;
+    return bare > 0 && bare == r->out->edges.rows ? HIO_BY_PROFILE : HIO_BY_CPROFILE;
+}
+
 /* Give rows to callers without an entry, and turn the edges' functions into rows. */
 static hio_status finish(reader *r) {
     hio_pstats *out = r->out;
     hio_function *functions = HIO_ITEMS(r->functions.items, hio_function);
     const metrics unmeasured = {0, 0, NAN, NAN};
-    size_t rows = out->entries;
-    HIO_TRY(resize_edges(r, r->edges));
-    int32_t *caller = HIO_ITEMS(out->caller, int32_t);
-    int32_t *callee = HIO_ITEMS(out->callee, int32_t);
-    for (size_t i = 0; i < r->edges; i++) {
-        if (functions[caller[i]].row < 0)
-            HIO_TRY(add_row(r, &functions[caller[i]], rows++, &unmeasured));
-        caller[i] = functions[caller[i]].row;
-        callee[i] = functions[callee[i]].row;
+    const size_t entries = out->functions.rows;
+    for (size_t i = 0; i < out->edges.rows; i++) {
+        if (functions[r->caller[i]].row < 0)
+            HIO_TRY(add_row(r, &functions[r->caller[i]], &unmeasured));
+        r->caller[i] = functions[r->caller[i]].row;
+        r->callee[i] = functions[r->callee[i]].row;
     }
-    HIO_TRY(resize_metrics(out->metrics, rows));
-    HIO_TRY(hio_buffer_resize(&out->file, rows, sizeof(int32_t)));
-    HIO_TRY(hio_buffer_resize(&out->line, rows, sizeof(int64_t)));
-    HIO_TRY(hio_buffer_resize(&out->name, rows, sizeof(int32_t)));
+    int64_t *line = hio_block_column(&out->functions, HIO_LINE);
+    int32_t *file = hio_block_column(&out->functions, HIO_FILE);
+    int32_t *name = hio_block_column(&out->functions, HIO_NAME);
+    bool *added = hio_block_column(&out->functions, HIO_ADDED);
     for (size_t i = 0; i < HIO_COUNT(r->functions.items, hio_function); i++) {
         const hio_function *f = &functions[i];
         if (f->row < 0)
             continue;
-        HIO_ITEMS(out->file, int32_t)[f->row] = f->file;
-        HIO_ITEMS(out->line, int64_t)[f->row] = f->line;
-        HIO_ITEMS(out->name, int32_t)[f->row] = f->name;
+        line[f->row] = f->line;
+        file[f->row] = f->file;
+        name[f->row] = f->name;
+        added[f->row] = (size_t)f->row >= entries;
     }
-    hio_narrow_codes(&out->file, hio_strings_count(&out->files));
-    hio_narrow_codes(&out->name, hio_strings_count(&out->names));
-    return HIO_OK;
+    hio_pstats_file input = {(int32_t)out->functions.rows, (int32_t)settle_dialect(r)};
+    return HIO_PUSH(&out->inputs, input);
 }
 
 /* With `accept_cut`, a file that ends early gives its whole entries. */
@@ -304,20 +368,19 @@ static hio_status attempt(hio_text bytes, hio_marshal *m, bool accept_cut,
                           const hio_options *options, hio_pstats *out) {
     reader r = {.m = {bytes.at, bytes.at, bytes.end, .code_layout = m->code_layout, .err = m->err},
                 .out = out};
-    hio_pstats_release(out);
+    out->functions.rows = out->edges.rows = out->inputs.size = 0;
     hio_status status = take_table(&r, options);
-    if (status == HIO_FORMAT && r.m.cut && accept_cut && out->entries > 0) {
+    if (status == HIO_FORMAT && r.m.cut && accept_cut && out->functions.rows > 0) {
         HIO_NOTE_LOSS(
             &out->notes, 0,
             "the file is cut off at byte %zu: the functions after the first %zu are missing",
-            hio_length(bytes), out->entries);
+            hio_length(bytes), out->functions.rows);
         status = HIO_OK;
     }
     if (status == HIO_OK)
         status = finish(&r);
     hio_marshal_release(&r.m);
-    hio_buffer_free(&r.functions.items);
-    hio_buffer_free(&r.functions.slots);
+    hio_functions_free(&r.functions);
     *m = r.m;
     return status;
 }
@@ -346,8 +409,11 @@ static hio_status parse(hio_text bytes, const hio_options *options, hio_pstats *
         hio_status status = attempt(bytes, &m, false, options, out);
         if (status != HIO_FORMAT)
             return status;
-        best = out->entries > most_entries ? layout : best;
-        most_entries = out->entries > most_entries ? out->entries : most_entries;
+        if (out->functions.rows > most_entries) {
+            best = layout;
+            most_entries = out->functions.rows;
+        }
+        hio_pstats_release(out);
     }
     if (was_copied_as_text(bytes))
         return HIO_FAIL_AT_BYTE(err, err->offset,
@@ -359,7 +425,7 @@ static hio_status parse(hio_text bytes, const hio_options *options, hio_pstats *
 
 hio_status hio_pstats_read(const hio_source *source, const hio_options *options, hio_pstats *out,
                            hio_error *err) {
-    memset(out, 0, sizeof *out);
+    hio_pstats_init(out);
     if (source->size == 0)
         return HIO_FAIL_AT_BYTE(
             err, 0,
@@ -378,16 +444,22 @@ hio_status hio_pstats_read(const hio_source *source, const hio_options *options,
     return status;
 }
 
+hio_status hio_pstats_read_plain(hio_text bytes, hio_pstats *out, hio_error *err) {
+    hio_marshal m = {.err = err};
+    if (hio_length(bytes) > HIO_PSTATS_MAX_SIZE)
+        return HIO_FORMAT;
+    return attempt(bytes, &m, false, &(hio_options){0}, out);
+}
+
+void hio_pstats_init(hio_pstats *stats) {
+    *stats = (hio_pstats){.functions.widths = FUNCTION_WIDTHS, .edges.widths = EDGE_WIDTHS};
+}
+
 void hio_pstats_release(hio_pstats *stats) {
-    hio_buffer *buffers[] = {&stats->file, &stats->line, &stats->name, &stats->caller,
-                             &stats->callee};
-    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
-        hio_buffer_free(buffers[i]);
-    for (int c = 0; c < HIO_METRICS; c++) {
-        hio_buffer_free(&stats->metrics[c]);
-        hio_buffer_free(&stats->edge_metrics[c]);
-    }
+    hio_block_free(&stats->functions);
+    hio_block_free(&stats->edges);
     hio_strings_free(&stats->files);
     hio_strings_free(&stats->names);
-    memset(stats, 0, sizeof *stats);
+    hio_buffer_free(&stats->inputs);
+    hio_pstats_init(stats);
 }

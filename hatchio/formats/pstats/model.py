@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from ...base.arrays import Array, add_up, group
+from ... import _core
+from ...base.arrays import Array, add_up, group, sort_order, unsort
 from ...base.storing import State
 from ...table.model import Model
 from ...table.runs import code_of_run, of_ranks
@@ -19,17 +21,20 @@ TIMES = ("time", "time (inc)")
 _WITHOUT_CALLS = ("pyinstrument", "sampler")  # their counts are unknown, or samples
 
 
-def sum_known(columns: dict[str, Array], member: Array, count: int) -> dict[str, Array]:
-    """The four metrics for each group. Unknown values are left out, unless all are unknown."""
-    sums = {}
-    for name in (*COUNTS, *TIMES):
-        known = columns[name] >= 0 if name in COUNTS else ~np.isnan(columns[name])
-        counted = np.where(known, member, -1)
-        unknown = -1 if name in COUNTS else np.nan
-        sums[name] = np.where(
-            add_up(counted, None, count) > 0, add_up(counted, columns[name], count), unknown
-        )
-    return sums
+def sum_by(
+    columns: Mapping[str, Array],
+    first: Array,
+    second: Array,
+    *,
+    line: Array | None = None,
+    through: Array | None = None,
+) -> _core.Sums:
+    """The four metrics for each key. Unknown values are left out, unless all are unknown.
+
+    A key is two codes, or what they are in `through`, and perhaps a line.
+    """
+    metrics = tuple(columns[name] for name in (*COUNTS, *TIMES))
+    return _core.sum_rows((first, second, line), through, metrics)
 
 
 def writer_of_all(writers: list[str]) -> str:
@@ -97,30 +102,33 @@ class Functions(Model):
 
     def merged(self) -> Self:
         """One row for each function, summed over the files as ``pstats.Stats.add`` sums them."""
-        columns, edges = self.table.columns, self.edges.columns
-        function, firsts = self.distinct()
-        merged = {name: columns[name][firsts] for name in ("file", "line", "name")}
-        merged |= sum_known(columns, function, len(firsts))
-        if (
-            "added" in columns
-            and (added := add_up(function, ~columns["added"], len(firsts)) == 0).any()
-        ):
-            merged["added"] = added
-        caller, callee = function[edges["caller"]], function[edges["callee"]]
-        edge, firsts = group(callee, caller)
-        calls = {
-            "caller": caller[firsts],
-            "callee": callee[firsts],
-            **sum_known(edges, edge, len(firsts)),
-        }
-        labels = {name: self.table.labels[name] for name in ("file", "name")}
+        columns, labels = self.table.columns, self.table.labels
+        sums = sum_by(columns, columns["file"], columns["name"], line=columns["line"])
+        file, line, name = (columns[key][sums["first_rows"]] for key in ("file", "line", "name"))
+        merged = {"file": file, "line": line, "name": name, **sums["metrics"]}
+        if "added" in columns:
+            has_entry = add_up(sums["group"], ~columns["added"], len(line)) > 0
+            if not has_entry.all():
+                merged["added"] = ~has_entry
+        order = sort_order(labels["file"].places[file], line, labels["name"].places[name])
+        place = unsort(order, np.arange(len(order), dtype=np.int32))
         return replace(
             self,
-            table=Table(merged, labels),
-            edges=Table(calls, {}),
+            table=Table(merged, {key: labels[key] for key in ("file", "name")}).take(order),
+            edges=self._merged_edges(sums["group"], place),
             writers=[writer_of_all(self.writers)],
             is_labelled=False,
         )
+
+    def _merged_edges(self, function: Array, place: Array) -> Table:
+        """`function` numbers each row's function, and `place` gives that one's new row."""
+        edges = self.edges.columns
+        sums = sum_by(edges, edges["caller"], edges["callee"], through=function)
+        caller, callee = (
+            place[function[edges[end][sums["first_rows"]]]] for end in ("caller", "callee")
+        )
+        merged = Table({"caller": caller, "callee": callee, **sums["metrics"]}, {})
+        return merged.take(sort_order(callee, caller))
 
     def roots(self) -> Array:
         """The rows with more calls than their callers made: the rest came from outside."""

@@ -11,7 +11,7 @@ from ...base.arrays import Array, group, rows_of_each, sort_order
 from ...graph import labels
 from ...graph.nodes import Node
 from ...table.frames import frame
-from .model import IDENTITY, Functions, sum_known
+from .model import IDENTITY, Functions, sum_by
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,8 +54,9 @@ def neighbours(
     edges = functions.edges.take(np.isin(ends, _rows_of(functions, function))).columns
     rows = edges[side]
     run = functions["source"][rows] if functions.is_labelled else np.zeros(len(rows), np.int8)
-    member, firsts = group(run, functions.distinct()[0][rows])
+    sums = sum_by(edges, run, functions.distinct()[0][rows])
+    firsts = sums["first_rows"]
     names = ("source", *IDENTITY) if functions.is_labelled else IDENTITY
-    columns = functions.table.values(names, rows[firsts]) | sum_known(edges, member, len(firsts))
+    columns = functions.table.values(names, rows[firsts]) | sums["metrics"]
     order = np.lexsort((-columns["calls"], -columns["time (inc)"], run[firsts]))
     return frame({name: values[order] for name, values in columns.items()})

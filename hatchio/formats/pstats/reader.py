@@ -75,32 +75,22 @@ def _doubts(functions: Functions, parts: Parts[Functions]) -> list[Note]:
     return [Note(text, kind=UNRELIABLE, paths=tuple(paths))] if text else []
 
 
-def _settle_dialect(metrics: dict[str, Any], edge_metrics: dict[str, Any], sampled: bool) -> str:
-    """Name the writer as far as the file shows it, and put yappi's counts in the usual order."""
-    calls, primitive = metrics["calls"], metrics["primitive_calls"]
-    if sampled:
-        return "sampler"
-    if len(calls) and calls.max() <= 0 and calls.min() == -1:
-        return "pyinstrument"
-    if (primitive > calls).any() and (primitive >= calls).all():
-        metrics["calls"], metrics["primitive_calls"] = primitive, calls
-        return "yappi"
-    bare_edges = edge_metrics["primitive_calls"]
-    return "profile" if len(bare_edges) and bare_edges.max() < 0 else "cProfile"
+def _functions(raw: _core.Pstats, notes: list[Note]) -> Functions:
+    columns = raw["functions"]
+    if (added := columns.pop("added")).any():
+        columns["added"] = added
+    return Functions(
+        table=Table(columns, {"file": Labels(raw["files"]), "name": Labels(raw["names"])}),
+        notes=notes,
+        edges=Table(raw["edges"], {}),
+        writers=[_core.PSTATS_WRITERS[code] for code in raw["inputs"]["writer"].tolist()],
+    )
 
 
 def read_one(source: Input, options: Options) -> Functions:
     source.expect(*KINDS)
     raw = source.run(_core.read_pstats, source.whole(_core.PSTATS_MAX_SIZE), options.for_engine())
-    writer = _settle_dialect(raw["metrics"], raw["edge_metrics"], raw["sampled"])
-    columns = {"file": raw["file"], "line": raw["line"], "name": raw["name"], **raw["metrics"]}
-    if raw["entries"] < len(raw["line"]):
-        columns["added"] = np.arange(len(raw["line"])) >= raw["entries"]
-    table = Table(columns, {"file": Labels(raw["files"]), "name": Labels(raw["names"])})
-    edges = Table({"caller": raw["caller"], "callee": raw["callee"], **raw["edge_metrics"]}, {})
-    return Functions(
-        table=table, notes=source.all_notes(raw["notes"]), edges=edges, writers=[writer]
-    )
+    return _functions(raw, source.all_notes(raw["notes"]))
 
 
 def _join(parts: Parts[Functions]) -> Functions:
