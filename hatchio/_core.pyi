@@ -171,22 +171,23 @@ def fill_regions(
 ) -> None: ...
 
 # Profiles
+PSTATS_WRITERS: tuple[str, ...]
 PSTATS_MAX_SIZE: int
 
 @type_check_only
 class Pstats(TypedDict):
-    file: _Array  # codes into `files`
-    line: _Array
-    name: _Array  # codes into `names`
-    metrics: dict[str, _Array]  # calls, primitive_calls, time, time (inc)
-    entries: int  # the rows after these are callers without an entry
+    functions: dict[str, _Array]  # added, file, line, name (codes), and the metrics
+    edges: dict[str, _Array]  # caller, callee (rows), and the metrics
     files: tuple[bytes, _Array]
     names: tuple[bytes, _Array]
-    caller: _Array  # rows
-    callee: _Array
-    edge_metrics: dict[str, _Array]
-    sampled: bool
+    inputs: _Array  # records of rows and writer, a code into PSTATS_WRITERS
     notes: list[Note]
+
+@type_check_only
+class Sums(TypedDict):
+    group: _Array  # of each row; None where the codes went through a map
+    first_rows: _Array  # of each group
+    metrics: dict[str, _Array]  # calls, primitive_calls, time, time (inc)
 
 @type_check_only
 class Mprofile(TypedDict):
@@ -200,6 +201,9 @@ class Mprofile(TypedDict):
     vector_rows: int
 
 def read_pstats(source: _Source, options: ReadOptions, /) -> Pstats: ...
+def sum_rows(
+    key: tuple[_Array, _Array, _Array | None], map: _Array | None, metrics: tuple[_Array, ...], /
+) -> Sums: ...
 def read_mprofile(source: _Source, options: ReadOptions, /) -> Mprofile: ...
 
 # Graphs
