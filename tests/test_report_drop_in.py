@@ -116,6 +116,7 @@ def test_reading_one_module_at_a_time(darshan, dtype, tmp_path):
     (path := tmp_path / "log").write_bytes(counter_log({"POSIX": posix, "LUSTRE": lustre}))
     reports = [kind(str(path), read_all=False) for kind in (DarshanReport, darshan.DarshanReport)]
     for report in reports:
+        report.read_metadata()
         assert report.records == {} and report.name_records == {}
         report.mod_read_all_records("POSIX", dtype=dtype, filter_patterns=[names[0]])
         report.mod_read_all_lustre_records(dtype=dtype)

@@ -137,6 +137,12 @@ class DarshanReport:
         """Read what the log says about its job, and with `read_all` its records too."""
         self.filename, self._path = filename, os.path.abspath(filename)
         self._filters = filter_patterns, filter_mode
+        self.read_metadata()
+        if read_all:
+            self.read_all()
+
+    def read_metadata(self) -> None:
+        """Fill ``metadata``, ``mounts`` and ``modules``."""
         try:
             contents = self._read(modules=())
         except (OSError, FormatError) as error:
@@ -149,8 +155,6 @@ class DarshanReport:
         self.end_time = datetime.fromtimestamp(job["end_time_sec"])
         self.data["mounts"] = self.mounts = sorted(mounts_in(text), key=lambda m: -len(m[0]))
         self.data["modules"] = self.modules = _modules_of(contents.logs)
-        if read_all:
-            self.read_all()
 
     def _read(self, modules: tuple[str, ...] | None) -> Contents:
         contents = read_modules(Listing.of_one(self._path), Selection(modules), Options(), False)
@@ -336,15 +340,23 @@ class DarshanReport:
             self._load("LUSTRE", dtype, filter_patterns, filter_mode, refresh_names)
 
     def mod_read_all_apmpi_records(
-        self, mod: str = "APMPI", dtype: str | None = None, warnings: bool = True
+        self,
+        mod: str = "APMPI",
+        dtype: str | None = None,
+        warnings: bool = True,
+        refresh_names: bool = False,
     ) -> None:
         if self._has(mod, warnings):
-            self._load(mod, dtype, None, "exclude", refresh=False)
+            self._load(mod, dtype, None, "exclude", refresh_names)
 
     def mod_read_all_apxc_records(
-        self, mod: str = "APXC", dtype: str | None = None, warnings: bool = True
+        self,
+        mod: str = "APXC",
+        dtype: str | None = None,
+        warnings: bool = True,
+        refresh_names: bool = False,
     ) -> None:
-        self.mod_read_all_apmpi_records(mod, dtype, warnings)
+        self.mod_read_all_apmpi_records(mod, dtype, warnings, refresh_names)
 
     def mod_records(self, mod: str, dtype: str = "numpy", warnings: bool = True) -> Iterator[Any]:
         """The records of a module one by one, without keeping them."""
