@@ -240,13 +240,19 @@ static void test_kernels_on_threads(void) {
     /* The view is the second half of the time and as much again, so the left half is covered. */
     static uint32_t pixels[SIDE * SIDE];
     hio_raster_index(starts, ends, COUNT, blocks);
-    hio_boxes boxes = {COUNT, starts, ends, groups, NULL, NULL, kinds, 1, (double[]){0, 0.5},
+    hio_boxes boxes = {COUNT, starts, ends, groups, NULL, NULL, kinds, 1, &(hio_band){0, 0.5},
                        blocks};
     hio_axis x = {SIDE / (COUNT / 10.0), -SIDE / 2.0, SIDE, 0};
     CHECK(hio_raster_draw(&boxes, x, (hio_axis){10, 0, SIDE, 0}, (uint32_t[]){7}, THREADS,
                           pixels) == HIO_OK);
     for (size_t i = 0; i < (size_t)SIDE * SIDE; i++)
         CHECK(pixels[i] == (i % SIDE < SIDE / 2 && i / SIDE % 10 < 5 ? 7 : 0));
+
+    static uint32_t shaded[SIDE * SIDE];
+    CHECK(hio_raster_shade(&boxes, x, (hio_axis){10, 0, SIDE, 0}, (uint32_t[]){UINT32_MAX}, THREADS,
+                           shaded) == HIO_OK);
+    for (size_t i = 0; i < (size_t)SIDE * SIDE; i++)
+        CHECK((shaded[i] != 0) == (pixels[i] != 0));
 }
 
 int main(int count, char **arguments) {
