@@ -154,20 +154,29 @@ static outcome read_counters(const hio_source *source, const hio_options *option
     return o;
 }
 
+static void mix_block(outcome *o, const hio_block *block) {
+    for (int c = 0; block->widths[c]; c++)
+        mix(o, hio_block_column(block, c), block->rows * block->widths[c]);
+}
+
 static outcome read_pstats(const hio_source *source, const hio_options *options) {
     hio_pstats s;
     hio_error err;
     outcome o = begin(hio_pstats_read(source, options, &s, &err), &err, &s.notes);
     if (o.status == HIO_OK) {
-        o.rows = HIO_COUNT(s.line, int64_t);
-        check_codes(&s.file, o.rows, hio_strings_count(&s.files));
-        check_codes(&s.name, o.rows, hio_strings_count(&s.names));
-        for (size_t i = 0; i < HIO_COUNT(s.caller, int32_t); i++)
-            CHECK(HIO_ITEMS(s.caller, uint32_t)[i] < o.rows &&
-                  HIO_ITEMS(s.callee, uint32_t)[i] < s.entries);
-        MIX(&o, &s.file, &s.line, &s.name, &s.files.bytes, &s.names.bytes, &s.caller, &s.callee);
-        for (int c = 0; c < HIO_METRICS; c++)
-            MIX(&o, &s.metrics[c], &s.edge_metrics[c]);
+        o.rows = s.functions.rows;
+        const uint32_t *file = hio_block_column(&s.functions, HIO_FILE);
+        const uint32_t *name = hio_block_column(&s.functions, HIO_NAME);
+        const bool *added = hio_block_column(&s.functions, HIO_ADDED);
+        const uint32_t *caller = hio_block_column(&s.edges, HIO_CALLER);
+        const uint32_t *callee = hio_block_column(&s.edges, HIO_CALLEE);
+        for (size_t i = 0; i < o.rows; i++)
+            CHECK(file[i] < hio_strings_count(&s.files) && name[i] < hio_strings_count(&s.names));
+        for (size_t i = 0; i < s.edges.rows; i++)
+            CHECK(caller[i] < o.rows && callee[i] < o.rows && !added[callee[i]]);
+        MIX(&o, &s.files.bytes, &s.names.bytes, &s.inputs);
+        mix_block(&o, &s.functions);
+        mix_block(&o, &s.edges);
     }
     hio_pstats_release(&s);
     return o;
