@@ -1,6 +1,10 @@
 #include "raster/strips.h"
 
-enum { KNOWN = 1 << 12, BATCH = 4 * HIO_RASTER_BLOCK };
+enum {
+    KNOWN = 1 << 12,
+    BATCH = 4 * HIO_RASTER_BLOCK,
+    TURN = 1024, /* blocks that a painter takes at a time: enough that few strips are shared */
+};
 
 /* The cells of a lane and kind that were met before, or NULL if the lane is out of view. */
 typedef struct {
@@ -8,17 +12,32 @@ typedef struct {
     uint64_t *cells;
 } place;
 
-/* Boxes in view. They are painted in batches, so that most steps are loops that vectorize. */
+/* Boxes in steps. Many are converted at a time, in loops that vectorize. */
+typedef struct {
+    uint32_t from[BATCH];
+    uint32_t to[BATCH];
+    uint32_t parts[BATCH]; /* that a box touches, or 0 if it reaches into another pixel */
+} spans;
+
+/* Boxes in view that wait to be painted. */
 typedef struct {
     size_t count;
+    size_t box[BATCH];
+    uint64_t key[BATCH];
     double x0[BATCH];
     double x1[BATCH];
-    size_t box[BATCH];
-    uint64_t key[BATCH];  /* the same for boxes of one lane and kind, and never 0 */
-    uint32_t from[BATCH]; /* in steps */
-    uint32_t to[BATCH];
-    uint32_t parts[BATCH]; /* that it touches, or 0 if it reaches into another pixel */
 } batch;
+
+typedef struct {
+    const view *view;
+    sheet *out;
+    place *known;
+} painter;
+
+/* The same for boxes of one lane and kind, and never 0. */
+static inline uint64_t key_of(const hio_boxes *b, size_t i) {
+    return 1 + (b->lane ? ((uint32_t)b->lane[i] * b->kinds) + kind_of(b, i) : i);
+}
 
 static hio_status find_cells(const view *v, sheet *out, size_t i, uint64_t **cells) {
     const hio_boxes *b = v->boxes;
@@ -62,93 +81,116 @@ static void add_wide_span(uint64_t *cells, size_t size, uint32_t from, uint32_t 
         add_span(cells + pixel, UINT32_MAX, STEPS);
 }
 
-static inline void to_steps(hio_axis x, batch *todo) {
+static inline void to_steps(hio_axis x, const double *x0, const double *x1, size_t count,
+                            spans *restrict out) {
     double scale = x.scale * STEPS;
     double shift = x.shift * STEPS;
     double end = ((double)x.size * STEPS) - 1;
-    for (size_t k = 0; k < todo->count; k++) {
-        double a = (todo->x0[k] * scale) + shift;
-        double b = (todo->x1[k] * scale) + shift;
-        uint32_t one = (uint32_t)(int32_t)least(greatest(a, 0), end);
-        uint32_t other = (uint32_t)(int32_t)least(greatest(b, 0), end);
-        todo->from[k] = one < other ? one : other;
-        todo->to[k] = one < other ? other : one;
+    for (size_t k = 0; k < count; k++) {
+        uint32_t one = (uint32_t)(int32_t)least(greatest((x0[k] * scale) + shift, 0), end);
+        uint32_t other = (uint32_t)(int32_t)least(greatest((x1[k] * scale) + shift, 0), end);
+        out->from[k] = one < other ? one : other;
+        out->to[k] = one < other ? other : one;
     }
-    for (size_t k = 0; k < todo->count; k++) {
-        uint32_t parts = parts_of(todo->from[k], todo->to[k]);
-        todo->parts[k] = todo->from[k] / STEPS == todo->to[k] / STEPS ? parts : 0;
+    for (size_t k = 0; k < count; k++) {
+        uint32_t parts = parts_of(out->from[k], out->to[k]);
+        out->parts[k] = out->from[k] / STEPS == out->to[k] / STEPS ? parts : 0;
     }
 }
 
-static inline hio_status paint_batch(const view *v, sheet *out, place *known, batch *todo) {
+static inline void add_box(uint64_t *cells, size_t size, const spans *s, size_t k) {
+    if (s->parts[k])
+        add_span(cells + (s->from[k] / STEPS), s->parts[k], s->to[k] - s->from[k]);
+    else
+        add_wide_span(cells, size, s->from[k], s->to[k]);
+}
+
+static inline hio_status cells_of(painter p, size_t box, uint64_t key, uint64_t **cells) {
+    place *known = p.known + (key % KNOWN);
+    if (known->key != key) {
+        known->key = key;
+        HIO_TRY(find_cells(p.view, p.out, box, &known->cells));
+    }
+    *cells = known->cells;
+    return HIO_OK;
+}
+
+static inline hio_status paint_batch(painter p, batch *todo) {
     size_t count = todo->count;
-    to_steps(v->x, todo);
+    spans s;
+    to_steps(p.view->x, todo->x0, todo->x1, count, &s);
     todo->count = 0;
     for (size_t k = 0; k < count; k++) {
-        place *p = known + (todo->key[k] % KNOWN);
-        if (p->key != todo->key[k]) {
-            p->key = todo->key[k];
-            HIO_TRY(find_cells(v, out, todo->box[k], &p->cells));
-        }
-        uint32_t from = todo->from[k];
-        if (p->cells && todo->parts[k])
-            add_span(p->cells + (from / STEPS), todo->parts[k], todo->to[k] - from);
-        else if (p->cells)
-            add_wide_span(p->cells, (size_t)v->x.size, from, todo->to[k]);
+        uint64_t *cells = NULL;
+        HIO_TRY(cells_of(p, todo->box[k], todo->key[k], &cells));
+        if (cells)
+            add_box(cells, (size_t)p.view->x.size, &s, k);
     }
     return HIO_OK;
 }
 
-static inline void put(const hio_boxes *b, size_t i, batch *restrict todo, size_t k) {
-    todo->box[k] = i;
-    todo->x0[k] = b->x0[i];
-    todo->x1[k] = b->x1[i];
-    todo->key[k] = 1 + (b->lane ? ((uint32_t)b->lane[i] * b->kinds) + kind_of(b, i) : i);
+/* Whether a whole block has one lane and kind, as most have in Darshan's order. */
+static inline bool is_uniform(const hio_boxes *b, size_t first) {
+    return b->lane &&
+           memcmp(b->lane + first, b->lane + first + 1, (HIO_RASTER_BLOCK - 1) * sizeof *b->lane) ==
+               0 &&
+           memcmp(b->kind + first, b->kind + first + 1, HIO_RASTER_BLOCK - 1) == 0;
 }
 
-static inline void add_block(const view *v, size_t block, batch *restrict todo) {
-    const hio_boxes b = *v->boxes;
+static inline hio_status paint_uniform(painter p, size_t first) {
+    const hio_boxes *b = p.view->boxes;
+    uint64_t *cells = NULL;
+    HIO_TRY(cells_of(p, first, key_of(b, first), &cells));
+    if (!cells)
+        return HIO_OK;
+    spans s;
+    to_steps(p.view->x, b->x0 + first, b->x1 + first, HIO_RASTER_BLOCK, &s);
+    /* Neighbours tend to share a cell, so distant boxes take turns, and none waits for a store. */
+    for (size_t k = 0; k < HIO_RASTER_BLOCK / 4; k++)
+        for (size_t quarter = 0; quarter < 4; quarter++)
+            add_box(cells, (size_t)p.view->x.size, &s, k + (quarter * HIO_RASTER_BLOCK / 4));
+    return HIO_OK;
+}
+
+static inline hio_status paint_block(painter p, size_t block, batch *restrict todo) {
+    const hio_boxes b = *p.view->boxes;
     size_t first = block * HIO_RASTER_BLOCK;
-    size_t count = todo->count;
-    uint64_t mask = in_view(v, block);
-    if (mask == UINT64_MAX && b.lane) {
-        for (size_t i = 0; i < HIO_RASTER_BLOCK; i++)
-            put(&b, first + i, todo, count + i);
-        count += HIO_RASTER_BLOCK;
-    } else {
-        for (; mask; mask &= mask - 1)
-            put(&b, first + (size_t)__builtin_ctzll(mask), todo, count++);
+    uint64_t mask = in_view(p.view, block);
+    if (mask == UINT64_MAX && is_uniform(&b, first))
+        return paint_uniform(p, first);
+    size_t k = todo->count;
+    for (; mask; mask &= mask - 1, k++) {
+        size_t i = first + (size_t)__builtin_ctzll(mask);
+        todo->box[k] = i;
+        todo->key[k] = key_of(&b, i);
+        todo->x0[k] = b.x0[i];
+        todo->x1[k] = b.x1[i];
     }
-    todo->count = count;
+    todo->count = k;
+    return k > BATCH - HIO_RASTER_BLOCK ? paint_batch(p, todo) : HIO_OK;
 }
 
-static inline hio_status paint(const view *v, size_t index, size_t count, sheet *out,
-                               place *known) {
-    size_t blocks = block_count(v->boxes);
+static inline hio_status paint(painter p, size_t index, size_t count) {
+    size_t blocks = block_count(p.view->boxes);
+    size_t strips = p.view->boxes->kinds * (size_t)p.view->y.size;
     batch todo = {0};
-    HIO_TRY(hio_buffer_zeros(&out->strips, v->boxes->kinds * (size_t)v->y.size, sizeof(strip)));
-    for (size_t first = index * STRIDE; first < blocks; first += count * STRIDE) {
-        for (size_t block = first; block < blocks && block < first + STRIDE; block++) {
-            add_block(v, block, &todo);
-            if (todo.count > BATCH - HIO_RASTER_BLOCK)
-                HIO_TRY(paint_batch(v, out, known, &todo));
-        }
-    }
-    return paint_batch(v, out, known, &todo);
+    HIO_TRY(hio_buffer_zeros(&p.out->strips, strips, sizeof(strip)));
+    for (size_t first = index * TURN; first < blocks; first += count * TURN)
+        for (size_t block = first; block < blocks && block < first + TURN; block++)
+            HIO_TRY(paint_block(p, block, &todo));
+    return paint_batch(p, &todo);
 }
 
-WIDENED static hio_status paint_widely(const view *v, size_t index, size_t count, sheet *out,
-                                       place *known) {
-    return paint(v, index, count, out, known);
+WIDENED static hio_status paint_widely(painter p, size_t index, size_t count) {
+    return paint(p, index, count);
 }
 
 void hio_raster_paint_sheet(const view *v, size_t index, size_t count, sheet *out) {
     hio_buffer known = {0};
     out->status = hio_buffer_zeros(&known, KNOWN, sizeof(place));
-    place *places = HIO_ITEMS(known, place);
+    painter p = {v, out, HIO_ITEMS(known, place)};
     if (out->status == HIO_OK)
-        out->status = hio_simd_available() ? paint_widely(v, index, count, out, places)
-                                           : paint(v, index, count, out, places);
+        out->status = hio_simd_available() ? paint_widely(p, index, count) : paint(p, index, count);
     hio_buffer_free(&known);
 }
 
