@@ -129,6 +129,7 @@ def of_call_graph(
     others: Figures,
     metadata: dict[str, Any],
     labelled: bool = False,
+    partial: bool = False,
 ) -> GraphFrame:
     """A graph that may have cycles, with the metrics ``time`` and ``time (inc)``.
 
@@ -148,7 +149,7 @@ def of_call_graph(
     rows = _rows(number[function], functions.process, levels, times | others).combined()
     labels = {key: topology.attrs[key][rows.node] for key in attrs}
     rows = replace(rows, columns=labels | rows.columns)
-    calls = Calls(functions, arcs, number, levels, timed)
+    calls = Calls(functions, arcs, number, levels, timed, partial=partial)
     return GraphFrame(
         Model(topology, rows, ["time"], ["time (inc)"], metadata, calls=(calls,), labelled=labelled)
     )

@@ -62,6 +62,7 @@ class Calls:
     timed: bool
     sign: int = 1
     derived: bool = False
+    partial: bool = False  # some functions were left out, so own times need not add up
 
     @property
     def row_nodes(self) -> Array:

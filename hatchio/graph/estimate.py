@@ -92,7 +92,7 @@ def contradiction(calls: Calls) -> str | None:
     longest = _known(calls.functions.inclusive).max()
     if _unaccounted(calls)[calls.arcs.callee[blank]].sum() > _TOLERANCE * total:
         cause = f"there are no figures on {plural(int(blank.sum()), 'edge')}"
-    elif longest > (1 + _TOLERANCE) * total:
+    elif not calls.partial and longest > (1 + _TOLERANCE) * total:
         cause = f"one function has {seconds(longest)} inclusive, of {seconds(total)} in all"
     else:
         return None

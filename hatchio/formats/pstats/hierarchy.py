@@ -49,4 +49,5 @@ def graphframe(functions: Functions) -> GraphFrame:
         others={name: (_with_nan(columns[name]), build.COUNT) for name in COUNTS},
         metadata={"profiler": functions.writers[0]},
         labelled=functions.is_labelled,
+        partial=functions.is_partial,
     )
