@@ -61,6 +61,7 @@ KINDS = {
     "mprofile": Kind(
         "a file of mprof, which read_mprofile takes",
         reader="read_mprofile",
+        magic=rb"CMDLINE ",  # the usual start, which spares the search for a line
         line=rb"(?:MEM|CHLD)[ \t]+\d\S*[ \t]+\d|FUNC[ \t].*\d\.\d|CMDLINE[ \t]",
     ),
     "counters": Kind(

@@ -8,7 +8,6 @@ import contextlib
 import io
 import itertools
 import os
-import re
 import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -104,9 +103,11 @@ def _wide_encoding(head: bytes) -> str | None:
         return "utf-32"
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         return "utf-16"
-    if re.match(rb"(?:[\t-~]\0){12}", head):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(?:\0[\t-~]){12}", head) else None
+    even, odd = head[0:24:2], head[1:24:2]
+    for encoding, low, high in (("utf-16-le", even, odd), ("utf-16-be", odd, even)):
+        if high == bytes(12) and len(low) == 12 and ord("\t") <= min(low) <= max(low) <= ord("~"):
+            return encoding
+    return None
 
 
 def _to_utf8(
