@@ -22,8 +22,8 @@ def run(arguments: Namespace) -> None:
     from ..graph.display import largest_changes
     from ..graph.frame import model_of
 
-    before = options.read(arguments, [arguments.before]).to_graphframe()
-    after = options.read(arguments, [arguments.after]).to_graphframe()
+    results = [options.read(arguments, [path]) for path in (arguments.before, arguments.after)]
+    before, after = tree.frames_of(results, arguments)
     change = tree.part_of(after - before, arguments)
     parts = [printable(f"{arguments.after} minus {arguments.before}")]
     if arguments.top > 0:

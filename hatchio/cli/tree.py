@@ -5,6 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+import hatchio
+
 from . import options
 
 
@@ -14,6 +16,34 @@ def add_part_options(command: ArgumentParser) -> None:
     add("--focus", metavar="FUNCTION", help="only the time under it, as NAME or FILE:NAME")
     add("--callers", action="store_true", help="with --focus: the ways into it, inverted")
     add("--no-imports", action="store_true", help="leave out the time of importing modules")
+    add("--of", choices=("regions", "profile"), help="for a run's folder: which graph to take")
+
+
+def _graph_of_runs(runs: list[Any], arguments: Namespace) -> str:
+    """The regions, unless a run has none or the options ask for what only a profile has."""
+    if arguments.of:
+        return arguments.of
+    if not all(run.profile for run in runs):
+        return "regions"
+    if arguments.no_imports or not all(run.regions for run in runs):
+        return "profile"
+    names = {name for run in runs for name in run.regions.categories["name"]}
+    return "regions" if arguments.focus in (None, *names) else "profile"
+
+
+def frames_of(results: list[Any], arguments: Namespace) -> list[Any]:
+    """The GraphFrame of each result. Recorded runs all give the same one of their two."""
+    runs = [result for result in results if isinstance(result, hatchio.Run)]
+    if not runs:
+        options.refuse_others(results[0], options.given(arguments, ["of"]), ())
+        return [result.to_graphframe() for result in results]
+    of = _graph_of_runs(runs, arguments)
+    if not arguments.of and any(isinstance(each, hatchio.CallProfile) for each in results):
+        of = "profile"
+    return [
+        each.to_graphframe(of=of) if isinstance(each, hatchio.Run) else each.to_graphframe()
+        for each in results
+    ]
 
 
 def part_of(frame: Any, arguments: Namespace) -> Any:
@@ -25,6 +55,11 @@ def part_of(frame: Any, arguments: Namespace) -> Any:
     if arguments.focus is not None:
         frame = frame.focus(arguments.focus, callers=arguments.callers)
     return frame
+
+
+def frame_of(result: Any, arguments: Namespace) -> Any:
+    """The part of a result's GraphFrame that the options pick."""
+    return part_of(frames_of([result], arguments)[0], arguments)
 
 
 def add_tree_options(command: ArgumentParser) -> None:
@@ -51,5 +86,4 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    frame = options.read_selected(arguments).to_graphframe()
-    print(tree_of(part_of(frame, arguments), arguments))
+    print(tree_of(frame_of(options.read_selected(arguments), arguments), arguments))

@@ -153,28 +153,3 @@ def of_call_graph(
     return GraphFrame(
         Model(topology, rows, ["time"], ["time (inc)"], metadata, calls=(calls,), labelled=labelled)
     )
-
-
-def of_calls(*given: Any) -> GraphFrame:
-    """The older form of `of_nested_calls`, until the regions state their metrics."""
-    parent, label, names, kind, process, levels, inclusive, exclusive, others, metadata = given
-    units = {"time": SECONDS, "bytes": BYTES, "peak": PEAK_MIB}
-
-    def figures(columns: dict[str, Array]) -> Figures:
-        return {
-            name: (values, next((units[word] for word in name.split() if word in units), COUNT))
-            for name, values in columns.items()
-        }
-
-    return of_nested_calls(
-        parent,
-        label,
-        names=names,
-        kind=kind,
-        process=process,
-        levels=levels,
-        inclusive=figures(inclusive),
-        exclusive=figures(exclusive),
-        others=figures(others),
-        metadata=metadata,
-    )

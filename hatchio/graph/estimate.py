@@ -91,14 +91,20 @@ def contradiction(calls: Calls) -> str | None:
     blank = is_blank(calls)
     longest = _known(calls.functions.inclusive).max()
     if _unaccounted(calls)[calls.arcs.callee[blank]].sum() > _TOLERANCE * total:
-        cause = f"there are no figures on {plural(int(blank.sum()), 'edge')}"
+        cause = (
+            f"there are no figures on {plural(int(blank.sum()), 'edge')}. Threads do that to "
+            "cProfile from Python 3.12 on"
+        )
     elif not calls.partial and longest > (1 + _TOLERANCE) * total:
-        cause = f"one function has {seconds(longest)} inclusive, of {seconds(total)} in all"
+        cause = (
+            f"one function has {seconds(longest)} inclusive, of {seconds(total)} in all. Threads, "
+            "recursion that is counted twice or a lost entry can do that"
+        )
     else:
         return None
     return (
-        f"the profile's edges are unreliable: {cause}. Threads do that to cProfile from Python "
-        "3.12 on. Own times are kept as written, but inclusive times and stacks are in doubt"
+        f"the profile's edges are unreliable: {cause}. Own times are kept as written, but "
+        "inclusive times and stacks are in doubt"
     )
 
 

@@ -17,6 +17,7 @@ _BUILT_IN = re.compile(
         (?:built-in\ method|method|slot\ wrapper)\ '?(?P<method>\w+)'?
             \ of\ '?(?:[\w.]+\.)?(?P<owner>\w+)'?\ object.*
         | (?:built-in\ (?:method|function)|function)\ (?P<function>\S+)(?:\ at\ 0x\w+)?
+        | (?P<old>\w+(?:\.\w+)+)  # as Python 2 writes a module's function
     )>""",
     re.VERBOSE,
 )
@@ -28,6 +29,8 @@ def short_name(name: str) -> str:
     found = _BUILT_IN.fullmatch(name) if name.startswith("<") else None
     if found is None:
         return name
+    if found["old"]:
+        return found["old"]
     if found["method"]:
         return f"{found['owner']}.{found['method']}"
     module, _, function = found["function"].rpartition(".")
@@ -46,10 +49,17 @@ def short_path(path: str, parts: int = 1) -> str:
     return "/".join(pieces[-parts:])
 
 
+def _name_in(name: str, file: str) -> str:
+    """Python 2 writes the built-in ``range`` as ``<range>``. Only its file tells it from code."""
+    if file == "~" and re.fullmatch(r"<\w+>", name):
+        return name[1:-1]
+    return short_name(name)
+
+
 def function_label(name: str, file: str, line: int) -> str:
     """Such as ``solve (grid.py:12)``, or ``compile`` for a built-in."""
     if file in _NO_FILE:
-        return short_name(name)
+        return _name_in(name, file)
     return f"{short_name(name)} ({short_path(file)}:{line})"
 
 
@@ -61,7 +71,7 @@ def names(attrs: dict[str, Array], nodes: Array) -> list[str]:
     """The short name of each of the nodes."""
     listed = attrs["name"][nodes].tolist()
     if has_places(attrs):
-        return list(map(short_name, listed))
+        return list(map(_name_in, listed, attrs["file"][nodes].tolist()))
     kinds = attrs["type"][nodes].tolist()
     return [
         short_path(name) if kind == "file" and name == "~" else name
@@ -96,19 +106,20 @@ def full_labels(attrs: dict[str, Array], nodes: Array) -> list[str]:
     return [f"{name} ({file}:{line})" for name, file, line in zip(*columns)]
 
 
+def _qualified(name: str) -> str:
+    """A short name, except that ``compile`` is ``builtins.compile``, which no other has."""
+    short = short_name(name)
+    return f"builtins.{short}" if short != name and "." not in short else short
+
+
 def _named(listed: list[str], wanted: str) -> list[int]:
-    """By the name as written, or else by a short name or its last part."""
+    """By the name as written or its short form, or else by the last part of that."""
     near = [row for row, name in enumerate(listed) if wanted.rpartition(".")[2] in name]
-    if exact := [row for row in near if wanted == listed[row]]:
+    forms = {row: (listed[row], short_name(listed[row]), _qualified(listed[row])) for row in near}
+    if exact := [row for row in near if wanted in forms[row]]:
         return exact
-    if short := [row for row in near if wanted == short_name(listed[row])]:
-        return short
-    endings = f".{wanted}", f".{wanted}>"
-    return [
-        row
-        for row in near
-        if short_name(listed[row]).endswith(endings) or listed[row].endswith(endings)
-    ]
+    endings = f".{wanted}", f".{wanted}>", f"<{wanted}>"
+    return [row for row in near if any(form.endswith(endings) for form in forms[row])]
 
 
 def _lies_in(file: str, line: int, place: str) -> bool:
@@ -160,7 +171,11 @@ def find(attrs: dict[str, Array], text: str) -> Array:
         raise KeyError(f"there is no function {text!r}{hint}")
     different = list(dict.fromkeys(full_labels(attrs, rows)))
     if has_places(attrs) and len(different) > 1:
-        shown = list(dict.fromkeys(labels(attrs, rows)))
+        shown = [
+            _qualified(attrs["name"][row]) if attrs["file"][row] in _NO_FILE else label
+            for row, label in zip(rows.tolist(), labels(attrs, rows))
+        ]
+        shown = list(dict.fromkeys(shown))
         if len(shown) < len(different):
             shown = different
         listed = ", ".join(f"'{printable(each)}'" for each in shown[:_MOST_LISTED])

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import MouseButton
 from matplotlib.collections import PolyCollection
@@ -22,7 +21,6 @@ from .captions import Captions
 _SHADES = (0.3, 0.55)
 _HALF_HEIGHT = 0.46
 _MARK = "#e6007e"
-_NARROWEST_TIP = 0.5  # in points
 
 
 @dataclass
@@ -69,38 +67,6 @@ def _colors(ax: Axes, flame: Flame) -> tuple[Array, list[Any]]:
     shade[np.lexsort((flame.left, flame.depth))] = np.arange(len(hue)) % 2
     colors = [style.paler(each, ax, share) for each in [*hues, style.GREY] for share in _SHADES]
     return 2 * hue + shade, colors
-
-
-class _Tooltips(Artist):
-    """In an SVG, an invisible rectangle with a title over each box."""
-
-    zorder = 4
-
-    def __init__(self, boxes: Boxes, flame: Flame) -> None:
-        super().__init__()
-        self._boxes, self._flame = boxes, flame
-        self.set_in_layout(False)
-
-    def draw(self, renderer: Any) -> None:
-        writer = getattr(renderer, "writer", None)
-        if writer is None or self.axes is None or not self._boxes.get_visible():
-            return
-        rows, low, high = self._boxes.on_display()[:3]
-        view = self.axes.bbox
-        low, high = np.maximum(low, view.min), np.minimum(high, view.max)
-        size, page = high - low, renderer.get_canvas_width_height()[1]
-        writer.start("g", opacity="0")
-        for i in np.flatnonzero(size.min(axis=1) >= _NARROWEST_TIP).tolist():
-            place = {
-                "x": low[i, 0],
-                "y": page - high[i, 1],
-                "width": size[i, 0],
-                "height": size[i, 1],
-            }
-            writer.start("rect", {key: f"{value:.2f}" for key, value in place.items()})
-            writer.element("title", self._flame.describe(rows[i]))
-            writer.end("rect")
-        writer.end("g")
 
 
 class _Explorer(PolyCollection):
@@ -188,7 +154,6 @@ def draw_flame(ax: Axes | None, flame: Flame, search: str | None) -> Axes:
     bands = [(-_HALF_HEIGHT, _HALF_HEIGHT)] * len(colors)
     boxes = Boxes(flame.left, flame.right, flame.depth, kind, colors, bands=bands).add_to(ax)
     ax.add_artist(Captions(boxes, flame.captions, flame.code))
-    ax.add_artist(_Tooltips(boxes, flame))
     Pointer(ax, boxes, flame.describe)
     style.label_lanes(ax, "depth", None)
     ax.set_ylim(levels - 0.5, -0.5)
