@@ -118,7 +118,7 @@ def counter_log(modules, *, versions=None, order="<", **options):
         for record in records:
             values = {"id": record_id(record["file"])}
             for name in record.keys() - {"file"}:
-                full = name if name in known else f"{module.replace('-', '')}_{name}"
+                full = name if name in known else f"{re.sub('[-/]', '', module)}_{name}"
                 assert full in known, full
                 values[full] = record[name]
             names[values["id"]] = record["file"].encode()

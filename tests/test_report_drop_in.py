@@ -144,6 +144,16 @@ def test_filters_and_info(darshan, capsys):
     assert printed[0] == printed[1]
 
 
+@pytest.mark.parametrize("dtype", ["numpy", "dict", "pandas"])
+def test_the_modules_that_pydarshan_cannot_read(dtype, tmp_path):
+    modules = {"MDHIM": [{"file": "/db", "PUTS": 3}], "BG/Q": [{"file": "bgq", "NNODES": 8}]}
+    (path := tmp_path / "log").write_bytes(counter_log(modules))
+    records = DarshanReport(path, dtype=dtype).records
+    for module, name, value in (("MDHIM", "MDHIM_PUTS", 3), ("BG/Q", "BGQ_NNODES", 8)):
+        frames = records[module][0] if dtype == "pandas" else records[module].to_df()
+        assert frames["counters"][name].tolist() == [value]
+
+
 def test_the_modules_with_a_header(tmp_path):
     """In a process of its own, since PyDarshan misreads the second such log that it opens."""
     pytest.importorskip("darshan")

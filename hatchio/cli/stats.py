@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import hatchio
 
 from ..base.output import STDOUT
-from ..base.text import moment, plural, seconds, size
+from ..base.text import moment, plural, seconds, shorten, size
 from . import options
 
 if TYPE_CHECKING:
@@ -21,7 +22,13 @@ def _rate(value: float) -> str:
     return f"{size(value)}/s"
 
 
+def _program(command: str) -> str:
+    """A command line in brief, without its folders."""
+    return shorten(" ".join(map(posixpath.basename, command.split())), 40)
+
+
 _FORMS = {
+    "exe": _program,
     "start_time": moment,
     "run_time": seconds,
     "perf_by_slowest": _rate,
@@ -100,7 +107,8 @@ def run(arguments: Namespace) -> None:
         warnings.warn(f"no log has records of {arguments.module}", stacklevel=1)
     shown = table if arguments.limit is None or arguments.limit < 0 else table[: arguments.limit]
     if arguments.csv:
-        write_csv({name: shown[name].to_numpy() for name in shown.columns}, STDOUT)
+        names = [name for name in shown.columns if name != "exe"]  # as in PyDarshan's CSV
+        write_csv({name: shown[name].to_numpy() for name in names}, STDOUT)
         return
     moved = size(table["total_bytes"].to_numpy(float).sum())
     title = f"{arguments.module}: {plural(len(table), arguments.by)}, {moved}"

@@ -170,7 +170,7 @@ class DarshanLog(Result[Counters]):
         """The table of PyDarshan's ``job_stats``: a row for each log that has the module.
 
         The largest by `order_by` come first. The names are regular expressions, which are
-        searched for in each file's name.
+        searched for in each file's name. ``perf_by_slowest`` is in bytes a second.
         """
         return tables.job_stats(
             self._model,

@@ -102,6 +102,7 @@ def job_stats(
     files = count_files(member, counters["file"], len(logs))
     columns = {
         "log_file": np.array([os.path.basename(name) for name in logs.names], object),
+        "exe": np.array(_commands(counters), object),
         "job_id": logs.facts["jobid"],
         "uid": logs.facts["uid"],
         "nprocs": logs.ranks,
