@@ -1,4 +1,5 @@
-"""The HTML page on a job.
+"""The HTML pages on a job and on a run.
 
-It takes the models of ``formats``, draws them with their own plots, and fills a template.
+``job`` turns a result into a page's content, from the ``tables`` and ``pictures`` of its models.
+``templates`` fills that into ``base.html`` and the macros of ``parts.html``, which all pages share.
 """

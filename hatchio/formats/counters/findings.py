@@ -120,7 +120,8 @@ def _about_trace(inspection: Inspection, requests: Requests | None, share: float
 
 def findings(counters: Counters, limits: Thresholds, as_log: Callable[[Counters], Any]) -> Findings:
     """`as_log` makes the public result that a finding's rows are taken from."""
-    requests, traced = None, []
+    requests: Requests | None = None
+    traced: list[Fault] = []
     if counters.has_trace:
         requests, traced = faults.examine(counters.trace, Filter(), limits)
     counted: list[Fault] = []

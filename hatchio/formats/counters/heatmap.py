@@ -13,6 +13,7 @@ from ...base.notes import Note
 from ..dxt.analysis import binning
 from ..dxt.analysis.questions import bytes_of, listed
 from ..dxt.filters import MPIIO, POSIX, READ, WRITE, Filter
+from ..dxt.model import Requests
 from .common import prefix_of
 from .model import Counters
 from .records import Records
@@ -110,10 +111,10 @@ def _of_module(counters: Counters, module: str, records: Records) -> Flow:
     )
 
 
-def _of_trace(counters: Counters, module: str) -> Flow | None:
-    if module not in _TRACED or not counters.has_trace:
+def flow_of_requests(trace: Requests, module: str) -> Flow | None:
+    if module not in _TRACED:
         return None
-    requests = counters.trace.filtered(Filter().of_module(_TRACED[module]))
+    requests = trace.filtered(Filter().of_module(_TRACED[module]))
     if len(requests) == 0:
         return None
     many = "source" in requests.columns
@@ -126,8 +127,17 @@ def _of_trace(counters: Counters, module: str) -> Flow | None:
         start=requests["start"],
         end=requests["end"],
         moved=bytes_of(requests),
-        is_partial=requests.is_partial or not counters.logs.is_traced.all(),
+        is_partial=requests.is_partial,
     )
+
+
+def _of_trace(counters: Counters, module: str) -> Flow | None:
+    if module not in _TRACED or not counters.has_trace:
+        return None
+    flow = flow_of_requests(counters.trace, module)
+    if flow is not None and not counters.logs.is_traced.all():
+        flow.is_partial = True
+    return flow
 
 
 def flow_of(counters: Counters, module: str, *, prefers_trace: bool) -> Flow | None:

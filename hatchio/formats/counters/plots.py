@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 KINDS = (*trace_plots.KINDS, "files", "cost", "operations")
 _ONLY_OF_TRACE = ("phases", "offsets", "spatial", "osts")
 _TRACED = {"POSIX": "POSIX", "MPI-IO": "MPIIO"}
-_MOST_FILES = 20
+MOST_FILES = 20
 _COST_COLORS = style.OP_COLORS | {"metadata": style.GREEN, "wait": style.PURPLE}
 _STAGES = ("open", *OPS)
 
@@ -102,7 +102,7 @@ def draw_files(ax: Axes, counters: Counters, rows: Array) -> None:
     """When the costliest files of some rows were open, and their first and last read and write."""
     lives = overview.lives(counters, rows)
     known = np.flatnonzero(~np.isnan(lives.end[0]))
-    shown = known[np.argsort(-lives.seconds[known], kind="stable")[:_MOST_FILES]][::-1]
+    shown = known[np.argsort(-lives.seconds[known], kind="stable")[:MOST_FILES]][::-1]
     names = counters.files.array[counters["file"][lives.row[shown]]].tolist()
     start, end = lives.start[:, shown], lives.end[:, shown]
     stage, lane = np.nonzero(~np.isnan(end))

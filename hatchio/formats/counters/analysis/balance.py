@@ -178,7 +178,7 @@ def one_stripe(inspection: Inspection) -> Fault | None:
         kind="one stripe",
         seconds=at_stake,
         summary=f"{ranks:,} ranks share the {size(extent[row])} of {shorten(place.file, 60)}, "
-        f"which lies on a single OST.{_more_files(files)}",
+        f"which lies on a single OST.{inspection.in_log(row)}{_more_files(files)}",
         figures={
             "bytes": int(moved[row]),
             "size": int(extent[row]),

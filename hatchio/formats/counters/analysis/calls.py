@@ -45,7 +45,7 @@ def _metadata_cause(calls: dict[str, Array], ranks: Array, cost: Array) -> str:
 
 def metadata(inspection: Inspection) -> Fault | None:
     counters = inspection.counters
-    rows = inspection.counted & ~_seeking_streams(inspection)
+    rows = inspection.counted & ~_seeking_streams(inspection) & (counters["meta_time"] > 0)
     # The few opens of a module that costs next to nothing would only blur the counts.
     of_module = add_up(counters["module"], counters["meta_time"] * rows, len(counters.places))
     rows &= (100 * of_module >= of_module.sum())[counters["module"]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....base.arrays import Array, add_up, group, largest, ratio
 from ....base.caching import cached
+from ....base.text import shorten
 from ...dxt.analysis.inspection import looks_like_hdf5
 from ...dxt.analysis.verdicts import Fault, Place, Thresholds, Way, where
 from ...dxt.filters import READ, WRITE
@@ -164,6 +165,11 @@ class Inspection:
         """A row of the file that has the most of the cost."""
         return int((self.of_file(cost, cost > 0) * (cost > 0)).argmax())
 
+    def in_log(self, row: int) -> str:
+        """A sentence that names a row's log, if there are many."""
+        logs = self.counters.logs
+        return f" That is in {shorten(logs.sources[self.log[row]], 60)}." if logs.many else ""
+
     def fault(
         self,
         kind: str,
@@ -182,7 +188,7 @@ class Inspection:
         cost = costs[READ] + costs[WRITE]
         if counts.sum() < least or (seconds := self.stake(self.by_process(cost))) is None:
             return None
-        mask, row = (cost > 0) | (counts > 0), self.costliest(cost)
+        mask, row = cost > 0, self.costliest(cost)
         on_top = self.file == self.file[row]
         op = READ if costs[READ][on_top].sum() > costs[WRITE][on_top].sum() else WRITE
         place, files = self.place_at(row, op), len(np.unique(self.file[mask]))
@@ -190,7 +196,7 @@ class Inspection:
         return Fault(
             kind=kind,
             seconds=seconds,
-            summary=f"{what}, {where(place.file, files, count, share)}.",
+            summary=f"{what}, {where(place.file, files, count, share)}.{self.in_log(row)}",
             figures={"requests": round(counts.sum()), "files": files} | (figures or {}),
             mask=mask,
             place=place,

@@ -48,8 +48,8 @@ def _read_modify_write(inspection: Inspection, sieved: Part) -> Fault | None:
         "read-modify-write",
         (time_of(inspection, READING, sieved), rewriting),
         sieved.requests,
-        f"About {plural(round(sieved.requests.sum()), 'POSIX read')} that MPI-IO was not asked "
-        f"for take turns with writes of {size(written)}, where it was given {size(asked)}",
+        f"About {plural(round(sieved.requests.sum()), 'POSIX read')} that no rank asked for take "
+        f"turns with MPI-IO's writes ({size(written)} written for {size(asked)} asked)",
         least=inspection.limits.few_requests,
         figures={
             "bytes": round(sieved.moved.sum()),
