@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import hatchio
 
 from ..base.output import STDOUT
-from ..base.text import moment, plural, seconds, shorten, size
+from ..base.text import moment, plural, seconds, size
 from . import options
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ def _rate(value: float) -> str:
 
 def _program(command: str) -> str:
     """A command line in brief, without its folders."""
-    return shorten(" ".join(map(posixpath.basename, command.split())), 40)
+    brief = " ".join(map(posixpath.basename, command.split()))
+    return brief if len(brief) <= 40 else f"{brief[:39]}…"
 
 
 _FORMS = {

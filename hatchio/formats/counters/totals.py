@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from ...base.arrays import Array, add_up, group
 from ...base.errors import check_choice
-from ...base.text import size_classes
+from ...base.text import size
 from .common import FIGURES, measured, prefix_of
 from .model import Counters
 from .mounts import mounts_of
@@ -23,7 +24,11 @@ SIZE_BINS = (
     *("1M_4M", "4M_10M", "10M_100M", "100M_1G", "1G_PLUS"),
 )
 SIZE_EDGES = (100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30)
-SIZE_NAMES = tuple(size_classes(SIZE_EDGES))
+SIZE_NAMES = (
+    f"≤ {size(SIZE_EDGES[0])}",
+    *(f"{size(low)} to {size(high)}" for low, high in pairwise(SIZE_EDGES)),
+    f"> {size(SIZE_EDGES[-1])}",
+)
 _OPS = {
     "read": ("reads", "bytes_read", "read_time"),
     "write": ("writes", "bytes_written", "write_time"),
