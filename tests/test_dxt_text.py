@@ -46,7 +46,7 @@ def test_the_vector_path_runs_unless_turned_off(monkeypatch):
     )
 
     def vector_rows():
-        return _core.read_dxt_text(text, Options().for_engine(), Filter().for_engine(None))[1][
+        return _core.read_dxt_text(text, Options().for_engine(), Filter().for_engine())[
             "vector_rows"
         ]
 

@@ -29,7 +29,7 @@ hio_status hio_sweep_time(const hio_grouping *rows, const double *start, const d
 hio_status hio_assign_tracks(const hio_grouping *rows, const double *start, const double *end,
                              int32_t *track, int32_t *parent);
 
-enum { HIO_FIRST, HIO_CONSECUTIVE, HIO_STRIDED, HIO_FORWARD, HIO_BACKWARD };
+enum { HIO_FIRST, HIO_CONSECUTIVE, HIO_STRIDED, HIO_FORWARD, HIO_BACKWARD, HIO_PATTERNS };
 
 /* In order of time: how each request follows the one before it in its group. */
 hio_status hio_classify_access(const hio_grouping *rows, const int64_t *offset,

@@ -8,6 +8,7 @@ typedef struct {
     const hio_line_stages *stages;
     size_t chunk;
     uint64_t position;
+    uint64_t end; /* of the range, in memory or a file */
     int64_t next_line;
     hio_buffer carry; /* streams: the start of a line whose end has not arrived */
     bool ended;
@@ -57,7 +58,8 @@ static hio_status load_from_stream(splitter *s, chunk *c) {
 static hio_status load_from_file(const splitter *s, chunk *c, hio_error *err) {
     uint64_t from = c->offset > 0 ? c->offset - 1 : 0;
     uint64_t left = s->source->size - from;
-    size_t range = s->chunk + (c->offset > 0);
+    uint64_t to_end = s->end - c->offset;
+    size_t range = (to_end < s->chunk ? (size_t)to_end : s->chunk) + (c->offset > 0);
     size_t want = left < range + LOOK_AHEAD ? (size_t)left : range + LOOK_AHEAD;
     HIO_TRY(hio_buffer_reserve(&c->bytes, want + HIO_TEXT_PADDING + 1, 1));
     HIO_TRY(hio_source_append(s->source, from, want, &c->bytes, err));
@@ -91,7 +93,7 @@ static hio_status claim(void *context, void *worker, uint64_t *position, bool *f
     (void)err;
     splitter *s = context;
     chunk *c = worker;
-    *finished = s->source->read ? s->ended : s->position >= s->source->size;
+    *finished = s->source->read ? s->ended : s->position >= s->end;
     if (*finished)
         return HIO_OK;
     c->bytes.size = c->skip = 0;
@@ -137,17 +139,67 @@ static void release(void *context, void *worker) {
     hio_buffer_free(&c->bytes);
 }
 
-hio_status hio_read_lines(const hio_source *source, const hio_line_stages *stages,
-                          const hio_options *options, hio_error *err) {
+hio_status hio_read_line_range(const hio_source *source, hio_line_range range,
+                               const hio_line_stages *stages, const hio_options *options,
+                               hio_error *err) {
     splitter s = {.source = source,
                   .stages = stages,
                   .chunk = options->chunk ? options->chunk : DEFAULT_CHUNK,
-                  .next_line = 1};
+                  .position = range.start,
+                  .end = range.end < source->size ? range.end : source->size,
+                  .next_line = range.first_line};
+    uint64_t size = s.end > s.position ? s.end - s.position : 0;
     hio_stages outer = {&s,     sizeof(chunk) + stages->worker_size, claim, parse, commit, publish,
                         release};
     /* A stream arrives more slowly than one thread parses it. */
-    uint64_t useful = source->read ? 1 : source->size / s.chunk / CHUNKS_PER_THREAD;
+    uint64_t useful = source->read ? 1 : size / s.chunk / CHUNKS_PER_THREAD;
     hio_status status = hio_pipeline_run(&outer, options, useful, err);
     hio_buffer_free(&s.carry);
     return status;
+}
+
+hio_status hio_read_lines(const hio_source *source, const hio_line_stages *stages,
+                          const hio_options *options, hio_error *err) {
+    return hio_read_line_range(source, (hio_line_range){0, UINT64_MAX, 1}, stages, options, err);
+}
+
+enum { SCAN_STEP = 32 << 10 };
+
+hio_status hio_line_number(const hio_source *source, uint64_t offset, int64_t *number,
+                           hio_error *err) {
+    char bytes[SCAN_STEP];
+    /* The first line starts before `offset`, and so does one after each of these newlines. */
+    uint64_t end = offset > 0 ? offset - 1 : 0;
+    end = end < source->size ? end : source->size;
+    int64_t before = offset > 0;
+    for (uint64_t at = 0; at < end; at += SCAN_STEP) {
+        size_t len = end - at < SCAN_STEP ? (size_t)(end - at) : SCAN_STEP;
+        HIO_TRY(hio_source_read(source, at, bytes, len, err));
+        for (size_t i = 0; i < len; i++)
+            before += bytes[i] == '\n';
+    }
+    *number = before + 1;
+    return HIO_OK;
+}
+
+hio_status hio_line_before(const hio_source *source, uint64_t offset, const char *word,
+                           uint64_t *found, hio_error *err) {
+    char bytes[SCAN_STEP];
+    const size_t reach = strlen(word);
+    *found = 0;
+    offset = offset < source->size ? offset : source->size;
+    while (offset > 1 && *found == 0) {
+        /* Look at the lines that start after `from` and before `offset`. */
+        uint64_t from = offset + reach > SCAN_STEP ? offset + reach - SCAN_STEP : 0;
+        uint64_t to = offset + reach - 1 < source->size ? offset + reach - 1 : source->size;
+        HIO_TRY(hio_source_read(source, from, bytes, (size_t)(to - from), err));
+        hio_text text = {bytes + 1, bytes + (to - from)};
+        for (const char *at = hio_find(text, word); at; at = hio_find(text, word)) {
+            if (at[-1] == '\n')
+                *found = from + (uint64_t)(at - bytes);
+            text.at = at + 1;
+        }
+        offset = from + 1;
+    }
+    return HIO_OK;
 }

@@ -23,7 +23,28 @@ typedef struct {
     void (*release)(void *worker);
 } hio_line_stages;
 
+/* The lines that start at the bytes from `start` up to `end`. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    int64_t first_line; /* the number to give the first of them */
+} hio_line_range;
+
 hio_status hio_read_lines(const hio_source *source, const hio_line_stages *stages,
                           const hio_options *options, hio_error *err);
+
+/* These three take memory or a file, and no stream. */
+
+hio_status hio_read_line_range(const hio_source *source, hio_line_range range,
+                               const hio_line_stages *stages, const hio_options *options,
+                               hio_error *err);
+
+/* The number of the first line that starts at `offset` or later. */
+hio_status hio_line_number(const hio_source *source, uint64_t offset, int64_t *number,
+                           hio_error *err);
+
+/* Where the last line that starts before `offset` and opens with `word` starts, or 0. */
+hio_status hio_line_before(const hio_source *source, uint64_t offset, const char *word,
+                           uint64_t *found, hio_error *err);
 
 #endif

@@ -1,7 +1,23 @@
 #include "core/source.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+bool hio_source_open(const char *path, hio_source *source) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    *source = (hio_source){.fd = fd, .size = (uint64_t)status.st_size};
+    return fd >= 0;
+}
+
+void hio_source_close(hio_source *source) {
+    close(source->fd);
+    source->fd = -1;
+}
 
 hio_status hio_source_read(const hio_source *source, uint64_t offset, char *into, size_t len,
                            hio_error *err) {

@@ -24,6 +24,11 @@ typedef struct {
     void *context;
 } hio_options;
 
+/* False unless the path is a regular file that can be read. Anything else, such as a pipe, is
+ * not even opened, since that could disturb it. On success, close the source. */
+bool hio_source_open(const char *path, hio_source *source);
+void hio_source_close(hio_source *source);
+
 /* Exactly `len` bytes of memory or a file. Threads may call this at the same time. */
 hio_status hio_source_read(const hio_source *source, uint64_t offset, char *into, size_t len,
                            hio_error *err);

@@ -124,7 +124,29 @@ bool hio_take_double(hio_text *text, double *value) {
     return true;
 }
 
+#define PREFIX_HINT(example, option, pattern)                                                      \
+    " The line has a launcher's prefix such as '" example "', as " option " writes. Remove it "    \
+    "from every line: sed -E 's/^" pattern "//'."
+
+/* Launchers can put the rank before each line that a job prints. */
+static const char *prefix_hint(hio_text line) {
+    uint64_t number = 0;
+    if (!hio_take(&line, "[")) {
+        hio_take_blanks(&line);
+        bool labelled = hio_take_unsigned(&line, &number) && hio_take(&line, ": ");
+        return labelled ? PREFIX_HINT("0: ", "srun --label", " *[0-9]+: ") : NULL;
+    }
+    if (hio_find(line, "]<stdout>:") || hio_find(line, "]<stderr>:"))
+        return PREFIX_HINT("[1,0]<stdout>:", "mpiexec --tag-output", "[^>]*>:");
+    if (hio_take_unsigned(&line, &number) && hio_take(&line, "] "))
+        return PREFIX_HINT("[0] ", "mpiexec -prepend-rank", "\\[[0-9]+\\] ");
+    return NULL;
+}
+
 const char *hio_line_hint(hio_text line) {
+    const char *prefixed = prefix_hint(line);
+    if (prefixed)
+        return prefixed;
     if (memchr(line.at, '\0', hio_length(line)))
         return " It holds NUL bytes, as a crash of the file system leaves them.";
     if (memchr(line.at, '\r', hio_length(line)))

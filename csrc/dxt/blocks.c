@@ -14,6 +14,7 @@ static hio_dxt_job *current_job(const hio_dxt_blocks *b) {
 
 static hio_status add_job(hio_dxt_blocks *b) {
     hio_dxt_job job = {(int64_t)b->out->table.rows, (int64_t)b->out->headers.size, 0};
+    b->out->table.job = (int32_t)HIO_COUNT(b->out->jobs, hio_dxt_job);
     b->in_header = true;
     b->job_has_version = b->says_empty = false;
     return HIO_PUSH(&b->out->jobs, job);
@@ -21,7 +22,7 @@ static hio_status add_job(hio_dxt_blocks *b) {
 
 static void reset_block(hio_dxt_blocks *b, int64_t line) {
     b->block = (hio_dxt_block){.line = line, .file = -1, .host = -1, .mount = -1};
-    b->name.size = b->layout.components.size = b->layout.ost_ids.size = 0;
+    b->name.size = b->layout.stated.components.size = b->layout.stated.ost_ids.size = 0;
 }
 
 hio_status hio_dxt_blocks_init(hio_dxt_blocks *blocks, hio_dxt_text *out, bool skip_errors) {
@@ -40,8 +41,8 @@ hio_status hio_dxt_blocks_reject(hio_dxt_blocks *blocks, hio_text line, int64_t 
         return HIO_FAIL_SKIPPABLY(err, number, "expected %s, found '%s'.%s", expected, found.text,
                                   hint);
     HIO_NOTE_LOSS(&blocks->out->table.notes, HIO_NOTE_SKIPPED,
-                  "line %" PRId64 " was skipped: expected %s, found '%s'", number, expected,
-                  found.text);
+                  "line %" PRId64 " was skipped: expected %s, found '%s'%s%s", number, expected,
+                  found.text, *hint ? "." : "", hint);
     return HIO_OK;
 }
 
@@ -276,14 +277,11 @@ static hio_status identify_block(hio_dxt_blocks *b) {
     if (b->name.size > 0 || k->id != 0)
         name = (hio_text){b->name.data, b->name.data + b->name.size};
     HIO_TRY(hio_dxt_add_file(table, k->id, name, &k->file));
-    if ((size_t)k->file == b->has_layout.size) {
-        HIO_TRY(hio_buffer_append(&b->has_layout, "", 1));
+    if ((size_t)k->file == HIO_COUNT(b->out->file_mounts, int32_t))
         HIO_TRY(HIO_PUSH(&b->out->file_mounts, k->mount));
-    }
-    bool *has_layout = HIO_ITEMS(b->has_layout, bool) + k->file;
-    if (b->layout.components.size == 0 || *has_layout)
+    if (b->layout.stated.components.size == 0)
         return HIO_OK;
-    return hio_dxt_layout_store(&b->layout, table, k->file, k->line, has_layout);
+    return hio_dxt_layout_store(&b->layout, table, k->file, k->line);
 }
 
 hio_status hio_dxt_blocks_place(hio_dxt_blocks *blocks, hio_dxt_run *run, int64_t number,
@@ -330,5 +328,4 @@ hio_status hio_dxt_blocks_end(hio_dxt_blocks *blocks, bool cut, hio_error *err) 
 void hio_dxt_blocks_release(hio_dxt_blocks *blocks) {
     hio_buffer_free(&blocks->name);
     hio_dxt_layout_release(&blocks->layout);
-    hio_buffer_free(&blocks->has_layout);
 }

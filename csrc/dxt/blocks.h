@@ -32,8 +32,7 @@ typedef struct {
     size_t name_complete; /* its size up to its last line that is not blank */
     int64_t name_stray;   /* the first further line of it that is not blank, or 0 */
     hio_dxt_layout layout;
-    hio_buffer has_layout; /* bool for each file */
-    bool began;            /* something of a DXT text has been seen */
+    bool began; /* something of a DXT text has been seen */
     bool in_header;
     bool job_has_version;
     bool says_empty;

@@ -2,11 +2,10 @@
 #ifndef HIO_DXT_LAYOUT_H
 #define HIO_DXT_LAYOUT_H
 
-#include "dxt/table.h"
+#include "dxt/stripes.h"
 
 typedef struct {
-    hio_buffer components; /* hio_dxt_component */
-    hio_buffer ost_ids;
+    hio_dxt_striping stated;
     hio_buffer last_list; /* the latest list of OSTs as text, and as int64 */
     hio_buffer last_ids;
 } hio_dxt_layout;
@@ -18,10 +17,9 @@ hio_status hio_dxt_layout_line(hio_dxt_layout *layout, hio_text text, bool *vali
  */
 hio_status hio_dxt_layout_component(hio_dxt_layout *layout, hio_text text, bool *valid);
 
-/* Give the layout to a file and set *stored, or note that the block at `line` contradicts itself.
- */
+/* Offer the layout to a file, or note that the block at `line` contradicts itself. */
 hio_status hio_dxt_layout_store(hio_dxt_layout *layout, hio_dxt_table *table, int32_t file,
-                                int64_t line, bool *stored);
+                                int64_t line);
 
 void hio_dxt_layout_release(hio_dxt_layout *layout);
 

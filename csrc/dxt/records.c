@@ -4,25 +4,20 @@
 
 #include "core/bytes.h"
 
-enum { HOST_SIZE = 64, COMPONENT_SIZE = 72 };
-
-typedef struct {
-    int32_t file; /* -1 until it has requests */
-    bool has_layout;
-} record;
+enum { HOST_SIZE = 64 };
 
 /* The code of an id in the table, where it is added with its first requests. */
 static hio_status file_of(hio_log_reader *r, uint64_t id, int32_t *file) {
     int32_t code = 0;
     HIO_TRY(hio_darshan_code(&r->names, id, &code));
-    while (HIO_COUNT(r->records, record) < hio_darshan_name_count(&r->names)) {
-        record fresh = {.file = -1};
-        HIO_TRY(HIO_PUSH(&r->records, fresh));
+    while (HIO_COUNT(r->files, int32_t) < hio_darshan_name_count(&r->names)) {
+        int32_t none = -1;
+        HIO_TRY(HIO_PUSH(&r->files, none));
     }
-    record *known = HIO_ITEMS(r->records, record) + code;
-    if (known->file < 0)
-        HIO_TRY(hio_dxt_add_file(r->table, id, hio_darshan_name(&r->names, code), &known->file));
-    *file = known->file;
+    int32_t *known = HIO_ITEMS(r->files, int32_t) + code;
+    if (*known < 0)
+        HIO_TRY(hio_dxt_add_file(r->table, id, hio_darshan_name(&r->names, code), known));
+    *file = *known;
     return HIO_OK;
 }
 
@@ -152,108 +147,8 @@ hio_status hio_log_read_requests(hio_log_reader *reader, hio_section section, in
     return HIO_OK;
 }
 
-/* Where the parts of one Lustre record lie. */
-typedef struct {
-    const char *components; /* NULL in version 1, whose one component is `only` */
-    hio_dxt_component only;
-    uint64_t component_count;
-    const char *osts;
-    uint64_t ost_count;
-} layout;
-
-static int64_t field(const hio_log_reader *r, const char *at, size_t index) {
-    return (int64_t)hio_ordered64(at + (8 * index), r->log->swap);
-}
-
-/* The size of the record at `at`, or 0 if it does not fit. */
-static size_t measure_layout(const hio_log_reader *r, const char *at, size_t left, uint32_t version,
-                             layout *out) {
-    size_t size = version == 1 ? 56 : 32;
-    if (left < size)
-        return 0;
-    *out =
-        (layout){.component_count = 1, .ost_count = (uint64_t)field(r, at, version == 1 ? 6 : 3)};
-    if (version == 1) {
-        out->only = (hio_dxt_component){0, 0, -1, field(r, at, 5), field(r, at, 6), 0};
-    } else {
-        out->components = at + size;
-        out->component_count = (uint64_t)field(r, at, 2);
-        if (out->component_count > (left - size) / COMPONENT_SIZE)
-            return 0;
-        size += (size_t)out->component_count * COMPONENT_SIZE;
-    }
-    out->osts = at + size;
-    return out->ost_count > (left - size) / 8 ? 0 : size + (8 * (size_t)out->ost_count);
-}
-
-static hio_status store_layout(hio_log_reader *r, const layout *l, int32_t file, bool *valid) {
-    hio_dxt_table *table = r->table;
-    size_t next_ost = 0;
-    for (size_t i = 0; i < l->component_count; i++) {
-        hio_dxt_component c = l->only;
-        if (l->components) {
-            const char *at = l->components + (i * COMPONENT_SIZE);
-            c = (hio_dxt_component){
-                0, field(r, at, 4), field(r, at, 5), field(r, at, 0), field(r, at, 1), 0};
-        }
-        if (c.stripe_size == -1) /* this component and all later ones are unused */
-            break;
-        *valid = (uint64_t)c.stripe_count <= l->ost_count - next_ost;
-        if (!*valid)
-            break;
-        c.file = file;
-        c.first_ost = (int64_t)HIO_COUNT(table->ost_ids, int64_t);
-        HIO_TRY(HIO_PUSH(&table->components, c));
-        for (int64_t k = 0; k < c.stripe_count; k++) {
-            int64_t ost = field(r, l->osts, next_ost++);
-            HIO_TRY(HIO_PUSH(&table->ost_ids, ost));
-        }
-    }
-    return HIO_OK;
-}
-
-static hio_status take_layouts(hio_log_reader *r, const hio_buffer *bytes, uint32_t version,
-                               bool *valid) {
-    for (size_t at = 0; *valid && at < bytes->size;) {
-        layout l;
-        size_t size = measure_layout(r, bytes->data + at, bytes->size - at, version, &l);
-        *valid = size > 0;
-        if (!*valid)
-            break;
-        uint64_t id = hio_ordered64(bytes->data + at, r->log->swap);
-        int32_t code = hio_darshan_find(&r->names, id);
-        record *known = (size_t)code < HIO_COUNT(r->records, record)
-                            ? HIO_ITEMS(r->records, record) + code
-                            : NULL;
-        if (known && known->file >= 0 && !known->has_layout) {
-            known->has_layout = true;
-            HIO_TRY(store_layout(r, &l, known->file, valid));
-        }
-        at += size;
-    }
-    return HIO_OK;
-}
-
-hio_status hio_log_read_layouts(hio_log_reader *reader, hio_section section, uint32_t version,
-                                hio_error *err) {
-    if (version < 1 || version > 2)
-        return HIO_FAIL_AT_BYTE(err, section.offset,
-                                "the %s has version %" PRIu32 "; this hatchio reads 1 to 2",
-                                section.name, version);
-    hio_buffer bytes = {0};
-    bool valid = true;
-    hio_status status =
-        hio_darshan_read_whole(reader->log, section, HIO_DARSHAN_MAX_TABLE, &bytes, err);
-    if (status == HIO_OK)
-        status = take_layouts(reader, &bytes, version, &valid);
-    hio_buffer_free(&bytes);
-    if (status == HIO_OK && !valid)
-        return HIO_FAIL_AT_BYTE(err, section.offset, "a record of the %s has an impossible count",
-                                section.name);
-    return status;
-}
-
 void hio_log_reader_release(hio_log_reader *reader) {
-    hio_buffer_free(&reader->records);
+    hio_buffer_free(&reader->files);
+    hio_dxt_striping_release(&reader->layout);
     hio_darshan_names_release(&reader->names);
 }

@@ -3,7 +3,7 @@
 #define HIO_DXT_RECORDS_H
 
 #include "darshan/names.h"
-#include "dxt/table.h"
+#include "dxt/stripes.h"
 
 enum { HIO_RECORD_HEADER = 104 };
 
@@ -15,7 +15,8 @@ typedef struct {
     const hio_darshan_log *log;
     hio_dxt_table *table;
     hio_darshan_names names;
-    hio_buffer records; /* for each code of `names`: its file code, and whether it has a layout */
+    hio_buffer files; /* int32 for each code of `names`: its file's, or -1 without requests */
+    hio_dxt_striping layout; /* scratch */
 } hio_log_reader;
 
 /* After the names. */

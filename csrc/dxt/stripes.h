@@ -1,8 +1,26 @@
-/* Which Lustre OSTs a request touches, and with how many bytes. */
+/* The Lustre layouts of a table's files, and the bytes that each request moves on each OST. */
 #ifndef HIO_DXT_STRIPES_H
 #define HIO_DXT_STRIPES_H
 
 #include "dxt/table.h"
+
+/* A file's layout as one record or block states it. All zero is a valid empty one. */
+typedef struct {
+    hio_buffer components; /* hio_dxt_component, without job and file */
+    hio_buffer ost_ids;    /* int64 */
+} hio_dxt_striping;
+
+/* Give a file of the current job this layout, unless it has one as full: Darshan stores the
+ * components that exist when a rank closes the file. Components that overlap earlier ones belong
+ * to another mirror, and are left out. */
+hio_status hio_dxt_offer_layout(hio_dxt_table *table, int32_t file, const hio_dxt_striping *layout);
+
+bool hio_dxt_has_layout(const hio_dxt_table *table, int32_t file);
+
+/* Remove the components that fuller layouts replaced. */
+void hio_dxt_finish_layouts(hio_dxt_table *table);
+
+void hio_dxt_striping_release(hio_dxt_striping *layout);
 
 typedef struct {
     size_t count;
@@ -15,8 +33,8 @@ typedef struct {
     size_t ost_count;
 } hio_striped_requests;
 
-/* Append an int64 to each of `request`, `ost` and `bytes` for every OST of every request, in the
- * order in which the request reaches them. */
+/* Append an int64 to each of `request`, `ost` and `bytes` for every known OST of every request, in
+ * the order in which the request reaches them. */
 hio_status hio_split_by_ost(const hio_striped_requests *in, hio_buffer *request, hio_buffer *ost,
                             hio_buffer *bytes);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/bytes.h"
+#include "dxt/stripes.h"
 
 static const size_t WIDTHS[HIO_DXT_COLUMNS] = {1, 1, 4, 4, 4, 4, 8, 8, 8, 8, 8, 4};
 
@@ -173,13 +174,15 @@ void hio_dxt_finish(hio_dxt_table *table) {
     for (int c = 0; c < HIO_DXT_COLUMNS; c++)
         if (table->columns[c].data)
             table->columns[c].size = table->rows * WIDTHS[c];
+    hio_dxt_finish_layouts(table);
     hio_narrow_codes(&table->columns[HIO_DXT_FILE], hio_strings_count(&table->files));
     hio_narrow_codes(&table->columns[HIO_DXT_HOST], hio_strings_count(&table->hosts));
     if (table->negative_lengths > 0)
-        hio_note(&table->notes, HIO_NOTE_NEGATIVE,
-                 "%zu request(s) have a negative length, kept as stored: Darshan's MPI-IO lengths "
-                 "wrap around at 2 GiB",
-                 (size_t)table->negative_lengths);
+        hio_note(
+            &table->notes, HIO_NOTE_NEGATIVE,
+            "%zu request(s) have a negative length, kept as stored and left out of all sums of "
+            "bytes: Darshan's MPI-IO lengths wrap around at 2 GiB",
+            (size_t)table->negative_lengths);
 }
 
 void hio_dxt_release(hio_dxt_table *table) {
@@ -191,5 +194,6 @@ void hio_dxt_release(hio_dxt_table *table) {
     hio_buffer_free(&table->file_wanted);
     hio_buffer_free(&table->components);
     hio_buffer_free(&table->ost_ids);
+    hio_buffer_free(&table->layouts);
     hio_buffer_free(&table->key);
 }

@@ -32,6 +32,7 @@ enum {
     HIO_NOTE_REFUSED,
     HIO_NOTE_LAYOUT,
     HIO_NOTE_NEGATIVE,
+    HIO_NOTE_MIRRORS,
 };
 
 /* A request as a binary log stores it. Older logs end it before `thread`. */
@@ -64,14 +65,15 @@ typedef struct {
     double to;
 } hio_dxt_run;
 
-/* One stripe pattern over a range of a file. All fields are int64, so NumPy sees a matrix. */
+/* One stripe pattern over a range of a file, as a job found it: a path may be striped anew. */
 typedef struct {
-    int64_t file;
+    int32_t job;
+    int32_t file;
     int64_t extent_start;
     int64_t extent_end; /* -1 for the end of the file */
     int64_t stripe_size;
     int64_t stripe_count;
-    int64_t first_ost; /* index into `ost_ids`, where stripe_count ids follow */
+    int64_t first_ost; /* index into `ost_ids`, where stripe_count ids follow; -1 is unknown */
 } hio_dxt_component;
 
 typedef struct {
@@ -88,6 +90,9 @@ typedef struct {
     int (*wants_file)(void *context, const char *name, size_t len, uint64_t id);
     void *context;
     bool header_only; /* stop once the first job's start and columns are known */
+    bool by_bytes;    /* of a text that is no stream, keep the lines that start in this range */
+    uint64_t first_byte;
+    uint64_t end_byte;
 } hio_dxt_filter;
 
 typedef struct {
@@ -100,6 +105,8 @@ typedef struct {
     hio_strings ost_lists; /* int64 OST ids, as rows of a text list them for a file of no layout */
     hio_buffer components; /* hio_dxt_component, each file's together and in order */
     hio_buffer ost_ids;    /* int64 */
+    hio_buffer layouts;    /* for each file: where its latest components lie */
+    int32_t job;           /* the number of the current one */
     hio_notes notes;
     const hio_dxt_filter *filter;
     double origin; /* of the filter's clock */

@@ -32,7 +32,9 @@ typedef struct {
     size_t expected_rows;
     bool simd;
     bool cut;
-    bool has_header; /* all that a header_only filter wants has been read */
+    bool until_row;  /* stop after the first row, when the job's header is known */
+    bool stopped;    /* and it did */
+    bool in_context; /* the rows lie before the range of bytes, and are only counted */
 } reader;
 
 static bool continues(const hio_dxt_run *run, const hio_dxt_row *row) {
@@ -123,10 +125,10 @@ static hio_status commit_rows(reader *r, piece *p, int64_t number, hio_pipeline 
                               hio_error *err) {
     bool fits = false;
     HIO_TRY(hio_dxt_blocks_place(&r->blocks, &p->run, number, &fits, err));
-    if (!fits)
+    if (!fits || r->in_context)
         return HIO_OK;
     HIO_TRY(hio_dxt_expect(r->table, r->expected_rows, pipeline));
-    if (p->has_osts && !r->blocks.has_layout.data[p->run.file])
+    if (p->has_osts && !hio_dxt_has_layout(r->table, p->run.file))
         return commit_with_osts(r, p, pipeline);
     return hio_dxt_admit(r->table, &p->run, pipeline);
 }
@@ -190,8 +192,8 @@ static hio_status commit_chunk(void *context, void *worker, int64_t first_line,
             HIO_TRY(commit_rows(r, p, number, pipeline, err));
         while (p->run.count == 0 && p->text.at < p->text.end)
             HIO_TRY(commit_line(r, hio_take_line(&p->text), number++, err));
-        r->has_header = r->table->filter->header_only && p->run.count > 0;
-        if (r->has_header)
+        r->stopped = r->until_row && p->run.count > 0;
+        if (r->stopped)
             return HIO_STOPPED;
     }
     r->blocks.out->vector_rows += c->vector_rows;
@@ -212,29 +214,93 @@ static void release_chunk(void *worker) {
     hio_buffer_free(&c->pieces);
 }
 
-hio_status hio_dxt_read_text(const hio_source *source, const hio_dxt_filter *filter,
-                             const hio_options *options, hio_dxt_text *out, hio_error *err) {
+/* What a read takes its lines from. */
+typedef struct {
+    const hio_source *source;
+    const hio_options *options;
+    bool numbered; /* count the lines before a range, which only messages need */
+} input;
+
+static hio_status read_range(reader *r, const input *in, uint64_t start, uint64_t end,
+                             hio_error *err) {
+    hio_line_stages stages = {
+        r, sizeof(chunk), parse_chunk, commit_chunk, publish_chunk, release_chunk};
+    hio_line_range range = {start, end, 1};
+    if (in->numbered)
+        HIO_TRY(hio_line_number(in->source, start, &range.first_line, err));
+    r->stopped = false;
+    hio_status status = hio_read_line_range(in->source, range, &stages, in->options, err);
+    return r->stopped ? HIO_OK : status;
+}
+
+/* Read what the lines from `start` on depend on: the job's header, and their block so far. Any
+ * damage there is for the reader of that range to report. */
+static hio_status read_context(reader *r, const input *in, uint64_t start, hio_error *err) {
+    uint64_t block = 0;
+    HIO_TRY(hio_line_before(in->source, start, "# DXT, file_id:", &block, err));
+    r->in_context = r->blocks.skip_errors = r->until_row = true;
+    HIO_TRY(read_range(r, in, 0, block, err));
+    r->until_row = false;
+    HIO_TRY(read_range(r, in, block, start, err));
+    r->in_context = false;
+    r->blocks.skip_errors = in->options->skip_errors;
+    memset(&r->table->notes, 0, sizeof r->table->notes);
+    return HIO_OK;
+}
+
+static hio_status read_wanted(reader *r, const input *in, hio_error *err) {
+    const hio_dxt_filter *filter = r->table->filter;
+    const uint64_t size = in->source->read ? UINT64_MAX : in->source->size;
+    uint64_t start = 0;
+    uint64_t end = size;
+    if (filter->by_bytes && !in->source->read) {
+        end = filter->end_byte < size ? filter->end_byte : size;
+        start = filter->first_byte < end ? filter->first_byte : end;
+    }
+    if (start > 0)
+        HIO_TRY(read_context(r, in, start, err));
+    r->expected_rows = in->source->read ? 0 : (size_t)(end - start) / (HIO_ROW_TIMES_END + 1);
+    r->until_row = filter->header_only;
+    HIO_TRY(read_range(r, in, start, end, err));
+    if (r->stopped)
+        r->table->rows = 0;
+    else if (end == size)
+        HIO_TRY(hio_dxt_blocks_end(&r->blocks, r->cut, err));
+    hio_dxt_finish(r->table);
+    return HIO_OK;
+}
+
+static hio_status read_text(const input *in, const hio_dxt_filter *filter, hio_dxt_text *out,
+                            hio_error *err) {
     memset(out, 0, sizeof *out);
     hio_dxt_init(&out->table, filter);
-    reader r = {.table = &out->table,
-                .expected_rows = source->read ? 0 : source->size / (HIO_ROW_TIMES_END + 1),
-                .simd = options->simd && hio_simd_available()};
-    hio_line_stages stages = {&r,           sizeof(chunk), parse_chunk,
-                              commit_chunk, publish_chunk, release_chunk};
-    hio_status status = hio_dxt_blocks_init(&r.blocks, out, options->skip_errors);
+    reader r = {.table = &out->table, .simd = in->options->simd && hio_simd_available()};
+    hio_status status = hio_dxt_blocks_init(&r.blocks, out, in->options->skip_errors);
     if (status == HIO_OK)
-        status = hio_read_lines(source, &stages, options, err);
-    if (status == HIO_OK)
-        status = hio_dxt_blocks_end(&r.blocks, r.cut, err);
-    if (r.has_header) {
-        status = HIO_OK;
-        out->table.rows = 0;
-    }
-    if (status == HIO_OK)
-        hio_dxt_finish(&out->table);
+        status = read_wanted(&r, in, err);
     hio_dxt_blocks_release(&r.blocks);
     hio_buffer_free(&r.ost_list);
     return status;
+}
+
+static bool has_notes(const hio_notes *notes) {
+    for (int kind = 0; kind < HIO_NOTE_KINDS; kind++)
+        if (notes->count[kind] > 0)
+            return true;
+    return false;
+}
+
+hio_status hio_dxt_read_text(const hio_source *source, const hio_dxt_filter *filter,
+                             const hio_options *options, hio_dxt_text *out, hio_error *err) {
+    input in = {source, options, .numbered = false};
+    hio_status status = read_text(&in, filter, out, err);
+    bool has_message = status == HIO_FORMAT || (status == HIO_OK && has_notes(&out->table.notes));
+    if (!has_message || !filter->by_bytes || filter->first_byte == 0 || source->read)
+        return status;
+    /* Only now is it worth going through all that lies before the range. */
+    hio_dxt_text_release(out);
+    in.numbered = true;
+    return read_text(&in, filter, out, err);
 }
 
 void hio_dxt_text_release(hio_dxt_text *text) {

@@ -4,7 +4,7 @@
 
 #include "dxt/table.h"
 
-/* Texts joined with cat hold several jobs. All fields are int64. */
+/* Texts joined with cat hold several jobs. */
 typedef struct {
     int64_t first_row;
     int64_t header_end; /* where its lines end in `headers` */

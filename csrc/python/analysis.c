@@ -66,11 +66,13 @@ static PyObject *assign_tracks(PyObject *module, PyObject *args) {
     return sweep(args, true);
 }
 
-static PyObject *classify_access(PyObject *module, PyObject *args) {
+static PyObject *classify_access(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
+    static char *names[] = {"group", "order", "offset", "length", "threads", NULL};
     PyObject *group, *order, *offset_object, *length_object, *out;
     int threads = 0;
-    if (!PyArg_ParseTuple(args, "OOOOi", &group, &order, &offset_object, &length_object, &threads))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOi", names, &group, &order, &offset_object,
+                                     &length_object, &threads))
         return NULL;
     hio_py_inputs held = {0};
     hio_grouping rows = grouping_of(&held, group, order, threads);
@@ -81,13 +83,16 @@ static PyObject *classify_access(PyObject *module, PyObject *args) {
     return hio_py_done(&held, HIO_PY_RESULT("O", out));
 }
 
-static PyObject *sweep_offsets(PyObject *module, PyObject *args) {
+static PyObject *sweep_offsets(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
+    static char *names[] = {"group", "order",  "offset", "length",  "process", "start",
+                            "end",   "stripe", "within", "threads", NULL};
     PyObject *group, *order, *offset, *length, *process, *start, *end, *stripe, *first, *second;
     hio_extents in;
     int threads = 0;
-    if (!PyArg_ParseTuple(args, "OOOOOOOOdi", &group, &order, &offset, &length, &process, &start,
-                          &end, &stripe, &in.within, &threads))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOOOOOdi", names, &group, &order, &offset,
+                                     &length, &process, &start, &end, &stripe, &in.within,
+                                     &threads))
         return NULL;
     hio_py_inputs held = {0};
     hio_grouping rows = grouping_of(&held, group, order, threads);
@@ -103,13 +108,15 @@ static PyObject *sweep_offsets(PyObject *module, PyObject *args) {
     return hio_py_done(&held, HIO_PY_RESULT("OO", first, second));
 }
 
-static PyObject *spread(PyObject *module, PyObject *args) {
+static PyObject *spread(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
+    static char *names[] = {"group", "start", "end",    "weight", "first",
+                            "last",  "bins",  "groups", NULL};
     PyObject *given[3], *weight_object, *out;
     double from = 0, to = 0;
     int bins = 0, groups = 0;
-    if (!PyArg_ParseTuple(args, "OOOOddii", &given[0], &given[1], &given[2], &weight_object, &from,
-                          &to, &bins, &groups))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOddii", names, &given[0], &given[1],
+                                     &given[2], &weight_object, &from, &to, &bins, &groups))
         return NULL;
     hio_py_inputs held = {0};
     hio_intervals in = intervals_of(&held, given);
@@ -136,12 +143,14 @@ static PyObject *add_up(PyObject *module, PyObject *args) {
     return hio_py_done(&held, HIO_PY_RESULT("O", out));
 }
 
-static PyObject *locate(PyObject *module, PyObject *args) {
+static PyObject *locate(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
+    static char *names[] = {"spans", "order", "points", "to_group", "shift", "threads", NULL};
     PyObject *s[3], *p[3], *order_object, *to_group_object, *shift_object, *out;
     int threads = 0;
-    if (!PyArg_ParseTuple(args, "(OOO)O(OOO)OOi", &s[0], &s[1], &s[2], &order_object, &p[0], &p[1],
-                          &p[2], &to_group_object, &shift_object, &threads))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "(OOO)O(OOO)OOi", names, &s[0], &s[1], &s[2],
+                                     &order_object, &p[0], &p[1], &p[2], &to_group_object,
+                                     &shift_object, &threads))
         return NULL;
     hio_py_inputs held = {0};
     size_t ordered = HIO_ANY_LENGTH;
@@ -157,16 +166,33 @@ static PyObject *locate(PyObject *module, PyObject *args) {
     return hio_py_done(&held, HIO_PY_RESULT("O", out));
 }
 
+#define WITH_KEYWORDS(function)                                                                    \
+    { #function, (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS, NULL }
+
 static PyMethodDef methods[] = {
     {"order_rows", order_rows, METH_VARARGS, NULL},
     {"sweep_time", sweep_time, METH_VARARGS, NULL},
     {"assign_tracks", assign_tracks, METH_VARARGS, NULL},
-    {"classify_access", classify_access, METH_VARARGS, NULL},
-    {"sweep_offsets", sweep_offsets, METH_VARARGS, NULL},
-    {"spread", spread, METH_VARARGS, NULL},
+    WITH_KEYWORDS(classify_access),
+    WITH_KEYWORDS(sweep_offsets),
+    WITH_KEYWORDS(spread),
     {"add_up", add_up, METH_VARARGS, NULL},
-    {"locate", locate, METH_VARARGS, NULL},
+    WITH_KEYWORDS(locate),
     {NULL, NULL, 0, NULL},
 };
 
-bool hio_py_add_analysis(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }
+bool hio_py_add_analysis(PyObject *module) {
+    static const struct {
+        const char *name;
+        int value;
+    } constants[] = {
+        {"ACCESS_FIRST", HIO_FIRST},          {"ACCESS_CONSECUTIVE", HIO_CONSECUTIVE},
+        {"ACCESS_STRIDED", HIO_STRIDED},      {"ACCESS_FORWARD", HIO_FORWARD},
+        {"ACCESS_BACKWARD", HIO_BACKWARD},    {"ACCESS_PATTERNS", HIO_PATTERNS},
+        {"SHARES_STRIPE", HIO_SHARES_STRIPE}, {"SHARES_BYTES", HIO_SHARES_BYTES},
+    };
+    for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
+        if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) != 0)
+            return false;
+    return PyModule_AddFunctions(module, methods) == 0;
+}

@@ -27,24 +27,44 @@ static int wants_file(void *context, const char *name, size_t len, uint64_t id) 
     return wanted;
 }
 
-/* `filter` is (modules, ops, ranks, by_time, from, to, origin, wants_file, header_only). */
-static bool begin(dxt_call *call, PyObject *source, PyObject *options, PyObject *filter) {
+/* clang-format off */
+static const char *const COMPONENT_FIELDS[] = {
+    "job", "i4", "file", "i4", "extent_start", "i8", "extent_end", "i8", "stripe_size", "i8",
+    "stripe_count", "i8", "first_ost", "i8", NULL};
+static const char *const TEXT_JOB_FIELDS[] = {
+    "first_row", "i8", "header_end", "i8", "partial", "i8", NULL};
+/* clang-format on */
+
+/* `filter` is a _core.DxtFilter. */
+static bool parse_filter(dxt_call *call, PyObject *filter) {
+    static const char *const keys[] = {"modules",    "ops",         "ranks", "time", "origin",
+                                       "wants_file", "header_only", "bytes", NULL};
     hio_dxt_filter *f = &call->filter;
-    PyObject *ranks = NULL;
-    int by_time = 0;
+    PyObject *ranks, *time, *bytes;
     int header_only = 0;
-    memset(call, 0, sizeof *call);
-    if (!PyArg_ParseTuple(filter, "IIOpdddOp", &f->modules, &f->ops, &ranks, &by_time, &f->from,
-                          &f->to, &f->origin, &call->wants_file, &header_only))
+    unsigned long long first_byte = 0, end_byte = 0;
+    if (!hio_py_parse_dict(filter, "IIOOdOpO", keys, &f->modules, &f->ops, &ranks, &time,
+                           &f->origin, &call->wants_file, &header_only, &bytes))
         return false;
-    f->by_time = by_time;
+    f->by_time = time != Py_None;
+    f->by_bytes = bytes != Py_None;
+    if ((f->by_time && !PyArg_ParseTuple(time, "dd", &f->from, &f->to)) ||
+        (f->by_bytes && !PyArg_ParseTuple(bytes, "KK", &first_byte, &end_byte)))
+        return false;
+    f->first_byte = first_byte;
+    f->end_byte = end_byte;
     f->header_only = header_only;
     f->by_rank = ranks != Py_None;
     f->rank_count = HIO_ANY_LENGTH;
     f->ranks = hio_py_input(&call->inputs, ranks, NPY_INT64, &f->rank_count);
     f->wants_file = call->wants_file == Py_None ? NULL : wants_file;
     f->context = call;
-    return !PyErr_Occurred() && hio_py_begin_read(&call->read, source, options);
+    return !PyErr_Occurred();
+}
+
+static bool begin(dxt_call *call, PyObject *source, PyObject *options, PyObject *filter) {
+    memset(call, 0, sizeof *call);
+    return parse_filter(call, filter) && hio_py_begin_read(&call->read, source, options);
 }
 
 static PyObject *optional(hio_buffer *column, int type) {
@@ -72,7 +92,7 @@ static PyObject *table_to_python(hio_dxt_table *t) {
         "files", hio_py_strings(&t->files),
         "hosts", hio_py_strings(&t->hosts),
         "ost_lists", hio_py_strings(&t->ost_lists),
-        "components", hio_py_array(&t->components, NPY_INT64),
+        "components", hio_py_records(&t->components, COMPONENT_FIELDS),
         "ost_ids", hio_py_array(&t->ost_ids, NPY_INT64),
         "notes", hio_py_notes(&t->notes));
     /* clang-format on */
@@ -83,7 +103,7 @@ static PyObject *read_dxt_text(PyObject *module, PyObject *args) {
     PyObject *source, *options, *filter;
     dxt_call call;
     hio_dxt_text text;
-    if (!PyArg_ParseTuple(args, "OOO!", &source, &options, &PyTuple_Type, &filter))
+    if (!PyArg_ParseTuple(args, "OOO", &source, &options, &filter))
         return NULL;
     if (!begin(&call, source, options, filter))
         return hio_py_done(&call.inputs, NULL);
@@ -95,8 +115,9 @@ static PyObject *read_dxt_text(PyObject *module, PyObject *args) {
     /* clang-format off */
     if (hio_py_end_read(&call.read, status))
         result = Py_BuildValue(
-            "N{sN sN sN sN sn}", table_to_python(&text.table),
-            "jobs", hio_py_array(&text.jobs, NPY_INT64),
+            "{sN sN sN sN sN sn}",
+            "table", table_to_python(&text.table),
+            "jobs", hio_py_records(&text.jobs, TEXT_JOB_FIELDS),
             "headers", hio_py_bytes(text.headers.data, text.headers.size),
             "mounts", hio_py_strings(&text.mounts),
             "file_mounts", hio_py_array(&text.file_mounts, NPY_INT32),
@@ -113,7 +134,7 @@ static PyObject *read_dxt_log(PyObject *module, PyObject *args) {
     dxt_call call;
     hio_py_inflaters inflaters;
     hio_dxt_log log;
-    if (!PyArg_ParseTuple(args, "OOO!sO", &source, &options, &PyTuple_Type, &filter, &whole, &step))
+    if (!PyArg_ParseTuple(args, "OOOsO", &source, &options, &filter, &whole, &step))
         return NULL;
     if (!begin(&call, source, options, filter))
         return hio_py_done(&call.inputs, NULL);
@@ -124,16 +145,18 @@ static PyObject *read_dxt_log(PyObject *module, PyObject *args) {
     PyEval_RestoreThread(thread);
     PyObject *result = NULL;
     if (hio_py_end_read(&call.read, status))
-        result =
-            Py_BuildValue("NN", table_to_python(&log.table), hio_py_log_header(&log.container));
+        result = Py_BuildValue("{sN sN}", "table", table_to_python(&log.table), "header",
+                               hio_py_log_header(&log.container));
     hio_dxt_log_release(&log);
     return hio_py_done(&call.inputs, result);
 }
 
-static PyObject *split_by_ost(PyObject *module, PyObject *args) {
+static PyObject *split_by_ost(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
+    static char *names[] = {"offset", "length", "layout", "components", "ost_ids", NULL};
     PyObject *offset, *length, *layout, *components, *ost_ids;
-    if (!PyArg_ParseTuple(args, "OOOOO", &offset, &length, &layout, &components, &ost_ids))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "$OOOOO", names, &offset, &length, &layout,
+                                     &components, &ost_ids))
         return NULL;
     hio_py_inputs held = {0};
     hio_striped_requests in = {
@@ -141,8 +164,7 @@ static PyObject *split_by_ost(PyObject *module, PyObject *args) {
     in.offset = hio_py_input(&held, offset, NPY_INT64, &in.count);
     in.length = hio_py_input(&held, length, NPY_INT64, &in.count);
     in.layout = hio_py_input(&held, layout, NPY_INT32, &in.count);
-    in.components = hio_py_input(&held, components, NPY_INT64, &in.component_count);
-    in.component_count /= sizeof(hio_dxt_component) / sizeof(int64_t);
+    in.components = hio_py_input_records(&held, components, COMPONENT_FIELDS, &in.component_count);
     in.ost_ids = hio_py_input(&held, ost_ids, NPY_INT64, &in.ost_count);
     hio_buffer out[3] = {{0}};
     HIO_PY_RUN(hio_split_by_ost(&in, &out[0], &out[1], &out[2]));
@@ -157,8 +179,17 @@ static PyObject *split_by_ost(PyObject *module, PyObject *args) {
 static PyMethodDef methods[] = {
     {"read_dxt_text", read_dxt_text, METH_VARARGS, NULL},
     {"read_dxt_log", read_dxt_log, METH_VARARGS, NULL},
-    {"split_by_ost", split_by_ost, METH_VARARGS, NULL},
+    {"split_by_ost", (PyCFunction)(void (*)(void))split_by_ost, METH_VARARGS | METH_KEYWORDS, NULL},
     {NULL, NULL, 0, NULL},
 };
 
-bool hio_py_add_dxt(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }
+bool hio_py_add_dxt(PyObject *module) {
+    PyObject *component = hio_py_record_type(COMPONENT_FIELDS);
+    bool added = PyModule_AddObjectRef(module, "COMPONENT", component) == 0;
+    Py_XDECREF(component);
+    return added && PyModule_AddFunctions(module, methods) == 0 &&
+           PyModule_AddIntConstant(module, "POSIX", HIO_POSIX) == 0 &&
+           PyModule_AddIntConstant(module, "MPIIO", HIO_MPIIO) == 0 &&
+           PyModule_AddIntConstant(module, "READ", HIO_READ) == 0 &&
+           PyModule_AddIntConstant(module, "WRITE", HIO_WRITE) == 0;
+}

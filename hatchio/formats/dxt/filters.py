@@ -11,15 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from ... import _core
 from ...base.arrays import Array
 from ...base.text import escape_surrogates
 from ...table.choices import Ranks, Span, either, rank_array, time_span
 from ...table.labels import file_label
 
-MODULES = ("POSIX", "MPIIO")
+POSIX, MPIIO = _core.POSIX, _core.MPIIO
+READ, WRITE = _core.READ, _core.WRITE
+MODULES = ("POSIX", "MPIIO")  # by code
 OPS = ("read", "write")
-POSIX, MPIIO = 0, 1
-READ, WRITE = 0, 1
 BOTH = 0b11
 
 Names = str | Iterable[str] | None
@@ -102,16 +103,25 @@ class Filter:
 
         return wants
 
-    def for_engine(self, origin: float | None, header_only: bool = False) -> tuple[Any, ...]:
+    def for_engine(self, origin: float | None = None) -> _core.DxtFilter:
         """The engine keeps a superset of `mask`.
 
         `origin` is the Unix time that `time` counts from: NaN for the first job's start, or None
         to filter by all but time.
         """
-        by_time = self.time is not None and origin is not None
-        first, last = self.time or (0.0, 0.0)
-        window = (first - _SLACK, last + _SLACK, math.nan if origin is None else origin)
-        return (self.modules, self.ops, self.ranks, by_time, *window, self._may_want(), header_only)
+        window = None
+        if self.time is not None and origin is not None:
+            window = self.time[0] - _SLACK, self.time[1] + _SLACK
+        return {
+            "modules": self.modules,
+            "ops": self.ops,
+            "ranks": self.ranks,
+            "time": window,
+            "origin": math.nan if origin is None else origin,
+            "wants_file": self._may_want(),
+            "header_only": False,
+            "bytes": None,
+        }
 
     def wanted_files(self, labels: list[str]) -> Array:
         codes = {label: code for code, label in enumerate(labels)}

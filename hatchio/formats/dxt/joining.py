@@ -58,10 +58,11 @@ def _move_to(origin_ns: int, table: Table, jobs: list[Job], sizes: list[int]) ->
             table.columns["end"][first:last] += (began - origin_ns) / 1e9
 
 
-def join(parts: Parts[Requests], *, many: bool) -> Requests:
+def join(parts: Parts[Requests], *, many: bool, origin_ns: int | None = None) -> Requests:
     results, notes, sources = parts.results, parts.notes, _sources_of_jobs(parts)
     jobs = [job for part in results for job in part.jobs]
-    origin_ns = min((began for began in map(start_ns, jobs) if began is not None), default=0)
+    if origin_ns is None:
+        origin_ns = min((began for began in map(start_ns, jobs) if began is not None), default=0)
     first = replace(
         results[0],
         origin=origin_ns // 10**9 + origin_ns % 10**9 / 1e9,

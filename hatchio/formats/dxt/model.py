@@ -14,7 +14,7 @@ from ...base.storing import State
 from ...table.model import Model
 from ..darshan.job import Job
 from .filters import BOTH, MPIIO, POSIX, Filter
-from .storage import Storage
+from .storage import OstParts, Storage
 
 
 @dataclass(eq=False, kw_only=True)
@@ -61,6 +61,12 @@ class Requests(Model):
         seconds = self["end"] - self["start"]
         return np.maximum(seconds, 0, out=seconds)
 
+    @cached
+    def moved(self) -> Array:
+        """The lengths to add up: 0 for one that wrapped around, whose true size is not known."""
+        length = self["length"]
+        return np.maximum(length, 0) if length.min(initial=0) < 0 else length
+
     @property
     def process_keys(self) -> list[str]:
         """Each log of a program without MPI calls itself rank 0, so a process has a log too."""
@@ -96,7 +102,7 @@ class Requests(Model):
         """The stripe size and count at each request, or 0; None if no file has a layout."""
         return self.storage.stripes(self.columns)
 
-    def ost_parts(self) -> Iterator[tuple[Array, Array, Array]]:
+    def ost_parts(self) -> Iterator[OstParts]:
         """The request, OST and bytes of each part of each request, in batches."""
         return self.storage.parts_in_batches(self.columns)
 
@@ -148,7 +154,7 @@ class Requests(Model):
             raise ValueError("choose one module: POSIX and MPI-IO see the same bytes")
         module = POSIX
         if self["module"].any():
-            posix, mpiio = add_up(self["module"], self["length"], 2)
+            posix, mpiio = add_up(self["module"], self.moved, 2)
             if self["module"].all() or 100 * posix < mpiio:
                 module = MPIIO
         return self.filtered(wanted.of_module(module))

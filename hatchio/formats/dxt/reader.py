@@ -5,13 +5,12 @@ from __future__ import annotations
 import functools
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ... import _core
-from ...base.arrays import code_type, spans
-from ...base.errors import warn
+from ...base.arrays import code_type
+from ...base.errors import FormatError, warn
 from ...base.text import escape_bytes
 from ...inputs.listing import Listing, Source, list_inputs
 from ...inputs.many import read_parts
@@ -20,13 +19,13 @@ from ...table.choices import Ranks, Span, either
 from ...table.labels import Labels, unpack
 from ...table.table import Table
 from ..darshan import inflaters
-from ..darshan.job import job_of_log, job_of_text
+from ..darshan.job import Job, job_of_log, job_of_text
 from .filters import MODULES, OPS, Files, Filter, Names
 from .gaps import notes_about
 from .joining import join
 from .model import Requests
 from .result import IOTrace
-from .storage import KEY, Storage
+from .storage import Storage
 
 KINDS = ("log", "text")
 
@@ -79,15 +78,28 @@ def read_dxt(
 
 
 def _read_all(
-    listing: Listing, engine_filter: tuple[Any, ...], options: Options, show: bool
+    listing: Listing,
+    engine_filter: _core.DxtFilter,
+    options: Options,
+    show: bool = False,
 ) -> Requests:
     reader = functools.partial(read_one, engine_filter=engine_filter)
     return join(read_parts(listing, reader, options, show), many=listing.many)
 
 
+def _exactly(requests: Requests, wanted: Filter) -> Requests:
+    """The engine keeps a little more than is wanted by time and by file."""
+    requests = replace(requests, is_selection=wanted.picks)
+    if wanted.time is None and wanted.files is None:
+        return requests
+    return requests.filtered(wanted)
+
+
 def read_headers(listing: Listing, options: Options) -> Requests:
     """The jobs, the clock and the columns of the inputs, with no rows."""
-    return _read_all(listing, Filter().for_engine(None, header_only=True), options, False)
+    engine_filter = Filter().for_engine()
+    engine_filter["header_only"] = True
+    return _read_all(listing, engine_filter, options)
 
 
 def read_listing(listing: Listing, wanted: Filter, options: Options, show: bool) -> Requests:
@@ -97,73 +109,90 @@ def read_listing(listing: Listing, wanted: Filter, options: Options, show: bool)
         origin = math.nan
         if len(listing.entries) > 1:
             origin = read_headers(listing, options).origin
-    requests = _read_all(listing, wanted.for_engine(origin), options, show)
+    engine_filter = wanted.for_engine(origin)
+    requests = _read_all(listing, engine_filter, options, show)
     if origin is not None and len(requests.jobs) > 1 and requests.origin != origin:
         # A text joined with cat held an earlier job than its first.
-        requests = _read_all(listing, wanted.for_engine(requests.origin), options, show)
-    requests = replace(requests, is_selection=wanted.picks)
-    if wanted.time is None and wanted.files is None:
+        engine_filter["origin"] = requests.origin
+        requests = _read_all(listing, engine_filter, options, show)
+    return _exactly(requests, wanted)
+
+
+def read_share(
+    listing: Listing,
+    wanted: Filter,
+    options: Options,
+    *,
+    origin_ns: int,
+    byte_range: tuple[int, int] | None = None,
+) -> Requests:
+    """One worker's share of a larger read, on the clock of the whole.
+
+    Of a plain text, `byte_range` keeps the lines that start within it.
+    """
+    engine_filter = wanted.for_engine(origin_ns / 1e9)
+    engine_filter["bytes"] = byte_range
+
+    def read(source: Input, options: Options) -> Requests:
+        requests = read_one(source, options, engine_filter)
+        if len(requests.jobs) > 1:  # its later jobs would change the clock and the columns
+            cause = "a text of several jobs cannot be shared among workers: give each a file"
+            raise FormatError(cause, source.name)
         return requests
-    return requests.filtered(wanted)
+
+    parts = read_parts(listing, read, options, False)
+    return _exactly(join(parts, many=True, origin_ns=origin_ns), wanted)
 
 
-def read_one(source: Input, options: Options, engine_filter: tuple[Any, ...]) -> Requests:
+def read_one(source: Input, options: Options, engine_filter: _core.DxtFilter) -> Requests:
     """One input, with each row still on the clock of its own job."""
     source.expect(*KINDS)
     if not source.head:
         raise source.refusal("the file is empty")
     arguments = options.for_engine(), engine_filter
-    mounts = {}
     if source.kind == "log":
         inflating = inflaters.fastest_inflater(), inflaters.log_stepper()
-        raw, fields = source.run(_core.read_dxt_log, source.whole(), *arguments, *inflating)
-        jobs, first_rows = [job_of_log(fields)], [0]
+        log = source.run(_core.read_dxt_log, source.whole(), *arguments, *inflating)
+        raw, jobs, mounts = log["table"], [job_of_log(log["header"])], {}
+        table = _table_of(raw)
     else:
-        raw, fields = source.run(_core.read_dxt_text, source.stream(), *arguments)
-        first_rows, ends, partial = fields["jobs"].reshape(-1, 3).T
-        jobs = list(map(job_of_text, unpack((fields["headers"], ends)), partial.tolist()))
-        mounts = _stated_mounts(fields)
+        text = source.run(_core.read_dxt_text, source.stream(), *arguments)
+        raw, jobs, mounts = text["table"], _jobs_of(text), _stated_mounts(text)
+        table = _table_of(raw)
+        if len(jobs) > 1:
+            sizes = np.diff(text["jobs"]["first_row"], append=len(table))
+            codes = np.arange(len(jobs), dtype=code_type(len(jobs)))
+            table.columns["source"] = np.repeat(codes, sizes)
 
+    notes = source.all_notes(raw["notes"])
+    may_be_empty = bool(notes) or engine_filter["bytes"] is not None
+    for job in jobs:
+        notes += notes_about(job, needs_no_excuse=may_be_empty or len(table.labels["file"]) > 0)
+    return Requests(table=table, notes=notes, jobs=jobs, storage=Storage.of_engine(raw, mounts))
+
+
+def _table_of(raw: _core.DxtTable) -> Table:
     columns = raw["columns"]
+    if raw["thread"] is not None:
+        columns["thread"] = raw["thread"]
     labels = {
         "module": Labels.fixed(MODULES),
         "op": Labels.fixed(OPS),
         "file": Labels(raw["files"], ids=True),
         "host": Labels(raw["hosts"]),
     }
-    if raw["thread"] is not None:
-        columns["thread"] = raw["thread"]
-    components = raw["components"].reshape(-1, 6)
-    if len(jobs) > 1:
-        sizes = np.diff(first_rows, append=len(columns["rank"]))
-        columns["source"] = np.repeat(np.arange(len(jobs), dtype=code_type(len(jobs))), sizes)
-        components = _for_each_job(components, columns, len(labels["file"]))
-    storage = Storage(components, raw["ost_ids"], raw["listed"], Labels(raw["ost_lists"]), mounts)
-    notes = source.all_notes(raw["notes"])
-    explained, has_files = bool(notes), len(labels["file"]) > 0
-    for job in jobs:
-        notes += notes_about(job, has_files=has_files, explained=explained)
-    return Requests(table=Table(columns, labels), notes=notes, jobs=jobs, storage=storage)
+    return Table(columns, labels)
 
 
-def _stated_mounts(fields: dict[str, Any]) -> dict[int, tuple[str, str]]:
-    stated = [
-        escape_bytes(line).rpartition(", fs_type: ")[::2] for line in unpack(fields["mounts"])
-    ]
+def _jobs_of(text: _core.DxtText) -> list[Job]:
+    headers = unpack((text["headers"], text["jobs"]["header_end"]))
+    return list(map(job_of_text, headers, text["jobs"]["partial"].tolist()))
+
+
+def _stated_mounts(text: _core.DxtText) -> dict[int, tuple[str, str]]:
+    stated = [escape_bytes(line).rpartition(", fs_type: ")[::2] for line in unpack(text["mounts"])]
     return {
         file: stated[mount]
-        for file, mount in enumerate(fields["file_mounts"].tolist())
+        for file, mount in enumerate(text["file_mounts"].tolist())
         if mount >= 0 and stated[mount][0] not in ("", "UNKNOWN")
     }
-
-
-def _for_each_job(components: Any, columns: dict[str, Any], files: int) -> Any:
-    """The jobs of one text share a file's layout."""
-    pairs = np.unique(columns["source"].astype(np.int64) << 32 | columns["file"])
-    components = components[np.argsort(components[:, KEY], kind="stable")]
-    bounds = np.searchsorted(components[:, KEY], np.arange(files + 1))
-    file = pairs & 0xFFFFFFFF
-    counts = bounds[file + 1] - bounds[file]
-    copies = components[spans(bounds[file], counts)]
-    copies[:, KEY] = np.repeat(pairs, counts)
-    return copies

@@ -35,7 +35,7 @@ def summarize(requests: Requests) -> Summary:
         summary.facts["I/O"] = "from {:.4f} s to {:.4f} s".format(*requests.span())
     kind = requests["module"] * np.int8(2) + requests["op"]
     totals: Sequence[Array] = [
-        add_up(kind, each, 4) for each in (None, requests["length"], requests.seconds)
+        add_up(kind, each, 4) for each in (None, requests.moved, requests.seconds)
     ]
     summary.table = [["", "requests", "bytes", "time"]] + [
         [f"{MODULES[i // 2]} {OPS[i % 2]}", f"{count:,}", size(moved), seconds(time)]

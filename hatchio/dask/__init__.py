@@ -1,0 +1,10 @@
+"""The Darshan readers on a Dask cluster. Every worker must see the files at the same paths.
+
+``tasks`` shares the files out and makes a Dask DataFrame of what a function gives for each batch.
+Each other file is one public function.
+"""
+
+from .requests import read_dxt
+from .summary import summarize
+
+__all__ = ["read_dxt", "summarize"]
