@@ -14,6 +14,7 @@ from ...table.summary import Summary
 from ..darshan.job import Job
 from . import tables
 from .analysis import binning, collective, questions
+from .analysis.verdicts import Thresholds
 from .filters import Files, Filter, Names
 from .model import Requests
 from .summary import summarize
@@ -110,10 +111,11 @@ class IOTrace(Selectable[Requests]):
         return self._with_model(self._model.filtered(wanted))
 
     def totals(self, *, by: str | Sequence[str] = "op", **filters: Any) -> pd.DataFrame:
-        """Totals by any of "file", "rank", "host", "module" and "op".
+        """Totals by any of "file", "rank", "host", "module", "op" and "ost".
 
         The columns are ``requests``, ``bytes``, ``time`` (all durations added), ``busy`` (overlaps
-        counted once) and ``bandwidth`` (bytes for each busy second).
+        counted once) and ``bandwidth`` (bytes for each busy second). By "ost", a request's bytes
+        and time are shared out over its OSTs, and one without a Lustre layout is left out.
         """
         return to_frame(questions.totals(self._asked(filters), by))
 
@@ -140,11 +142,16 @@ class IOTrace(Selectable[Requests]):
         edges = binning.edges_for(self._model, wanted, bins)
         return binning.bandwidth(self._model, wanted, by, edges)
 
-    def heatmap(self, *, bins: int = 200, **filters: Any) -> pd.DataFrame:
-        """Bytes moved: a row for each rank, and a column for each bin of time."""
+    def heatmap(
+        self, *, by: str | Sequence[str] = "rank", bins: int = 200, **filters: Any
+    ) -> pd.DataFrame:
+        """Bytes moved: a column for each bin of time, and a row for each rank, or each "host".
+
+        The job's idle ranks have rows too, unless this trace is a selection.
+        """
         wanted = Filter.of(filters)
         edges = binning.edges_for(self._model, wanted, bins)
-        return binning.heatmap(self._model.of_one_module(wanted), edges)
+        return binning.heat_by(self._model, wanted, by, edges)
 
     def ost_load(self, *, bins: int = 200, **filters: Any) -> pd.DataFrame:
         """Bytes moved: a row for each Lustre OST, and a column for each bin of time."""
@@ -160,7 +167,7 @@ class IOTrace(Selectable[Requests]):
         """
         return questions.phases(self._model.of_one_module(Filter.of(filters)), gap)
 
-    def mpiio(self, *, by: str = "file", **filters: Any) -> pd.DataFrame:
+    def mpiio(self, *, by: str | Sequence[str] = "file", **filters: Any) -> pd.DataFrame:
         """What MPI-IO calls did in POSIX. The filters choose the calls.
 
         `by` is "file" (with its ``aggregators``), "rank" or "call", each with ``amplification``,
@@ -183,6 +190,8 @@ class IOTrace(Selectable[Requests]):
     ) -> Findings:
         """The faults that cost this job time, the costliest first.
 
+        A trace has only reads and writes. :meth:`DarshanLog.findings` sees opens and STDIO too.
+
         Parameters
         ----------
         small : int
@@ -198,10 +207,9 @@ class IOTrace(Selectable[Requests]):
         stripe_size : int, optional
             For files whose Lustre layout the trace lacks.
         """
-        from .analysis import faults
-        from .findings import findings_of
+        from .findings import trace_findings
 
-        limits = faults.Thresholds(
+        limits = Thresholds(
             small=small,
             min_requests=min_requests,
             min_share=min_share,
@@ -209,9 +217,7 @@ class IOTrace(Selectable[Requests]):
             imbalance=imbalance,
             stripe_size=stripe_size,
         )
-        requests = self._model.of_one_module(Filter.of(filters))
-        examined = self._with_model(requests.filtered())
-        return findings_of(faults.find(requests, limits), examined, partial=requests.is_partial)
+        return trace_findings(self._model, Filter.of(filters), limits, self._with_model)
 
     def vertices(self, *, rows: str = "rank", **filters: Any) -> Array:
         """An ``(n, 4, 2)`` array for a ``PolyCollection``: time across, and each row one high."""
