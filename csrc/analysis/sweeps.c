@@ -1,22 +1,11 @@
 /* Passes over rows in a given order. */
-#include "analysis/kernels.h"
+#include "analysis/grouping.h"
 
 #include <math.h>
 
 #include "core/pipeline.h"
 
 enum { AHEAD = 24, SHARES = 64 };
-
-static bool is_sound(const hio_grouping *rows) {
-    bool sound = true;
-    for (size_t i = 0; i < rows->ordered; i++)
-        sound &= (uint32_t)rows->order[i] < rows->count;
-    return sound;
-}
-
-static inline bool opens_group(const hio_grouping *rows, size_t i) {
-    return i == 0 || rows->group[rows->order[i]] != rows->group[rows->order[i - 1]];
-}
 
 typedef struct {
     const hio_grouping *rows;
@@ -73,32 +62,6 @@ hio_status hio_sweep_time(const hio_grouping *rows, const double *start, const d
         fresh[row] = reach - from;
     }
     return HIO_OK;
-}
-
-hio_status hio_assign_tracks(const hio_grouping *rows, const double *start, const double *end,
-                             int32_t *track, int32_t *parent) {
-    hio_buffer tops = {0}; /* the innermost interval of each track */
-    hio_status status = is_sound(rows) ? HIO_OK : HIO_FORMAT;
-    for (size_t i = 0; status == HIO_OK && i < rows->ordered; i++) {
-        int32_t row = rows->order[i];
-        int32_t *top = HIO_ITEMS(tops, int32_t);
-        tops.size = opens_group(rows, i) ? 0 : tops.size;
-        size_t t = 0;
-        for (; t < HIO_COUNT(tops, int32_t); t++) {
-            while (top[t] >= 0 && end[top[t]] <= start[row])
-                top[t] = parent[top[t]];
-            if (top[t] < 0 || end[row] <= end[top[t]])
-                break;
-        }
-        track[row] = (int32_t)t;
-        parent[row] = t < HIO_COUNT(tops, int32_t) ? top[t] : -1;
-        if (t < HIO_COUNT(tops, int32_t))
-            top[t] = row;
-        else
-            status = HIO_PUSH(&tops, row);
-    }
-    hio_buffer_free(&tops);
-    return status;
 }
 
 /* Offsets from a file can be anything, so their arithmetic wraps. */
