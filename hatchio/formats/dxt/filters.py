@@ -44,6 +44,10 @@ def _bits(option: str, values: Names, choices: tuple[str, ...]) -> int:
     return sum({1 << code_of(option, value, choices) for value in listed})
 
 
+def _is_glob(name: str) -> bool:
+    return any(mark in name for mark in "*?[")
+
+
 class Filter:
     """What a user asked for. `modules` and `ops` have a bit for each code."""
 
@@ -94,7 +98,7 @@ class Filter:
         if self.files is None:
             return None
         names = {*self.files, *(name.rpartition(" (id ")[0] for name in self.files)}
-        globs = [name for name in self.files if any(c in name for c in "*?[")]
+        globs = [name for name in self.files if _is_glob(name)]
 
         def wants(raw: bytes, file_id: int) -> bool:
             label = file_label(raw, file_id)
@@ -129,7 +133,7 @@ class Filter:
         for name in self.files or []:
             if name in codes:
                 wanted[codes[name]] = True
-            else:
+            elif _is_glob(name):
                 wanted |= np.array([fnmatchcase(label, name) for label in labels], bool)
         return wanted
 

@@ -50,11 +50,11 @@ def _without_dxt(job: Job) -> Note:
     return Note(f"{cause}. {modules}. {advice}", kind=cause)
 
 
-def notes_about(job: Job, *, needs_no_excuse: bool) -> list[Note]:
-    """`needs_no_excuse` says that there are requests, or that it is known why there are none."""
+def notes_about(job: Job, *, has_files: bool, explained: bool) -> list[Note]:
+    """`explained` says that it is already known why there may be no requests."""
     notes = [note for tracer in _COUNTED_BY if (note := _lost_requests(job, tracer))]
     if "LUSTRE" in job.partial_modules:
         notes.append(_lost_layouts(job))
-    if not (needs_no_excuse or _is_traced(job)):
+    if not (has_files or explained or _is_traced(job)):
         notes.append(_without_dxt(job))
     return notes

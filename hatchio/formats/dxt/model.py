@@ -13,7 +13,9 @@ from ...base.caching import cached
 from ...base.storing import State
 from ...table.model import Model
 from ..darshan.job import Job
-from .filters import BOTH, MPIIO, POSIX, Filter
+from ..darshan.own import recorder_files
+from .filters import BOTH, MPIIO, POSIX, WRITE, Filter
+from .landmarks import landmarks
 from .storage import OstParts, Storage
 
 
@@ -30,6 +32,7 @@ class Requests(Model):
     storage: Storage = field(default_factory=Storage)
     is_selection: bool = False  # the user has left out some of the job's requests
     is_partial: bool = False  # the input has
+    whole: Requests | None = None  # what rows were taken from, which has the clock's evidence
 
     def state(self) -> State:
         return super().state() | {
@@ -38,6 +41,7 @@ class Requests(Model):
             "storage": self.storage.state(),
             "is_selection": self.is_selection,
             "is_partial": self.is_partial,
+            "whole": None if self.whole is None else self.whole.for_clock().state(),
         }
 
     @classmethod
@@ -49,6 +53,7 @@ class Requests(Model):
             storage=Storage.from_state(state["storage"]),
             is_selection=state["is_selection"],
             is_partial=state["is_partial"],
+            whole=cls.from_state(state["whole"]) if state.get("whole") else None,
         )
 
     @property
@@ -132,17 +137,52 @@ class Requests(Model):
     def take(self, rows: Array) -> Self:
         table = self.table.take(rows)
         is_selection = self.is_selection or len(table) != len(self)
-        return replace(
-            self, table=table, storage=self.storage.take(rows), is_selection=is_selection
-        )
+        whole = self.whole
+        if whole is None and not self.is_selection:
+            whole = replace(self)  # without its cache
+        storage = self.storage.take(rows)
+        return replace(self, table=table, storage=storage, is_selection=is_selection, whole=whole)
+
+    def own_writes(self) -> Array | None:
+        """A mask of the writes that hatchio.tracing made to its own files, if it has such files."""
+        is_own = recorder_files(self.table.labels["file"].names)
+        return is_own[self["file"]] & (self["op"] == WRITE) if is_own.any() else None
+
+    def landmarks(self) -> Array:
+        """The rows of the program's requests that its clock is fitted to, by process and start."""
+        own = self.own_writes()
+        process = self.process if own is None else np.where(own, np.int32(-1), self.process)
+        return landmarks(process, self["start"], self["end"], self.process_count)
+
+    def for_clock(self) -> Self:
+        """So few of the rows as give the same clock."""
+        own = self.own_writes()
+        kept = np.zeros(len(self), bool) if own is None else own
+        kept[replace(self).landmarks()] = True
+        return replace(self, table=self.table.take(kept), storage=Storage())
 
     def mask(self, wanted: Filter) -> Array | None:
         return wanted.mask(self.columns, lambda: self.table.labels["file"].names)
 
+    def selected(self, wanted: Filter) -> Self:
+        """All rows that pass, for a result that a user gets."""
+        return self._masked(self.mask(wanted), wanted)
+
     def filtered(self, wanted: Filter | None = None) -> Self:
+        """The rows that a question is about: not the recorder's own writes, unless it names files.
+
+        Without a filter it is all rows.
+        """
+        if wanted is None:
+            return replace(self)
+        mask = self.mask(wanted)
+        if wanted.files is None and (own := self.own_writes()) is not None:
+            mask = ~own if mask is None else mask & ~own
+        return self._masked(mask, wanted)
+
+    def _masked(self, mask: Array | None, wanted: Filter) -> Self:
         """Always a new object. One module of a job is still the job, and no selection."""
-        mask = None if wanted is None else self.mask(wanted)
-        if wanted is None or mask is None or mask.all():
+        if mask is None or mask.all():
             return replace(self)
         return replace(self.take(mask), is_selection=self.is_selection or wanted.picks)
 

@@ -92,7 +92,7 @@ def _exactly(requests: Requests, wanted: Filter) -> Requests:
     requests = replace(requests, is_selection=wanted.picks)
     if wanted.time is None and wanted.files is None:
         return requests
-    return requests.filtered(wanted)
+    return replace(requests.selected(wanted), whole=None)
 
 
 def read_headers(listing: Listing, options: Options) -> Requests:
@@ -165,9 +165,9 @@ def read_one(source: Input, options: Options, engine_filter: _core.DxtFilter) ->
             table.columns["source"] = np.repeat(codes, sizes)
 
     notes = source.all_notes(raw["notes"])
-    may_be_empty = bool(notes) or engine_filter["bytes"] is not None
+    explained = bool(notes) or engine_filter["bytes"] is not None
     for job in jobs:
-        notes += notes_about(job, needs_no_excuse=may_be_empty or len(table.labels["file"]) > 0)
+        notes += notes_about(job, has_files=len(table.labels["file"]) > 0, explained=explained)
     return Requests(table=table, notes=notes, jobs=jobs, storage=Storage.of_engine(raw, mounts))
 
 

@@ -36,7 +36,9 @@ class IOTrace(Selectable[Requests]):
 
     Each question takes the filters of :meth:`select`. POSIX and MPI-IO see the same bytes, so
     nothing adds them: a table of totals has a ``module`` column, and the other answers are about
-    POSIX, unless ``module="MPIIO"`` or POSIX moved under 1% of the bytes that MPI-IO did.
+    POSIX, unless ``module="MPIIO"`` or POSIX moved under 1% of the bytes that MPI-IO did. The
+    writes of ``hatchio.tracing`` to its own files are rows, but no answer counts them unless
+    ``files="*.regions"`` asks for them.
     """
 
     _model_type = Requests
@@ -108,7 +110,7 @@ class IOTrace(Selectable[Requests]):
             Keeps, unclipped, what overlaps this span. None leaves an end open.
         """
         wanted = Filter(module, op, either(rank, ranks), files, time)
-        return self._with_model(self._model.filtered(wanted))
+        return self._with_model(self._model.selected(wanted))
 
     def totals(self, *, by: str | Sequence[str] = "op", **filters: Any) -> pd.DataFrame:
         """Totals by any of "file", "rank", "host", "module", "op" and "ost".
@@ -259,7 +261,7 @@ class IOTrace(Selectable[Requests]):
         """Module, directory, file and op as a hierarchy, by rank, with time, bytes and requests."""
         from .hierarchy import graphframe
 
-        return graphframe(self._model.filtered())
+        return graphframe(self._asked({}))
 
     def to_chrome_trace(self, path: Path) -> None:
         """Write JSON for Perfetto and chrome://tracing."""

@@ -31,6 +31,9 @@ def summarize(requests: Requests) -> Summary:
         summary.facts["command"] = job.command
     if job.start is not None:
         summary.facts["started"] = moment(job.start)
+    if (own := requests.own_writes()) is not None and own.any():
+        summary.facts["set apart"] = f"{plural(int(own.sum()), 'write')} by hatchio's own recorder"
+        requests = requests.take(~own)
     if len(requests):
         summary.facts["I/O"] = "from {:.4f} s to {:.4f} s".format(*requests.span())
     kind = requests["module"] * np.int8(2) + requests["op"]
