@@ -76,9 +76,14 @@ def test_a_text_equals_its_log(path):
     assert rows(text.files, ["path", "id", "mount"]) == rows(binary.files, ["path", "id", "mount"])
 
 
-# The parser counts stripes from a component's start, and Lustre from the file's. In these texts the
-# components of two and of three OSTs start at stripes 1 and 8.
-BY_LUSTRE = {7: 12, 12: 7, 3: 1021, 104: 3, 1021: 104}
+# The parser counts stripes from a component's start, and Lustre from the file's. These are the OSTs
+# of the components in the "pfl" texts, by the stripe that each component starts at.
+COMPONENTS = {(7, 12): 1, (3, 104, 1021): 8, (20, 21, 22, 23): 1}
+BY_LUSTRE = {
+    ost: osts[(place + first) % len(osts)]
+    for osts, first in COMPONENTS.items()
+    for place, ost in enumerate(osts)
+}
 
 
 @pytest.mark.parametrize("path", TEXTS)

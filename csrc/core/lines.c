@@ -1,7 +1,7 @@
 #include "core/lines.h"
 
 /* A chunk and its scratch rows stay in a core's L2 cache. */
-enum { DEFAULT_CHUNK = 256 << 10, LOOK_AHEAD = 512, CHUNKS_PER_THREAD = 4 };
+enum { DEFAULT_CHUNK = 256 << 10, LOOK_AHEAD = 512, CHUNKS_PER_THREAD = 4, CACHE_LINE = 64 };
 
 typedef struct {
     const hio_source *source;
@@ -56,16 +56,19 @@ static hio_status load_from_stream(splitter *s, chunk *c) {
 
 /* A chunk of a file holds the lines that start within its range. */
 static hio_status load_from_file(const splitter *s, chunk *c, hio_error *err) {
-    uint64_t from = c->offset > 0 ? c->offset - 1 : 0;
+    /* Only the byte before the range is needed. But on AMD's CPUs the kernel copies five times as
+     * slowly to an address that lies a few bytes further into its page than the source does. */
+    size_t lead = c->offset > 0 ? (size_t)((c->offset - 1) % CACHE_LINE) + 1 : 0;
+    uint64_t from = c->offset - lead;
     uint64_t left = s->source->size - from;
     uint64_t to_end = s->end - c->offset;
-    size_t range = (to_end < s->chunk ? (size_t)to_end : s->chunk) + (c->offset > 0);
+    size_t range = (to_end < s->chunk ? (size_t)to_end : s->chunk) + lead;
     size_t want = left < range + LOOK_AHEAD ? (size_t)left : range + LOOK_AHEAD;
     HIO_TRY(hio_buffer_reserve(&c->bytes, want + HIO_TEXT_PADDING + 1, 1));
     HIO_TRY(hio_source_append(s->source, from, want, &c->bytes, err));
     range = range < want ? range : want;
     if (c->offset > 0) {
-        const char *newline = memchr(c->bytes.data, '\n', range - 1);
+        const char *newline = memchr(c->bytes.data + lead - 1, '\n', range - lead);
         c->skip = newline ? (size_t)(newline + 1 - c->bytes.data) : c->bytes.size;
         if (!newline)
             return HIO_OK;
