@@ -1,4 +1,4 @@
-"""Text that follows the zoom: names in the boxes that have room, and a note on shading."""
+"""What follows the zoom: names in the boxes that have room, seams, and a note on shading."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.collections import LineCollection
 from matplotlib.text import Text
 from matplotlib.transforms import IdentityTransform
 
@@ -17,6 +18,7 @@ from .style import GREY, plain
 
 _MOST = 300
 _POINTS = 8
+_WIDE = 10  # points
 
 
 class Captions(Artist):
@@ -54,6 +56,29 @@ class Captions(Artist):
                 color="black" if lightness[i] > 0.5 else "white",
             )
             text.draw(renderer)
+
+
+class Seams(Artist):
+    """A hairline at the start of each wide box, so that two of one colour do not look like one."""
+
+    zorder = 1.5
+
+    def __init__(self, boxes: Boxes) -> None:
+        super().__init__()
+        self._boxes = boxes
+        self.set_in_layout(False)
+
+    def draw(self, renderer: Any) -> None:
+        if not self.get_visible() or self.axes is None or not self._boxes.get_visible():
+            return
+        _, low, high, _ = self._boxes.on_display()
+        point = renderer.points_to_pixels(1)
+        is_wide = (high - low >= (_WIDE * point, 2 * point)).all(axis=1)
+        x = low[is_wide, 0] + point  # clear of a thin box just before
+        ends: Any = np.column_stack([x, low[is_wide, 1], x, high[is_wide, 1]]).reshape(-1, 2, 2)
+        lines = LineCollection(ends, colors=[self.axes.get_facecolor()], linewidths=0.7)
+        lines.set(transform=IdentityTransform(), clip_box=self.axes.bbox, figure=self.axes.figure)
+        lines.draw(renderer)
 
 
 class ShadingNote(Text):

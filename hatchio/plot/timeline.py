@@ -14,7 +14,7 @@ from ..base.arrays import Array, add_up, run_lengths, run_starts
 from ..base.text import size_classes
 from . import style
 from .boxes import Boxes, Pointer
-from .captions import Captions, ShadingNote
+from .captions import Captions, Seams, ShadingNote
 
 _SIZE_EDGES = [1 << 12, 1 << 16, 1 << 20, 1 << 24]
 BUSY_NOTE = "fainter: less busy"
@@ -166,5 +166,6 @@ def draw_nested(
         heights = lane * pitch + base, (lane + 4) * pitch + base
         boxes = Boxes(start, end, heights, kind, colors, shaded=True)
     finish(ax, boxes, describe, "nothing was recorded")
+    ax.add_artist(Seams(boxes))
     ax.add_artist(Captions(boxes, names, codes))
     style.label_lanes(ax, lanes.label, lanes.names)
