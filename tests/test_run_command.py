@@ -76,7 +76,7 @@ SELF_PORTRAIT = """
 def test_the_program_sees_what_python_shows_it(tmp_path, target):
     write(tmp_path, SELF_PORTRAIT, "pack/app.py")
     write(tmp_path, SELF_PORTRAIT, "pack/__main__.py")
-    words = [*target, "-o", "x y", "--", "--help", "-m"]
+    words = [*target, "--n", "-o", "x y", "--", "--help", "-m"]
     expected = execute(tmp_path, sys.executable, *words, input="typed")
     assert expected[0] == 7 and expected[2] == "set()\n"
     assert execute(tmp_path, *RUN, *words, input="typed") == expected
@@ -319,6 +319,13 @@ def test_under_mpi_sigterm_has_darshan_write_the_log(tmp_path, darshan):
     assert record(tmp_path, code, "--darshan", darshan, env=rank)[0] == -signal.SIGTERM
     assert (tmp_path / "out/job.darshan").read_text() == str(records(tmp_path / "out")[0]["pid"])
     assert "add --no-mpi" in record(tmp_path, "", "--darshan", darshan, env=rank)[2]
+
+
+def test_a_rank_that_cannot_record_still_joins_the_others_darshan(tmp_path, darshan):
+    code = "import ctypes; print(hasattr(ctypes.CDLL(None), '__darshan_core'))"
+    rank = os.environ | {"PMI_RANK": "1", "PMI_SIZE": "2"}
+    status, printed, said = record(tmp_path, code, "-o/dev/null/x", "--darshan", darshan, env=rank)
+    assert (status, printed, said.count("could not record the run")) == (0, "True\n", 1)
 
 
 def claim(folder, rank, launch, began=0.0, ranks=2):

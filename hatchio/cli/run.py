@@ -44,6 +44,7 @@ def chosen_recordings(arguments: Namespace) -> list[Recording]:
 
 def add_arguments(command: ArgumentParser) -> None:
     command.usage = "%(prog)s [-o DIR] [options] (SCRIPT | -m MODULE) [ARGUMENTS ...]"
+    command.allow_abbrev = False  # a program's own --n would be refused as ambiguous
     command.set_defaults(refuse=command.error)
     add = command.add_argument
     add(
@@ -75,18 +76,34 @@ def _checked(plan: Plan) -> Plan:
     return plan._replace(darshan="")
 
 
-def _claim(plan: Plan, arguments: Namespace) -> Plan:
-    """Settle the folder. With Darshan this does not return, and the command starts again."""
-    from ..tracing import darshan, endings, launchers, whole
+def _claim(plan: Plan) -> str:
+    """The run's folder, or the empty string if there can be none."""
+    from ..tracing import endings, whole
 
-    plan = whole.claim_folder(_checked(plan))
-    if plan.rank == 0 and plan.folder != _absolute(arguments.output):
-        endings.say(f"hatchio: {arguments.output} is in use, so this run goes to {plan.folder}")
-    if library := plan.darshan:
+    with whole.never_failing("the run"):
+        folder = whole.claim_folder(plan).folder
+        if plan.rank == 0 and folder != _absolute(plan.folder):
+            endings.say(f"hatchio: {plan.folder} is in use, so this run goes to {folder}")
+        return folder
+    return ""
+
+
+def _settled(plan: Plan, *, may_use_mpi: bool) -> Plan:
+    """The plan with its folder. With Darshan, the command first starts again."""
+    from ..tracing import darshan, launchers, whole
+
+    if (folder := darshan.restarted_folder(plan.darshan)) is not None:
+        recordings: list[Recording] = [*plan.recordings, "io"]
+        shares = darshan.waits_for_mpi()
+        return plan._replace(folder=folder, recordings=recordings, has_shared_log=shares)
+    plan = _checked(plan)
+    folder = _claim(plan)
+    if plan.darshan:
         with whole.never_failing("the I/O"):
-            with_mpi = launchers.is_launched() and not arguments.no_mpi and darshan.has_mpi(library)
-            darshan.restart(library, plan.folder, with_mpi=with_mpi)
-    return plan
+            with_mpi = may_use_mpi and launchers.is_launched() and darshan.has_mpi(plan.darshan)
+            if folder or with_mpi:  # the other ranks' Darshan would wait for this one's for ever
+                darshan.restart(plan.darshan, folder, with_mpi=with_mpi)
+    return plan._replace(folder=folder)
 
 
 def run(arguments: Namespace) -> None:
@@ -100,7 +117,7 @@ def run(arguments: Namespace) -> None:
 
     # The run takes the place of this variable, which importing the tracer would act on.
     traced_to = None if arguments.no_regions else os.environ.pop("HATCHIO_TRACE", None)
-    from ..tracing import darshan, launchers, program, session, whole
+    from ..tracing import launchers, program, session, whole
 
     rank, ranks = launchers.place_from_launcher()
     plan = whole.Plan(
@@ -113,16 +130,10 @@ def run(arguments: Namespace) -> None:
         darshan="" if arguments.darshan is None else _absolute(arguments.darshan),
     )
     main = program.Program(command[0], command[1:], is_module=arguments.is_module)
-    with whole.never_failing("the run"):
-        if folder := darshan.restarted_folder(plan.darshan):
-            plan = plan._replace(
-                folder=folder,
-                recordings=[*plan.recordings, "io"],
-                has_shared_log=darshan.waits_for_mpi(),
-            )
-        else:
-            plan = _claim(plan, arguments)
-        whole.Whole(plan).begin()
+    plan = _settled(plan, may_use_mpi=not arguments.no_mpi)
+    if plan.folder:
+        with whole.never_failing("the run"):
+            whole.Whole(plan).begin()
     if traced_to:
         session.decline(traced_to)
     main.run()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
@@ -10,7 +11,7 @@ from typing import Any, NoReturn
 
 from .. import _recorder
 from ..base.output import replacing
-from . import launchers
+from . import endings, launchers
 
 # What the first interpreter leaves for the second.
 _FOLDER = "HATCHIO_RESTARTED_FOLDER"
@@ -94,13 +95,31 @@ def check(library: str) -> None:
         raise OSError(complaint or f"{library} is not the libdarshan.so of Darshan 3.4 or later")
 
 
+def _configure(folder: str) -> dict[str, str]:
+    """Write the settings, unless another rank has, and return the variable that names them."""
+    path = os.path.join(folder, "darshan.conf")
+    try:
+        content = _settings(folder)
+        if not _holds(path, content):
+            with replacing(path) as file:
+                file.write(content)
+    except OSError as error:
+        endings.say(f"hatchio: could not set up Darshan, which keeps its defaults: {error}")
+        return {}
+    return {"DARSHAN_CONFIG_PATH": path}
+
+
+def _holds(path: str, content: bytes) -> bool:
+    with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+        return file.read() == content
+    return False
+
+
 def restart(library: str, folder: str, *, with_mpi: bool) -> NoReturn:
     """Run this command again in the same process, where `restarted_folder` then gives `folder`."""
-    path = os.path.join(folder, "darshan.conf")
-    content = _settings(folder)
-    with replacing(path) as file:
-        file.write(content)
-    environment = _with_preload(library) | {"DARSHAN_CONFIG_PATH": path, _FOLDER: folder}
+    environment = _with_preload(library) | {_FOLDER: folder}
+    if folder:
+        environment |= _configure(folder)
     if with_mpi:
         environment.pop(_WITHOUT_MPI, None)
     else:
