@@ -41,9 +41,8 @@ def _parse_row(line: str) -> tuple[str, tuple[Any, ...]] | None:
     else:
         try:
             text = line.rstrip("\r\n").encode("utf-8", "replace") + b"\n"
-            row = _core.read_dxt_text(text, Options().for_engine(), Filter().for_engine(None))[0][
-                "columns"
-            ]
+            read = _core.read_dxt_text(text, Options().for_engine(), Filter().for_engine())
+            row = read["table"]["columns"]
         except _core.ParseError:
             return None
         keyword = _KEYWORDS[2 * row["module"].item(0) + row["op"].item(0)]
