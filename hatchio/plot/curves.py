@@ -18,6 +18,7 @@ from .brackets import Calls, draw_calls
 
 _MOST_LINES = 64  # grey curves beyond this are drawn as one artist
 _MOST_MARKERS = 300
+_MOST_NEUTRAL = 6
 
 
 def thin(x: Array, y: Array, left: float, right: float, columns: int) -> Array:
@@ -163,11 +164,22 @@ def _mark_peaks(ax: Axes, series: Sequence[Series]) -> list[Entry]:
 
 
 def draw_memory(
-    ax: Axes, series: Sequence[Series], calls: Calls | None, *, flame: bool, slope: bool
+    ax: Axes,
+    series: Sequence[Series],
+    calls: Calls | None,
+    *,
+    flame: bool,
+    slope: bool,
+    neutral: bool = False,
 ) -> None:
+    """`neutral` curves have no hue, for a figure in which the hues mean something else."""
     # Functions take their colours from the front of the palette.
     palette = style.COLORS if calls is None else style.COLORS[::-1]
-    entries = _draw_curves(ax, series, palette, slope=slope)
+    entries = _draw_curves(ax, series, palette[:_MOST_NEUTRAL] if neutral else palette, slope=slope)
+    if neutral:
+        named = [curve for _, curve in entries if curve.get_color() != style.GREY]
+        for curve, options in zip(named, style.neutral_lines(ax, len(named))):
+            curve.set(marker="." if len(curve.get_xdata()) == 1 else "", **options)
     entries += _mark_peaks(ax, series)
     if calls is not None:
         entries += draw_calls(ax, calls, flame=flame)

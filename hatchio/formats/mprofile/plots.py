@@ -91,6 +91,7 @@ def draw(
     flame: bool = False,
     slope: bool = False,
     ranks: Mapping[str, int] | None = None,
+    neutral: bool = False,
 ) -> None:
     """Draw the runs that the mask `chosen` picks, or all.
 
@@ -100,7 +101,7 @@ def draw(
         chosen = np.ones(len(samples.raw_commands), bool)
     series = _series(samples, zeros, chosen, children=children, ranks=ranks or {})
     calls = _calls(samples, zeros, chosen) if with_calls else None
-    curves.draw_memory(ax, series, calls, flame=flame, slope=slope)
+    curves.draw_memory(ax, series, calls, flame=flame, slope=slope, neutral=neutral)
 
 
 def _add_title(ax: Axes, samples: Samples, chosen: Array) -> None:
