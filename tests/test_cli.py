@@ -93,6 +93,15 @@ def test_the_ways_out_of_a_profile(run, tmp_path):
     assert stacks and all(line.startswith("fib (") for line in stacks)
 
 
+def test_a_run_exports_the_part_that_the_format_holds(run, tmp_path):
+    folder = example("run")
+    run("export", folder, "-o", "all.pstats")
+    ranks = pstats.Stats(*map(str, folder.glob("*.pstats")))
+    assert pstats.Stats("all.pstats").total_calls == ranks.total_calls
+    run("export", folder, "-o", "regions.json")
+    assert '"name":"log"' in (tmp_path / "regions.json").read_text()
+
+
 def test_diff(run):
     text = run("diff", DATA / "pstats/rank1-py311.pstats", DATA / "pstats/rank3-py311.pstats").out
     assert any("+" in line and "compute" in line for line in text.splitlines())

@@ -57,8 +57,12 @@ def _same_result(loaded, original):
     if isinstance(loaded, hatchio.IOTrace):
         pd.testing.assert_frame_equal(loaded.heatmap(), original.heatmap())
         assert repr(loaded.findings()) == repr(original.findings())
+    if isinstance(loaded, hatchio.DarshanLog):
+        assert rows(loaded.trace) == rows(original.trace)
+        for module, table in original.counters.items():
+            pd.testing.assert_frame_equal(loaded.counters[module], table)
     _same_frame(loaded.to_graphframe(), original.to_graphframe())
-    loaded.plot().figure.canvas.draw()
+    np.ravel(loaded.plot())[0].figure.canvas.draw()
 
 
 def _same_findings(loaded, original):

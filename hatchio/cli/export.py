@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import hatchio
 
 from ..base.output import STDOUT
 from . import options, tree
@@ -28,7 +31,7 @@ _FORMATS = {
 }
 _BY_SUFFIX = {suffix: name for name, each in _FORMATS.items() for suffix in each.suffixes}
 _SUFFIXES = ", ".join(each.suffixes[0] for each in _FORMATS.values() if each.suffixes)
-_FRAME_OPTIONS = ("metric", "focus", "callers", "no_imports")
+_FRAME_OPTIONS = ("metric", "focus", "callers", "no_imports", "of")
 
 
 def add_arguments(command: ArgumentParser) -> None:
@@ -49,6 +52,17 @@ def _format_name(arguments: Namespace) -> str:
     raise ValueError(f"{arguments.output}: name it {_SUFFIXES}, or give --format")
 
 
+def _parts(result: Any) -> Iterator[Any]:
+    """The result, and then what it holds."""
+    yield result
+    if isinstance(result, hatchio.Run):
+        yield result.profile
+        yield result.regions
+        yield from _parts(result.io)
+    elif isinstance(result, hatchio.DarshanLog):
+        yield result.trace
+
+
 def run(arguments: Namespace) -> None:
     options.keep_inputs(arguments.inputs, arguments.output)
     name = _format_name(arguments)
@@ -58,7 +72,9 @@ def run(arguments: Namespace) -> None:
             raise ValueError(f"--{option.replace('_', '-')} applies to folded and dot, not {name}")
     result = options.read_selected(arguments)
     if wanted.is_of_frame:
-        result = tree.part_of(result.to_graphframe(), arguments)
-    if not hasattr(result, wanted.method):
-        raise ValueError(f"only {wanted.offered_by} export to {name}")
-    getattr(result, wanted.method)(arguments.output, **options.given(arguments, ["metric"]))
+        result = tree.frame_of(result, arguments)
+    for part in _parts(result):
+        if write := getattr(part, wanted.method, None):
+            write(arguments.output, **options.given(arguments, ["metric"]))
+            return
+    raise ValueError(f"only {wanted.offered_by} export to {name}")
