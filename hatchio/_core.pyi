@@ -141,20 +141,75 @@ def read_counters(
 
 # Readers
 def load_inflater(kind: str, path: bytes, /) -> bool: ...
-def read_dxt_text(
-    source: _Source, options: ReadOptions, filter: tuple[Any, ...], /
-) -> tuple[_Fields, _Fields]: ...
+
+# DXT
+POSIX: int
+MPIIO: int
+READ: int
+WRITE: int
+# job, file, extent_start, extent_end (-1: none), stripe_size, stripe_count, first_ost
+COMPONENT: dtype[Any]
+
+@type_check_only
+class DxtFilter(TypedDict):
+    modules: int  # a bit for each code to keep
+    ops: int
+    ranks: _Array | None  # sorted
+    time: tuple[float, float] | None
+    origin: float  # the Unix time that `time` counts from; NaN for the first job's start
+    wants_file: Callable[[bytes, int], bool] | None  # given a name and an id
+    header_only: bool
+    bytes: tuple[int, int] | None  # of a plain text, the lines that start in this range
+
+@type_check_only
+class DxtTable(TypedDict):
+    columns: dict[str, _Array]
+    thread: _Array | None
+    listed: _Array | None  # for each row, 1 + its code in `ost_lists`, or 0
+    files: tuple[bytes, _Array]
+    hosts: tuple[bytes, _Array]
+    ost_lists: tuple[bytes, _Array]
+    components: _Array  # of COMPONENT
+    ost_ids: _Array
+    notes: list[Note]
+
+@type_check_only
+class DxtText(TypedDict):
+    table: DxtTable
+    jobs: _Array  # records of first_row, header_end, partial
+    headers: bytes
+    mounts: tuple[bytes, _Array]
+    file_mounts: _Array  # for each file, its code in `mounts`, or -1
+    vector_rows: int
+
+@type_check_only
+class DxtLog(TypedDict):
+    table: DxtTable
+    header: LogHeader
+
+@type_check_only
+class DxtBatch(TypedDict):
+    table: DxtTable
+    # rows, text and metadata (codes into `texts`), has_files, and the facts of CounterTables.logs
+    logs: _Array
+    texts: tuple[bytes, _Array]
+    notes: dict[int, list[Note]]  # by the log's number
+
+def read_dxt_text(source: _Source, options: ReadOptions, filter: DxtFilter, /) -> DxtText: ...
 def read_dxt_log(
-    source: _Source,
-    options: ReadOptions,
-    filter: tuple[Any, ...],
-    inflater: str,
-    step: _Step,
-    /,
-) -> tuple[_Fields, LogHeader]: ...
+    source: _Source, options: ReadOptions, filter: DxtFilter, inflater: str, step: _Step, /
+) -> DxtLog: ...
+def read_dxt_logs(
+    paths: tuple[bytes, ...], options: ReadOptions, filter: DxtFilter, inflater: str, step: _Step, /
+) -> DxtBatch | None:
+    """None unless each path is a small, plain and sound log."""
+
 def split_by_ost(
-    offset: _Array, length: _Array, layout: _Array, components: _Array, ost_ids: _Array, /
-) -> tuple[_Array, _Array, _Array]: ...
+    *, offset: _Array, length: _Array, layout: _Array, components: _Array, ost_ids: _Array
+) -> tuple[_Array, _Array, _Array]:
+    """The request, OST and bytes of each part."""
+
+# Regions
 def scan_regions(source: _Source, options: ReadOptions, /) -> _Fields: ...
 def fill_regions(
     source: _Source,
@@ -266,6 +321,15 @@ def draw_boxes(
 ) -> _Array: ...
 
 # Analysis
+ACCESS_FIRST: int
+ACCESS_CONSECUTIVE: int
+ACCESS_STRIDED: int
+ACCESS_FORWARD: int
+ACCESS_BACKWARD: int
+ACCESS_PATTERNS: int
+SHARES_STRIPE: int
+SHARES_BYTES: int
+
 def order_rows(group: _Array, key: _Array, threads: int, /) -> _Array: ...
 def sweep_time(
     group: _Array, order: _Array, start: _Array, end: _Array, /
@@ -274,7 +338,7 @@ def assign_tracks(
     group: _Array, order: _Array, start: _Array, end: _Array, /
 ) -> tuple[_Array, _Array]: ...
 def classify_access(
-    group: _Array, order: _Array, offset: _Array, length: _Array, threads: int, /
+    group: _Array, order: _Array, offset: _Array, length: _Array, threads: int
 ) -> _Array: ...
 def sweep_offsets(
     group: _Array,
@@ -287,7 +351,6 @@ def sweep_offsets(
     stripe: _Array | None,
     within: float,
     threads: int,
-    /,
 ) -> tuple[_Array, _Array]: ...
 def spread(
     group: _Array,
@@ -298,7 +361,6 @@ def spread(
     last: float,
     bins: int,
     groups: int,
-    /,
 ) -> _Array: ...
 def add_up(group: _Array, values: _Array | None, groups: int, /) -> _Array: ...
 def locate(
@@ -308,5 +370,4 @@ def locate(
     to_group: _Array,
     shift: _Array,
     threads: int,
-    /,
 ) -> _Array: ...

@@ -120,7 +120,7 @@ def test_a_file_that_changes_during_the_read(shrinks, tmp_path):
         return True
 
     with opened(path) as source:
-        arguments = source, Options(threads=1, chunk=1000), (*wanted[:7], change, False)
+        arguments = source, Options(threads=1, chunk=1000), wanted | {"wants_file": change}
         if shrinks:
             with pytest.raises(hatchio.FormatError, match="shrank"):
                 dxt.read_one(*arguments)
