@@ -96,7 +96,7 @@ def test_the_tour(tmp_path):
         for output in cell.get("outputs", [])
         for kind in output.get("data", ())
     ]
-    assert kinds.count("image/png") == 5 and kinds.count("text/html") == 4
+    assert kinds.count("image/png") == 8 and kinds.count("text/html") == 6
     assert "checkpoint" in notebook.cells[-1].outputs[-1].text
 
 
