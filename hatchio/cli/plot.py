@@ -49,13 +49,11 @@ def _trace_or_counters(log: hatchio.DarshanLog, wants_counters: bool) -> Any:
 def _flame_graph(result: Any, arguments: Namespace, given: dict[str, Any]) -> Any:
     """Of the part that --focus and its kin pick."""
     for name in given.keys() - {*options.FILTERS, "counters"}:
-        raise ValueError(f"--{name} does not apply to the flame graph of --focus or --no-imports")
+        raise ValueError(f"--{name} does not apply to the flame graph of --focus and its kin")
     if isinstance(result, hatchio.DarshanLog):
         result = _trace_or_counters(result, "counters" in given)
-    elif isinstance(result, hatchio.Run) and result.profile is not None:
-        result = result.profile
     selected = options.select(result, options.given(arguments, options.FILTERS))
-    return tree.part_of(selected.to_graphframe(), arguments).plot()
+    return tree.frame_of(selected, arguments).plot()
 
 
 def _draw(result: Any, given: dict[str, Any]) -> Any:
@@ -80,7 +78,7 @@ def run(arguments: Namespace) -> None:
     matplotlib.use("agg")
     from ..plot.style import set_title
 
-    if arguments.focus is not None or arguments.callers or arguments.no_imports:
+    if arguments.focus is not None or arguments.callers or arguments.no_imports or arguments.of:
         drawn = _flame_graph(result, arguments, given)
     else:
         drawn = _draw(result, given)

@@ -133,12 +133,17 @@ class Inspection:
         return [
             (
                 self.of_file(self.counter(f"INDEP_{op.plural}"), rows),
-                self.of_file(self.collective_calls(op), rows),
+                self.of_file(self._collective_calls(op), rows),
             )
             for op in OPS
         ]
 
-    def collective_calls(self, op: Op) -> Array:
+    @property
+    def is_collective(self) -> Array:
+        """Whether each row's file has any collective calls."""
+        return (self._calls[READ][1] + self._calls[WRITE][1]) > 0
+
+    def _collective_calls(self, op: Op) -> Array:
         return self.counter(f"COLL_{op.plural}") + self.counter(f"SPLIT_{op.plural}")
 
     def place_at(self, row: int, op: int) -> Place:

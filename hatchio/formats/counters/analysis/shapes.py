@@ -99,6 +99,8 @@ def _misaligned(inspection: Inspection, small: list[Part], judged: list[Array]) 
     off = (inspection.counter("FILE_NOT_ALIGNED") - others).clip(0, count.clip(0))
     off *= (stripe > 0) & (width != 1)
     whole, rest = np.divmod(np.nan_to_num(ratio(moved, count), nan=1) - 1, np.maximum(stripe, 1))
+    # An aggregator's request that could lie within one stripe is meant to.
+    off *= (whole > 0) | (rest + 1 >= stripe) | ~inspection.is_collective
     spilling = np.round(off * share_of(rest + 1, stripe))
     share = share_of(spilling, count) / np.maximum(whole + 2, 2)
     reading, writing = (time_of(inspection, op, part) * share for op, part in zip(OPS, large))

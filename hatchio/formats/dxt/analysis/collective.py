@@ -35,9 +35,10 @@ def calls_of(requests: Requests) -> Array:
 
 
 def sieving_costs(requests: Requests) -> Array | None:
-    """The seconds that each POSIX read inside an MPI-IO write cost, and NaN for all other rows.
+    """The seconds that each POSIX read inside an MPI-IO write cost, or None if there can be none.
 
-    They are its own, and those of writing its block back. None if there can be no such read.
+    They are its own, and those of writing its block back. So those writes have 0, and all other
+    rows NaN.
     """
     is_call, op, file = requests["module"] == MPIIO, requests["op"], requests["file"]
     if not is_call.any():
@@ -53,9 +54,11 @@ def sieving_costs(requests: Requests) -> Array | None:
     in_write = (call >= 0) & (op[call] == WRITE)
     reads = np.flatnonzero(in_write & (op == READ))
     reads_of_call = add_up(call[reads], None, len(part))
-    writing = add_up(np.where(in_write & (op == WRITE), call, -1), part.seconds, len(part))
+    rewrites = np.flatnonzero(in_write & (op == WRITE) & (reads_of_call[call] > 0))
+    writing = add_up(call[rewrites], part.seconds[rewrites], len(part))
     costs = np.full(len(requests), np.nan)
     costs[rows[reads]] = part.seconds[reads] + writing[call[reads]] / reads_of_call[call[reads]]
+    costs[rows[rewrites]] = 0
     return costs
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ....base.text import size
-from ..filters import WRITE
+from ..filters import READ, WRITE
 from .inspection import Inspection
 from .verdicts import Fault
 
@@ -29,7 +29,7 @@ def repeated_reads(inspection: Inspection) -> Fault | None:
 def read_modify_write(inspection: Inspection) -> Fault | None:
     if inspection.sieving is None:
         return None
-    mask = ~np.isnan(inspection.sieving)
+    mask = ~np.isnan(inspection.sieving) & (inspection.requests["op"] == READ)
     return inspection.fault(
         "read-modify-write",
         mask,
