@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgb, to_rgba
 import hatchio
 from hatchio import _core
 from hatchio.compat import dxt_analyzer
-from hatchio.plot import raster, style
+from hatchio.plot import raster, style, timeline
 
 from .support import example, quietly, shared, trace_of
 from .test_plots import has_color, legend, pixels
@@ -242,3 +242,16 @@ def test_among_many_requests_the_longest_have_tooltips():
     end = start + np.where(np.arange(len(start)) == 31_415, 5, 1e-3)
     _, tips = tooltips_of(trace(start, end, offset=np.arange(len(start))).plot())
     assert len(tips) == 500 and any("31,415, 5 s" in text for text in tips)
+
+
+def test_the_lanes_of_many_logs_show_what_tells_them_apart():
+    logs = [f"/logs/me_python_id77-{pid}_12-25-1619479740076072421_1.darshan" for pid in (81, 82)]
+    assert timeline.process_names(logs, np.array([0, 1]), np.zeros(2, int)) == ["…81…", "…82…"]
+    assert timeline.process_names(["/a/x", "/a/y"], np.array([1]), np.array([3])) == ["y, rank 3"]
+
+
+def test_neighbouring_regions_of_one_name_are_parted():
+    frame = pd.DataFrame({"name": "step", "rank": 0, "start": [0.0, 4.0], "end": [4.0, 10.0]})
+    image = pixels(hatchio.RegionTrace.from_pandas(frame).plot(time=(1, 9)))
+    gaps = np.flatnonzero(~has_color(image[len(image) // 4], style.BLUE)) / image.shape[1]
+    assert len(gaps) and gaps == pytest.approx(3 / 8, abs=0.005)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -81,35 +81,46 @@ def draw_sizes(
 ) -> None:
     """Beside each size, its share of the requests to the left, and of the bytes to the right.
 
-    A series is a name, the requests and the bytes of each size, and a colour. Its bytes are None
-    where they are not known.
+    A series is a name, the requests and the bytes of each size, and a colour. If the bytes are
+    None, the requests have the chart to themselves.
     """
-    all_requests = sum(float(requests.sum()) for _, requests, _, _ in series) or 1
-    all_bytes = sum(float(moved.sum()) for _, _, moved, _ in series if moved is not None) or 1
-    height = 0.8 / max(len(series), 1)
-    for i, (_, requests, moved, color) in enumerate(series):
-        places = np.arange(len(labels)) + (i + 0.5) * height - 0.4
-        bars = ax.barh(places, -100.0 * requests / all_requests, height, color=color)
-        texts = [f"{count:,}" if count else "" for count in requests.tolist()]
-        ax.bar_label(bars, texts, padding=3, fontsize="small")
-        if moved is not None:
-            bars = ax.barh(places, 100.0 * moved / all_bytes, height, color=color)
-            texts = [size(count) if count else "" for count in moved.tolist()]
-            ax.bar_label(bars, texts, padding=3, fontsize="small")
-    ax.axvline(0, color=ax.xaxis.label.get_color(), linewidth=0.8)
-    longest = max([abs(bar.get_width()) for bars in ax.containers for bar in bars], default=0)
+    colors = [color for *_, color in series]
+    requests = [counts for _, counts, _, _ in series]
+    moved = [each for _, _, each, _ in series if each is not None]
+    longest = _draw_shares(ax, requests, colors, "{:,}".format, -1 if moved else 1)
+    longest = max(longest, _draw_shares(ax, moved, colors, size, 1))
     reach = 25 * max(math.ceil(longest / 25), 1)
-    ax.set_xlim(-1.25 * reach, 1.25 * reach)
-    ticks = range(-reach, reach + 1, 25 if reach > 25 else 5)
+    first = -reach if moved else 0
+    ax.set_xlim(1.25 * first, 1.25 * reach)
+    ticks = range(first, reach + 1, 25 if reach > 25 else 5)
     ax.set_xticks(ticks, [style.plain(f"{abs(tick)}%") for tick in ticks])
-    ax.set_xlabel("share of the requests (left) and of the bytes (right)")
+    if moved:
+        ax.axvline(0, color=ax.xaxis.label.get_color(), linewidth=0.8)
+        ax.set_xlabel("share of the requests (left) and of the bytes (right)")
+    else:
+        ax.set_xlabel("share of the requests; the bytes of each size are not recorded")
     style.label_lanes(ax, "request size", labels)
     ax.yaxis.set_major_locator(FixedLocator(range(len(labels))))
     margin = 0.6 + max(5 - len(labels), 0) / 2
     ax.set_ylim(-margin, len(labels) - 1 + margin)
     style.legend(ax, [(name, color) for name, _, _, color in series])
     if not series:
+        ax.set_xlabel("share of the requests")
         style.say_empty(ax, "no requests")
+
+
+def _draw_shares(
+    ax: Axes, series: list[Array], colors: list[Any], show: Callable[[Any], str], sign: int
+) -> float:
+    """Bars of each value's percentage of all, labelled with the value. Returns the longest."""
+    total = sum(float(values.sum()) for values in series) or 1
+    height = 0.8 / max(len(series), 1)
+    for i, (values, color) in enumerate(zip(series, colors)):
+        places = np.arange(len(values)) + (i + 0.5) * height - 0.4
+        bars = ax.barh(places, sign * 100.0 * values / total, height, color=color)
+        texts = [show(value) if value else "" for value in values.tolist()]
+        ax.bar_label(bars, texts, padding=3, fontsize="small")
+    return 100 * max((float(values.max(initial=0)) for values in series), default=0) / total
 
 
 def _phase_looks(ax: Axes) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,12 +12,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..base.arrays import Array, add_up, run_lengths, run_starts
-from ..base.text import size_classes
+from ..base.text import short_names, size_classes
 from . import style
 from .boxes import Boxes, Pointer
 from .captions import Captions, Seams, ShadingNote
 
 _SIZE_EDGES = [1 << 12, 1 << 16, 1 << 20, 1 << 24]
+_LONGEST_NAME, _MOST_WORDS = 22, 4
 BUSY_NOTE = "fainter: less busy"
 _BAND, _OUTER_BAND, _INNER_BAND = (-0.4, 0.4), (-0.45, 0.45), (-0.25, 0.25)
 
@@ -48,6 +50,28 @@ class Look(NamedTuple):
     bands: list[tuple[float, float]]
 
 
+def telling_parts(paths: Sequence[str]) -> list[str]:
+    """Long names are cut to the first words in which they differ, such as a log's process id."""
+    names = short_names(list(paths))
+    if max(map(len, names), default=0) <= _LONGEST_NAME or len(set(names)) == 1:
+        return names
+    words = [re.findall(r"[^-_./]+[-_./]*|[-_./]+", name) for name in names]
+    first = next((i for i, each in enumerate(zip(*words)) if len(set(each)) > 1), 0)
+    for end in range(first + 1, first + _MOST_WORDS + 1):
+        parts = ["".join(each[first:end]).rstrip("-_./") for each in words]
+        if len(set(parts)) == len(set(names)):
+            return [f"…{part}…" if first else f"{part}…" for part in parts]
+    return names
+
+
+def process_names(logs: Sequence[str], source: Array, rank: Array) -> list[str]:
+    """For the lanes of several logs. Process i is ``rank[i]`` of ``logs[source[i]]``."""
+    names = telling_parts(logs)
+    if not rank.any():
+        return [names[log] for log in source.tolist()]
+    return [f"{names[log]}, rank {each}" for log, each in zip(source.tolist(), rank.tolist())]
+
+
 def by_name(
     codes: Array,
     names: Sequence[str],
@@ -64,7 +88,8 @@ def by_name(
     named, others = ranked[: len(palette)], len(ranked) - len(palette)
     table = np.zeros(len(names), np.uint8)
     table[named] = np.arange(1, len(named) + 1)
-    labels = [f"{others:,} more", *(names[code] for code in named)]
+    rest = names[ranked[-1]] if others == 1 else f"{others:,} more"
+    labels = [rest, *(names[code] for code in named)]
     code = np.repeat(table[codes[starts]], run_lengths(starts, len(codes)))
     return Coloring(code, labels, [style.GREY, *palette[: len(named)]], title)
 

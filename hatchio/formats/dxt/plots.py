@@ -31,8 +31,8 @@ _SPATIAL_NOTE = "fainter: fewer bytes touched"
 def _process_names(requests: Requests, source: Array, rank: Array) -> list[str]:
     ids = [job.id for job in requests.jobs]
     by_id = None not in ids and len(set(ids)) == len(ids)
-    jobs = [f"job {each}" for each in ids] if by_id else short_names(requests.sources)
-    return [f"{jobs[job]}, rank {each}" for job, each in zip(source.tolist(), rank.tolist())]
+    jobs = [f"job {each}" for each in ids] if by_id else requests.sources
+    return timeline.process_names(jobs, source, rank)
 
 
 def lanes_of(requests: Requests, rows: str) -> timeline.Lanes:
@@ -179,20 +179,23 @@ def _draw_bandwidth(ax: Axes, whole: Requests, wanted: Filter, color: str, edges
     if color != "module":
         whole, wanted = whole.of_one_module(wanted), Filter()
     rates = binning.bandwidth(whole, wanted, color, edges)
-    names = [_series_name(color, key) for key in rates.columns]
+    names = _series_names(color, list(rates.columns))
     palette = {"op": style.OP_COLORS, "module": _MODULE_COLORS}.get(color)
     colors = None if palette is None else [palette[name] for name in names]
-    charts.draw_rates(ax, edges, rates.to_numpy().T, short_names(names), colors)
+    charts.draw_rates(ax, edges, rates.to_numpy().T, names, colors)
     label = "bandwidth" if color == "module" else f"{_module_of(whole)} bandwidth"
     ax.set_ylabel(f"{label}, over each {seconds(edges[1] - edges[0])}")
 
 
-def _series_name(color: str, key: Any) -> str:
+def _series_names(color: str, keys: list[Any]) -> list[str]:
     if color == "module":
-        return "POSIX" if key == "POSIX" else "MPI-IO"
+        return ["POSIX" if key == "POSIX" else "MPI-IO" for key in keys]
     if color != "rank":
-        return str(key)
-    return f"{key[0]}, rank {key[1]}" if isinstance(key, tuple) else f"rank {key}"
+        return short_names(keys)
+    if keys and isinstance(keys[0], tuple):
+        logs, ranks = zip(*keys)
+        return timeline.process_names(logs, np.arange(len(keys)), np.array(ranks))
+    return [f"rank {key}" for key in keys]
 
 
 def _heat_label(requests: Requests, edges: Array) -> str:
