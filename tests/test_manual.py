@@ -86,7 +86,8 @@ def test_the_examples_in_docstrings(module, tmp_path, monkeypatch):
     assert outcome.attempted == source.count(">>> ") and not outcome.failed
 
 
-def test_the_tour(tmp_path):
+def test_the_tour(tmp_path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND", raising=False)
     nbclient, nbformat, _ = map(pytest.importorskip, ("nbclient", "nbformat", "hatchet"))
     notebook = nbformat.read(ROOT / "docs/tour.ipynb", 4)
     nbclient.execute(notebook, cwd=str(tmp_path))
