@@ -23,6 +23,13 @@ void hio_note(hio_notes *notes, int kind, const char *format, ...) {
     va_end(args);
 }
 
+bool hio_has_notes(const hio_notes *notes) {
+    for (int kind = 0; kind < HIO_NOTE_KINDS; kind++)
+        if (notes->count[kind] > 0)
+            return true;
+    return false;
+}
+
 hio_excerpt hio_quote(const char *text, size_t len) {
     hio_excerpt out = {{0}};
     size_t used = 0;

@@ -63,6 +63,8 @@ HIO_PRINTF(3) void hio_note(hio_notes *notes, int kind, const char *format, ...)
 #define HIO_NOTE_LOSS(notes, kind, ...)                                                            \
     ((notes)->lost[kind] = true, hio_note(notes, kind, __VA_ARGS__))
 
+bool hio_has_notes(const hio_notes *notes);
+
 hio_excerpt hio_quote(const char *text, size_t len);
 
 #endif

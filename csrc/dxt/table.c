@@ -5,7 +5,7 @@
 #include "core/bytes.h"
 #include "dxt/stripes.h"
 
-static const size_t WIDTHS[HIO_DXT_COLUMNS] = {1, 1, 4, 4, 4, 4, 8, 8, 8, 8, 8, 4};
+const size_t hio_dxt_widths[HIO_DXT_COLUMNS] = {1, 1, 4, 4, 4, 4, 8, 8, 8, 8, 8, 4};
 
 #define COLUMN(table, name, type) HIO_ITEMS((table)->columns[HIO_DXT_##name], type)
 
@@ -21,14 +21,14 @@ void hio_dxt_begin_job(hio_dxt_table *table, double start) {
     table->shift = start - table->origin;
 }
 
-static hio_status set_capacity(hio_dxt_table *table, size_t rows, hio_pipeline *pipeline) {
+hio_status hio_dxt_reserve(hio_dxt_table *table, size_t rows, hio_pipeline *pipeline) {
     hio_pipeline_drain(pipeline);
     for (int c = 0; c < HIO_DXT_COLUMNS; c++) {
         hio_buffer *column = &table->columns[c];
         if (c >= HIO_DXT_THREAD && !column->data)
             continue;
-        column->size = table->rows * WIDTHS[c];
-        HIO_TRY(hio_buffer_reserve(column, rows, WIDTHS[c]));
+        column->size = table->rows * hio_dxt_widths[c];
+        HIO_TRY(hio_buffer_reserve(column, rows, hio_dxt_widths[c]));
     }
     table->capacity = rows;
     return HIO_OK;
@@ -37,7 +37,7 @@ static hio_status set_capacity(hio_dxt_table *table, size_t rows, hio_pipeline *
 hio_status hio_dxt_expect(hio_dxt_table *table, size_t rows, hio_pipeline *pipeline) {
     const hio_dxt_filter *f = table->filter;
     bool keeps_all = f->modules == 3 && f->ops == 3 && !f->by_rank && !f->by_time && !f->wants_file;
-    return keeps_all && rows > table->capacity ? set_capacity(table, rows, pipeline) : HIO_OK;
+    return keeps_all && rows > table->capacity ? hio_dxt_reserve(table, rows, pipeline) : HIO_OK;
 }
 
 hio_status hio_dxt_add_file(hio_dxt_table *table, uint64_t id, hio_text name, int32_t *code) {
@@ -89,24 +89,23 @@ static size_t count_kept(const hio_dxt_table *table, hio_dxt_run *run) {
     return kept;
 }
 
-/* An optional column begins with zeros for the rows before. */
-static hio_status open_column(hio_dxt_table *table, int c, hio_pipeline *pipeline) {
-    if (table->columns[c].data)
+hio_status hio_dxt_open_column(hio_dxt_table *table, int column, hio_pipeline *pipeline) {
+    if (table->columns[column].data)
         return HIO_OK;
     hio_pipeline_drain(pipeline);
-    return hio_buffer_zeros(&table->columns[c], table->capacity, WIDTHS[c]);
+    return hio_buffer_zeros(&table->columns[column], table->capacity, hio_dxt_widths[column]);
 }
 
 hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *pipeline) {
     run->kept = count_kept(table, run);
     run->row = table->rows;
     if (run->has_thread)
-        HIO_TRY(open_column(table, HIO_DXT_THREAD, pipeline));
+        HIO_TRY(hio_dxt_open_column(table, HIO_DXT_THREAD, pipeline));
     if (run->osts)
-        HIO_TRY(open_column(table, HIO_DXT_OSTS, pipeline));
+        HIO_TRY(hio_dxt_open_column(table, HIO_DXT_OSTS, pipeline));
     size_t rows = table->rows + run->kept;
     if (rows > table->capacity)
-        HIO_TRY(set_capacity(table, rows + (rows / 4), pipeline));
+        HIO_TRY(hio_dxt_reserve(table, rows + (rows / 4), pipeline));
     table->rows = rows;
     return HIO_OK;
 }
@@ -173,7 +172,7 @@ void hio_dxt_fill(hio_dxt_table *table, const hio_dxt_run *run) {
 void hio_dxt_finish(hio_dxt_table *table) {
     for (int c = 0; c < HIO_DXT_COLUMNS; c++)
         if (table->columns[c].data)
-            table->columns[c].size = table->rows * WIDTHS[c];
+            table->columns[c].size = table->rows * hio_dxt_widths[c];
     hio_dxt_finish_layouts(table);
     hio_narrow_codes(&table->columns[HIO_DXT_FILE], hio_strings_count(&table->files));
     hio_narrow_codes(&table->columns[HIO_DXT_HOST], hio_strings_count(&table->hosts));

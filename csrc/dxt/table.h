@@ -24,6 +24,9 @@ enum {
     HIO_DXT_COLUMNS,
 };
 
+/* The bytes of an item of each column, until the table is finished. */
+extern const size_t hio_dxt_widths[HIO_DXT_COLUMNS];
+
 enum {
     HIO_NOTE_CUT,
     HIO_NOTE_SKIPPED,
@@ -120,6 +123,12 @@ void hio_dxt_init(hio_dxt_table *table, const hio_dxt_filter *filter);
 
 /* Say that the rows to come count from this Unix time. */
 void hio_dxt_begin_job(hio_dxt_table *table, double start);
+
+/* In a commit: make room for this many rows in all. */
+hio_status hio_dxt_reserve(hio_dxt_table *table, size_t rows, hio_pipeline *pipeline);
+
+/* In a commit: add an optional column if it is absent, with zeros for the rows so far. */
+hio_status hio_dxt_open_column(hio_dxt_table *table, int column, hio_pipeline *pipeline);
 
 /* Size the columns once for about this many rows, unless a filter may keep far fewer. */
 hio_status hio_dxt_expect(hio_dxt_table *table, size_t rows, hio_pipeline *pipeline);

@@ -283,18 +283,12 @@ static hio_status read_text(const input *in, const hio_dxt_filter *filter, hio_d
     return status;
 }
 
-static bool has_notes(const hio_notes *notes) {
-    for (int kind = 0; kind < HIO_NOTE_KINDS; kind++)
-        if (notes->count[kind] > 0)
-            return true;
-    return false;
-}
-
 hio_status hio_dxt_read_text(const hio_source *source, const hio_dxt_filter *filter,
                              const hio_options *options, hio_dxt_text *out, hio_error *err) {
     input in = {source, options, .numbered = false};
     hio_status status = read_text(&in, filter, out, err);
-    bool has_message = status == HIO_FORMAT || (status == HIO_OK && has_notes(&out->table.notes));
+    bool has_message =
+        status == HIO_FORMAT || (status == HIO_OK && hio_has_notes(&out->table.notes));
     if (!has_message || !filter->by_bytes || filter->first_byte == 0 || source->read)
         return status;
     /* Only now is it worth going through all that lies before the range. */

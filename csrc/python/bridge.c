@@ -82,7 +82,7 @@ bool hio_py_parse_dict(PyObject *dict, const char *format, const char *const key
     return parsed;
 }
 
-bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options) {
+static bool take_options(hio_py_read *read, PyObject *options) {
     int threads = 0;
     int simd = 0;
     int skip = 0;
@@ -92,11 +92,40 @@ bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options) {
     if (!hio_py_parse_dict(options, "ippnO", keys, &threads, &simd, &skip, &chunk, &read->progress))
         return false;
     read->options = (hio_options){threads, simd, skip, (size_t)chunk, poll, read};
-    return open_source(read, source);
+    return true;
+}
+
+bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options) {
+    return take_options(read, options) && open_source(read, source);
+}
+
+static void release_paths(hio_py_read *read) {
+    PyMem_RawFree((void *)read->paths.paths);
+    Py_CLEAR(read->held_paths);
+    read->paths = (hio_paths){0};
+}
+
+bool hio_py_begin_batch(hio_py_read *read, PyObject *paths, PyObject *options) {
+    if (!take_options(read, options))
+        return false;
+    read->held_paths = PySequence_Tuple(paths);
+    if (!read->held_paths)
+        return false;
+    const size_t count = (size_t)PyTuple_GET_SIZE(read->held_paths);
+    const char **texts = (const char **)PyMem_RawCalloc(count + 1, sizeof *texts);
+    if (!texts)
+        PyErr_NoMemory();
+    for (size_t i = 0; texts && i < count && !PyErr_Occurred(); i++)
+        texts[i] = PyBytes_AsString(PyTuple_GET_ITEM(read->held_paths, (Py_ssize_t)i));
+    read->paths = (hio_paths){texts, count};
+    if (PyErr_Occurred())
+        release_paths(read);
+    return !PyErr_Occurred();
 }
 
 bool hio_py_end_read(hio_py_read *read, hio_status status) {
     const hio_error *err = &read->err;
+    release_paths(read);
     if (read->memory.obj)
         PyBuffer_Release(&read->memory);
     if (read->exception[0]) {

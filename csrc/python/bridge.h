@@ -13,8 +13,8 @@
 #endif
 #include <numpy/arrayobject.h>
 
+#include "core/batch.h"
 #include "core/intern.h"
-#include "core/source.h"
 
 /* _core.ParseError, whose one argument is a _core.Fault. */
 extern PyObject *hio_py_parse_error;
@@ -25,6 +25,8 @@ typedef struct {
     hio_options options;
     hio_error err;
     Py_buffer memory;
+    hio_paths paths;
+    PyObject *held_paths;
     PyObject *read;
     PyObject *progress;
     PyObject *exception[3];
@@ -33,6 +35,9 @@ typedef struct {
 /* `source` is a descriptor of a regular file, a buffer, or a function read(size) -> bytes.
  * `options` is a _core.ReadOptions. On success, end the read. */
 bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options);
+
+/* The same for a batch: `paths` is a list of bytes, and read->paths then has them. */
+bool hio_py_begin_batch(hio_py_read *read, PyObject *paths, PyObject *options);
 
 /* Take a TypedDict apart, as PyArg_ParseTupleAndKeywords takes keywords. `keys` ends with NULL. */
 bool hio_py_parse_dict(PyObject *dict, const char *format, const char *const keys[], ...);

@@ -3,7 +3,7 @@
 #include "python/inflaters.h"
 #include "python/module.h"
 
-#include "dxt/log.h"
+#include "dxt/logs.h"
 #include "dxt/stripes.h"
 #include "dxt/text.h"
 
@@ -31,6 +31,8 @@ static int wants_file(void *context, const char *name, size_t len, uint64_t id) 
 static const char *const COMPONENT_FIELDS[] = {
     "job", "i4", "file", "i4", "extent_start", "i8", "extent_end", "i8", "stripe_size", "i8",
     "stripe_count", "i8", "first_ost", "i8", NULL};
+static const char *const LOG_FIELDS[] = {
+    "rows", "i8", "files", "i8", "text", "i8", "metadata", "i8", HIO_PY_FACT_FIELDS, NULL};
 static const char *const TEXT_JOB_FIELDS[] = {
     "first_row", "i8", "header_end", "i8", "partial", "i8", NULL};
 /* clang-format on */
@@ -151,6 +153,35 @@ static PyObject *read_dxt_log(PyObject *module, PyObject *args) {
     return hio_py_done(&call.inputs, result);
 }
 
+static PyObject *read_dxt_logs(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *paths, *options, *filter, *step;
+    const char *whole = NULL;
+    dxt_call call = {0};
+    hio_py_inflaters inflaters;
+    hio_dxt_logs logs;
+    if (!PyArg_ParseTuple(args, "OOOsO", &paths, &options, &filter, &whole, &step))
+        return NULL;
+    if (!parse_filter(&call, filter) || !hio_py_begin_batch(&call.read, paths, options))
+        return hio_py_done(&call.inputs, NULL);
+    hio_py_choose_inflaters(&inflaters, &call.read, whole, step);
+    PyThreadState *thread = PyEval_SaveThread();
+    hio_status status = hio_dxt_read_logs(call.read.paths, &call.filter, &inflaters.table,
+                                          &call.read.options, &logs);
+    PyEval_RestoreThread(thread);
+    PyObject *result = NULL;
+    /* clang-format off */
+    if (hio_py_end_read(&call.read, status))
+        result = Py_BuildValue(
+            "{sN sN sN}",
+            "table", table_to_python(&logs.table),
+            "logs", hio_py_records(&logs.logs, LOG_FIELDS),
+            "texts", hio_py_strings(&logs.texts));
+    /* clang-format on */
+    hio_dxt_logs_release(&logs);
+    return hio_py_done(&call.inputs, result);
+}
+
 static PyObject *split_by_ost(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
     static char *names[] = {"offset", "length", "layout", "components", "ost_ids", NULL};
@@ -179,6 +210,7 @@ static PyObject *split_by_ost(PyObject *module, PyObject *args, PyObject *keywor
 static PyMethodDef methods[] = {
     {"read_dxt_text", read_dxt_text, METH_VARARGS, NULL},
     {"read_dxt_log", read_dxt_log, METH_VARARGS, NULL},
+    {"read_dxt_logs", read_dxt_logs, METH_VARARGS, NULL},
     {"split_by_ost", (PyCFunction)(void (*)(void))split_by_ost, METH_VARARGS | METH_KEYWORDS, NULL},
     {NULL, NULL, 0, NULL},
 };

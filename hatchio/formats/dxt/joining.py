@@ -2,87 +2,102 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...base.notes import Note
-from ...inputs.many import Parts
+from ...inputs.batch import Batches
+from ...table.model import Model
 from ...table.table import Table, stack, with_sources
-from ..darshan.job import Job, start_ns
+from .jobs import JobEntry, Jobs
 from .model import Requests
 from .storage import Storage
 
+_STEP = 1 << 16  # rows whose clock is moved at a time
 
-def _clock_notes(jobs: list[Job], sources: list[str]) -> list[Note]:
-    notes = []
-    seen: dict[tuple[object, ...], str] = {}
+
+@dataclass(eq=False, kw_only=True)
+class Part(Model):
+    """What one call of the engine read. Each row is still on the clock of its own job."""
+
+    jobs: list[JobEntry]
+    sizes: list[int]  # the rows of each job
+    storage: Storage
+
+
+def _clock_notes(jobs: list[JobEntry], sources: list[str]) -> list[Note]:
+    undated = []
+    alike: dict[tuple[object, ...], list[str]] = {}
     for job, source in zip(jobs, sources):
-        if job.start is None:
-            text = "there is no start time, so it is placed at the earliest job's"
-            notes.append(Note(text).about(source))
+        if job.start_ns is None:
+            undated.append(source)
         elif job.ranks != 1:  # the processes of one script can share id, second and command
-            first = seen.setdefault((job.id, int(job.start), job.command), source)
-            if first != source:
-                text = f"this seems to be the same job as {first}, and counts twice"
-                notes.append(Note(text).about(source))
+            alike.setdefault((job.id, job.start_ns // 10**9, job.command), []).append(source)
+    notes = [
+        Note(f"this seems to be the same job as {first}, and counts twice", paths=tuple(others))
+        for first, *others in map(dict.fromkeys, alike.values())
+        if others
+    ]
+    if undated:
+        text = "there is no start time, so it is placed at the earliest job's"
+        notes.append(Note(text, paths=tuple(undated)))
     return notes
 
 
-def _sources_of_jobs(parts: Parts[Requests]) -> list[str]:
+def _sources_of_jobs(parts: Batches[Part]) -> list[str]:
     sources = []
-    for entry, part in zip(parts.entries, parts.results):
-        source = entry.source
-        if entry.label is not None and entry.rank is not None:  # a run of several logs
-            source += f": {entry.name}"
-        if len(part.jobs) == 1:
-            sources.append(source)
-        else:
-            sources += [f"{source} (job {i + 1})" for i in range(len(part.jobs))]
+    for part, entries in parts.with_entries():
+        names = [
+            f"{entry.source}: {entry.name}"  # a run of several logs
+            if entry.label is not None and entry.rank is not None
+            else entry.source
+            for entry in entries
+        ]
+        if len(part.jobs) > len(names):  # texts joined with cat
+            names = [f"{names[0]} (job {i + 1})" for i in range(len(part.jobs))]
+        sources += names
     return sources
 
 
-def _rows_of_jobs(part: Requests) -> list[int]:
-    """Takes away the column that tells the jobs of one text apart."""
-    source = part.table.columns.pop("source", None)
-    if source is None:
-        return [len(part)]
-    return np.bincount(source, minlength=len(part.jobs)).tolist()
+def _move_to(origin_ns: int, table: Table, jobs: list[JobEntry], sizes: list[int]) -> None:
+    shifts = [0.0 if job.start_ns is None else (job.start_ns - origin_ns) / 1e9 for job in jobs]
+    if not any(shifts):
+        return
+    by_job, edges = np.array(shifts), np.cumsum([0, *sizes])
+    for first in range(0, len(table), _STEP):
+        low, high = np.searchsorted(edges, [first, first + _STEP], side="right")
+        counts = np.diff(edges[low - 1 : high + 1].clip(first, first + _STEP))
+        shift = np.repeat(by_job[low - 1 : high], counts)
+        table.columns["start"][first : first + _STEP] += shift
+        table.columns["end"][first : first + _STEP] += shift
 
 
-def _move_to(origin_ns: int, table: Table, jobs: list[Job], sizes: list[int]) -> None:
-    edges = np.cumsum([0, *sizes]).tolist()
-    for job, first, last in zip(jobs, edges, edges[1:]):
-        if (began := start_ns(job)) is not None:
-            table.columns["start"][first:last] += (began - origin_ns) / 1e9
-            table.columns["end"][first:last] += (began - origin_ns) / 1e9
+def _stacked(parts: list[Part]) -> tuple[Table, Storage]:
+    if len(parts) == 1:
+        return parts[0].table, parts[0].storage
+    sizes = [len(part) for part in parts]
+    table, maps = stack([part.table for part in parts])
+    first_jobs = np.cumsum([0, *(len(part.jobs) for part in parts)])
+    return table, Storage.join([part.storage for part in parts], maps["file"], first_jobs, sizes)
 
 
-def join(parts: Parts[Requests], *, many: bool, origin_ns: int | None = None) -> Requests:
-    results, notes, sources = parts.results, parts.notes, _sources_of_jobs(parts)
-    jobs = [job for part in results for job in part.jobs]
+def join(parts: Batches[Part], *, many: bool, origin_ns: int | None = None) -> Requests:
+    """`origin_ns` is the Unix time that the clock counts from, if not the earliest job's start."""
+    notes, sources = parts.notes, _sources_of_jobs(parts)
+    jobs = [job for part in parts.results for job in part.jobs]
+    sizes = [size for part in parts.results for size in part.sizes]
     if origin_ns is None:
-        origin_ns = min((began for began in map(start_ns, jobs) if began is not None), default=0)
-    first = replace(
-        results[0],
+        origin_ns = min((job.start_ns for job in jobs if job.start_ns is not None), default=0)
+    table, storage = _stacked(parts.results)
+    _move_to(origin_ns, table, jobs, sizes)
+    return Requests(
+        table=with_sources(table, sizes, sources) if many or len(jobs) > 1 else table,
         origin=origin_ns // 10**9 + origin_ns % 10**9 / 1e9,
-        notes=notes,
-        is_labelled=parts.is_labelled,
-        sources=sources,
-        is_partial=any(note.lost for note in notes),
-    )
-    if not many and len(jobs) == 1:
-        return first
-
-    sizes = [len(part) for part in results]
-    job_sizes = [size for part in results for size in _rows_of_jobs(part)]
-    table, maps = stack([part.table for part in results])
-    _move_to(origin_ns, table, jobs, job_sizes)
-    first_jobs = np.cumsum([0, *(len(part.jobs) for part in results)])
-    return replace(
-        first,
-        table=with_sources(table, job_sizes, sources),
         notes=notes + _clock_notes(jobs, sources) if len(jobs) > 1 else notes,
-        jobs=jobs,
-        storage=Storage.join([part.storage for part in results], maps["file"], first_jobs, sizes),
+        is_labelled=parts.is_labelled,
+        jobs=Jobs(jobs),
+        sources=sources,
+        storage=storage,
+        is_partial=any(note.lost for note in notes),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -27,7 +27,7 @@ class Requests(Model):
     `filtered` returns, and the cache goes with it.
     """
 
-    jobs: list[Job]
+    jobs: Sequence[Job]
     sources: list[str] = field(default_factory=list)  # the name of each job's input
     storage: Storage = field(default_factory=Storage)
     is_selection: bool = False  # the user has left out some of the job's requests
@@ -36,7 +36,7 @@ class Requests(Model):
 
     def state(self) -> State:
         return super().state() | {
-            "jobs": self.jobs,
+            "jobs": list(self.jobs),
             "sources": self.sources,
             "storage": self.storage.state(),
             "is_selection": self.is_selection,

@@ -6,28 +6,17 @@ import functools
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from ... import _core
-from ...base.arrays import code_type
 from ...base.errors import FormatError, warn
-from ...base.text import escape_bytes
+from ...inputs.batch import read_batches
 from ...inputs.listing import Listing, Source, list_inputs
-from ...inputs.many import read_parts
 from ...inputs.opening import Input, Options, is_reusable
 from ...table.choices import Ranks, Span, either
-from ...table.labels import Labels, unpack
-from ...table.table import Table
-from ..darshan import inflaters
-from ..darshan.job import Job, job_of_log, job_of_text
-from .filters import MODULES, OPS, Files, Filter, Names
-from .gaps import notes_about
-from .joining import join
+from .filters import Files, Filter, Names
+from .joining import Part, join
 from .model import Requests
+from .parts import KINDS, read_logs, read_one
 from .result import IOTrace
-from .storage import Storage
-
-KINDS = ("log", "text")
 
 
 def read_dxt(
@@ -83,8 +72,9 @@ def _read_all(
     options: Options,
     show: bool = False,
 ) -> Requests:
+    batch = functools.partial(read_logs, engine_filter=engine_filter)
     reader = functools.partial(read_one, engine_filter=engine_filter)
-    return join(read_parts(listing, reader, options, show), many=listing.many)
+    return join(read_batches(listing, batch, reader, options, show), many=listing.many)
 
 
 def _exactly(requests: Requests, wanted: Filter) -> Requests:
@@ -133,66 +123,13 @@ def read_share(
     engine_filter = wanted.for_engine(origin_ns / 1e9)
     engine_filter["bytes"] = byte_range
 
-    def read(source: Input, options: Options) -> Requests:
-        requests = read_one(source, options, engine_filter)
-        if len(requests.jobs) > 1:  # its later jobs would change the clock and the columns
+    def read(source: Input, options: Options) -> Part:
+        part = read_one(source, options, engine_filter)
+        if len(part.jobs) > 1:  # its later jobs would change the clock and the columns
             cause = "a text of several jobs cannot be shared among workers: give each a file"
             raise FormatError(cause, source.name)
-        return requests
+        return part
 
-    parts = read_parts(listing, read, options, False)
+    batch = functools.partial(read_logs, engine_filter=engine_filter)
+    parts = read_batches(listing, batch, read, options, False)
     return _exactly(join(parts, many=True, origin_ns=origin_ns), wanted)
-
-
-def read_one(source: Input, options: Options, engine_filter: _core.DxtFilter) -> Requests:
-    """One input, with each row still on the clock of its own job."""
-    source.expect(*KINDS)
-    if not source.head:
-        raise source.refusal("the file is empty")
-    arguments = options.for_engine(), engine_filter
-    if source.kind == "log":
-        inflating = inflaters.fastest_inflater(), inflaters.log_stepper()
-        log = source.run(_core.read_dxt_log, source.whole(), *arguments, *inflating)
-        raw, jobs, mounts = log["table"], [job_of_log(log["header"])], {}
-        table = _table_of(raw)
-    else:
-        text = source.run(_core.read_dxt_text, source.stream(), *arguments)
-        raw, jobs, mounts = text["table"], _jobs_of(text), _stated_mounts(text)
-        table = _table_of(raw)
-        if len(jobs) > 1:
-            sizes = np.diff(text["jobs"]["first_row"], append=len(table))
-            codes = np.arange(len(jobs), dtype=code_type(len(jobs)))
-            table.columns["source"] = np.repeat(codes, sizes)
-
-    notes = source.all_notes(raw["notes"])
-    explained = bool(notes) or engine_filter["bytes"] is not None
-    for job in jobs:
-        notes += notes_about(job, has_files=len(table.labels["file"]) > 0, explained=explained)
-    return Requests(table=table, notes=notes, jobs=jobs, storage=Storage.of_engine(raw, mounts))
-
-
-def _table_of(raw: _core.DxtTable) -> Table:
-    columns = raw["columns"]
-    if raw["thread"] is not None:
-        columns["thread"] = raw["thread"]
-    labels = {
-        "module": Labels.fixed(MODULES),
-        "op": Labels.fixed(OPS),
-        "file": Labels(raw["files"], ids=True),
-        "host": Labels(raw["hosts"]),
-    }
-    return Table(columns, labels)
-
-
-def _jobs_of(text: _core.DxtText) -> list[Job]:
-    headers = unpack((text["headers"], text["jobs"]["header_end"]))
-    return list(map(job_of_text, headers, text["jobs"]["partial"].tolist()))
-
-
-def _stated_mounts(text: _core.DxtText) -> dict[int, tuple[str, str]]:
-    stated = [escape_bytes(line).rpartition(", fs_type: ")[::2] for line in unpack(text["mounts"])]
-    return {
-        file: stated[mount]
-        for file, mount in enumerate(text["file_mounts"].tolist())
-        if mount >= 0 and stated[mount][0] not in ("", "UNKNOWN")
-    }
