@@ -190,19 +190,18 @@ class DxtLog(TypedDict):
 @type_check_only
 class DxtBatch(TypedDict):
     table: DxtTable
-    # rows, text and metadata (codes into `texts`), has_files, and the facts of CounterTables.logs
+    # rows, files, text and metadata (codes into `texts`), and the facts of CounterTables.logs
     logs: _Array
     texts: tuple[bytes, _Array]
-    notes: dict[int, list[Note]]  # by the log's number
 
 def read_dxt_text(source: _Source, options: ReadOptions, filter: DxtFilter, /) -> DxtText: ...
 def read_dxt_log(
     source: _Source, options: ReadOptions, filter: DxtFilter, inflater: str, step: _Step, /
 ) -> DxtLog: ...
 def read_dxt_logs(
-    paths: tuple[bytes, ...], options: ReadOptions, filter: DxtFilter, inflater: str, step: _Step, /
-) -> DxtBatch | None:
-    """None unless each path is a small, plain and sound log."""
+    paths: list[bytes], options: ReadOptions, filter: DxtFilter, inflater: str, step: _Step, /
+) -> DxtBatch:
+    """The paths up to the first that is not a small, plain and sound log."""
 
 def split_by_ost(
     *, offset: _Array, length: _Array, layout: _Array, components: _Array, ost_ids: _Array
