@@ -272,7 +272,7 @@ def test_without_mpi_each_process_has_a_log_and_no_command_has_darshan(tmp_path,
     code = """
         import multiprocessing
         def preloads(_):
-            return os.popen("echo $LD_PRELOAD").read()
+            return work(os.popen("echo $LD_PRELOAD").read())
         if __name__ == "__main__":
             for method in ("fork", "spawn", "forkserver"):
                 with multiprocessing.get_context(method).Pool(1) as pool:
@@ -285,6 +285,7 @@ def test_without_mpi_each_process_has_a_log_and_no_command_has_darshan(tmp_path,
     processes = records(tmp_path / "out")
     logs = [(tmp_path / "out" / each["files"]["io"]).read_text() for each in processes]
     assert logs == [str(each["pid"]) for each in processes] and len(logs) == 4
+    assert region_names(tmp_path / "out") == ["work"] * 4
 
 
 def test_darshan_is_set_to_leave_out_imports_but_not_regions(tmp_path, darshan):

@@ -88,11 +88,20 @@ static void gather(hio_recorder *r, hio_regions_block *b) {
     unlock(r);
 }
 
-/* With the flusher's lock held. */
+static bool has_had_a_span(hio_recorder *r) {
+    lock(r);
+    bool has = r->flushed_spans > 0 || r->spans.size > 0;
+    unlock(r);
+    return has;
+}
+
+/* With the flusher's lock held. Until a child has its file, the names wait where they are. */
 static void write_block(hio_recorder *r, uint32_t flags) {
+    if (r->file.fd < 0 && !has_had_a_span(r))
+        return;
     hio_regions_block b = {.magic = {'B', 'L', 'C', 'K'}, .flags = flags};
     gather(r, &b);
-    if (r->file.fd < 0 && !r->error && r->flushed_spans > 0)
+    if (r->file.fd < 0 && !r->error)
         create_file(r);
     if (r->file.fd >= 0 && !r->error && !hio_own_is_ours(&r->file))
         r->error = EBADF;
@@ -198,8 +207,7 @@ void hio_recorder_name(hio_recorder *recorder, const char *name, size_t len) {
     lock(recorder);
     check(recorder, hio_buffer_append(&recorder->names, name, strnlen(name, len)));
     check(recorder, hio_buffer_append(&recorder->names, "", 1));
-    bool full = recorder->names.size > MOST_NAME_BYTES &&
-                recorder->flushed_spans + recorder->spans.size > 0;
+    bool full = recorder->names.size > MOST_NAME_BYTES;
     unlock(recorder);
     if (full)
         flush(recorder, 0);
