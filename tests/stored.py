@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 
@@ -30,13 +31,16 @@ def originals():
     regions = quietly(hatchio.read, f"{DATA}/regions-v1/sample.regions")
     table = hatchio.RegionTrace.from_pandas(pd.read_csv(f"{EXAMPLES}/regions.csv"))
     small_writes = trace_of(*[(0, "write", 8 * i, 8, i / 100, (i + 1) / 100) for i in range(200)])
+    with mock.patch("os.getcwd", return_value=""):  # these two remember where their files were
+        counters = hatchio.read_darshan(f"{EXAMPLES}/sim.darshan")
+        run = hatchio.read_run(f"{EXAMPLES}/run")
     return {
         "log": log,
         "selection": log.select(op="write", ranks=[1, 2]),
         "text": hatchio.read(f"{DATA}/dxt-text/mixed-3.5.0-pfl.by-dev.txt"),
         "logs": hatchio.read(f"{DATA}/per-process"),
-        "counters": hatchio.read_darshan(f"{EXAMPLES}/sim.darshan"),
-        "run": hatchio.read_run(f"{EXAMPLES}/run"),
+        "counters": counters,
+        "run": run,
         "labelled": hatchio.read({"a": f"{EXAMPLES}/nested.dat", "b": f"{EXAMPLES}/mprofile.dat"}),
         "job": log.job,
         "findings": small_writes.findings(),

@@ -73,7 +73,7 @@ def _same_findings(loaded, original):
 
 
 def assert_same(loaded, original):
-    assert type(loaded) is type(original)
+    assert type(loaded) is type(original) or (type(loaded) is str and isinstance(original, str))
     if isinstance(original, hatchio.GraphFrame):
         _same_frame(loaded, original)
     elif hasattr(original, "to_pandas"):

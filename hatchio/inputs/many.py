@@ -78,7 +78,7 @@ def _read_one(entry: Entry, reader: Reader[P], options: Options, show: bool) -> 
             bar.close()
 
 
-def _read_several(
+def read_several(
     entries: list[Entry], reader: Reader[P], options: Options, show: bool, excuse: Excuse | None
 ) -> list[P | Failure]:
     from concurrent.futures import ThreadPoolExecutor
@@ -136,7 +136,7 @@ def read_parts(
     if len(entries) == 1:
         outcomes: list[P | Failure] = [_read_one(entries[0], reader, options, show)]
     else:
-        outcomes = _read_several(entries, reader, options, show, excuse)
+        outcomes = read_several(entries, reader, options, show, excuse)
     failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
     if len(failures) == len(outcomes):
         raise failures[0]
