@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import subprocess
+import re
+import warnings
 
 import hatchio
 from hatchio.base.text import size
 
 from . import inputs
 from .harness import agree, command, faster, in_fresh_process, timed, within
-from .readers import pydarshan_frames
 from .regions import argsort_time
 
 
@@ -36,22 +36,34 @@ def findings() -> None:
     )
 
 
+def counted_findings() -> None:
+    from darshan import DarshanReport
+
+    for name in ("imbalanced-io", "e3sm_io_heatmap_only"):
+        log = inputs.openpmd_log().with_name(f"{name}.darshan")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            agree(hatchio.read_darshan(log).findings(), f"the faults of {name}")
+            ours = timed(lambda log=log: hatchio.read_darshan(log).findings())
+            peer = timed(lambda log=log: DarshanReport(str(log)))
+        faster(f"reading {name} and its findings: PyDarshan reading", ours, peer)
+
+
 def report() -> None:
-    log = inputs.openpmd_log()
-    ours = timed(command("-m", "hatchio", "report", log, "-o", inputs.CACHE / "report.html"))
-    try:
-        peer = timed(
-            command("-m", "darshan", "summary", log, "--output", inputs.CACHE / "summary.html")
-        )
-    except subprocess.CalledProcessError:
-        faster(
-            "the report command: PyDarshan's read and to_df()",
-            ours,
-            timed(lambda: pydarshan_frames(log)),
-            1,
-        )
-    else:
-        faster("the report command: python -m darshan summary", ours, peer, 5)
+    """Each side is a whole command, and its time the least of two runs."""
+    page, summary = inputs.CACHE / "report.html", inputs.CACHE / "summary.html"
+    inputs.CACHE.mkdir(exist_ok=True)
+    public = inputs.openpmd_log().parent
+    for name in ("openpmd", "e3sm_io_heatmap_only", "imbalanced-io", "mpi-io-test-x86_64-3.5.0"):
+        log = public / f"{name}.darshan"
+        ours = timed(command("-m", "hatchio", "report", log, "-o", page), least=2)
+        peer = timed(command("-m", "darshan", "summary", log, "--output", summary), least=2)
+        for path in (page, summary):
+            job = re.search(
+                r"(?:<dt>job</dt><dd>|Job ID</th>\s*<td>)(\d+)", path.read_text("utf-8")
+            )
+            agree(job and int(job[1]) == hatchio.read_darshan(log, modules=[]).job.id, "the job")
+        faster(f"the report of {name}: darshan summary", ours, peer, 3)
 
 
 def _peak_memory() -> int:

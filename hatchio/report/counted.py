@@ -126,9 +126,12 @@ def estimates(counters: Counters) -> dict[str, dict[str, str]]:
 
 
 def _operations(counters: Counters, module: str) -> Table:
-    made = {name: n for name, n in overview.operations(counters.records[module]).items() if n}
-    calls = bars(list(made.values()), count, "other", max(made.values(), default=0))
-    return of_columns({"operation": list(made), "calls": calls})
+    calls = overview.operations(counters.records[module])
+    most = max((each.made for each in calls), default=0)
+    rows: list[list[str | Bar]] = [
+        [each.name, *bars([each.made], count, each.op, most)] for each in calls
+    ]
+    return Table(["operation", "calls"], rows)
 
 
 def _sizes(counters: Counters, module: str) -> Table:

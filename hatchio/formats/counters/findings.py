@@ -6,22 +6,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ...base.arrays import Array, add_up
-from ...base.text import plural, seconds
 from ..dxt.analysis import faults
-from ..dxt.analysis.verdicts import Fault, Thresholds, Way, percent
-from ..dxt.filters import POSIX, Filter
+from ..dxt.analysis.verdicts import Fault, Thresholds, Way
+from ..dxt.filters import Filter
 from ..dxt.findings import Findings, finding_of, ranked
 from ..dxt.model import Requests
 from ..dxt.result import IOTrace
-from .analysis import balance, calls, shapes
+from .analysis import balance, calls, scope, shapes
 from .analysis.inspection import Inspection
 from .model import Counters
 
 _TESTS = (
     calls.metadata,
+    calls.syncs,
     calls.stdio,
     calls.independent_mpiio,
     balance.imbalanced_file,
@@ -29,23 +26,6 @@ _TESTS = (
     balance.one_stripe,
 )
 _OF_RANKS = ("straggler", "single rank")
-
-
-def _wholly_traced(counters: Counters, requests: Requests | None) -> Array:
-    """For each log, whether its trace has about all the POSIX requests that were counted."""
-    count = len(counters.logs)
-    if requests is None or len(requests) == 0:
-        return np.zeros(count, bool)
-    module = "POSIX" if requests["module"][0] == POSIX else "MPI-IO"
-    rows = counters.places.get(module, slice(0))
-    counted = add_up(counters.log[rows], (counters["reads"] + counters["writes"])[rows], count)
-    source = (
-        requests["source"] if "source" in requests.columns else np.zeros(len(requests), np.int8)
-    )
-    traced = add_up(source, None, len(requests.jobs))
-    if len(traced) != count:  # a damaged trace was skipped
-        return np.zeros(count, bool)
-    return (traced > 0) & (traced >= 0.95 * counted)
 
 
 def _with_known_way(fault: Fault, inspection: Inspection) -> Fault:
@@ -84,40 +64,6 @@ def _once(traced: list[Fault], counted: list[Fault]) -> tuple[list[Fault], list[
     )
 
 
-def _coverage(inspection: Inspection, requests: Requests | None) -> float | None:
-    total = inspection.time[inspection.counted].sum()
-    if not total > 0:
-        return None
-    traced = 0.0 if requests is None else np.nansum(replace(requests).seconds)
-    return float(min(traced / total, 1.0))
-
-
-def _about_counters(inspection: Inspection) -> str:
-    counters, rows = inspection.counters, inspection.counted
-    files = len(np.unique(counters["file"][rows]))
-    return (
-        f"Examined the counters of {plural(files, 'file')} ({', '.join(counters.places)}), with "
-        f"{seconds(inspection.time[rows].sum())} of I/O in all. A fault had to cost one process "
-        f"{seconds(inspection.floor)}."
-    )
-
-
-def _about_trace(inspection: Inspection, requests: Requests | None, share: float | None) -> str:
-    if requests is None or len(requests) == 0:
-        return (
-            "No trace covers any of that time, so the requests were judged by estimates, and "
-            "shared stripes, overlapping writes and OSTs not at all. For a trace, run the job with "
-            "DXT_ENABLE_IO_TRACE=1."
-        )
-    text = f"The trace has {faults.described(requests)}"
-    if share is None:
-        return f"{text}."
-    text += f": it covers {percent(share)} of the I/O time."
-    if inspection.untraced.any():
-        text += " The requests that it lacks were judged by estimates."
-    return text
-
-
 def findings(counters: Counters, limits: Thresholds, as_log: Callable[[Counters], Any]) -> Findings:
     """`as_log` makes the public result that a finding's rows are taken from."""
     requests: Requests | None = None
@@ -127,12 +73,12 @@ def findings(counters: Counters, limits: Thresholds, as_log: Callable[[Counters]
     counted: list[Fault] = []
     coverage = None
     if len(counters):
-        inspection = Inspection(counters, limits, _wholly_traced(counters, requests))
+        inspection = Inspection(counters, limits, requests)
         results = [*shapes.faults_of_requests(inspection), *(test(inspection) for test in _TESTS)]
         traced = [_with_known_way(fault, inspection) for fault in traced]
         traced, counted = _once(traced, [fault for fault in results if fault is not None])
-        coverage = _coverage(inspection, requests)
-        examined = [_about_counters(inspection), _about_trace(inspection, requests, coverage)]
+        coverage = scope.traced_share(counters, requests)
+        examined = scope.sentences(inspection)
     elif requests is not None and len(requests):
         examined = [
             f"Examined {faults.described(requests)}. There are no counters, so metadata and STDIO "

@@ -11,7 +11,7 @@ from ...base.arrays import Array, add_up, group, spans
 from ...base.errors import check_choice, warn
 from ...base.notes import Note
 from ..dxt.analysis import binning
-from ..dxt.analysis.questions import bytes_of, listed
+from ..dxt.analysis.questions import listed
 from ..dxt.filters import MPIIO, POSIX, READ, WRITE, Filter
 from ..dxt.model import Requests
 from .common import prefix_of
@@ -126,7 +126,7 @@ def flow_of_requests(trace: Requests, module: str) -> Flow | None:
         op=requests["op"],
         start=requests["start"],
         end=requests["end"],
-        moved=bytes_of(requests),
+        moved=requests.moved,
         is_partial=requests.is_partial,
     )
 

@@ -13,9 +13,11 @@ from ...base.text import printable, seconds, short_names
 from ...plot import charts, style, timeline
 from ...plot.boxes import Boxes
 from ..dxt import plots as trace_plots
+from ..dxt.analysis.verdicts import percent
 from ..dxt.filters import BOTH, OPS, Filter
 from . import heatmap
 from .analysis import overview
+from .analysis.scope import traced_share
 from .heatmap import Flow
 from .model import Counters
 from .performance import counted_once
@@ -42,6 +44,17 @@ class Options:
     color: str
     bins: int | None
     wanted: Filter
+
+
+def _remark(ax: Axes, text: str) -> None:
+    ax.set_xlabel(f"{ax.get_xlabel()}; {text}")
+
+
+def _remark_on_coverage(ax: Axes, counters: Counters) -> None:
+    """A picture of the trace must not pass for one of the job whose time lies elsewhere."""
+    share = traced_share(counters, counters.trace.of_one_module(Filter()))
+    if share is not None and share < 0.5:
+        _remark(ax, style.plain(f"the trace covers {percent(share)} of the I/O time"))
 
 
 def _label_heat_rows(ax: Axes, keys: dict[str, Array]) -> None:
@@ -95,7 +108,7 @@ def _draw_flow(ax: Axes, counters: Counters, kind: str, options: Options) -> Non
     else:
         draw_bandwidth(ax, flow, edges)
     if flow.is_partial:
-        ax.set_xlabel("time (s); the trace is partial")
+        _remark(ax, "the trace is partial")
 
 
 def draw_files(ax: Axes, counters: Counters, rows: Array) -> None:
@@ -119,7 +132,9 @@ def draw_files(ax: Axes, counters: Counters, rows: Array) -> None:
     timeline.finish(ax, boxes, describe, "no file was opened")
     labels = ["open", "first to last read", "first to last write"]
     style.legend(ax, [(labels[i], colors[i]) for i in np.unique(stage)])
-    label = f"{len(shown)} costliest of {len(known):,} files" if len(known) > len(shown) else "file"
+    label = (
+        f"{len(shown)} costliest of {len(known):,} opened" if len(known) > len(shown) else "file"
+    )
     style.label_lanes(ax, label, short_names(names))
     if len(shown):
         ax.update_datalim([(edge, 0) for edge in heatmap.job_span(counters)])
@@ -140,24 +155,25 @@ def _draw_cost(ax: Axes, counters: Counters, module: str | None) -> None:
         ax.annotate(seconds(total), (total, place), (4, 0), textcoords="offset points", va="center")
     style.label_lanes(ax, "module", modules)
     style.legend(ax, entries)
-    ax.margins(x=0.1)
+    ax.set_xlim(0, 1.12 * left.max(initial=0) or 1)
     run_time = counters.logs.run_time
     of_run = f", in a run of {seconds(run_time[0])}" if len(run_time) == 1 else ""
-    ax.set_xlabel(f"mean seconds of a process{of_run}; a layer includes those below it")
+    ax.set_xlabel(f"mean seconds of a process{of_run}; layers overlap")
     if not entries:
         style.say_empty(ax, "no time was spent in I/O")
 
 
 def _draw_operations(ax: Axes, counters: Counters, module: str | None) -> None:
     counts = {
-        f"{each} {name}": count
+        f"{each} {call.name}": call
         for each in overview.IO_MODULES
         if each in counters.records and module in (None, each)
-        for name, count in overview.operations(counters.records[each]).items()
-        if count
+        for call in overview.operations(counters.records[each])
     }
-    values = list(counts.values())[::-1]
-    bars = ax.barh(np.arange(len(values)), values, color=style.GREEN)
+    calls = list(counts.values())[::-1]
+    values = [call.made for call in calls]
+    colors = [_COST_COLORS.get(call.op, style.GREY) for call in calls]
+    bars = ax.barh(np.arange(len(values)), values, color=colors)
     ax.bar_label(bars, [f"{value:,.0f}" for value in values], padding=3, fontsize="small")
     style.label_lanes(ax, "", list(counts)[::-1])
     ax.set_yticks(range(len(values)))
@@ -182,7 +198,7 @@ def _draw_sizes(ax: Axes, counters: Counters, options: Options) -> None:
         style.say_empty(ax, f"Darshan counts no sizes for {module}")
         return
     charts.draw_sizes(ax, SIZE_NAMES, series)
-    ax.set_ylabel(f"size of a {module} request")
+    ax.set_ylabel(f"{module} request size")
 
 
 def _trace_filter(options: Options) -> Filter:
@@ -233,7 +249,7 @@ def plot(counters: Counters, ax: Axes | None, options: Options) -> Axes:
     kind = options.kind or _default_kind(counters, options)
     check_choice("kind", kind, KINDS)
     if _is_for_trace(counters, kind, options):
-        return trace_plots.plot(
+        ax = trace_plots.plot(
             counters.trace,
             ax=ax,
             kind=kind,
@@ -242,6 +258,8 @@ def plot(counters: Counters, ax: Axes | None, options: Options) -> Axes:
             bins=200 if options.bins is None else options.bins,
             wanted=_trace_filter(options),
         )
+        _remark_on_coverage(ax, counters)
+        return ax
     if kind in _ONLY_OF_TRACE:
         raise ValueError(
             f"kind={kind!r} needs a trace, and there is none: run the job with "
@@ -265,4 +283,8 @@ def plot(counters: Counters, ax: Axes | None, options: Options) -> Axes:
     else:
         _draw_flow(ax, counters, kind, options)
     timeline.show_span(ax, options.wanted.time)
+    if kind not in ("heatmap", "bandwidth"):
+        shown = counters.places if options.module is None else [options.module]
+        if partial := [each for each in shown if counters.logs.is_partial(each).any()]:
+            _remark(ax, f"partial: {', '.join(partial)}")
     return ax

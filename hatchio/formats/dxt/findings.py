@@ -36,8 +36,8 @@ class Finding(Stored):
     kind : str
         "small requests", "misaligned", "random access", "repeated reads", "read-modify-write",
         "straggler", "single rank", "overloaded OST", "shared stripes" or "overlapping writes".
-        From the counters also "metadata", "STDIO", "independent MPI-IO", "imbalanced file" or
-        "one stripe".
+        From the counters also "metadata", "fsync", "STDIO", "independent MPI-IO",
+        "imbalanced file" or "one stripe".
     seconds : float
         What it cost the process that it cost most. Findings can share requests, so do not add
         their seconds.
@@ -166,8 +166,3 @@ def trace_findings(
     examined = [f"Examined {faults.described(requests)}.", *faults.blind_spots(requests, limits)]
     findings = (finding_of(fault, trace, partial=partial) for fault in found)
     return ranked(findings, [*examined, _BLIND], partial=partial)
-
-
-def findings_of(found: list[Fault], trace: Any, *, partial: bool) -> Findings:
-    findings = (finding_of(fault, trace, partial=partial) for fault in found)
-    return ranked(findings, ["Examined the requests."], partial=partial)

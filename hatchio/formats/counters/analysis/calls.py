@@ -23,6 +23,11 @@ def _seeking_streams(inspection: Inspection) -> Array:
     )
 
 
+def _least_calls(inspection: Inspection, cost: Array) -> int:
+    """A few slow calls happen by chance, unless they are very slow."""
+    return 0 if inspection.by_process(cost).max() >= 1 else inspection.limits.min_requests
+
+
 def _metadata_cause(calls: dict[str, Array], ranks: Array, cost: Array) -> str:
     """Each row's calls count by the time that they took."""
     total = sum(calls.values(), np.zeros(len(cost)))
@@ -57,16 +62,33 @@ def metadata(inspection: Inspection) -> Fault | None:
     }
     totals = {name: round(count.sum()) for name, count in calls.items()}
     listed = [plural(count, name) for name, count in totals.items() if count]
-    # A few slow calls happen by chance, unless they are very slow.
-    is_very_slow = inspection.by_process(cost).max() >= 1
     return inspection.fault(
         "metadata",
         (np.zeros(len(cost)), cost),
         calls["open"] + calls["stat"] + calls["seek"],
         f"Metadata takes {seconds(cost.sum())} in all, for {', '.join(listed) or 'its calls'}",
-        least=0 if is_very_slow else inspection.limits.min_requests,
+        least=_least_calls(inspection, cost),
         cause=_metadata_cause(calls, inspection.ranks, cost),
         figures={f"{name}s": count for name, count in totals.items()} | {"time": float(cost.sum())},
+    )
+
+
+def syncs(inspection: Inspection) -> Fault | None:
+    """Without a trace, their time can be told from that of writing only if most writes have one."""
+    counters, calls = inspection.counters, inspection.syncs
+    follow_most = inspection.untraced & (2 * calls >= counters["writes"]) & (calls > 0)
+    follow_most &= calls >= inspection.limits.few_requests * inspection.ranks
+    cost = np.where(follow_most, counters["write_time"], inspection.sync_time)
+    calls = calls * (cost > 0)
+    with_writes = ", with the writes before them" if follow_most.any() else ""
+    return inspection.fault(
+        "fsync",
+        (np.zeros(len(cost)), cost),
+        calls,
+        f"{plural(round(calls.sum()), 'call')} of fsync or fdatasync take {seconds(cost.sum())} in "
+        f"all{with_writes}",
+        least=_least_calls(inspection, cost),
+        figures={"time": float(cost.sum())},
     )
 
 

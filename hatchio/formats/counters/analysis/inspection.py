@@ -11,7 +11,8 @@ from ....base.caching import cached
 from ....base.text import shorten
 from ...dxt.analysis.inspection import looks_like_hdf5
 from ...dxt.analysis.verdicts import Fault, Place, Thresholds, Way, where
-from ...dxt.filters import READ, WRITE
+from ...dxt.filters import POSIX, READ, WRITE
+from ...dxt.model import Requests
 from ..common import measured, prefix_of
 from ..model import Counters
 from ..performance import counted_once
@@ -42,21 +43,38 @@ def share_of(part: Array, whole: Array) -> Array:
     return np.nan_to_num(ratio(part, whole)).clip(0, 1)
 
 
+def log_of_each(requests: Requests) -> Array:
+    return requests["source"] if "source" in requests.columns else np.zeros(len(requests), np.int8)
+
+
+def _wholly_traced(counters: Counters, requests: Requests | None) -> Array:
+    """For each log, whether its trace has about all the requests that were counted."""
+    count = len(counters.logs)
+    if requests is None or len(requests) == 0 or len(requests.jobs) != count:
+        return np.zeros(count, bool)
+    module = "POSIX" if requests["module"][0] == POSIX else "MPI-IO"
+    rows = counters.places.get(module, slice(0))
+    counted = add_up(counters.log[rows], (counters["reads"] + counters["writes"])[rows], count)
+    traced = add_up(log_of_each(requests), None, count)
+    return (traced > 0) & (traced >= 0.95 * counted)
+
+
 class Inspection:
     """Every array here has a value for each row of the counters' table, unless it says otherwise.
 
     `counted` are the rows in which each byte appears once, and `untraced` those of
-    them that no whole trace has judged already.
+    them that no whole trace has judged already. `requests` are the trace's, of one module.
     """
 
-    def __init__(self, counters: Counters, limits: Thresholds, traced_logs: Array) -> None:
-        self.counters, self.limits = counters, limits
+    def __init__(self, counters: Counters, limits: Thresholds, requests: Requests | None) -> None:
+        self.counters, self.limits, self.requests = counters, limits, requests
         self.log, self.time = counters.log, counters.seconds
         self.is_shared = counters["rank"] < 0
         self.ranks = np.where(self.is_shared, counters.logs.ranks[self.log].clip(1), 1)
         self.counted = counted_once(counters)
         self.untraced = self.counted & ~self.rows_of("STDIO")
-        self.untraced &= ~(traced_logs[self.log] & self.rows_of("POSIX", "MPI-IO"))
+        self.is_traced = _wholly_traced(counters, requests)[self.log]
+        self.untraced &= ~(self.is_traced & self.rows_of("POSIX", "MPI-IO"))
         # A file is one of a log, since a path may hold something else in another job.
         self.file, self.file_firsts = group(self.log, counters["file"])
 
@@ -112,6 +130,37 @@ class Inspection:
         """How far into each row's file any byte was moved."""
         last = np.maximum(self.counter("MAX_BYTE_READ"), self.counter("MAX_BYTE_WRITTEN"))
         return self.file_peak(last) + 1
+
+    def files_at(self, log: Array, code: Array) -> Array:
+        """The number of the file that has each log and code of a name, or -1."""
+        firsts = self.file_firsts
+        known = self.log[firsts].astype(np.int64) << 32 | self.counters["file"][firsts]
+        wanted = log.astype(np.int64) << 32 | code
+        file = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+        return np.where(known[file] == wanted, file, -1)
+
+    @cached
+    def syncs(self) -> Array:
+        return (self.counter("FSYNCS") + self.counter("FDSYNCS")) * self.counted
+
+    @cached
+    def sync_time(self) -> Array:
+        """Darshan counts it as writing, so it is what a whole trace lacks of that time."""
+        counters, requests = self.counters, self.requests
+        rows = self.is_traced & (self.syncs > 0)
+        if requests is None or not rows.any() or requests["module"][0] != POSIX:
+            return np.zeros(len(counters))
+        codes = dict(zip(counters.files.ids.tolist(), range(len(counters.files))))
+        code = np.array(
+            [codes.get(each, -1) for each in requests.table.labels["file"].ids.tolist()]
+        )
+        writes = requests["op"] == WRITE
+        file = self.files_at(log_of_each(requests)[writes], code[requests["file"][writes]])
+        durations = (requests["end"] - requests["start"])[writes].clip(0)
+        traced = add_up(file, durations, len(self.file_firsts))[self.file]
+        writing = counters["write_time"]
+        lacking = self.of_file(writing, self.rows_of("POSIX")) - traced
+        return writing * rows * share_of(lacking, self.of_file(writing, rows))
 
     def by_process(self, cost: Array) -> Array:
         """For each process, the least that it can have had of the rows' costs.

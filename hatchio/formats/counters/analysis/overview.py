@@ -28,6 +28,8 @@ _CALLS = {
     "KV_OPENS KV_REMOVES KV_LISTS KV_DESTROYS",
 }
 _WORDS = {"indep": "independent", "coll": "collective", "nb": "non-blocking", "obj": "object"}
+_OPS = dict.fromkeys(("reads", "readxs", "fetches", "gets"), "read")
+_OPS |= dict.fromkeys(("writes", "writexs", "updates", "puts"), "write")
 _TIMES = {"read": "READ", "write": "WRITE", "metadata": "META", "wait": "WAIT"}
 IO_MODULES = tuple(_CALLS)
 
@@ -42,14 +44,22 @@ def total(records: Records, suffix: str) -> float:
     return float(column(records, suffix).sum(dtype=float))
 
 
-def operations(records: Records) -> dict[str, float]:
-    """How many calls of each kind were made."""
-    return {
-        " ".join(_WORDS.get(word, word) for word in suffix.lower().split("_")): total(
-            records, suffix
-        )
-        for suffix in _CALLS[records.module].split()
-    }
+class Calls(NamedTuple):
+    """`op` is "read", "write" or "other"."""
+
+    name: str
+    op: str
+    made: float
+
+
+def operations(records: Records) -> list[Calls]:
+    """The kinds of call that were made."""
+    calls = []
+    for suffix in _CALLS[records.module].split():
+        words = suffix.lower().split("_")
+        name = " ".join(_WORDS.get(word, word) for word in words)
+        calls.append(Calls(name, _OPS.get(words[-1], "other"), total(records, suffix)))
+    return [each for each in calls if each.made]
 
 
 def costs(counters: Counters) -> dict[str, dict[str, float]]:

@@ -14,14 +14,12 @@ def stripes_of(inspection: Inspection) -> tuple[Array, Array]:
     layouts = counters.layouts
     if layouts is None:
         return np.zeros(len(counters)), np.zeros(len(counters))
-    files = inspection.log[firsts].astype(np.int64) << 32 | counters["file"][firsts]
-    wanted = layouts.log.astype(np.int64) << 32 | layouts.file
-    file = np.searchsorted(files, wanted).clip(max=len(files) - 1)
+    file = inspection.files_at(layouts.log, layouts.file)
     size, count = layouts["LUSTRE_COMP_STRIPE_SIZE"], layouts["LUSTRE_COMP_STRIPE_COUNT"]
-    used = (files[file] == wanted) & (size > 0) & (count > 0)
+    used = (file >= 0) & (size > 0) & (count > 0)
     used &= layouts["LUSTRE_COMP_EXT_START"] < inspection.extent[firsts][file]
     size, count = (
-        np.nan_to_num(largest(file[used], values[used], len(files)))[inspection.file]
+        np.nan_to_num(largest(file[used], values[used], len(firsts)))[inspection.file]
         for values in (size, count)
     )
     return size, count

@@ -98,6 +98,9 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
         None: "The calls are few and slow, so they wait: for a busy metadata server, for a lock, "
         "for data that closing flushes, or for the other end of a pipe."
     },
+    ("fsync", ""): {
+        None: "Sync only where the data must outlast a crash, and then once at the end."
+    },
     ("STDIO", "terminal"): {None: "Print less, or from fewer ranks."},
     ("STDIO", "flushes"): {None: "Flush less often: each fflush becomes a request of its own."},
     ("STDIO", "small"): {

@@ -11,7 +11,7 @@ from .... import _core
 from ....base.arrays import Array, group, spans
 from ..filters import Filter
 from ..model import Requests
-from .questions import bytes_of, columns_for
+from .questions import columns_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +57,7 @@ def _times(edges: Array) -> pd.Index:
 
 def by_member(requests: Requests, member: Array, count: int, edges: Array) -> Array:
     """A row of bins for each of so many groups."""
-    return spread(member, count, requests["start"], requests["end"], bytes_of(requests), edges)
+    return spread(member, count, requests["start"], requests["end"], requests.moved, edges)
 
 
 def by_process(requests: Requests, edges: Array) -> Array:
@@ -143,7 +143,3 @@ def ost_load(requests: Requests, edges: Array) -> pd.DataFrame:
     return _with_width(
         pd.DataFrame(matrix, pd.Index(osts, dtype=np.int64, name="ost"), _times(edges)), edges
     )
-
-
-def heatmap(requests: Requests, edges: Array) -> pd.DataFrame:
-    return _by_keys(requests, requests.process_keys, edges)

@@ -14,7 +14,7 @@ from ....base.errors import check_choice
 from ....table.frames import frame
 from ..filters import MPIIO, READ, WRITE
 from ..model import Requests
-from .questions import bytes_of, listed
+from .questions import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +91,7 @@ def mpiio(requests: Requests, wanted: Array | None, by: str | Sequence[str]) -> 
         details = requests.values([*who, "file", "op", "length"], made)
         return frame({"request": made, "call": call[made]} | details)
     keys = [*who[:-1], "file", "op"]
-    asked = bytes_of(requests)
+    asked = requests.moved
     moved = add_up(call, asked, len(requests))
     aggregates = _aggregating(
         [requests[key][calls] for key in keys], requests["rank"][calls], asked[calls], moved[calls]

@@ -70,7 +70,3 @@ def blind_spots(requests: Requests, limits: Thresholds) -> list[str]:
     if wrapped := int(np.count_nonzero(requests["length"] < 0)):
         spots.append(f"The bytes of {plural(wrapped, 'request')} of negative length are left out.")
     return spots
-
-
-def find(requests: Requests, limits: Thresholds) -> list[Fault]:
-    return examine(requests, Filter(), limits)[1]

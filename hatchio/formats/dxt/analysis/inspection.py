@@ -10,7 +10,7 @@ from ....base.caching import cached
 from ....base.text import plural
 from ..filters import MPIIO, READ, WRITE
 from ..model import Requests
-from .questions import busy_time, bytes_of
+from .questions import busy_time
 from .verdicts import Fault, Place, Thresholds, Way, where
 
 _LOCK_MEMORY = 1.0  # seconds apart at which two writes still fight over a stripe's lock
@@ -35,7 +35,7 @@ class Inspection:
         if not requests.is_selection and len(requests.jobs) == 1:
             ranks, run_time = requests.job.ranks or 0, requests.job.run_time or 0.0
         self.ranks = max(ranks, requests.process_count)
-        self.length, self.file = bytes_of(requests), requests["file"].astype(np.int32)
+        self.length, self.file = requests.moved, requests["file"].astype(np.int32)
         self.files = len(requests.table.labels["file"])
         # Only the logs of one cohort ran together, so only their ranks are compared.
         cohorts = requests.cohorts()

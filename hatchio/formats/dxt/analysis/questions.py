@@ -20,14 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 KEYS = ("file", "rank", "host", "module", "op", "source", "thread", "ost")
-FIRST, CONSECUTIVE, STRIDED, FORWARD, BACKWARD = range(5)
 SIZE_EDGES = 4 ** np.arange(4, 16)  # 256 B to 1 GiB
-
-
-def bytes_of(requests: Requests) -> Array:
-    """The lengths, with 0 for those that are negative."""
-    length = requests["length"]
-    return length if length.min(initial=0) >= 0 else np.maximum(length, 0)
 
 
 def listed(by: str | Sequence[str]) -> list[str]:
@@ -95,7 +88,7 @@ def totals(requests: Requests, by: str | Sequence[str]) -> dict[str, Array]:
         _parts_on_osts(requests) if "ost" in listed(by) else (requests, requests.seconds)
     )
     member, count, keys = grouped(requests, by)
-    moved, busy = add_up(member, bytes_of(requests), count), busy_time(requests, member, count)
+    moved, busy = add_up(member, requests.moved, count), busy_time(requests, member, count)
     # A request whose length has wrapped around adds no bytes, so its time must not lower the rate.
     wrapped = requests["length"] < 0
     measured = busy_time(requests, np.where(wrapped, -1, member), count) if wrapped.any() else busy
@@ -143,13 +136,15 @@ def patterns(requests: Requests) -> tuple[Array, Array]:
 
 def access(requests: Requests, by: str | Sequence[str]) -> pd.DataFrame:
     member, count, keys = grouped(requests, by)
-    counts = add_up(member * np.int32(5) + patterns(requests)[1], None, count * 5).reshape(-1, 5)
+    kinds = _core.ACCESS_PATTERNS
+    cell = member * np.int32(kinds) + patterns(requests)[1]
+    counts = add_up(cell, None, count * kinds).reshape(-1, kinds)
     figures = {
         "requests": counts.sum(axis=1),
-        "consecutive": counts[:, CONSECUTIVE],
-        "strided": counts[:, STRIDED],
-        "random": counts[:, FORWARD] + counts[:, BACKWARD],
-        "unknown": counts[:, FIRST],
+        "consecutive": counts[:, _core.ACCESS_CONSECUTIVE],
+        "strided": counts[:, _core.ACCESS_STRIDED],
+        "random": counts[:, _core.ACCESS_FORWARD] + counts[:, _core.ACCESS_BACKWARD],
+        "unknown": counts[:, _core.ACCESS_FIRST],
     }
     return frame(_sorted(keys | figures, list(keys)))
 
@@ -173,7 +168,7 @@ def phases(requests: Requests, gap: float | None) -> pd.DataFrame:
     by_load = np.lexsort((largest(pair, end, len(firsts)), pair_busy, phase[firsts]))
     ranks = add_up(phase[firsts], None, count)
     slowest = by_load[np.cumsum(ranks) - 1]
-    length = bytes_of(requests)
+    length = requests.moved
     written = add_up(phase, length * requests["op"], count)
     who = requests.values(requests.process_keys, firsts[slowest])
     return frame(

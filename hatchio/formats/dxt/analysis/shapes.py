@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from .... import _core
 from ....base.arrays import add_up
 from ....base.text import size
 from .inspection import Inspection
-from .questions import BACKWARD, FORWARD, patterns
+from .questions import patterns
 from .verdicts import Fault
 
 SEEK_MATTERS = 4 << 20  # a larger request takes longer than the seek before it
@@ -50,14 +51,15 @@ def misaligned(inspection: Inspection) -> Fault | None:
 
 def random(inspection: Inspection) -> Fault | None:
     stream, pattern = patterns(inspection.requests)
-    mask = pattern >= FORWARD
+    is_backward = pattern == _core.ACCESS_BACKWARD
+    mask = is_backward | (pattern == _core.ACCESS_FORWARD)
     if np.count_nonzero(mask) < inspection.limits.min_requests:
         return None
     streams = int(stream.max()) + 1
     if streams == 0:
         return None
     requests = add_up(stream, None, streams)
-    jumps, back = add_up(stream, mask, streams), add_up(stream, pattern == BACKWARD, streams)
+    jumps, back = add_up(stream, mask, streams), add_up(stream, is_backward, streams)
     # Skipping forward is no random access, and neither are a few jumps between long runs.
     is_random = (jumps >= 8) & (2 * jumps >= requests) & (4 * back >= jumps)
     mask &= is_random[stream] & (inspection.length < SEEK_MATTERS)

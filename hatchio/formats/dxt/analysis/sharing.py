@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from .... import _core
 from ....base.text import size
 from ..filters import READ, WRITE
 from .inspection import Inspection
 from .verdicts import Fault
-
-_SHARES_STRIPE, _SHARES_BYTES = 1, 2
 
 
 def repeated_reads(inspection: Inspection) -> Fault | None:
@@ -42,7 +41,7 @@ def read_modify_write(inspection: Inspection) -> Fault | None:
 def shared_stripes(inspection: Inspection) -> Fault | None:
     if inspection.stripes is None:
         return None
-    mask = (inspection.overlaps[1] == _SHARES_STRIPE) & (inspection.requests["op"] == WRITE)
+    mask = (inspection.overlaps[1] == _core.SHARES_STRIPE) & (inspection.requests["op"] == WRITE)
     # A long write holds the contested lock for its first or last stripe alone.
     share = np.minimum(inspection.stripes[0][mask] / inspection.length[mask], 1.0)
     return inspection.fault(
@@ -55,7 +54,7 @@ def shared_stripes(inspection: Inspection) -> Fault | None:
 
 
 def overlapping_writes(inspection: Inspection) -> Fault | None:
-    mask = (inspection.overlaps[1] >= _SHARES_BYTES) & (inspection.requests["op"] == WRITE)
+    mask = (inspection.overlaps[1] >= _core.SHARES_BYTES) & (inspection.requests["op"] == WRITE)
     return inspection.fault(
         "overlapping writes", mask, "write bytes that another rank writes too", least=2
     )
