@@ -200,8 +200,8 @@ def test_sizes_show_who_carries_the_bytes():
 
 def test_phases_have_a_colour_of_their_own():
     ax = hatchio.read(example("sim.darshan")).plot(kind="phases")
-    assert legend(ax) == ["read", "write", "pale: MPI-IO", "phase", "slowest"]
-    [shade] = ax.collections[1].get_facecolor()
+    assert legend(ax) == ["read", "write", "pale: MPI-IO", "POSIX phase", "slowest"]
+    shade = ax.collections[1].get_facecolor()[0]
     assert tuple(shade[:3]) == to_rgba(style.YELLOW)[:3]
     swatches = [patch.get_facecolor() for patch in ax.get_legend().get_patches()]
     assert swatches.count(tuple(shade)) == 1

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..base.commands import run, save_figure
 from ..base.text import escape_surrogates
 from ..table.result import model_of
@@ -78,7 +80,7 @@ def _draw(ax: Any, trace: IOTrace) -> None:
                 columns["start"],
                 columns["end"],
                 columns["rank"],
-                0 * columns["op"],
+                np.zeros(len(layer), np.uint8),
                 [color],
                 **look,
             ).add_to(ax)

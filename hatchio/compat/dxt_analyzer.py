@@ -118,11 +118,11 @@ def get_verts_file(data: Iterable[Entry], module: str, fname: str, action: str) 
     return get_verts_all((entry for entry in data if entry[0] == fname), module, action)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command, with the original's flags."""
+def main(argv: Sequence[str] | None = None, *, prog: str = "dxt_analyzer") -> int:
+    """Run the command, with the original's flags. `prog` is its name in messages."""
     from ._dxt_command import main
 
-    return main(argv, "dxt_analyzer")
+    return main(argv, prog)
 
 
 if __name__ == "__main__":

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
 
-from ..base.arrays import Array, corners
+from ..base.arrays import Array
 from ..base.text import seconds, size
 from . import style
+from .boxes import Boxes
 from .heat import Heat
+
+_MOST_MARKED = 100  # phases; the edges and arrows of more would hide the requests
 
 
 def draw_rates(
@@ -51,13 +53,15 @@ def draw_heat(
     label: str | None = None,
 ) -> None:
     """Row i lies at ``lanes[i]``. The lanes from ``span[0]`` to ``span[1]`` show, idle or not."""
-    if not (matrix > 0).any():
+    positive = matrix > 0
+    if not positive.any():
         style.say_empty(ax, empty)
         return
     ends = [int(lanes.min()), int(lanes.max()), *(span or ())]
     first, last = min(ends), max(ends)
-    top = max(np.nanmax(matrix), 4.0)
-    bottom = min(max(matrix[matrix > 0].min(), top / 1e6, 1.0), top / 4)
+    values = matrix[positive]
+    top = max(values.max(), 4.0)
+    bottom = min(max(values.min(), top / 1e6, 1.0), top / 4)
     # The palest yellow would be lost on white.
     colors = ListedColormap(colormaps["viridis_r"](np.linspace(0.06, 1, 256)))
     image = Heat(ax, edges, matrix, lanes, (first, last), norm=LogNorm(bottom, top), cmap=colors)
@@ -129,20 +133,25 @@ def _phase_looks(ax: Axes) -> tuple[dict[str, Any], dict[str, Any]]:
     return shade, arrow
 
 
-def phase_legend(ax: Axes, *, with_slowest: bool) -> list[tuple[str, Any]]:
+def phase_legend(ax: Axes, label: str, *, with_slowest: bool) -> list[tuple[str, Any]]:
     """The legend's entries for what `mark_phases` draws."""
     shade, arrow = _phase_looks(ax)
-    entries: list[tuple[str, Any]] = [("phase", Patch(**shade))]
+    entries: list[tuple[str, Any]] = [(label, Patch(**shade))]
     if with_slowest:
         entries.append(("slowest", Line2D([], [], **arrow)))
     return entries
 
 
 def mark_phases(ax: Axes, start: Array, end: Array, slowest: Array | None) -> None:
-    """Shade each phase, and point at the lane of its slowest process."""
+    """Shade each phase. The longest get edges, and an arrow at the lane of their slowest."""
     shade, arrow = _phase_looks(ax)
-    shapes: Any = corners(start, end, np.zeros(len(start)), np.ones(len(start)))
-    spans = PolyCollection(shapes, transform=ax.get_xaxis_transform(), zorder=0.5, **shade)
+    across: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "zorder": 0.5}
+    zeros = np.zeros(len(start), np.uint8)
+    spans = Boxes(start, end, (zeros, zeros + 1), zeros, [shade["facecolor"]])
+    spans.set(**across)
     ax.add_collection(spans, autolim=False)
+    marked = np.sort(np.argsort(start - end, kind="stable")[:_MOST_MARKED])
+    edges = np.append(start[marked], end[marked])
+    ax.vlines(edges, 0, 1, colors=shade["edgecolor"], linewidths=shade["linewidth"], **across)
     if slowest is not None:
-        ax.plot(end, slowest, **arrow)
+        ax.plot(end[marked], slowest[marked], **arrow)

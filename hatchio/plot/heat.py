@@ -10,7 +10,7 @@ from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from ..base.arrays import Array
+from ..base.arrays import Array, run_starts
 from .style import unheard
 
 _LEAST_PIXELS = 2  # of a cell's height and width
@@ -32,19 +32,28 @@ class Heat(AxesImage):
         **options: Any,
     ) -> None:
         super().__init__(ax, origin="lower", interpolation="nearest", **options)
+        if (np.diff(lanes) < 0).any():
+            order = np.argsort(lanes)
+            matrix, lanes = matrix[order], lanes[order]
         self._edges, self._matrix, self._lanes, self._span = edges, matrix, lanes, span
+        self._joined: tuple[int, ...] = ()
         self._join(*span, rows=256, columns=matrix.shape[1])
 
     def _join(self, first: int, last: int, *, rows: float, columns: float) -> None:
         """Show the lanes from `first` to `last` in at most so many rows and columns."""
         count, bins = last - first + 1, self._matrix.shape[1]
         step, bin_step = math.ceil(count / max(rows, 1)), math.ceil(bins / max(columns, 1))
-        shown = (self._lanes >= first) & (self._lanes <= last)
-        values = np.fmax.reduceat(self._matrix[shown], np.arange(0, bins, bin_step), axis=1)
-        cells = np.zeros((math.ceil(count / step), values.shape[1]))
+        if self._joined == (first, last, step, bin_step):
+            return
+        self._joined = first, last, step, bin_step
+        shown = slice(*np.searchsorted(self._lanes, [first, last + 1]))
+        cells = np.zeros((math.ceil(count / step), bins))
         # The rows share the lanes evenly, so that none reaches past the last.
         row = (self._lanes[shown].astype(np.int64) - first) * len(cells) // count
-        np.fmax.at(cells, row, values)
+        starts = run_starts(row)
+        for each, values in zip(row[starts], np.split(self._matrix[shown], starts[1:])):
+            cells[each] = np.fmax.reduce(values)
+        cells = np.fmax.reduceat(cells, np.arange(0, bins, bin_step), axis=1)
         self.set_data(np.ma.masked_less_equal(cells, 0))
         width = (self._edges[-1] - self._edges[0]) * cells.shape[1] * bin_step / bins
         self._place = self._edges[0], self._edges[0] + width, first - 0.5, last + 0.5

@@ -38,6 +38,7 @@ NAME_COLORS = (
     "#9970db",
     "#5c4a1e",
 )
+_TEX_SYMBOLS = {code: f"\\symbol{{{code}}}" for code in b"\\{}$&#^_~%<>|"}
 _OURS = "hatchio"
 _LONGEST_ROW = 64  # letters of a legend that lies above the Axes
 
@@ -46,10 +47,7 @@ def plain(text: object, width: int = 200) -> str:
     """Text from a file, in which matplotlib finds no mathtext or TeX."""
     text = shorten(printable(text), width)
     if mpl.rcParams["text.usetex"]:
-        return "".join(
-            f"\\symbol{{{ord(c)}}}" if c in "\\{}$&#^_~%<>|" else c
-            for c in text.replace("…", "...")
-        )
+        return text.replace("…", "...").translate(_TEX_SYMBOLS)
     return text.replace("$", r"\$") if mpl.rcParams["text.parse_math"] else text
 
 
@@ -126,13 +124,8 @@ def legend(ax: Axes, entries: Sequence[tuple[str, Any]], title: str | None = Non
     options: dict[str, Any] = {"fontsize": "small", "handlelength": 1.2, "frameon": False}
     options["handler_map"] = {tuple: HandlerTuple(ndivide=None, pad=0)}
     if title is None and sum(len(label) + 5 for label in labels) <= _LONGEST_ROW:
-        options |= {
-            "loc": "lower right",
-            "bbox_to_anchor": (1, 1),
-            "ncols": len(labels),
-            "borderaxespad": 0.1,
-        }
-        options |= {"columnspacing": 1.2, "handletextpad": 0.5}
+        options |= {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": len(labels)}
+        options |= {"borderaxespad": 0.1, "columnspacing": 1.2, "handletextpad": 0.5}
     elif make_room(ax, "right", max(map(len, [*labels, title or ""])), "small", 0.55):
         options |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
     else:

@@ -132,8 +132,8 @@ def layered(
     behind = list(coloring.colors)
     if outer_label:
         behind = [style.paler(color, ax) for color in behind]
-        samples = [behind[code] for code in used if behind[code] != style.paler(style.GREY, ax)]
-        entries.append((f"pale: {outer_label}", samples[:3] or behind[:1]))
+        samples = [behind[code] for code in used[:3]]
+        entries.append((f"pale: {outer_label}", samples))
     style.legend(ax, [*entries, *more], coloring.title)
     kind = coloring.code.astype(np.uint8) + np.uint8(count) * ~outer
     return Look(kind, [*behind, *coloring.colors], [_OUTER_BAND] * count + [_INNER_BAND] * count)

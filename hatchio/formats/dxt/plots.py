@@ -71,10 +71,8 @@ def _coloring(requests: Requests, color: str) -> timeline.Coloring:
 
 
 def _describe(requests: Requests, row: int) -> str:
-    cell = {
-        name: values[0]
-        for name, values in requests.values(list(requests.columns), np.array([row])).items()
-    }
+    values = requests.values(list(requests.columns), np.array([row]))
+    cell = {name: column[0] for name, column in values.items()}
     offset = f"offset {cell['offset']:,}" if cell["offset"] >= 0 else "unknown offset"
     return printable(
         f"{cell['file']}: {cell['module']} {cell['op']} of {size(cell['length'])} at {offset}, "
@@ -159,9 +157,11 @@ def _draw_offsets(ax: Axes, requests: Requests, against_time: bool, rows: str, c
 
 def _draw_phases(ax: Axes, requests: Requests, color: str) -> None:
     are_many = requests.process_count > 1
-    legend = charts.phase_legend(ax, with_slowest=are_many)
+    counted = requests.of_one_module(Filter())
+    label = "phase" if len(counted) == len(requests) else f"{_module_of(counted)} phase"
+    legend = charts.phase_legend(ax, label, with_slowest=are_many)
     lanes = draw_timeline(ax, requests, "rank", color, more=legend)
-    phases = questions.phases(requests.of_one_module(Filter()), None)
+    phases = questions.phases(counted, None)
     slowest = phases["slowest_rank"].to_numpy()
     if lanes.names is not None:
         processes = {key: lane for lane, key in enumerate(zip(*requests.levels.values()))}
