@@ -55,9 +55,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] == ["dxt-analyzer"]:
-        from ..compat import _dxt_command
+        from ..compat import dxt_analyzer
 
-        return _dxt_command.main(words[1:], "hatchio dxt-analyzer")
+        return dxt_analyzer.main(words[1:], prog="hatchio dxt-analyzer")
     arguments = _parser().parse_args(words)
     if arguments.run is run.run:  # the program's errors, warnings and exit status are its own
         run.run(arguments)
