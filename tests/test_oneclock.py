@@ -167,7 +167,7 @@ def test_the_recorders_own_writes_give_the_offset_and_its_pid_the_memory(tmp_pat
 
     outer = regions[[0]]
     moment = regions.origin + outer.columns["start"][0]
-    outer._table.columns["start"] -= 1
+    outer._model.table.columns["start"] -= 1
     lines = f"MEM 1.0 {moment - 0.5}\nCHLD {os.getpid()} 77.0 {moment - 0.5}\n"
     assert outer.to_graphframe(
         memory=quietly(hatchio.read, lines.encode())

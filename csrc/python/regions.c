@@ -1,7 +1,12 @@
 /* Bindings of the region reader. */
 #include "python/module.h"
 
+#include "python/clock.h"
 #include "regions/reader.h"
+
+static const char *const BLOCK[] = {
+    "offset",   "i8", "data_offset", "i8", "first_row", "i8", "spans",        "i8", "ends", "i8",
+    "checksum", "i8", "names",       "i8", "now",       "i8", "last_written", "i8", NULL};
 
 static PyObject *scan_regions(PyObject *module, PyObject *args) {
     (void)module;
@@ -28,7 +33,7 @@ static PyObject *scan_regions(PyObject *module, PyObject *args) {
             "wall", (long long)h->wall,
             "host", hio_py_bytes(h->host, strnlen(h->host, sizeof h->host)),
             "job", hio_py_bytes(h->job, strnlen(h->job, sizeof h->job)),
-            "blocks", hio_py_array(&index.blocks, NPY_INT64),
+            "blocks", hio_py_records(&index.blocks, BLOCK),
             "names", hio_py_bytes(index.names.data, index.names.size),
             "rows", (Py_ssize_t)index.rows,
             "lanes", index.lanes,
@@ -53,20 +58,25 @@ static void *column(PyObject *array, size_t rows, size_t *width) {
 
 static PyObject *fill_regions(PyObject *module, PyObject *args) {
     (void)module;
-    PyObject *source, *options, *blocks, *codes, *c[7];
+    static const char *const place_keys[] = {"blocks", "name_codes", "rank", "first_lane",
+                                             "lanes",  "zero",       "rows", NULL};
+    static const char *const column_keys[] = {"rank",  "thread", "name", "depth",
+                                              "start", "end",    "open", NULL};
+    PyObject *source, *options, *place, *columns, *blocks, *codes, *c[7];
     hio_regions_columns out = {.block_count = HIO_ANY_LENGTH, .name_count = HIO_ANY_LENGTH};
     long long zero = 0;
     Py_ssize_t rows = 0;
-    if (!PyArg_ParseTuple(args, "OOOOiiILn(OOOOOOO)", &source, &options, &blocks, &codes, &out.rank,
-                          &out.first_lane, &out.lanes, &zero, &rows, &c[0], &c[1], &c[2], &c[3],
-                          &c[4], &c[5], &c[6]))
+    if (!PyArg_ParseTuple(args, "OOOO", &source, &options, &place, &columns) ||
+        !hio_py_parse_dict(place, "OOiiILn", place_keys, &blocks, &codes, &out.rank,
+                           &out.first_lane, &out.lanes, &zero, &rows) ||
+        !hio_py_parse_dict(columns, "OOOOOOO", column_keys, &c[0], &c[1], &c[2], &c[3], &c[4],
+                           &c[5], &c[6]))
         return NULL;
     hio_py_inputs held = {0};
     hio_py_read read;
     out.zero = zero;
     out.rows = (size_t)rows;
-    out.blocks = hio_py_input(&held, blocks, NPY_INT64, &out.block_count);
-    out.block_count /= sizeof(hio_block_entry) / sizeof(int64_t);
+    out.blocks = hio_py_input_records(&held, blocks, BLOCK, &out.block_count);
     out.name_codes = hio_py_input(&held, codes, NPY_INT32, &out.name_count);
     out.ranks = column(c[0], out.rows, &(size_t){4});
     out.threads = column(c[1], out.rows, &(size_t){4});
@@ -89,4 +99,9 @@ static PyMethodDef methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-bool hio_py_add_regions(PyObject *module) { return PyModule_AddFunctions(module, methods) == 0; }
+bool hio_py_add_regions(PyObject *module) {
+    return PyModule_AddFunctions(module, methods) == 0 &&
+           PyModule_AddIntConstant(module, "REGIONS_HEADER_SIZE", sizeof(hio_regions_header)) ==
+               0 &&
+           hio_py_add_clock(module);
+}

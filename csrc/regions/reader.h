@@ -7,7 +7,7 @@
 #include "core/source.h"
 #include "regions/format.h"
 
-/* All fields are int64, so NumPy sees a matrix. */
+/* Where a block lies, and what it holds. */
 typedef struct {
     int64_t offset;
     int64_t data_offset;

@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..table.choices import Span, time_span
+from ..base.arrays import Array
+from ..base.errors import warn
+from ..table.choices import Ranks, Span, either, rank_array, time_span
 from ..table.result import model_of
+from .counters.result import DarshanLog
+from .dxt.model import Requests
 from .dxt.result import IOTrace
+from .mprofile.model import Samples
 from .mprofile.result import MemoryProfile
-from .regions.clock import Clock, Offset, Owners, child_owners, given_offsets
+from .regions.clock import Clock, Offset, given_offsets, requests_of
+from .regions.memory import child_owners
+from .regions.model import Stays
+from .regions.owners import Owners
 from .regions.result import RegionTrace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Timed = RegionTrace | IOTrace | MemoryProfile
-
-
-def _zero(results: list[Timed]) -> float:
-    """The Unix time at which the axis reads zero: that of the first result's own clock."""
-    clocked = [result for result in results if not isinstance(result, MemoryProfile)]
-    if clocked:
-        return clocked[0].origin
-    return min(
-        (float(np.nanmin(each.columns["timestamp"])) for each in results if len(each)), default=0.0
-    )
+Timed = RegionTrace | IOTrace | DarshanLog | MemoryProfile
+Panel = Stays | Requests | Samples
 
 
 def timeline(
@@ -35,55 +34,129 @@ def timeline(
     offset: Offset = None,
     pids: Mapping[int, int] | None = None,
     time: Span = None,
+    ranks: Ranks = None,
+    rank: Ranks = None,
 ) -> list[Axes]:
     """Stack regions, I/O and memory on one time axis, so that they zoom together.
 
     Returns an Axes for each result. The axis is the clock of the first that is no memory profile.
     `offset` and `pids` are as for :meth:`RegionTrace.to_graphframe`; the label of the axis says
     how far the I/O was shifted.
-    """
-    from ..plot import style
-    from ..plot import timeline as axis
-    from .dxt import plots as ioplots
-    from .mprofile import plots as memoryplots
-    from .regions import plots as regionplots
 
-    given = [result for result in results if result is not None]
+    Examples
+    --------
+    >>> run = hatchio.read_run(hatchio.examples.path("run"))
+    >>> [ax.get_ylabel() for ax in hatchio.timeline(run.regions, run.memory, ranks=0)]
+    ['rank', 'memory (MiB)']
+    """
+    given: list[Any] = [result for result in results if result is not None]
     if not given or not all(isinstance(result, Timed) for result in given):
-        raise TypeError("timeline takes one or more of RegionTrace, IOTrace and MemoryProfile")
-    regions = next((result for result in given if isinstance(result, RegionTrace)), None)
-    zero, span, notes = _zero(given), time_span(time), []
-    axes = style.new_axes([1] * len(given), 1.4 + 2.3 * len(given))
-    for ax, result in zip(axes, given):
-        ax.set_xmargin(0.01)
-        if isinstance(result, RegionTrace):
-            regionplots.draw(ax, model_of(result), result.origin - zero)
-        elif isinstance(result, IOTrace):
-            requests = model_of(result).filtered()
-            offsets = given_offsets(0.0 if offset is None else offset, requests.levels)
-            if regions is not None:
-                clock = Clock(model_of(regions), requests, offset)
-                offsets = [estimate.offset for estimate in clock.estimates]
-                notes.append(clock.describe())
-            ioplots.draw_timeline(
-                ax,
-                requests,
-                "rank",
-                "op",
-                (result.origin - zero + np.array(offsets))[requests.process],
-            )
+        raise TypeError(
+            "timeline takes one or more of RegionTrace, IOTrace, DarshanLog and MemoryProfile"
+        )
+    panels: list[Panel] = [
+        requests_of(result) if isinstance(result, DarshanLog) else model_of(result)
+        for result in given
+    ]
+    wanted, span = rank_array(either(rank, ranks)), time_span(time)
+    stays = next((panel for panel in panels if isinstance(panel, Stays)), None)
+    stack = Stack(zero=_zero(panels), stays=stays, ranks=wanted, offset=offset, pids=pids)
+    return stack.draw(panels, span)
+
+
+def _zero(panels: Sequence[Panel]) -> float:
+    """The Unix time at which the axis reads zero: that of the first result's own clock."""
+    for panel in panels:
+        if not isinstance(panel, Samples):
+            return panel.origin
+    return min((float(np.nanmin(each["timestamp"])) for each in panels if len(each)), default=0.0)
+
+
+class Stack:
+    """Panels on an axis that reads zero at the Unix time `zero`.
+
+    A colour means one thing in all of them: blue and orange are reads and writes, the other hues
+    are regions, and memory has none. `stays` set the clock of the I/O, whether or not they are a
+    panel. `clocks` are those that drawing has made.
+    """
+
+    def __init__(
+        self,
+        *,
+        zero: float,
+        stays: Stays | None,
+        ranks: Array | None,
+        offset: Offset = None,
+        pids: Mapping[int, int] | None = None,
+    ) -> None:
+        self.zero, self.stays, self.ranks = zero, stays, ranks
+        self.offset, self.pids = offset, pids
+        self.clocks: list[Clock] = []
+
+    def draw(
+        self, panels: Sequence[Panel], span: tuple[float, float] | None, axes: Sequence[Axes] = ()
+    ) -> list[Axes]:
+        """Into `axes`, which must share their time, or else into a new figure."""
+        from ..plot import style
+        from ..plot import timeline as axis
+
+        axes = list(axes) or style.new_axes([1] * len(panels), height_of(panels))
+        for ax, panel in zip(axes, panels):
+            ax.set_xmargin(0.01)
+            if isinstance(panel, Stays):
+                self._draw_regions(ax, panel)
+            elif isinstance(panel, Requests):
+                self._draw_requests(ax, panel)
+            else:
+                self._draw_memory(ax, panel, is_alone=len(panels) == 1)
+        axes[-1].set_xlabel("; ".join(["time (s)", *(each.describe() for each in self.clocks)]))
+        axis.show_span(axes[-1], span)
+        return axes
+
+    def _draw_regions(self, ax: Axes, stays: Stays) -> None:
+        from .regions import plots
+
+        shown = stays if self.ranks is None else stays.take(np.isin(stays["rank"], self.ranks))
+        plots.draw(ax, shown, stays.origin - self.zero)
+
+    def _draw_requests(self, ax: Axes, whole: Requests) -> None:
+        from .dxt import plots
+
+        if self.ranks is None:
+            requests = whole.filtered()
         else:
-            ranks = {}
-            if regions is not None:
-                owners = Owners(model_of(regions))
-                ranks = {
-                    child: owners.ranks[owner]
-                    for child, owner in child_owners(owners, model_of(result), pids).items()
-                    if 0 <= owner < len(owners.ranks)
-                }
-            memoryplots.draw(
-                ax, model_of(result), np.full(max(len(result.commands), 1), zero), ranks=ranks
-            )
-    axes[-1].set_xlabel("; ".join(["time (s)", *notes]))
-    axis.show_span(axes[-1], span)
-    return axes
+            requests = whole.take(np.isin(whole["rank"], self.ranks))
+        if self.stays is None:
+            offset = 0.0 if self.offset is None else self.offset
+            offsets = np.array(given_offsets(offset, requests.levels))
+        else:
+            clock = Clock(self.stays, requests, self.offset)
+            warn(clock.notes)
+            self.clocks.append(clock)
+            offsets = clock.offsets
+        shift = (whole.origin - self.zero + offsets)[requests.process]
+        own = requests.own_writes()
+        apart = ("recorder's own", own) if own is not None and own.any() else None
+        plots.draw_timeline(ax, requests, "rank", "op", shift, apart=apart)
+
+    def _draw_memory(self, ax: Axes, samples: Samples, *, is_alone: bool) -> None:
+        from .mprofile import plots
+
+        ranks: dict[str, int] = {}  # of the children that are ranks
+        if self.stays is not None:
+            owners = Owners(self.stays)
+            for child, owner in child_owners(owners, samples, self.pids).items():
+                if 0 <= owner < len(owners.ranks):
+                    ranks[child] = owners.ranks[owner]
+        chosen = None
+        if self.ranks is not None and "rank" in samples.run_keys:
+            chosen = np.isin(samples.run_keys["rank"], self.ranks)
+        elif self.ranks is not None:
+            ranks = {child: rank for child, rank in ranks.items() if rank in self.ranks}
+        zeros = np.full(max(len(samples.raw_commands), 1), self.zero)
+        plots.draw(ax, samples, zeros, chosen=chosen, ranks=ranks, neutral=not is_alone)
+
+
+def height_of(panels: Sequence[Panel]) -> float:
+    """Of their figure, in inches."""
+    return 1.4 + 2.3 * len(panels)

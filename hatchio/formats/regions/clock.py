@@ -1,63 +1,40 @@
-"""Putting requests and memory samples on the clock of the regions."""
+"""Putting requests on the clock of the regions."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ... import _core
-from ...base.arrays import Array, cpus, nesting_order, order_within, rows_of_each, run_starts
-from ...base.caching import cached
-from ...base.errors import warn
+from ...base.arrays import Array, add_up, cpus
+from ...base.notes import Note
 from ...base.text import seconds
 from ...table.frames import frame
-from ..darshan.job import has_rounded_times, has_whole_seconds
+from ...table.result import model_of
 from ..dxt.model import Requests
-from ..mprofile.model import Samples
-from . import alignment
-from .alignment import Estimate
-from .model import Recording, Stays
+from ..dxt.result import IOTrace
+from . import doubts, fitting
+from .bounds import bounds_of
+from .fitting import Fitted
+from .model import Stays
+from .owners import Owners
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
 Offset = float | Mapping[Any, float] | Sequence[float] | None
 
-# Each rank counts from its own start, which the log does not store. Older logs and all texts
-# also drop the fraction of the job's start.
-_WINDOW = (-0.1, 0.1)
-_WINDOW_OF_WHOLE_SECONDS = (-0.1, 1.1)
 
-
-class Owners:
-    """The processes that regions belong to: the ranks, and after them their forked children."""
-
-    def __init__(self, regions: Stays) -> None:
-        rank = regions.columns["rank"]
-        self.ranks = np.unique(rank[run_starts(rank)]).tolist()
-        self.of_rank = {each: i for i, each in enumerate(self.ranks)}
-        of_file = [
-            len(self.ranks) + i
-            if each.is_child and "source" in regions.columns
-            else self.of_rank.get(each.rank, -1)
-            for i, each in enumerate(regions.recordings)
-        ]
-        self.recordings = list(zip(of_file, regions.recordings))
-        self.rank_of = dict(enumerate(self.ranks)) | {
-            owner: each.rank for owner, each in self.recordings if owner >= 0
-        }
-        if "source" in regions.columns:
-            self.of_row = np.array(of_file, np.int32)[regions.columns["source"]]
-        else:
-            self.of_row = np.searchsorted(self.ranks, rank).astype(np.int32)
-        pids = [each.pid for each in regions.recordings]
-        unique = len(set(pids)) == len(pids)  # those of several hosts may repeat
-        self.of_pid = dict(zip(pids, of_file)) if unique else {}
+def requests_of(source: Any) -> Requests:
+    """The model of an IOTrace, or of a DarshanLog's trace."""
+    trace = getattr(source, "trace", source)
+    if not isinstance(trace, IOTrace):
+        raise TypeError(f"expected an IOTrace or a DarshanLog, not {type(source).__name__}")
+    return model_of(trace)
 
 
 def given_offsets(offset: Offset, levels: dict[str, Array]) -> list[float]:
@@ -75,189 +52,114 @@ def given_offsets(offset: Offset, levels: dict[str, Array]) -> list[float]:
     return offsets
 
 
+def _places(part: Requests, whole: Requests) -> Array:
+    """The number that each process of a selection has in its whole trace."""
+    number = {key: i for i, key in enumerate(zip(*whole.levels.values()))}
+    return np.array([number[key] for key in zip(*part.levels.values())], np.intp)
+
+
 class Clock:
-    """The offset of each process of a trace, against some regions."""
+    """The offset of each process of a trace against some regions, and where that puts each request.
 
-    def __init__(self, regions: Stays, trace: Requests, offset: Offset) -> None:
-        self.regions, self.requests = regions, trace.filtered()
-        self.owners, self.base = Owners(regions), trace.origin - regions.origin
-        levels = self.requests.levels
-        job_of = dict(zip(trace.sources, trace.jobs))
-        self.jobs = (
-            [job_of[name] for name in levels["source"]]
-            if "source" in levels
-            else [trace.job] * len(levels["rank"])
-        )
-        # The log of a program without MPI has its process id as its job id.
-        self.owner = [
-            self.owners.of_pid.get(
-                job.id if job.ranks == 1 and job.id else -1, self.owners.of_rank.get(rank, -1)
-            )
-            for job, rank in zip(self.jobs, levels["rank"].tolist())
-        ]
-        if offset is None:
-            self.estimates = self._estimate()
-        else:
-            self.estimates = [
-                Estimate(each, each, each, "given") for each in given_offsets(offset, levels)
-            ]
-        self.shift = self.base + np.array([each.offset for each in self.estimates])
+    Offsets are fitted to the whole trace and to all the regions, whatever was selected of either.
 
-    def _own_writes(self, rows: Array, recording: Recording, rounding: float) -> Estimate | None:
-        requests, name = self.requests, os.path.basename(recording.name)
-        code = self._recorder_files.get(name, -1)
-        rows = (
-            rows[(requests["file"][rows] == code) & (requests["op"][rows] == 1)]
-            if code >= 0
-            else rows[:0]
-        )
-        write = np.minimum(
-            np.searchsorted(recording.write_offset, requests["offset"][rows]),
-            len(recording.write_offset) - 1,
-        )
-        matches = recording.write_offset[write] == requests["offset"][rows]
-        if not matches.any():
-            return None
-        rows, write = rows[matches], write[matches]
-        times = requests["start"][rows] + self.base, requests["end"][rows] + self.base
-        return alignment.from_writes(
-            recording.write_began[write], recording.write_ended[write], *times, rounding
-        )
+    Attributes
+    ----------
+    owner : array
+        For each process, whose regions it goes with, or -1.
+    found : array
+        For each request, the row of its innermost stay. It is -1 outside all, and for `own`.
+    own : array or None
+        A mask of the recorder's own writes.
+    at_risk, doubts : array
+        For each process, the share of its requests that is expected to be misplaced, and why its
+        offset is in doubt if it is.
+    """
 
-    @cached
-    def _recorder_files(self) -> dict[str, int]:
-        names = self.requests.categories["file"].tolist()
-        return {
-            os.path.basename(name): code
-            for code, name in enumerate(names)
-            if name.endswith(".regions")
-        }
+    def __init__(self, stays: Stays, trace: Requests, offset: Offset) -> None:
+        self.stays, self.requests, self.owners = stays, trace.filtered(), Owners(stays)
+        requests, count = self.requests, self.requests.process_count
+        self.own = requests.own_writes()
+        self._base = trace.origin - stays.origin
+        self._lines = self.owners.lines(stays)
+        whole = requests if trace.whole is None else replace(trace.whole)
+        rounding = fitting.rounding_of(whole.jobs)[fitting.jobs_of(whole)]
+        bounds = bounds_of(whole, stays.recordings, self._base, rounding)
+        owner = fitting.owners_of(whole, self.owners, bounds)
+        places = np.arange(count) if trace.whole is None else _places(requests, whole)
+        self.owner = owner[places]
+        self.at_risk, self.doubts = np.zeros(count), np.full(count, "", object)
+        self.notes: list[Note] = []
+        if offset is not None:
+            self.fitted = Fitted.given(given_offsets(offset, requests.levels))
+            self.found, _ = self._place(None)
+            return
+        lines = self._lines if stays.whole is None else self.owners.lines(stays.whole)
+        fitted = fitting.fit(whole, lines, owner, bounds, self._base)
+        self.fitted = Fitted(fitted.fits[places], fitted.method[places])
+        self.found, risk = self._place(rounding[places])
+        self._judge(risk, any_is_sure=bool(fitted.is_narrow.any()))
 
-    def _estimate(self) -> list[Estimate]:
-        requests, regions = self.requests, self.regions.columns
-        order, parent = self.regions.nested
-        region, *stretches = alignment.innermost_stretches(
-            regions["start"][order], regions["end"][order], parent
+    def _place(self, rounding: Array | None) -> tuple[Array, Array | None]:
+        requests = self.requests
+        found, risk = _core.place_requests(
+            self._lines,
+            (requests.process, requests["start"], requests["end"]),
+            self.owner,
+            self._base,
+            self.fitted.fits,
+            rounding,
+            cpus(),
         )
-        whose = self.owners.of_row[order][region]
-        owners = max([*self.owner, int(whose.max(initial=-1))]) + 2  # the last is for -1
-        leaves = rows_of_each(whose, order_within(whose, stretches[0]), owners)
-        mine = rows_of_each(
-            requests.process,
-            order_within(requests.process, requests["start"]),
-            requests.process_count,
-        )
-        recordings: dict[int, Recording] = dict(self.owners.recordings)
-        estimates = []
-        for rows, owner, job in zip(mine, self.owner, self.jobs):
-            sample = rows[
-                np.unique(np.linspace(0, len(rows) - 1, alignment.MOST_REQUESTS).astype(int))
-            ]
-            start, end = requests["start"][sample] + self.base, requests["end"][sample] + self.base
-            rounding = 6e-5 if has_rounded_times(job) else 1e-6
-            exact = (
-                self._own_writes(rows, recordings[owner], rounding) if owner in recordings else None
-            )
-            window = _WINDOW_OF_WHOLE_SECONDS if has_whole_seconds(job) else _WINDOW
-            own = [each[leaves[owner]] for each in stretches]
-            estimates.append(exact or alignment.from_fit(start, end, own, window, rounding))
-        for job in {id(job): job for job in self.jobs}.values():
-            alignment.settle_by_majority(
-                [each for each, its in zip(estimates, self.jobs) if its is job]
-            )
-        ranks = requests.levels["rank"].tolist()
-        doubts: dict[str, list[str]] = {}
-        for rank, estimate in zip(ranks, estimates):
-            doubts.setdefault(estimate.doubt, []).append(
-                f"rank {rank}: {estimate.offset * 1e3:+.3f} ms"
-            )
-        warn(
-            [
-                f"no shift of Darshan's clock is clearly best: {doubt}. "
-                f"Used for {', '.join(used[:4])}"
-                f"{', ...' * (len(used) > 4)}. See regions.align(trace), or give offset="
-                for doubt, used in doubts.items()
-                if doubt
-            ]
-        )
-        return estimates
+        if self.own is not None:
+            found[self.own] = -1
+        return found, risk
+
+    def _judge(self, risk: Array | None, *, any_is_sure: bool) -> None:
+        process, count = self.requests.process, self.requests.process_count
+        if self.own is not None:
+            process = np.where(self.own, np.int32(-1), process)
+        made = add_up(process, None, count)
+        self.at_risk = add_up(process, risk, count) / np.maximum(made, 1)
+        everything = self.stays if self.stays.whole is None else self.stays.whole
+        if len(everything) == 0:
+            return
+        stays = add_up(self.owners.of_rows(everything), None, len(self.owners))
+        has_regions = (self.owner >= 0) & (stays[self.owner] > 0)
+        self.doubts = doubts.doubts_of(self.fitted, self.at_risk, has_regions, any_is_sure)
+        self.notes = doubts.notes_on(self.doubts, self.ranks, self.at_risk, made)
+
+    @property
+    def offsets(self) -> Array:
+        return self.fitted.fits["offset"]
+
+    @property
+    def ranks(self) -> Array:
+        """The rank of each process, as its regions know it if it has any."""
+        known = np.array([*self.owners.rank_of, -1], np.int32)[self.owner]
+        return np.where(self.owner >= 0, known, self.requests.levels["rank"])
 
     def table(self) -> pd.DataFrame:
-        fields = ("offset", "low", "high", "method", "inside", "doubt")
-        return frame(
-            self.requests.levels
-            | {name: np.array([getattr(each, name) for each in self.estimates]) for name in fields}
-        ).set_index(list(self.requests.levels))
+        fits, levels = self.fitted.fits, self.requests.levels
+        columns = {name: fits[name] for name in ("offset", "low", "high")} | {
+            "method": self.fitted.method,
+            "inside": fits["inside"],
+            "doubt": self.doubts,
+            "at_risk": self.at_risk,
+        }
+        return frame(levels | columns).set_index(list(levels))
 
     def describe(self) -> str:
-        if not self.estimates:
+        fits = self.fitted.fits
+        if len(fits) == 0:
             return "no requests"
-        offsets = [each.offset * 1e3 for each in self.estimates]
-        text = " to ".join(dict.fromkeys(f"{each:+.2f}" for each in (min(offsets), max(offsets))))
-        methods = " and ".join(
-            dict.fromkeys(each.method.partition(",")[0] for each in self.estimates)
-        )
-        error = max(max(each.high - each.offset, each.offset - each.low) for each in self.estimates)
-        sureness = (
-            ", in doubt"
-            if any(each.doubt for each in self.estimates)
-            else f", within {seconds(error)}" * (error > 0)
-        )
-        return f"I/O shifted by {text} ms ({methods}{sureness})"
-
-    def locate(self) -> Array:
-        columns, requests = self.regions.columns, self.requests
-        spans = self.owners.of_row, columns["start"], columns["end"]
-        points = requests.process, requests["start"], requests["end"]
-        order = nesting_order(*spans)
-        if not self.regions.recordings:  # equal times are common then, and the deeper must win
-            order = _deeper_last(order, *spans, columns["depth"])
-        return _core.locate(
-            spans, order, points, np.array(self.owner, np.int32), self.shift, cpus()
-        )
-
-
-def _deeper_last(order: Array, owner: Array, start: Array, end: Array, depth: Array) -> Array:
-    starts = start[order]
-    tied = np.flatnonzero(starts[1:] == starts[:-1])
-    if not (
-        (end[order[tied]] == end[order[tied + 1]]) & (depth[order[tied]] > depth[order[tied + 1]])
-    ).any():
-        return order
-    return np.lexsort((depth, -end, start, owner))
-
-
-def child_owners(owners: Owners, memory: Samples, pids: Mapping[int, int] | None) -> dict[str, int]:
-    """The owner of each of mprof's children that is known to be one."""
-    children = set(memory.categories["process"][1:])
-    if pids is None:
-        return {str(pid): owner for pid, owner in owners.of_pid.items() if str(pid) in children}
-    pairs = [(int(rank), int(pid)) for rank, pid in pids.items()]
-    if not any(str(pid) in children for _, pid in pairs):  # then it may be {pid: rank}
-        pairs = [(rank, pid) for pid, rank in pairs]
-    if missing := [pid for _, pid in pairs if str(pid) not in children]:
-        raise ValueError(
-            f"pids must map ranks to children of the profile, which has {sorted(children)}, "
-            f"not {missing[0]}"
-        )
-    return {str(pid): owners.of_rank.get(rank, -1) for rank, pid in pairs}
-
-
-def curves_of(
-    owners: Owners, memory: Samples, pids: Mapping[int, int] | None
-) -> Iterator[tuple[int, Array]]:
-    """Each curve of the profile that is an owner's: the owner, and the curve's rows."""
-    of_child = child_owners(owners, memory, pids)
-    columns = memory.columns
-    # Among children of unknown ranks, the main process may be their launcher.
-    is_serial = len(owners.ranks) == 1 and (
-        owners.recordings or len(memory.categories["process"]) == 1
-    )
-    for _, process, rows in memory.curves():
-        owner = of_child.get(memory.categories["process"][process], -1)
-        if process == 0 and "rank" in columns:
-            owner = owners.of_rank.get(int(columns["rank"][rows[0]]), -1)
-        elif process == 0 and is_serial:
-            owner = 0
-        if owner >= 0 and (process > 0 or owner not in of_child.values()):
-            yield owner, rows
+        extremes = self.offsets.min(), self.offsets.max()
+        shifts = " to ".join(dict.fromkeys(f"{each * 1e3:+.2f}" for each in extremes))
+        methods = [fitting.BEST_FIT if m == fitting.GUIDED else m for m in self.fitted.method]
+        how = " and ".join(dict.fromkeys(methods))
+        error = np.maximum(fits["high"] - self.offsets, self.offsets - fits["low"]).max()
+        if self.notes:
+            how += ", in doubt"
+        elif error > 0:
+            how += f", within {seconds(error)}"
+        return f"I/O shifted by {shifts} ms ({how})"

@@ -2,120 +2,83 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ...base.arrays import Array, add_up, group, order_within, rows_of_each
-from ...base.errors import warn
+from ...base.arrays import Array, add_up, group
 from ...graph.build import BYTES, COUNT, PEAK_MIB, SECONDS, Figures, of_nested_calls
 from ...graph.frame import GraphFrame
-from ..dxt.filters import MODULES
-from ..dxt.model import Requests
-from ..mprofile.model import Samples
-from ..mprofile.peaks import peaks_within
-from .clock import Clock, Offset, Owners, curves_of
+from ..dxt.filters import MODULES, WRITE
+from .clock import Clock
 from .model import Stays
 
 OUTSIDE = "(outside regions)"
 
 
-def _io_metrics(clock: Clock) -> tuple[Figures, Array]:
-    """Metrics for each region and then for the outside of some ranks, and those ranks."""
-    requests, found, count = clock.requests, clock.locate(), len(clock.regions)
-    outside = found < 0
-    rank_of = np.array(
-        [
-            clock.owners.rank_of.get(owner, rank)
-            for owner, rank in zip(clock.owner, requests.levels["rank"].tolist())
-        ],
-        np.int32,
-    )[requests.process[outside]]
-    member, firsts = group(rank_of)
-    found[outside] = count + member
-    written = requests["length"] * requests["op"]
+def _io_metrics(clock: Clock, order: Array) -> tuple[Figures, Array]:
+    """Metrics for the stays in `order` and then for the outside of some ranks, and those ranks."""
+    requests, count = clock.requests, len(clock.stays)
+    is_outside = clock.found < 0
+    if clock.own is not None:
+        is_outside &= ~clock.own
+    ranks = clock.ranks[requests.process[is_outside]]
+    member, firsts = group(ranks)
+    row = clock.found.astype(np.int32)
+    row[is_outside] = count + member
+    rows = np.append(order, np.arange(count, count + len(firsts)))
+    moved = requests.moved
+    written = np.where(requests["op"] == WRITE, moved, 0)
     figures = {
         "requests": (None, COUNT),
-        "bytes": (requests["length"], BYTES),
-        "bytes read": (requests["length"] - written, BYTES),
+        "bytes": (moved, BYTES),
+        "bytes read": (moved - written, BYTES),
         "bytes written": (written, BYTES),
         "time": (requests.seconds, SECONDS),
     }
     metrics: Figures = {}
     for code, module in enumerate(MODULES):
-        place = np.where(requests["module"] == code, found, -1).astype(np.int32)
-        metrics |= {
-            f"{module} {name}": (add_up(place, values, count + len(firsts)), metric)
-            for name, (values, metric) in figures.items()
-        }
-    return metrics, rank_of[firsts]
+        place = np.where(requests["module"] == code, row, np.int32(-1))
+        for name, (values, metric) in figures.items():
+            metrics[f"{module} {name}"] = add_up(place, values, len(rows))[rows], metric
+    return metrics, ranks[firsts]
 
 
-def _peaks(regions: Stays, memory: Samples, pids: Mapping[int, int] | None) -> Array:
-    owners, columns = Owners(regions), regions.columns
-    count = len(owners.ranks) + len(regions.recordings)
-    stays = rows_of_each(owners.of_row, order_within(owners.of_row, columns["start"]), count)
-    peaks, matched = np.full(len(regions), np.nan), set()
-    for owner, rows in curves_of(owners, memory, pids):
-        mine = stays[owner]
-        curve = memory.columns["timestamp"][rows] - regions.origin, memory.columns["mem"][rows]
-        peaks[mine] = np.fmax(
-            peaks[mine], peaks_within(*curve, columns["start"][mine], columns["end"][mine])[0]
-        )
-        matched.add(owner)
-    if missing := [str(rank) for rank, owner in owners.of_rank.items() if owner not in matched]:
-        warn(
-            [
-                f"no memory curve is known to be that of rank {', '.join(missing[:8])}, "
-                "so its peaks are NaN. Give pids={rank: pid}"
-            ]
-        )
-    elif len(regions) and np.isnan(peaks).all():
-        warn(["no memory sample falls in any region. The profile may be of another run"])
-    return peaks
-
-
-def graphframe(
-    regions: Stays,
-    io: Requests | None,
-    memory: Samples | None,
-    offset: Offset,
-    pids: Mapping[int, int] | None,
-) -> GraphFrame:
-    columns, names = regions.columns, regions.categories["name"]
-    order, parent = regions.nested
-    metadata: dict[str, Any] = {"origin": regions.origin}
+def graphframe(stays: Stays, clock: Clock | None, peaks: Array | None) -> GraphFrame:
+    """`clock` adds the I/O of each region, and `peaks` are the memory of each stay."""
+    order, parent = stays.nested
+    names = stays.categories["name"]
+    metadata: dict[str, Any] = {"origin": stays.origin}
     metrics: Figures = {}
     outside_ranks = np.empty(0, np.int32)
-    if io is not None:
-        clock = Clock(regions, io, offset)
-        metrics, outside_ranks = _io_metrics(clock)
+    if clock is not None:
+        metrics, outside_ranks = _io_metrics(clock, order)
         metadata["alignment"] = clock.describe()
 
     def with_outside(values: Array, filler: float) -> Array:
         return np.append(values, np.full(len(outside_ranks), filler))
 
-    rank = np.append(columns["rank"][order], outside_ranks)
-    process, firsts = group(rank)
-    metrics = {
-        name: (np.append(values[order], values[len(order) :]), metric)
-        for name, (values, metric) in metrics.items()
-    }
+    if stays.is_labelled:
+        process, firsts = group(stays["source"][order], stays["rank"][order])
+        levels = stays.table.values(stays.process_keys, order[firsts])
+    else:
+        rank = np.append(stays["rank"][order], outside_ranks)
+        process, firsts = group(rank)
+        levels = {"rank": rank[firsts]}
     others = {"calls": (with_outside(np.ones(len(order), np.int64), 0), COUNT)}
-    if memory is not None:
-        others["peak"] = with_outside(_peaks(regions, memory, pids)[order], np.nan), PEAK_MIB
-    time = with_outside((columns["end"] - columns["start"])[order], 0.0)
-    label = with_outside(columns["name"][order], len(names))
+    if peaks is not None:
+        others["peak"] = with_outside(peaks[order], np.nan), PEAK_MIB
+    time = with_outside((stays["end"] - stays["start"])[order], 0.0)
     return of_nested_calls(
         with_outside(parent, -1),
-        label,
+        with_outside(stays["name"][order], len(names)),
         names=np.append(names, np.array([OUTSIDE], object)),
         kind="region",
         process=process,
-        levels={"rank": rank[firsts]},
+        levels=levels,
         inclusive={"time": (time, SECONDS)},
         exclusive=metrics,
         others=others,
         metadata=metadata,
+        labelled=stays.is_labelled,
     )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ...base.arrays import Array, group, nest
 from ...base.caching import cached
 from ...base.storing import State
 from ...table.model import Model
+from ...table.table import Table
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Stays(Model):
     """The columns of a RegionTrace. Those that come from a DataFrame have no `recordings`."""
 
     recordings: list[Recording] = field(default_factory=list)
+    whole: Stays | None = None  # what rows were taken from, which a clock is fitted to
 
     def state(self) -> State:
         return super().state() | {"recordings": [vars(each) for each in self.recordings]}
@@ -40,10 +42,32 @@ class Stays(Model):
             recordings=[Recording(**each) for each in state["recordings"]],
         )
 
+    def take(self, rows: Array) -> Self:
+        whole = replace(self) if self.whole is None else self.whole  # without its cache
+        return replace(self, table=self.table.take(rows), whole=whole)
+
+    def counted_from(self, origin: float) -> Self:
+        """The same moments, on a clock that reads zero at another Unix time."""
+        later = self.origin - origin
+        times = {name: self[name] + later for name in ("start", "end")}
+        recordings = [
+            replace(
+                each, write_began=each.write_began + later, write_ended=each.write_ended + later
+            )
+            for each in self.recordings
+        ]
+        table = Table(self.table.columns | times, self.table.labels)
+        return replace(self, table=table, origin=origin, recordings=recordings, whole=None)
+
+    @property
+    def process_keys(self) -> list[str]:
+        """The columns that tell one rank from all others."""
+        return ["source", "rank"] if self.is_labelled else ["rank"]
+
     @cached
     def nested(self) -> tuple[Array, Array]:
         """An order with each stay before those inside it, and each one's parent in that order."""
-        lane, _ = group(self["rank"], self["thread"])
+        lane, _ = group(*(self[key] for key in self.process_keys), self["thread"])
         # Times taken by other means may be too coarse to tell a parent from its child.
         level = None if self.recordings else self["depth"]
         order, parent, _ = nest(lane, self["start"], self["end"], level)

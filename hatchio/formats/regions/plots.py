@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...base.arrays import group
+from ...base.arrays import Array, group, largest
 from ...base.text import printable, seconds
 from ...plot import style, timeline
 from ...table.choices import Ranks, Span, rank_array, time_span
@@ -17,43 +17,54 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def draw(ax: Axes, stays: Stays, shift: float = 0.0) -> None:
-    columns = stays.columns
-    lane, firsts = group(columns["rank"], columns["thread"])
-    ranks, threads = columns["rank"][firsts].tolist(), columns["thread"][firsts].tolist()
-    lanes = timeline.Lanes("rank", columns["rank"])
-    if len(set(ranks)) < len(ranks):
-        lanes = timeline.Lanes(
-            "rank, thread", lane, [f"{rank}, {thread}" for rank, thread in zip(ranks, threads)]
-        )
-    start, end = (columns[name] + shift if shift else columns[name] for name in ("start", "end"))
+def _lanes(stays: Stays) -> timeline.Lanes:
+    """One for each rank, unless threads or labelled runs need more."""
+    lane, firsts = group(*(stays[key] for key in stays.process_keys), stays["thread"])
+    values = stays.table.values([*stays.process_keys, "thread"], firsts)
+    if len(set(zip(*(values[key] for key in stays.process_keys)))) == len(firsts):
+        del values["thread"]
+    if list(values) == ["rank"]:
+        return timeline.Lanes("rank", stays["rank"])
+    names = [", ".join(map(str, each)) for each in zip(*values.values())]
+    return timeline.Lanes(", ".join(values).replace("source", "run"), lane, names)
+
+
+def draw(ax: Axes, stays: Stays, shift: float | Array = 0.0) -> None:
+    """The colours are never those of reads and writes, which may be drawn beside them."""
+    start, end = stays["start"], stays["end"]
+    if np.any(shift):
+        start, end = start + shift, end + shift
     timeline.draw_nested(
         ax,
         start,
         end,
-        lanes,
-        columns["depth"],
+        _lanes(stays),
+        stays["depth"],
         stays.table.labels["name"].names,
-        columns["name"],
+        stays["name"],
         functools.partial(_describe, stays),
+        palette=style.NAME_COLORS,
     )
 
 
 def _describe(stays: Stays, row: int) -> str:
-    columns = stays.columns
     name, time = (
-        stays.categories["name"][columns["name"][row]],
-        columns["end"][row] - columns["start"][row],
+        stays.categories["name"][stays["name"][row]],
+        stays["end"][row] - stays["start"][row],
     )
-    return printable(
-        f"{name}: {seconds(time)}, rank {columns['rank'][row]}"
-    ) + ", never ended" * bool(columns["open"][row])
+    text = printable(f"{name}: {seconds(time)}, rank {stays['rank'][row]}")
+    return f"{text}, never ended" if stays["open"][row] else text
 
 
 def plot(stays: Stays, *, ax: Axes | None, ranks: Ranks, time: Span) -> Axes:
     wanted, span = rank_array(ranks), time_span(time)
+    shown = stays if wanted is None else stays.take(np.isin(stays["rank"], wanted))
+    shift: float | Array = 0.0
+    if stays.is_labelled:
+        runs = len(stays.categories["source"])
+        shift = largest(stays["source"], -stays["start"], runs)[shown["source"]]
     ax = style.axes_or_new(ax)
     timeline.time_axis(ax)
-    draw(ax, stays if wanted is None else stays.take(np.isin(stays["rank"], wanted)))
+    draw(ax, shown, shift)
     timeline.show_span(ax, span)
     return ax

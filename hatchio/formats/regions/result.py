@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ...base.arrays import Array
+from ...base.errors import warn
 from ...base.output import Path
 from ...table.choices import Ranks, Span, either
 from ...table.result import Selectable, model_of
 from ...table.summary import Summary
 from . import tables
+from .clock import Clock, Offset, requests_of
+from .memory import matched_peaks
 from .model import Stays
 from .summary import summarize
 
@@ -21,15 +24,15 @@ if TYPE_CHECKING:
     from ...graph.frame import GraphFrame
     from ..dxt.result import IOTrace
     from ..mprofile.result import MemoryProfile
-    from .clock import Offset
 
 
 class RegionTrace(Selectable[Stays]):
     """Stays in regions, one to a row.
 
     The columns are ``rank``, ``thread``, ``name``, ``depth``, ``start`` and ``end`` (seconds since
-    ``origin``); ``open`` for a stay that never ended, and ``source`` for many files. Threads,
-    concurrent asyncio tasks and forked children of a rank each have a ``thread`` number.
+    ``origin``); ``open`` for a stay that never ended, and ``source`` for many files or
+    labelled runs. Threads, concurrent asyncio tasks and forked children of a rank each have a
+    ``thread`` number.
     """
 
     _model_type = Stays
@@ -40,30 +43,55 @@ class RegionTrace(Selectable[Stays]):
 
         It needs ``rank``, ``name``, and ``start`` and ``end`` in Unix seconds, or in seconds since
         `origin`. Without ``depth``, regions nest by their times within each ``thread``.
+
+        Examples
+        --------
+        >>> import pandas
+        >>> table = pandas.read_csv(hatchio.examples.path("regions.csv"))
+        >>> len(hatchio.RegionTrace.from_pandas(table))
+        44
         """
         return cls(tables.from_pandas(frame, origin))
+
+    def _clock(self, trace: IOTrace, offset: Offset) -> Clock:
+        clock = Clock(self._model, requests_of(trace), offset)
+        warn(clock.notes)
+        return clock
 
     def align(self, trace: IOTrace, *, offset: Offset = None) -> pd.DataFrame:
         """The seconds that are added to each rank's Darshan times, and how sure they are.
 
-        It is indexed by rank. ``offset`` is what is used, and anything from ``low`` to ``high``
-        does as well. ``method`` is "given", "recorder's writes" or a "best fit", which puts about
-        the share ``inside`` of the requests wholly inside an innermost region. ``doubt`` is empty
-        unless no shift is clearly best, which also gives a warning.
-        """
-        from .clock import Clock
+        It is indexed by rank. ``offset`` is what is used, and the truth lies from ``low`` to
+        ``high`` in 99 cases of 100. ``method`` is "given", "recorder's writes" or a "best fit",
+        which puts about the share ``inside`` of the requests wholly inside a region. ``at_risk``
+        is the share of the requests that are expected to land in a wrong region. ``doubt`` is
+        empty unless no shift is clearly best, which also gives a warning.
 
-        return Clock(self._model, model_of(trace), offset).table()
+        A selection, of the requests or of the regions, has the offsets of the whole.
+
+        Examples
+        --------
+        >>> run = hatchio.read_run(hatchio.examples.path("run"))
+        >>> run.regions.align(run.io.trace)["method"].unique().tolist()
+        ["recorder's writes"]
+        """
+        return self._clock(trace, offset).table()
 
     def locate(self, trace: IOTrace, *, offset: Offset = None) -> Array:
-        """The row of the innermost region at each request's midpoint, or -1.
+        """The row of the innermost region at each request's midpoint.
 
-        `offset` is the seconds to add to Darshan's times: one number, or one for each rank in a
-        mapping or a list. Without it, :meth:`align` estimates them.
+        It is -1 outside all regions, and for the recorder's own writes. `offset` is the seconds to
+        add to Darshan's times: one number, or one for each rank in a mapping or a list. Without
+        it, :meth:`align` estimates them.
+
+        Examples
+        --------
+        >>> run = hatchio.read_run(hatchio.examples.path("run"))
+        >>> rows = run.regions.locate(run.io.trace.select(files="*/state.*"))
+        >>> set(run.regions.to_pandas()["name"].iloc[rows])
+        {'checkpoint'}
         """
-        from .clock import Clock
-
-        return Clock(self._model, model_of(trace), offset).locate()
+        return self._clock(trace, offset).found
 
     def to_graphframe(
         self,
@@ -87,17 +115,27 @@ class RegionTrace(Selectable[Stays]):
             As for :meth:`locate`.
         pids : mapping
             ``{rank: pid}``, if the regions do not hold the ids that mprof knows its children by.
+
+        Examples
+        --------
+        >>> run = hatchio.read_run(hatchio.examples.path("run"))
+        >>> table = run.regions.to_graphframe(io=run.io.trace).dataframe
+        >>> int(table[table["name"] == "load"]["POSIX bytes read"].sum()) >> 20
+        16
         """
         from .hierarchy import graphframe
 
-        requests = None if io is None else model_of(io)
-        samples = None if memory is None else model_of(memory)
-        return graphframe(self._model, requests, samples, offset, pids)
+        clock = None if io is None else self._clock(io, offset)
+        peaks = None if memory is None else matched_peaks(self._model, model_of(memory), pids)
+        return graphframe(self._model, clock, peaks)
 
     def plot(
         self, *, ax: Axes | None = None, ranks: Ranks = None, time: Span = None, rank: Ranks = None
     ) -> Axes:
-        """A timeline with a lane for each rank or thread, and inner regions above outer ones."""
+        """A timeline with a lane for each rank or thread, and inner regions above outer ones.
+
+        Labelled runs each start at zero.
+        """
         from .plots import plot
 
         return plot(self._model, ax=ax, ranks=either(rank, ranks), time=time)

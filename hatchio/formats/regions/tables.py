@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...base.arrays import group, nest, unsort
+from ...base.arrays import Array, group, nest, unsort
 from ...table import frames
 from ...table.labels import Labels
 from ...table.table import Table
@@ -14,6 +14,19 @@ from .model import Stays
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_FLAGS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False, "": False}
+
+
+def _flags(frame: pd.DataFrame, name: str) -> Array:
+    """Booleans, also where a CSV has made text of them. What is missing is false."""
+    if name not in frame.columns:
+        return np.zeros(len(frame), bool)
+    codes, distinct = frame[name].factorize()
+    texts = [str(value).strip().lower() for value in distinct]
+    if odd := [text for text in texts if text not in _FLAGS]:
+        raise ValueError(f"{name} must hold True or False, not {odd[0]!r}")
+    return np.array([*(_FLAGS[text] for text in texts), False])[codes]
 
 
 def from_pandas(frame: pd.DataFrame, origin: float | None) -> Stays:
@@ -34,9 +47,6 @@ def from_pandas(frame: pd.DataFrame, origin: float | None) -> Stays:
     else:
         order, _, nested = nest(group(rank, thread)[0], start, end)
         depth = unsort(order, nested)
-    still_open = (
-        np.array(frame["open"], bool) if "open" in frame.columns else np.zeros(len(frame), bool)
-    )
     columns = {
         "rank": rank,
         "thread": thread,
@@ -44,6 +54,6 @@ def from_pandas(frame: pd.DataFrame, origin: float | None) -> Stays:
         "depth": depth,
         "start": start - zero,
         "end": end - zero,
-        "open": still_open,
+        "open": _flags(frame, "open"),
     }
     return Stays(table=Table(columns, {"name": names}), origin=origin + zero)

@@ -2,10 +2,32 @@
 
 from __future__ import annotations
 
-from ...base.errors import check_choice
+from ...base.arrays import Array
+from ...base.errors import check_choice, warn
 from ...graph.frame import GraphFrame
 from ..regions import hierarchy
+from ..regions.clock import Clock
+from ..regions.memory import peaks_of
+from ..regions.model import Stays
+from ..regions.owners import Owners
 from .model import Recorded
+
+
+def peaks(recorded: Recorded, stays: Stays) -> Array | None:
+    """The largest sample within each stay, of the very process that it was in."""
+    if recorded.samples is None:
+        return None
+    owners = Owners(stays)
+    of_process = {
+        (each.rank, each.pid): owner for each, owner in zip(stays.recordings, owners.of_recording)
+    }
+    processes = list(zip(recorded["rank"].tolist(), recorded["pid"].tolist()))
+    curves = [
+        (of_process[processes[recorded.sampled[run]]], rows)
+        for run, _, rows in recorded.samples.curves()
+        if processes[recorded.sampled[run]] in of_process
+    ]
+    return peaks_of(stays, recorded.samples, curves)
 
 
 def graphframe(recorded: Recorded, of: str | None) -> GraphFrame:
@@ -14,6 +36,8 @@ def graphframe(recorded: Recorded, of: str | None) -> GraphFrame:
     check_choice("of", of, ("regions", "profile"))
     if of == "profile" and recorded.profile is not None:
         return recorded.profile.to_graphframe()
-    if of == "regions" and recorded.stays is not None:
-        return hierarchy.graphframe(recorded.stays, recorded.requests, recorded.samples, None, None)
-    raise ValueError(f"the run has no {of} ({recorded.why_absent(of)})")
+    if of == "profile" or (stays := recorded.stays) is None:
+        raise ValueError(f"the run has no {of} ({recorded.why_absent(of)})")
+    clock = None if recorded.requests is None else Clock(stays, recorded.requests, None)
+    warn([] if clock is None else clock.notes)
+    return hierarchy.graphframe(stays, clock, peaks(recorded, stays))

@@ -16,7 +16,8 @@ _WHY_MISSING = {
     "regions": "the regions of {} are missing",
     "io": (
         "the Darshan log of {} is missing. Darshan writes it as the program ends: with MPI, only "
-        "if all ranks reach MPI_Finalize. For ranks that use no MPI, give hatchio run --no-mpi"
+        "if all ranks reach MPI_Finalize or get SIGTERM. For ranks that use no MPI, give hatchio "
+        "run --no-mpi"
     ),
 }
 
@@ -66,4 +67,7 @@ def notes_on(
             lacking += [process for process in ranks if recording not in process["files"]]
         if lacking:
             notes.append(Note(text.format(_who(lacking)), lost=True))
+    unseen = [each for each in processes if each["parent"] and "io" not in each["files"]]
+    if unseen and "io" in manifest["recordings"]:
+        notes.append(Note(f"the I/O of {_who(unseen)} was not recorded", lost=True))
     return notes

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
+
+from ...base.caching import cached
 from ...base.storing import State
 from ...table.model import Model
 from ...table.result import model_of
+from ...table.table import Table
 from ..counters.result import DarshanLog
 from ..dxt.model import Requests
 from ..mprofile.model import Samples
@@ -19,7 +23,7 @@ from ..regions.result import RegionTrace
 NO_DARSHAN = "not recorded. Give hatchio run --darshan with the path of libdarshan.so"
 _STORED = (
     *("folder", "command", "ranks", "job", "recordings"),
-    *("profile", "memory", "regions", "io", "sampled"),
+    *("profile", "memory", "regions", "io", "sampled", "logged"),
 )
 
 
@@ -37,6 +41,7 @@ class Recorded(Model):
     regions: RegionTrace | None
     io: DarshanLog | None
     sampled: list[int] = field(default_factory=list)  # the row of each run of `memory`
+    logged: dict[str, int] = field(default_factory=dict)  # the rank that named each log of `io`
 
     def state(self) -> State:
         return super().state() | {name: getattr(self, name) for name in _STORED}
@@ -58,9 +63,18 @@ class Recorded(Model):
     def samples(self) -> Samples | None:
         return None if self.memory is None else model_of(self.memory)
 
-    @property
+    @cached
     def requests(self) -> Requests | None:
-        return None if self.io is None else model_of(self.io).trace
+        """The trace, with the run's ranks: without MPI, each log calls its process rank 0."""
+        if self.io is None:
+            return None
+        requests = model_of(self.io.trace)
+        if any(job.ranks != 1 for job in requests.jobs):
+            return requests
+        ranks = np.array([self.logged[name] for name in requests.sources], np.int32)
+        log = requests["source"] if "source" in requests.columns else np.zeros(len(requests), int)
+        columns = requests.table.columns | {"rank": ranks[log]}
+        return replace(requests, table=Table(columns, requests.table.labels))
 
     def why_absent(self, recording: str) -> str:
         if recording in self.recordings:

@@ -27,6 +27,7 @@ from ..mprofile.reader import read_mprofile
 from ..mprofile.result import MemoryProfile
 from ..pstats.reader import read_pstats
 from ..regions.reader import read_regions
+from ..regions.result import RegionTrace
 from . import folder as records
 from .losses import notes_on
 from .model import Recorded
@@ -79,7 +80,9 @@ def read_run(
     parts: list[Result[Any] | None] = [profile, memory, regions, io]
     for part in parts:
         notes += [] if part is None else model_of(part).notes
-    origin = manifest["began"] if regions is None else regions.origin
+    origin = min((process["began"] for process in processes), default=manifest["began"])
+    if regions is not None:
+        regions = RegionTrace(model_of(regions).counted_from(origin))
     sampled = files.sampled(memory)
     return Run(
         Recorded(
@@ -96,6 +99,7 @@ def read_run(
             regions=regions,
             io=io,
             sampled=sampled,
+            logged={entry.name: entry.rank or 0 for entry in files.entries("io")},
         )
     )
 
@@ -147,15 +151,17 @@ class _Files:
                 path = os.path.join(folder, name)
                 if os.path.isfile(path) and os.path.getsize(path):
                     self.rows.setdefault(recording, {}).setdefault(path, row)
-                else:
+                elif (
+                    recording != "regions" or not process["parent"]
+                ):  # a child's come with the first
                     self.missing.setdefault(recording, []).append(process)
 
-    def _entries(self, recording: Recording) -> list[Entry]:
+    def entries(self, recording: Recording) -> list[Entry]:
         rows = self.rows.get(recording, {})
         return [Entry(path, rank=self.processes[row]["rank"]) for path, row in rows.items()]
 
     def read(self, recording: Recording, reader: Callable[..., R], **more: Any) -> R | None:
-        entries = self._entries(recording)
+        entries = self.entries(recording)
         if not entries:
             return None
         many = len(entries) > 1 if recording == "io" else len(self.processes) > 1
