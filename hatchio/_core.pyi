@@ -209,20 +209,68 @@ def split_by_ost(
     """The request, OST and bytes of each part."""
 
 # Regions
-def scan_regions(source: _Source, options: ReadOptions, /) -> _Fields: ...
+REGIONS_HEADER_SIZE: int
+
+@type_check_only
+class RegionIndex(TypedDict):
+    rank: int
+    ranks: int  # 0 if unknown
+    pid: int
+    parent: int
+    now: int  # nanoseconds of the monotonic clock at the start
+    wall: int  # and of the Unix clock
+    host: bytes
+    job: bytes
+    blocks: _Array  # records with offset, now and last_written, among others
+    names: bytes  # each ends in NUL
+    rows: int
+    lanes: int
+    wall_jump: int
+    notes: list[Note]
+
+@type_check_only
+class RegionPlace(TypedDict):
+    blocks: _Array
+    name_codes: _Array
+    rank: int
+    first_lane: int
+    lanes: int
+    zero: int  # the file's clock when the result's reads 0
+    rows: int
+
+def scan_regions(source: _Source, options: ReadOptions, /) -> RegionIndex: ...
 def fill_regions(
-    source: _Source,
-    options: ReadOptions,
-    blocks: _Array,
-    name_codes: _Array,
-    rank: int,
-    first_lane: int,
-    lanes: int,
-    zero: int,
-    rows: int,
-    columns: tuple[_Array, ...],
+    source: _Source, options: ReadOptions, place: RegionPlace, columns: dict[str, _Array], /
+) -> None:
+    """The columns are rank, thread, name, depth, start, end and open."""
+
+# The clock
+SEARCH: dtype[Any]  # first, count, owner, low, high, reach, rounding
+FIT: dtype[Any]  # offset, low, high, inside, outcome (FIT_*), quantiles
+FIT_FOUND: int
+FIT_FLAT: int
+FIT_NOWHERE: int
+FIT_TOO_MANY: int
+
+@type_check_only
+class Lines:
+    """Which stay each process was in at each moment."""
+
+def flatten_stays(process: _Array, start: _Array, end: _Array, order: _Array, /) -> Lines: ...
+def fit_clocks(
+    lines: Lines, start: _Array, end: _Array, searches: _Array, threads: int, /
+) -> _Array: ...
+def place_requests(
+    lines: Lines,
+    requests: _Intervals,
+    owner: _Array,
+    base: float,
+    fits: _Array,
+    rounding: _Array | None,
+    threads: int,
     /,
-) -> None: ...
+) -> tuple[_Array, _Array | None]:
+    """Each request's stay; and with `rounding`, the chance that it is another."""
 
 # Profiles
 PSTATS_WRITERS: tuple[str, ...]
@@ -362,11 +410,3 @@ def spread(
     groups: int,
 ) -> _Array: ...
 def add_up(group: _Array, values: _Array | None, groups: int, /) -> _Array: ...
-def locate(
-    spans: _Intervals,
-    order: _Array,
-    points: _Intervals,
-    to_group: _Array,
-    shift: _Array,
-    threads: int,
-) -> _Array: ...
