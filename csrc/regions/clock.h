@@ -3,7 +3,7 @@
 #ifndef HIO_REGIONS_CLOCK_H
 #define HIO_REGIONS_CLOCK_H
 
-#include "regions/stretches.h"
+#include "intervals/stretches.h"
 
 /* The uncertainty of an offset is told by as many quantiles, which crowd towards the tails. */
 enum { HIO_QUANTILES = 65 };

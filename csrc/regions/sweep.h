@@ -7,7 +7,7 @@
 #ifndef HIO_REGIONS_SWEEP_H
 #define HIO_REGIONS_SWEEP_H
 
-#include "regions/stretches.h"
+#include "intervals/stretches.h"
 
 #define HIO_TICK 0x1p-25 /* seconds between the shifts that are told apart: 30 ns */
 

@@ -1,10 +1,11 @@
-/* Which region a process was in at each moment. No Python, no global state.
+/* Which interval a process was in at each moment: a stay in a region, or an MPI-IO call. No
+ * Python, no global state.
  *
  * The stays of each process are flattened to a line of stretches, in each of which one stay is the
  * innermost: the one that started last. A grid over the line's time finds a stretch in a step or
  * two. Threads may use built lines at the same time. */
-#ifndef HIO_REGIONS_STRETCHES_H
-#define HIO_REGIONS_STRETCHES_H
+#ifndef HIO_INTERVALS_STRETCHES_H
+#define HIO_INTERVALS_STRETCHES_H
 
 #include "core/buffer.h"
 
@@ -44,7 +45,11 @@ hio_status hio_lines_build(const hio_timed *stays, const int32_t *order, size_t 
 void hio_lines_release(hio_lines *lines);
 
 /* An empty line for a process that has none, such as -1. */
-const hio_line *hio_line_of(const hio_lines *lines, int32_t process);
+static inline const hio_line *hio_line_of(const hio_lines *lines, int32_t process) {
+    static const hio_line empty = {0};
+    bool has_one = (uint32_t)process < HIO_COUNT(lines->lines, hio_line);
+    return has_one ? HIO_ITEMS(lines->lines, hio_line) + process : &empty;
+}
 
 static inline size_t hio_line_cell(const hio_line *line, double time) {
     double cell = (time - line->origin) * line->scale;

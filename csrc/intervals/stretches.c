@@ -1,4 +1,4 @@
-#include "regions/stretches.h"
+#include "intervals/stretches.h"
 
 #include <math.h>
 
@@ -91,10 +91,4 @@ void hio_lines_release(hio_lines *lines) {
     hio_buffer_free(&lines->outer);
     hio_buffer_free(&lines->stretches);
     hio_buffer_free(&lines->grid);
-}
-
-const hio_line *hio_line_of(const hio_lines *lines, int32_t process) {
-    static const hio_line empty = {0};
-    bool has_one = (uint32_t)process < HIO_COUNT(lines->lines, hio_line);
-    return has_one ? HIO_ITEMS(lines->lines, hio_line) + process : &empty;
 }
