@@ -145,4 +145,4 @@ def test_the_bars_of_cost_operations_and_sizes():
         return [bar.get_width() for bar in log.plot(kind=kind).patches if bar.get_width()]
 
     assert widths("cost") == pytest.approx([3 / 8, 6 / 8])
-    assert widths("operations") == [3, 30] and widths("sizes") == [-100]
+    assert widths("operations") == [3, 30] and widths("sizes") == [100]

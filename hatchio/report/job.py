@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -66,7 +67,7 @@ def _facts(job: Job, logs: int) -> dict[str, str]:
     return facts | {name: str(value) for name, value in known.items() if value is not None}
 
 
-def _canvas(counters: Counters | None, requests: Requests | None, jobs: list[Job]) -> Canvas:
+def _canvas(counters: Counters | None, requests: Requests | None, jobs: Sequence[Job]) -> Canvas:
     edges = [] if requests is None else list(requests.job_span())
     if counters is not None:
         edges += heatmap.job_span(counters)

@@ -61,8 +61,10 @@ def _label_heat_rows(ax: Axes, keys: dict[str, Array]) -> None:
     if "host" in keys:
         style.label_lanes(ax, "host", keys["host"].tolist())
     elif "source" in keys:
-        logs = short_names(keys["source"].tolist())
-        style.label_lanes(ax, "process", [f"{a}, rank {b}" for a, b in zip(logs, keys["rank"])])
+        logs, source = np.unique(keys["source"], return_inverse=True)
+        style.label_lanes(
+            ax, "process", timeline.process_names(logs.tolist(), source, keys["rank"])
+        )
     else:
         style.label_lanes(ax, "rank", None)
 
