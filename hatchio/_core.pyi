@@ -410,3 +410,11 @@ def spread(
     groups: int,
 ) -> _Array: ...
 def add_up(group: _Array, values: _Array | None, groups: int, /) -> _Array: ...
+def locate(
+    spans: _Intervals,
+    order: _Array,
+    points: _Intervals,
+    to_group: _Array,
+    shift: _Array,
+    threads: int,
+) -> _Array: ...
