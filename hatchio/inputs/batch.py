@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from ..base.notes import Note, merge
 from .listing import Entry, Listing
-from .many import Failure, Part, Parts, Reader, _read_several, read_parts, skipped
+from .many import Failure, Part, Parts, Reader, read_several, read_parts, skipped
 from .opening import Options, is_path
 from .progress import Progress
 
@@ -93,7 +93,7 @@ def read_batches(
     results, left = _in_batches(entries, batch, options, show)
     failures: list[Failure] = []
     outcomes = (
-        _read_several([entries[i] for i in left], reader, options, show, None) if left else []
+        read_several([entries[i] for i in left], reader, options, show, None) if left else []
     )
     for i, outcome in zip(left, outcomes):
         if isinstance(outcome, Failure):
