@@ -94,10 +94,48 @@ def test_the_ranks_of_one_launch_share_a_label(monkeypatch, variables, ranks, la
     assert launchers.job_and_launch(ranks) == label
 
 
-def test_the_workers_of_an_mpi_pool_follow_their_master(monkeypatch):
-    monkeypatch.setattr(os, "environ", {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "3"})
-    monkeypatch.setattr(sys, "orig_argv", ["python", "-m", "mpi4py.futures.server"])
-    assert launchers.place_from_launcher() == (1, 0)
+def launch(folder, variables, setup=""):
+    """One process, whose only region is named for its job."""
+    code = f"""
+        import os, sys
+        {setup}
+        from hatchio import tracing
+        tracing.start("trace")
+        tracing.region(os.environ.get("SLURM_JOB_ID", "work"))(len)("")
+    """
+    python(folder, code, env=os.environ | dict(each.split("=") for each in variables.split()))
+
+
+def test_jobs_and_steps_that_start_in_turn_stay_apart(tmp_path):
+    launches = [("7", 0), ("8", 0), ("8", 1)]
+    for rank in range(4):
+        for job, step in launches:
+            place = f"SLURM_PROCID={rank} SLURM_STEP_NUM_TASKS=4"
+            launch(tmp_path, f"SLURM_JOB_ID={job} SLURM_STEP_ID={step} {place}")
+    for run, (job, _) in enumerate(launches):
+        regions = hatchio.read_regions(tmp_path / "trace", run=run)
+        assert rows(regions, ["rank", "name"]) == [(rank, job) for rank in range(4)]
+
+
+def test_an_mpi_pool_is_one_run(tmp_path):
+    launch(tmp_path, "OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=1 PMIX_NAMESPACE=p@1")
+    for rank in range(2):
+        variables = f"OMPI_COMM_WORLD_RANK={rank} OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=p@2"
+        launch(tmp_path, variables, "sys.orig_argv = ['python', '-m', 'mpi4py.futures.server']")
+    regions = hatchio.read_regions(tmp_path / "trace")
+    assert regions.columns["rank"].tolist() == [0, 1, 2] and not regions.warnings
+
+
+def test_a_batch_script_lacks_no_rank(tmp_path):
+    launch(tmp_path, "SLURM_PROCID=0 SLURM_NTASKS=64", "os.fork() and os.wait()")
+    assert not [each for each in quietly(hatchio.read, tmp_path / "trace").warnings if "64" in each]
+
+
+def test_a_rank_that_is_missing_under_pmix_is_noticed(tmp_path):
+    for rank in (0, 1, 3):
+        launch(tmp_path, f"PMIX_RANK={rank} SLURM_PROCID={rank} SLURM_NTASKS=4")
+    with pytest.warns(hatchio.DataWarning, match="only 3 of the run's 4 ranks"):
+        hatchio.read_regions(tmp_path / "trace")
 
 
 def test_pools_lose_no_call(tmp_path):

@@ -39,7 +39,7 @@ def init(logfile: str = "mpelog") -> None:
     global _has_started
     if mode != "tracing":
         return
-    if session.current is None:
+    if session.current is None or session.current.starter == "run":
         tracing.start(logfile)
         _has_started = True
     mpi: Any = sys.modules.get("mpi4py.MPI")
