@@ -42,7 +42,7 @@ def by_name(frame, column):
 
 @pytest.mark.parametrize("path", shared_files("*/pstats/*"))
 def test_every_function_is_reachable_once(path):
-    profile = hatchio.read(path)
+    profile = quietly(hatchio.read, path)
     frame = profile.to_graphframe()
     nodes = list(frame.graph.traverse())
     assert nodes == list(frame.dataframe.index) and len(nodes) == len(profile)
@@ -72,7 +72,8 @@ def test_every_function_is_reachable_once(path):
     ],
 )
 def test_roots_come_from_the_counts(name, count):
-    assert len(hatchio.read(shared(f"data/{name}.pstats")).to_graphframe().graph.roots) == count
+    profile = quietly(hatchio.read, shared(f"data/{name}.pstats"))
+    assert len(profile.to_graphframe().graph.roots) == count
 
 
 @pytest.mark.parametrize("seed", range(25))

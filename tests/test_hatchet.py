@@ -7,7 +7,7 @@ import pytest
 import hatchio
 from hatchio.compat import hatchet as drop_in
 
-from .support import DATA, example, rows, shared, trace_of
+from .support import DATA, example, quietly, rows, shared, trace_of
 
 hatchet = pytest.importorskip("hatchet")
 FOLDER = DATA / "pstats"
@@ -23,7 +23,7 @@ def one_run():
 
 FRAMES = {
     "cycle": lambda: hatchio.read(FOLDER / "mutual-falseroot-py311.pstats").to_graphframe(),
-    "threads": lambda: hatchio.read(FOLDER / "threads-py313.pstats").to_graphframe(),
+    "threads": lambda: quietly(hatchio.read, FOLDER / "threads-py313.pstats").to_graphframe(),
     "missing caller": lambda: hatchio.read(FOLDER / "missing-caller-py311.pstats").to_graphframe(),
     "ranks": lambda: hatchio.read(FOLDER / "rank*").to_graphframe(),
     "io": lambda: hatchio.read(example("mixed.txt")).to_graphframe(),

@@ -42,6 +42,7 @@ typedef struct {
     function_state *functions;
     int32_t *unhomed;          /* room for every function */
     int32_t path[DEEPEST + 1]; /* the present walk, from the leaf up */
+    bool led[DEEPEST + 1];     /* it had no choice at that step, so no other may ride along */
     size_t length;
     double grain;    /* the least weight that is worth a way of its own */
     double distance; /* the sum of weight times steps */
@@ -61,7 +62,7 @@ static hio_status finish(walker *w, int32_t stack, double weight) {
     for (size_t i = w->length; i-- > 0;) {
         HIO_TRY(hio_trie_extend(&w->trie, &stack, w->path[i]));
         function_state *state = &w->functions[w->path[i]];
-        if (state->latest < 0)
+        if (state->latest < 0 && !w->led[i])
             state->latest = stack;
     }
     HIO_ITEMS(w->trie.stacks, hio_stack)[stack].own += weight;
@@ -91,13 +92,13 @@ static bool is_possible(const walker *w, int64_t index, const walk *from) {
     const hio_arc *arc = &w->profile->arcs[index];
     if (arc->caller == HIO_OUTSIDE)
         return true;
-    if (arc->total < from->longest * (1 - 1e-9) || (arc->once && w->arcs[index].taken))
+    if (arc->total < from->longest * (1 - 1e-9) || w->arcs[index].taken >= arc->most)
         return false;
     return w->profile->functions[arc->caller].recursive || !w->functions[arc->caller].present;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): no walk is longer than DEEPEST */
-static hio_status pass_through(walker *w, int32_t function, walk from);
+static hio_status pass_through(walker *w, int32_t function, int32_t onward, walk from);
 
 static hio_status take_arc(walker *w, int64_t index, walk from) {
     const hio_arc *arc = &w->profile->arcs[index];
@@ -109,7 +110,7 @@ static hio_status take_arc(walker *w, int64_t index, walk from) {
     if (arc->call > from.longest)
         from.longest = arc->call;
     state->taken++;
-    hio_status status = pass_through(w, arc->caller, from);
+    hio_status status = pass_through(w, arc->caller, arc->onward, from);
     state->taken--;
     return status;
 }
@@ -217,19 +218,22 @@ static bool goes_on(walker *w, int32_t function, walk *from) {
     return true;
 }
 
-static hio_status pass_through(walker *w, int32_t function, walk from) {
+static hio_status pass_through(walker *w, int32_t function, int32_t onward, walk from) {
     function_state *state = &w->functions[function];
     if (!state->present)
         state->seen += from.weight;
-    if (!goes_on(w, function, &from))
+    bool led = onward >= 0 && is_possible(w, onward, &from);
+    if (!led && !goes_on(w, function, &from))
         return finish(w, state->latest, from.weight);
     if (w->length == DEEPEST)
         return go_home(w, function, from.weight);
     w->distance += from.weight;
+    w->led[w->length] = led;
     w->path[w->length++] = function;
     state->present++;
-    state->latest = -1;
-    hio_status status = spread(w, function, from);
+    if (!led)
+        state->latest = -1;
+    hio_status status = led ? take_arc(w, onward, from) : spread(w, function, from);
     state->present--;
     w->length--;
     return status;
@@ -242,6 +246,7 @@ static hio_status send_all(walker *w) {
     const hio_profile *p = w->profile;
     w->distance = 0;
     w->length = 1;
+    w->led[0] = true; /* own time takes its first step by other shares */
     double waiting = w->functions[0].phase * w->grain;
     for (size_t i = 0; i < p->function_count; i++) {
         function_state *state = &w->functions[i];
@@ -348,6 +353,11 @@ static bool is_function_or_outside(const hio_profile *p, int32_t function) {
     return function >= HIO_OUTSIDE && function < (int64_t)p->function_count;
 }
 
+static bool leads_into_caller(const hio_profile *p, const hio_arc *arc) {
+    return arc->caller != HIO_OUTSIDE && arc->onward >= p->starts[arc->caller] &&
+           arc->onward < p->starts[arc->caller + 1];
+}
+
 static bool is_sound(const hio_profile *p) {
     for (size_t i = 0; i < p->function_count; i++)
         if (p->starts[i] < 0 || p->starts[i] >= p->starts[i + 1] ||
@@ -356,6 +366,8 @@ static bool is_sound(const hio_profile *p) {
     for (size_t i = 0; i < p->arc_count; i++) {
         const hio_arc *arc = &p->arcs[i];
         if (!is_function_or_outside(p, arc->caller) || !(arc->own >= 0) || !(arc->through >= 0))
+            return false;
+        if (arc->onward >= 0 && !leads_into_caller(p, arc))
             return false;
     }
     return (size_t)p->starts[p->function_count] == p->arc_count;

@@ -19,7 +19,8 @@ typedef struct {
     double total;   /* the time for which the arc was on the stack */
     double call;    /* how long a call by this arc takes, or 0 if that is unknown */
     int32_t caller; /* or HIO_OUTSIDE */
-    bool once;      /* the arc is never on a stack twice */
+    int32_t onward; /* the one arc into the caller that all these calls came by, or -1 */
+    int32_t most;   /* times that the arc can be on one stack */
 } hio_arc;
 
 typedef struct {

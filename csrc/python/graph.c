@@ -6,7 +6,7 @@
 
 static const char *const pair_fields[] = {"tail", "i4", "head", "i4", NULL};
 static const char *const arc_fields[] = {"own", "f8",     "through", "f8",   "total", "f8", "call",
-                                         "f8",  "caller", "i4",      "once", "?",     NULL};
+                                         "f8",  "caller", "i4", "onward", "i4", "most", "i4",     NULL};
 static const char *const function_fields[] = {"inclusive", "f8",     "home", "i4", "recursive",
                                               "?",         "cyclic", "?",    NULL};
 static const char *const stack_fields[] = {"own", "f8", "parent", "i4", "function", "i4", NULL};
@@ -29,8 +29,24 @@ static PyObject *pair_of(hio_py_inputs *held, hio_buffer *list, PyObject *other)
 
 static PyObject *walk(PyObject *module, PyObject *args) {
     (void)module;
+    PyObject *starts, *children, *roots_object, *out;
+    if (!PyArg_ParseTuple(args, "OOO", &starts, &children, &roots_object))
+        return NULL;
+    hio_py_inputs held = {0};
+    hio_buffer order = {0};
+    size_t count = HIO_ANY_LENGTH;
+    hio_graph g = graph_of(&held, starts, children);
+    const int32_t *roots = hio_py_input(&held, roots_object, NPY_INT32, &count);
+    int32_t *depth = hio_py_output(&held, NPY_INT32, g.nodes, &out);
+    HIO_PY_RUN(hio_graph_walk(&g, roots, count, &order, depth));
+    return pair_of(&held, &order, out);
+}
+
+static PyObject *span(PyObject *module, PyObject *args) {
+    (void)module;
     PyObject *starts, *children, *roots_object, *weights_object, *out;
-    if (!PyArg_ParseTuple(args, "OOOO", &starts, &children, &roots_object, &weights_object))
+    if (!PyArg_ParseTuple(args, "OOOO!", &starts, &children, &roots_object, &PyArray_Type,
+                          &weights_object))
         return NULL;
     hio_py_inputs held = {0};
     hio_buffer order = {0};
@@ -38,9 +54,8 @@ static PyObject *walk(PyObject *module, PyObject *args) {
     hio_graph g = graph_of(&held, starts, children);
     const int32_t *roots = hio_py_input(&held, roots_object, NPY_INT32, &count);
     const double *weights = hio_py_input(&held, weights_object, NPY_DOUBLE, &g.edges);
-    int32_t *each = hio_py_output(&held, NPY_INT32, g.nodes, &out);
-    HIO_PY_RUN(weights ? hio_graph_span(&g, weights, roots, count, &order, each)
-                       : hio_graph_walk(&g, roots, count, &order, each));
+    int32_t *parent = hio_py_output(&held, NPY_INT32, g.nodes, &out);
+    HIO_PY_RUN(hio_graph_span(&g, weights, roots, count, &order, parent));
     return pair_of(&held, &order, out);
 }
 
@@ -176,6 +191,7 @@ static PyObject *nest(PyObject *module, PyObject *args) {
 
 static PyMethodDef methods[] = {
     {"walk", walk, METH_VARARGS, NULL},
+    {"span", span, METH_VARARGS, NULL},
     {"bypass", bypass, METH_VARARGS, NULL},
     {"subtree_sums", subtree_sums, METH_VARARGS, NULL},
     {"path_sums", path_sums, METH_VARARGS, NULL},

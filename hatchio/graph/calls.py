@@ -51,8 +51,8 @@ class Calls:
 
     `node` gives each function's node in that graph, or -1 if it was filtered out. `levels`
     describes the processes, as in ``Rows``. `sign` is -1 for the side that a difference takes
-    away. `timed` says that the arcs' seconds are measured. `derived` says that nothing is: the
-    functions are themselves the stacks of an estimate.
+    away. `timed` says that the profile has seconds on its arcs. `derived` says that the functions
+    are themselves the stacks of an estimate.
     """
 
     functions: Functions

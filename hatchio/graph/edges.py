@@ -17,9 +17,14 @@ from .topology import Topology, cover, follow
 
 
 class EdgeTimes(NamedTuple):
-    """`timed` says that `seconds` are measured, except on the edges that are `bridged`."""
+    """`seconds` rank the edges. In a difference they are both sides', and `net` is the change.
+
+    `timed` says that `net` can be shown as a time. It is then measured, except on the edges that
+    are `bridged` and in a frame that is itself estimated.
+    """
 
     seconds: Array
+    net: Array
     bridged: Array
     timed: bool
 
@@ -43,10 +48,9 @@ def edge_times(model: Model) -> EdgeTimes:
     topology, count = model.topology, len(model.topology.edges.head)
     seconds, bridged = np.zeros(count), np.zeros(count, bool)
     if not model.calls:
-        weight = topology.edges.weight
-        return EdgeTimes(seconds if weight is None else weight, bridged, topology.edges.timed)
-    timed = len(model.calls) == 1
-    measured = np.zeros(count, bool)
+        weight = seconds if topology.edges.weight is None else topology.edges.weight
+        return EdgeTimes(weight, weight, bridged, topology.edges.timed)
+    net, measured, timed = np.zeros(count), np.zeros(count, bool), True
     for calls in model.present_calls():
         timed = timed and calls.timed and not is_blank(calls).any()
         node = calls.row_nodes
@@ -61,8 +65,9 @@ def edge_times(model: Model) -> EdgeTimes:
             direct = np.where(longer, estimated, direct)
             bridged |= longer
         seconds += direct
+        net += calls.sign * direct
     is_filtered = any((calls.node < 0).any() for calls in model.calls)
-    return EdgeTimes(seconds, bridged | (~measured & is_filtered), timed)
+    return EdgeTimes(seconds, net, bridged | (~measured & is_filtered), timed)
 
 
 def weighed(model: Model) -> Topology:

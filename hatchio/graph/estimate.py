@@ -11,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, add_up, largest, order_within, sort_order
+from ..base.arrays import Array, add_up, largest, order_within, sort_order, unsort
 from ..base.text import plural, seconds
 from .calls import Calls
-from .topology import cover, starts_of
+from .topology import cover, follow, starts_of
 
 STEPS = 100_000  # of the walks, in a profile of any size
 _STEPS_PER_ARC = 2
 _TRACE = 1e-15  # the share of the total that gives a function without time a stack
+_OFTEN = 1000  # more times than an arc is on any estimated stack
+_PASSED_ON = 0.98  # of a wrapper's time in other functions, at least
 _TOLERANCE = 0.02  # a smaller share of the total is no contradiction worth a word
 
 
@@ -137,6 +139,30 @@ def _first_steps(own: Array, callee: Array, stated: Array, total: Array, is_open
     return stated + _share_out(rest, callee, *fallbacks)
 
 
+def _passed_on(calls: Calls, least: float) -> Array:
+    """For each arc out of a function, the one arc into it whose calls it continues, or -1.
+
+    A wrapper passes each call on. That shows as an arc in and an arc out with the same count and,
+    but for the wrapper's own, the same time. Arcs shorter than `least` are not looked at.
+    """
+    arcs = calls.arcs
+    onward = np.full(len(arcs.caller), -1)
+    is_plain = (arcs.calls > 0) & (arcs.calls == arcs.primitive_calls) & (arcs.own >= 0)
+    plain = np.flatnonzero(is_plain & (arcs.inclusive > least) & (arcs.caller != arcs.callee))
+    arc, is_in = np.tile(plain, 2), np.arange(2 * len(plain)) >= len(plain)
+    function = np.where(is_in, arcs.callee[arc], arcs.caller[arc])
+    time = arcs.inclusive[arc]
+    time = np.where(is_in, time - arcs.own[arc], time * (1 - 1e-9))  # rounding must not swap two
+    order = np.lexsort((time, arcs.calls[arc], function))
+    out, into = order[:-1], order[1:]
+    fits = ~is_in[out] & is_in[into] & (time[out] >= _PASSED_ON * time[into])
+    fits &= (function[out] == function[into]) & (arcs.calls[arc[out]] == arcs.calls[arc[into]])
+    has_choice = np.bincount(arcs.callee, minlength=len(calls.functions.own)) > 1
+    fits &= has_choice[function[out]]
+    onward[arc[out[fits]]] = arc[into[fits]]
+    return onward
+
+
 def _functions(calls: Calls, inclusive: Array, times: Array) -> tuple[Array, Array]:
     """The engine's record of each function, and the roots."""
     order = sort_order(calls.arcs.caller)
@@ -147,7 +173,7 @@ def _functions(calls: Calls, inclusive: Array, times: Array) -> tuple[Array, Arr
     roots = cover(starts, callee, np.flatnonzero(is_root | calls.functions.entered), inclusive)
     functions = np.zeros(len(inclusive), _core.PROFILE_FUNCTION)
     functions["inclusive"] = inclusive
-    functions["home"] = _core.walk(starts, callee, roots, times[order])[1]
+    functions["home"] = _core.span(starts, callee, roots, times[order])[1]
     functions["recursive"] = calls.functions.recursive
     functions["cyclic"] = _core.on_cycles(starts, callee)
     return functions, roots
@@ -174,26 +200,31 @@ def estimate(calls: Calls, steps: float = STEPS) -> Estimate:
     callee = with_outside(arcs.callee, roots)
     total = with_outside(times, _from_outside(calls, roots, inclusive, own.sum()))
     first = _first_steps(own, callee, with_outside(_known(arcs.own), 0.0), total, is_open)
-    counted = arcs.primitive_calls > 0
+    counted, nested = arcs.primitive_calls > 0, arcs.calls - arcs.primitive_calls
     call = np.where(counted, times / np.maximum(arcs.calls, 1), 0)
     # A call that is longer than every arc into its caller can only leave the profile there, as a
     # script does at `exec`. That much of the way out is not open to the other walks.
     longest = largest(arcs.callee[between], times[between], count)
     is_bound = between & functions["cyclic"][arcs.caller] & (call > longest[arcs.caller])
-    bound = add_up(np.where(is_bound, arcs.caller, -1), times, count)[roots]
-    through = np.maximum(total - first - with_outside(0 * times, bound), total * 1e-9)
+    way = np.cumsum(between) - 1
+    onward = follow(way, _passed_on(calls, own.sum() * 1e-5))
+    way_out = np.full(count, -1)
+    way_out[roots] = between.sum() + np.arange(len(roots))
+    onward = with_outside(np.where(is_bound, way_out[arcs.caller], onward), -1)
+    through = np.maximum(total - first - add_up(onward, total, len(total)), total * 1e-9)
     ways = {
         "own": first,
         "through": through,
         "total": total,
         "call": with_outside(call, 0.0),
         "caller": with_outside(arcs.caller, _core.OUTSIDE),
-        "once": with_outside(counted & (arcs.calls == arcs.primitive_calls), True),
+        "most": with_outside(np.where(counted, nested.clip(0, _OFTEN) + 1, _OFTEN), 1),
     }
     order = order_within(callee, -through)
     records = np.zeros(len(order), _core.PROFILE_ARC)
     for name, values in ways.items():
         records[name] = values[order]
+    records["onward"] = follow(unsort(order, np.arange(len(order))), onward[order])
 
     steps += _STEPS_PER_ARC * len(records)
     stacks = _core.estimate_stacks(functions, starts_of(callee, count), records, steps)

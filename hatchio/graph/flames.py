@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, group, unsort
+from ..base.text import shorten
 from . import labels
 from .metrics import INCLUSIVE
-from .model import Model
+from .model import TIME, Model
 from .stacks import Stacks, doubt, nearest_marked, sides, stacks_of
 
 if TYPE_CHECKING:
@@ -18,7 +20,10 @@ if TYPE_CHECKING:
 
 _FINEST = 1e-4  # of the whole width
 _MOST_ESTIMATED = 2000  # boxes that are drawn with all their callers
-_DEEPEST_ESTIMATED = 100
+_THIN = 0.015  # of the whole width: such a box has no room for a caption
+_THIN_LEVELS = 4  # that are drawn below the last wider box
+_FEWEST_LEVELS = 24
+_MOST_NAMED = 3
 ELIDED, RUN = -1, -2  # in place of a node
 
 
@@ -31,10 +36,6 @@ class Layout(NamedTuple):
     value: Array
 
 
-def _depths(parent: Array) -> Array:
-    return _core.path_sums(parent, (parent >= 0).astype(float)).astype(np.int32)
-
-
 def _elide(stacks: Stacks, whole: float, depth: int) -> Stacks:
     """Put one box in place of the callers that are too thin or too deep to draw.
 
@@ -45,7 +46,10 @@ def _elide(stacks: Stacks, whole: float, depth: int) -> Stacks:
     if len(width) > _MOST_ESTIMATED:
         least = max(least, np.partition(width, -_MOST_ESTIMATED)[-_MOST_ESTIMATED])
     is_wide = (width >= least) | (stacks.parent < 0)
-    kept = is_wide & (_depths(stacks.parent) < max(depth, _DEEPEST_ESTIMATED) - 2)
+    level = stacks.depths()
+    deepest = max(level[width > whole * _THIN].max(initial=0) + _THIN_LEVELS, _FEWEST_LEVELS)
+    # The last two levels are for the gaps and what stands under them.
+    kept = is_wide & (level < min(deepest, max(depth, _FEWEST_LEVELS) - 2))
     lost = np.flatnonzero(~kept & (stacks.own > 0))
     anchor = nearest_marked(stacks.parent, kept)[lost]
     is_direct = anchor == stacks.parent[lost]
@@ -65,7 +69,7 @@ def _place(stacks: Stacks, whole: float, depth: int, estimated: bool) -> Layout:
     if estimated:
         stacks = _elide(stacks, whole, depth)
         stacks = stacks._replace(node=stacks.node + ELIDED)
-    width, level = stacks.inclusive(), _depths(stacks.parent)
+    width, level = stacks.inclusive(), stacks.depths()
     kept = (width > whole * _FINEST) & (level < depth)
     stacks, width, level = stacks.take(kept), width[kept], level[kept]
     order = np.lexsort((-width, stacks.node == ELIDED, stacks.parent))
@@ -97,6 +101,19 @@ def _side_by_side(model: Model, metric: str, depth: int) -> tuple[Layout, list[s
     return Layout(*map(np.concatenate, zip(*parts))), list(map(str, runs))
 
 
+def _heaviest(model: Model, metric: str) -> str:
+    """The functions with the most own time, whose boxes may be too scattered to notice."""
+    if metric != TIME + INCLUSIVE or TIME not in model.exclusive:
+        return ""
+    own = np.nan_to_num(model.by_node(TIME))
+    nodes = np.argsort(-np.abs(own), kind="stable")[:_MOST_NAMED]
+    nodes = nodes[np.abs(own[nodes]) > _THIN * np.abs(own).sum()]
+    show = partial(model.rows.metric(TIME).format, signed=model.is_difference)
+    names = labels.captions(model.topology.attrs, nodes)
+    parts = [f"{shorten(name, 24)} {show(value)}" for name, value in zip(names, own[nodes])]
+    return "own time: " + ", ".join(parts) if parts else ""
+
+
 def draw(model: Model, ax: Axes | None, *, metric: str, depth: int, search: str | None) -> Axes:
     from ..plot.flame import Flame, draw_flame
 
@@ -126,6 +143,7 @@ def draw(model: Model, ax: Axes | None, *, metric: str, depth: int, search: str 
         show=kind.format,
         signed=not has_runs and (model.is_difference or bool((boxes.value < 0).any())),
         estimated=estimated or model.is_estimated,
+        remark=_heaviest(model, metric) if estimated and not has_runs else "",
         caution="the profile's edges are unreliable" if doubt(model) else None,
     )
     return draw_flame(ax, flame, search)

@@ -21,6 +21,7 @@ from .topology import Edges, connect, follow, texts
 _NEGLIGIBLE = 1e-12  # of the total
 _FEWEST_STEPS = 4000  # for each of many processes
 _REFITS = 4
+_FINEST_WAY = 1e-3  # of the time of a function whose estimated callers are listed
 # Picks some of a profile's stacks, whose nodes are the rows of its functions.
 Selection = Callable[[Calls, Stacks], Stacks]
 
@@ -64,7 +65,7 @@ def _refit(calls: Calls, stacks: Stacks, row: int) -> Stacks:
 
 
 def _is_refittable(calls: Calls, rows: Array) -> bool:
-    return len(rows) == 1 and calls.timed and contradiction(calls) is None
+    return len(rows) == 1 and calls.timed and not calls.derived and contradiction(calls) is None
 
 
 def _under(nodes: Array) -> Selection:
@@ -129,7 +130,7 @@ def _as_calls(calls: Calls, pieces: list[tuple[int, Calls, Stacks]], model: Mode
         primitive_calls=unknown,
     )
     node = column(lambda _, one, each: one.row_nodes[each.node], int)
-    return Calls(functions, arcs, node, model.rows.levels, False, calls.sign, derived=True)
+    return Calls(functions, arcs, node, model.rows.levels, calls.timed, calls.sign, derived=True)
 
 
 def _select(model: Model, select: Selection) -> list[Calls]:
@@ -208,8 +209,15 @@ def _call_graph(model: Model, select: Selection) -> Model:
     return model.moved(topology, follow(number, place))
 
 
-def _inverted(model: Model, stacks: Stacks, process: Array, values: dict[str, Array]) -> Model:
-    """A hierarchy of the stacks that have values, each read from its end to its root."""
+def _inverted(
+    model: Model, stacks: Stacks, process: Array, values: dict[str, Array], finest: float = 0.0
+) -> Model:
+    """A hierarchy of the stacks that have values, each read from its end to its root.
+
+    A way that has less than the share `finest` of the stacks' own values is followed no further.
+    """
+    weight = np.abs(stacks.own)
+    least = finest * weight.sum()
     ends = np.flatnonzero(np.any([column != 0 for column in values.values()], axis=0))
     parents, nodes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
     last, count = np.full(len(ends), -1), 0
@@ -220,7 +228,8 @@ def _inverted(model: Model, stacks: Stacks, process: Array, values: dict[str, Ar
         nodes.append(stacks.node[at[firsts]])
         last[walking], count = member + count, count + len(firsts)
         at = stacks.parent[at]
-        walking, at = walking[at >= 0], at[at >= 0]
+        goes_on = (at >= 0) & (add_up(member, weight[ends[walking]], len(firsts)) >= least)[member]
+        walking, at = walking[goes_on], at[goes_on]
     node = np.concatenate(nodes)
     attrs = {key: column[node] for key, column in model.topology.attrs.items()}
     topology, number = merge_equal_paths(attrs, np.concatenate(parents))
@@ -270,7 +279,7 @@ def into(model: Model, nodes: Array) -> Model:
     stacks, went = visible(whole)
     of_stack = np.zeros(len(stacks.node), np.int32)
     of_stack[went[went >= 0]] = process[went >= 0]
-    return _inverted(model, stacks, of_stack, {TIME: stacks.own})
+    return _inverted(model, stacks, of_stack, {TIME: stacks.own}, _FINEST_WAY)
 
 
 def has_imports(model: Model) -> bool:

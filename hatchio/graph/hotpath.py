@@ -17,6 +17,7 @@ from .stacks import Stacks, doubt, preorder, sides, stacks_of
 from .topology import follow, starts_of
 
 _MOST_PRINTED = 200
+_EQUAL = 0.98
 Steps = list[tuple[int, float]]  # a node, and its value on the path
 
 
@@ -47,6 +48,7 @@ class _Descent:
         self._called = sort_order(caller)
         self._starts = starts_of(caller, int(self.node.max(initial=0)) + 2)
         self.is_outermost = _core.outermost(parent, self.node)
+        self._depth = stacks.depths()
         self.roots = np.flatnonzero(parent < 0)
 
     def onward(self, members: list[int]) -> dict[int, list[int]]:
@@ -64,6 +66,9 @@ class _Descent:
             if not earlier or stack >= self.ends[earlier[-1]]:
                 earlier.append(stack)
         return found
+
+    def depth_of(self, members: list[int]) -> int:
+        return self._depth.item(max(members, key=self.value.item))
 
     def total(self, members: list[int]) -> float:
         return sum(map(self.value.item, members))
@@ -89,6 +94,9 @@ def _follow(stacks: Stacks, start: Array | None, threshold: float) -> Steps:
         best = max(values, key=values.__getitem__, default=None)
         if best is None or values[best] <= 0 or values[best] < threshold * steps[-1][1]:
             return steps
+        # Of callees that have the same time, one lies under the other: the outer comes first.
+        level = [head for head in values if values[head] >= _EQUAL * values[best]]
+        best = min(level, key=lambda head: (descent.depth_of(ways[head]), -values[head]))
         taken.add((node, best))
         node, members = best, ways[best]
         steps.append((node, values[best]))

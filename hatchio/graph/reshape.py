@@ -64,7 +64,7 @@ def _is_ruled_out(calls: Calls, tail: Array, head: Array, count: int) -> Array:
     that took less time in all.
     """
     functions, node = calls.functions, calls.row_nodes
-    if not calls.timed or not functions.own.any() or contradiction(calls):
+    if not calls.timed or calls.derived or not functions.own.any() or contradiction(calls):
         return np.zeros(len(tail), bool)
     made = add_up(calls.arcs.callee, calls.arcs.calls, len(node))
     is_single = (made == 1) & ~functions.entered
@@ -116,7 +116,7 @@ def squash(model: Model) -> Model:
     # The kept nodes that a root reaches through dropped ones alone take its place.
     through = ~kept[edges.tail]
     starts = starts_of(edges.tail[through], len(topology))
-    reached = _core.walk(starts, edges.head[through], topology.roots, None)[0]
+    reached = _core.walk(starts, edges.head[through], topology.roots)[0]
     model = replace(model, calls=model.calls or tuple(measured_calls(model)))
     topology, number = connect(
         attrs, Edges(place[tail], place[head]), place[reached[kept[reached]]]

@@ -31,6 +31,10 @@ class Stacks(NamedTuple):
     def inclusive(self) -> Array:
         return _core.subtree_sums(self.parent, self.own)
 
+    def depths(self) -> Array:
+        """How many callers each stack has above its end."""
+        return _core.path_sums(self.parent, (self.parent >= 0).astype(float)).astype(np.int32)
+
     def take(self, kept: Array) -> Stacks:
         """The stacks that a mask keeps. One whose parent goes becomes a root."""
         place = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1)
@@ -59,7 +63,7 @@ def preorder(stacks: Stacks) -> Stacks:
     children = sort_order(stacks.parent)
     starts = starts_of(stacks.parent + 1, len(children) + 1)
     roots, children = np.split(children, starts[1:2])
-    order = _core.walk(starts[1:] - len(roots), children, roots, None)[0]
+    order = _core.walk(starts[1:] - len(roots), children, roots)[0]
     place = unsort(order, np.arange(len(order), dtype=np.int32))
     return Stacks(follow(place, stacks.parent[order]), stacks.node[order], stacks.own[order])
 

@@ -49,13 +49,13 @@ def cover(starts: Array, heads: Array, roots: Array, merit: Array) -> Array:
     Walks that begin at the best unreached nodes end with one in such a cycle. Taken in reverse,
     a beginning that is still unreached is in another.
     """
-    reached = _core.walk(starts, heads, roots, None)[1] >= 0
+    reached = _core.walk(starts, heads, roots)[1] >= 0
     if reached.all():
         return roots
     rest = np.flatnonzero(~reached)
     rest = rest[np.argsort(-merit[rest], kind="stable")]
-    beginnings = rest[_core.walk(starts, heads, np.append(roots, rest), None)[1][rest] == 0][::-1]
-    needed = _core.walk(starts, heads, np.append(roots, beginnings), None)[1][beginnings] == 0
+    beginnings = rest[_core.walk(starts, heads, np.append(roots, rest))[1][rest] == 0][::-1]
+    needed = _core.walk(starts, heads, np.append(roots, beginnings))[1][beginnings] == 0
     return np.sort(np.append(roots, beginnings[needed]))
 
 
@@ -105,14 +105,14 @@ class Topology:
         """Each node under its heaviest caller: the nodes with parents first, and their parents."""
         if weight is None:
             weight = np.zeros(len(self.edges.head))
-        return _core.walk(self.starts, self.edges.head, self.roots, weight)
+        return _core.span(self.starts, self.edges.head, self.roots, weight)
 
     def preorder(self, roots: Array) -> Array:
         """All that the roots reach, depth first and each once."""
-        return _core.walk(self.starts, self.edges.head, roots, None)[0]
+        return _core.walk(self.starts, self.edges.head, roots)[0]
 
     def postorder(self, roots: Array) -> Array:
-        nodes, depth = _core.walk(self.starts, self.edges.head, roots, None)
+        nodes, depth = _core.walk(self.starts, self.edges.head, roots)
         return nodes[_postorder(depth[nodes])]
 
     def find_edges(self, tail: Array, head: Array) -> Array:
@@ -174,7 +174,7 @@ def connect(
     merit = np.zeros(count) if merit is None else np.nan_to_num(merit[by_frame])
     roots = cover(starts, head, np.flatnonzero(is_root), merit)
 
-    order, depth = _core.walk(starts, head, roots, None)
+    order, depth = _core.walk(starts, head, roots)
     depth[roots] = 0
     number = np.empty(count, np.int32)
     number[order] = np.arange(count)

@@ -15,10 +15,10 @@ import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, unsort
-from ..base.text import NO_MATH, plural, printable, seconds
+from ..base.text import NO_MATH, plural, printable
 from . import labels
 from .edges import edge_times, true_roots
-from .metrics import INCLUSIVE
+from .metrics import INCLUSIVE, SECONDS
 from .model import TIME, Model
 from .stacks import doubt
 from .topology import Topology, follow
@@ -151,14 +151,15 @@ class _Shape:
     at_home: list[bool]
     seconds: list[float]
     bridged: list[bool]
-    timed: bool
+    show: Callable[[float], str] | None  # for the seconds, if they are times
+    estimated: bool
     nodes: Array
 
 
 def _shape(model: Model, metric: str, lead: Array, least: float) -> _Shape:
     topology, edges = model.topology, model.topology.edges
     times, roots = edge_times(model), true_roots(model, lead)
-    order, parent = _core.walk(topology.starts, edges.head, roots, times.seconds)
+    order, parent = _core.span(topology.starts, edges.head, roots, times.seconds)
     large = model.rows.has_node(len(topology)) & (lead >= least)
     # The large nodes are shown, and all on the way to them.
     place = unsort(order, np.arange(len(order), dtype=np.int32))
@@ -166,7 +167,8 @@ def _shape(model: Model, metric: str, lead: Array, least: float) -> _Shape:
     shown = counts[place] > 0
 
     timed = times.timed and metric == TIME + INCLUSIVE and len(model.runs()) <= 1
-    weight = times.seconds if timed else lead[edges.head]
+    net = times.net if timed else lead[edges.head]
+    weight = np.abs(net)
     at_home = parent[edges.head] == edges.tail
     is_real = ~times.bridged | (times.seconds > 1e-9 * times.seconds.max(initial=0))
     listed = np.where(at_home, shown[edges.head], large[edges.head] & (weight >= least) & is_real)
@@ -177,9 +179,10 @@ def _shape(model: Model, metric: str, lead: Array, least: float) -> _Shape:
         starts=np.searchsorted(edges.tail[chosen], np.arange(len(topology) + 1)).tolist(),
         callees=edges.head[chosen].tolist(),
         at_home=at_home[chosen].tolist(),
-        seconds=weight[chosen].tolist(),
+        seconds=net[chosen].tolist(),
         bridged=times.bridged[chosen].tolist(),
-        timed=timed,
+        show=partial(SECONDS.format, signed=model.is_difference) if timed else None,
+        estimated=model.is_estimated,
         nodes=np.flatnonzero(shown),
     )
 
@@ -190,10 +193,10 @@ def _mark(shape: _Shape, edge: int, is_recursive: bool) -> str:
         return way and " " + way
     if is_recursive:
         return f"  ↻ recursive{way}"
-    if not shape.timed:
+    if shape.show is None:
         return f"  ⇢ shared{way}"
-    about = "about " if shape.bridged[edge] else ""
-    return f"  ⇢ shared{way}, {about}{seconds(shape.seconds[edge])} from here"
+    about = "about " if shape.bridged[edge] or shape.estimated else ""
+    return f"  ⇢ shared{way}, {about}{shape.show(shape.seconds[edge])} from here"
 
 
 def _heading(model: Model, columns: list[_Column], widths: list[int], metric: str) -> str:
@@ -246,7 +249,7 @@ def render(
         onward = range(shape.starts[node], shape.starts[node + 1]) if is_home else range(0)
         if onward and depth is not None and level + 1 >= depth:
             mark, onward = mark + "  …", range(0)
-        share = heat[node] if is_home else shape.seconds[edge] / (scale or 1)
+        share = heat[node] if is_home else abs(shape.seconds[edge]) / (scale or 1)
         weight = share if share < weight else weight
         lines.colored.append(
             f"{figures.get(node) or figures_of(node)}  {branch}{names[node]}{mark}"

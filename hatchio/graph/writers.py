@@ -8,7 +8,7 @@ from .. import _core
 from ..base.arrays import Array, largest, sort_order, unsort
 from ..base.errors import warn
 from ..base.output import Path, replacing
-from ..base.text import printable, seconds
+from ..base.text import printable
 from . import labels
 from .edges import edge_times, weighed
 from .metrics import INCLUSIVE
@@ -41,7 +41,7 @@ def write_folded(model: Model, path: Path, metric: str) -> None:
         values = _whole_numbers(stacks, 1)
     needed = _core.subtree_sums(stacks.parent, (values != 0).astype(np.int64)) > 0
     stacks, values = stacks.take(needed), values[needed]
-    depth = _core.path_sums(stacks.parent, np.ones(len(values))).astype(int)
+    depth = stacks.depths() + 1
     names = labels.full_labels(model.topology.attrs, np.arange(len(model.topology)))
     encoded = [printable(name).replace(";", ",").encode() + b";" for name in names]
     line, ends = bytearray(), [0]
@@ -90,16 +90,15 @@ def dot_text(model: Model, metric: str, threshold: float) -> str:
     timed = times.timed and metric == TIME + INCLUSIVE
     listed = shown[edges.tail] & shown[edges.head] & (~times.bridged | (times.seconds > 0))
     if timed:  # light edges go, but not the heaviest into a node
-        heaviest = largest(edges.head[listed], times.seconds[listed], len(topology))
-        listed &= times.seconds >= np.fmin(threshold * scale, heaviest[edges.head])
+        heaviest = largest(edges.head[listed], abs(times.net[listed]), len(topology))
+        listed &= abs(times.net) >= np.fmin(threshold * scale, heaviest[edges.head])
     for edge in np.flatnonzero(listed).tolist():
         options = ["style=dashed"] if times.bridged[edge] else []
         if timed:
-            about = "about " if times.bridged[edge] else ""
-            width = 1 + 3 * min(times.seconds[edge] / scale, 1)
-            options.append(
-                f"label={_quoted(about + seconds(times.seconds[edge]))}, penwidth={width:.1f}"
-            )
+            about = "about " if times.bridged[edge] or model.is_estimated else ""
+            label = _quoted(about + show(times.net[edge], signed=model.is_difference))
+            width = 1 + 3 * min(abs(times.net[edge]) / scale, 1)
+            options.append(f"label={label}, penwidth={width:.1f}")
         lines.append(f"  n{edges.tail[edge]} -> n{edges.head[edge]} [{', '.join(options)}];")
     return "\n".join([*lines, "}", ""])
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,7 @@ class Flame:
     show: Callable[..., str]
     signed: bool
     estimated: bool
+    remark: str  # stands above the boxes until a search takes its place
     caution: str | None
 
     @property
@@ -77,10 +78,11 @@ class _Explorer(PolyCollection):
         self._ax, self._boxes, self._flame = ax, boxes, flame
         self._whole = ax.get_xlim(), ax.get_ylim()
         self._field: TextBox | None = None
+        self._searched = ""
         self._found = ax.annotate(
-            "", (1, 1), xytext=(0, 5), xycoords=ax.transAxes, textcoords="offset points"
+            "", (0, 1), xytext=(0, 5), xycoords=ax.transAxes, textcoords="offset points"
         )
-        self._found.set(horizontalalignment="right", color=_MARK, fontsize="small")
+        self._found.set(fontsize="small", in_layout=False)
         self.set_in_layout(False)
         ax.add_collection(self, autolim=False)
         ax.figure.canvas.mpl_connect("button_press_event", self._click)
@@ -88,15 +90,24 @@ class _Explorer(PolyCollection):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_field": None}  # type: ignore[operator]
 
+    def draw(self, renderer: Any) -> None:
+        """The remark gives way to a title."""
+        self._found.set_visible(True)
+        title = self._ax.title
+        if title.get_text() and not self._searched:
+            place = self._found.get_window_extent(renderer)
+            self._found.set_visible(not place.overlaps(title.get_window_extent(renderer)))
+        super().draw(renderer)
+
     def add_search_field(self) -> None:
         height = self._ax.figure.bbox.height / self._ax.figure.dpi
-        place = (0.45, 1 - 0.42 / height, 0.2, 0.28 / height)
+        place = (0.78, 0.08 / height, 0.19, 0.26 / height)
         self._field = TextBox(self._ax.figure.add_axes(place), "search ")
         self._field.on_submit(self.search)
         self._ax.figure.sca(self._ax)
 
     def search(self, text: str) -> None:
-        flame = self._flame
+        flame, self._searched = self._flame, text
         matches = np.array([bool(text) and text in label for label in flame.labels])
         rows = np.flatnonzero(matches[flame.code])
         rows = rows[np.argsort(flame.left[rows], kind="stable")]
@@ -106,8 +117,9 @@ class _Explorer(PolyCollection):
         reached = np.maximum.accumulate(np.append(-np.inf, right))[:-1]
         covered = np.maximum(right - np.maximum(left, reached), 0)
         total = flame.show(float(covered @ np.sign(flame.value[rows])), signed=flame.signed)
-        self._found.set_text(
-            text and style.plain(f"{text}: {total if len(rows) else 'no box'}", 40)
+        found = style.plain(f"{text}: {total if len(rows) else 'no box'}", 60)
+        self._found.set(
+            text=found if text else style.plain(flame.remark), color=_MARK if text else style.GREY
         )
 
     def _click(self, event: Any) -> None:
@@ -141,6 +153,11 @@ def _label_axis(ax: Axes, flame: Flame) -> None:
         ax.set_xlabel(label)
 
 
+def _inches(levels: int) -> float:
+    """Levels get thinner as they get more, but always have room for captions."""
+    return 1.6 + max(1.4, min(0.22 * levels, 7), min(0.135 * levels, 14))
+
+
 def _is_live(ax: Axes) -> bool:
     canvas = ax.figure.canvas
     return canvas.required_interactive_framework is not None or hasattr(canvas, "send_event")
@@ -149,7 +166,7 @@ def _is_live(ax: Axes) -> bool:
 def draw_flame(ax: Axes | None, flame: Flame, search: str | None) -> Axes:
     """Roots are at the top."""
     levels, is_ours = int(flame.depth.max(initial=0)) + 1, ax is None
-    ax = style.axes_or_new(ax, min(max(1.6 + 0.22 * levels, 3), 12))
+    ax = style.axes_or_new(ax, _inches(levels))
     kind, colors = _colors(ax, flame)
     bands = [(-_HALF_HEIGHT, _HALF_HEIGHT)] * len(colors)
     boxes = Boxes(flame.left, flame.right, flame.depth, kind, colors, bands=bands).add_to(ax)
@@ -166,9 +183,8 @@ def draw_flame(ax: Axes | None, flame: Flame, search: str | None) -> Axes:
         nothing = "changed" if flame.signed else "was recorded"
         style.say_empty(ax, f"no {style.plain(flame.metric)} {nothing}")
         return ax
-    explorer = _Explorer(ax, boxes, flame)
-    if search:
-        explorer.search(search)
+    explorer = _Explorer(ax, boxes, flame if is_ours else replace(flame, remark=""))
+    explorer.search(search or "")
     if is_ours and _is_live(ax):
         explorer.add_search_field()
     return ax
