@@ -9,8 +9,9 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...table.labels import Labels
-from ...table.table import copies_on_write
+from ...table.table import Table, copies_on_write
 from .blocks import frame_of_blocks
+from .common import common_table
 from .layouts import Layouts, layouts_of
 from .model import Counters
 from .records import NUMBERS, Records, Rows
@@ -74,12 +75,12 @@ def _of_records(records: Records, copy: bool) -> Iterator[_Part]:
     yield from _fields(records.rows, records.oldest, copy)
     for name, lists in records.lists.items():
         yield [name], _arrays(lists.values, lists.starts, lists.lengths)
-    if len(records.headers):
+    if records.headers.shape.words:
         headers = records.headers.take(np.searchsorted(records.header_log, records.log))
         yield from _fields(headers, records.oldest, copy=False)
 
 
-def _frame(counters: Counters, records: Records, copy: bool) -> pd.DataFrame:
+def _frame(records: Records, files: Labels, sources: Labels | None, copy: bool) -> pd.DataFrame:
     rows: Any = slice(None)
     if records.module == "LUSTRE":
         layouts = layouts_of(records)
@@ -89,15 +90,32 @@ def _frame(counters: Counters, records: Records, copy: bool) -> pd.DataFrame:
     parts: list[_Part] = [
         (["rank"], records.rank[rows].copy()),
         (["id"], records["id"][rows].copy()),
-        (["file"], used_labels(counters.files, records.file[rows])),
+        (["file"], used_labels(files, records.file[rows])),
         *fields,
     ]
-    if counters.logs.many:
-        parts.append(
-            (["source"], counters.logs.source_labels.categorical(records.log[rows].copy()))
-        )
+    if sources is not None:
+        parts.append((["source"], sources.categorical(records.log[rows].copy())))
     names = [name for part_names, _ in parts for name in part_names]
     return frame_of_blocks(names, [values for _, values in parts])
+
+
+def _with_used_files(table: Table) -> pd.DataFrame:
+    frame = table.to_pandas()
+    frame["file"] = used_labels(table.labels["file"], table.columns["file"])
+    return frame
+
+
+def common_frame(counters: Counters) -> pd.DataFrame:
+    """The table of the common columns. A log names files that have no row in it."""
+    return _with_used_files(counters.table)
+
+
+def template(module: str | None) -> pd.DataFrame:
+    """The frame of many logs without its rows: of a module's newest version, or the common one."""
+    nothing = Labels.fixed([])
+    if module is None:
+        return _with_used_files(common_table({}, nothing, nothing)[0])
+    return _frame(Records.empty(module), nothing, nothing, copy=True)
 
 
 class CounterFrames(Mapping[str, "pd.DataFrame"]):
@@ -110,12 +128,14 @@ class CounterFrames(Mapping[str, "pd.DataFrame"]):
         records = self._counters.records.get(spelled(module) or "")
         if records is None:
             raise KeyError(f"there are no records of {module}, but of: {', '.join(self) or 'none'}")
+        files, logs = self._counters.files, self._counters.logs
+        sources = logs.source_labels if logs.many else None
         if not copies_on_write():
-            return _frame(self._counters, records, copy=records.rows.words.nbytes <= LARGEST_COPY)
+            return _frame(records, files, sources, copy=records.rows.words.nbytes <= LARGEST_COPY)
         # While this frame lives, pandas copies before it writes to any shallow copy of it.
         kept = self._counters.kept
         if records.module not in kept:
-            kept[records.module] = _frame(self._counters, records, copy=False)
+            kept[records.module] = _frame(records, files, sources, copy=False)
         return kept[records.module].copy(deep=False)
 
     def __contains__(self, module: object) -> bool:

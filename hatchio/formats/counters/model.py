@@ -110,7 +110,7 @@ class Counters(Model):
         """The DXT requests, under the same selections. The logs are read again for them."""
         requests = replace(self.logs.trace, is_labelled=self.is_labelled)
         for selection in self.later_selections:
-            requests = requests.filtered(selection.for_trace())
+            requests = requests.selected(selection.for_trace())
         return requests
 
     @cached

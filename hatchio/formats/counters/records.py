@@ -132,6 +132,23 @@ class Records:
         records.rows.words.flags.writeable = False
         return records
 
+    @classmethod
+    def empty(cls, module: str) -> Records:
+        """Of the newest version."""
+        schema = schema_of(module)
+        words, codes = np.zeros(0, np.int64), np.zeros(0, np.int32)
+        lists = {name: Lists(Rows.over(each, words), codes) for name, each in schema.lists.items()}
+        return cls(
+            module=module,
+            rows=Rows.over(schema.record, words),
+            file=codes,
+            log=codes,
+            lists=lists,
+            headers=Rows.over(schema.header, words),
+            header_log=codes,
+            oldest=_core.counter_fields(_core.COUNTER_SLOTS[module])["newest"],
+        )
+
     def _add_up_old_opens(self) -> None:
         """Before version 3, PnetCDF counted two kinds of opens and not their sum."""
         independent, collective = self["PNETCDF_INDEP_OPENS"], self["PNETCDF_COLL_OPENS"]

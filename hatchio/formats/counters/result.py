@@ -16,7 +16,7 @@ from ..dxt.filters import Filter, Names
 from ..dxt.result import IOTrace
 from . import tables
 from .doubts import notes_on_shared
-from .frames import CounterFrames, used_labels
+from .frames import CounterFrames, common_frame
 from .model import Counters
 from .performance import performance
 from .schema import TRACED
@@ -98,9 +98,7 @@ class DarshanLog(Result[Counters]):
 
     def to_pandas(self) -> pd.DataFrame:
         """The common columns as a DataFrame, which is yours to edit."""
-        frame = super().to_pandas()
-        frame["file"] = used_labels(self._model.files, self._model["file"])
-        return frame
+        return common_frame(self._model)
 
     def _selected(self, filters: Mapping[str, Any]) -> Counters:
         selection = Selection.of(filters)
