@@ -141,6 +141,14 @@ def metadata_in(text: bytes) -> dict[str, str]:
     return dict(_pairs(escape_bytes(text).split("\n"), "="))
 
 
+def _partial_in_trace(modules: tuple[str, ...], full: tuple[str, ...]) -> tuple[str, ...]:
+    """A full POSIX or MPI-IO module keeps later files from DXT too."""
+    lost = set(full)
+    if "DXT_POSIX" in modules or "DXT_MPIIO" in modules:
+        lost.update(f"DXT_{name.replace('-', '')}" for name in full)
+    return tuple(name for name, module in _OF_TRACE.items() if module in lost)
+
+
 def job_of_log(fields: _core.LogHeader) -> Job:
     (start, start_part), (end, end_part) = fields["start"], fields["end"]
     whole_seconds = fields["version"] < "3.41"
@@ -156,7 +164,7 @@ def job_of_log(fields: _core.LogHeader) -> Job:
         metadata=metadata_in(fields["metadata"]),
         version=fields["version"],
         modules=modules_in(fields["modules"]),
-        partial=tuple(name for name, module in _OF_TRACE.items() if module in partial),
+        partial=_partial_in_trace(modules_in(fields["modules"]), partial),
         partial_modules=partial,
         mounts=dict(reversed(mounts_in(fields["command"]))),
         _start_ns=start * 10**9 + start_part,
