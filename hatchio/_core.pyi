@@ -309,10 +309,13 @@ def sum_rows(
 def read_mprofile(source: _Source, options: ReadOptions, /) -> Mprofile: ...
 
 # Graphs
-def walk(
-    starts: _Array, children: _Array, roots: _Array, weights: _Array | None, /
+def walk(starts: _Array, children: _Array, roots: _Array, /) -> tuple[_Array, _Array]:
+    """The nodes depth first, and each node's depth or -1."""
+
+def span(
+    starts: _Array, children: _Array, roots: _Array, weights: _Array, /
 ) -> tuple[_Array, _Array]:
-    """The order, and the depths; with weights, the order and parents of the spanning forest."""
+    """The nodes of the heaviest spanning forest with parents first, and each node's parent."""
 
 def bypass(starts: _Array, children: _Array, kept: _Array, most: int, /) -> _Array | None:
     """Records of tail and head, or None if that takes more than `most` steps."""
@@ -321,7 +324,7 @@ def on_cycles(starts: _Array, children: _Array, /) -> _Array: ...
 
 OUTSIDE: int
 PROFILE_FUNCTION: dtype[Any]  # inclusive, home, recursive, cyclic
-PROFILE_ARC: dtype[Any]  # own, through, total, call, caller, once
+PROFILE_ARC: dtype[Any]  # own, through, total, call, caller, onward, most
 
 def estimate_stacks(functions: _Array, starts: _Array, arcs: _Array, steps: float, /) -> _Array:
     """Records of own, parent and function."""
@@ -329,8 +332,11 @@ def estimate_stacks(functions: _Array, starts: _Array, arcs: _Array, steps: floa
 def path_sums(parent: _Array, values: _Array, /) -> _Array: ...
 def outermost(parent: _Array, label: _Array, /) -> _Array: ...
 def subtree_sums(parent: _Array, values: _Array, /) -> _Array: ...
-def paths(parent: _Array, label: _Array, /) -> tuple[_Array, _Array]: ...
-def nest(group: _Array, start: _Array, end: _Array, level: _Array, /) -> tuple[_Array, _Array]: ...
+def paths(parent: _Array, label: _Array, /) -> tuple[_Array, _Array]:
+    """The first node of each distinct path of labels, and each node's path."""
+
+def nest(group: _Array, start: _Array, end: _Array, level: _Array, /) -> tuple[_Array, _Array]:
+    """Each span's parent, and its depth."""
 
 # The raster
 RASTER_SIDE: int  # the most pixels along an axis
