@@ -46,7 +46,8 @@ void hio_lines_release(hio_lines *lines);
 
 /* An empty line for a process that has none, such as -1. */
 static inline const hio_line *hio_line_of(const hio_lines *lines, int32_t process) {
-    static const hio_line empty = {0};
+    static const hio_stretch outside = {.stay = -1};
+    static const hio_line empty = {.stretches = &outside};
     bool has_one = (uint32_t)process < HIO_COUNT(lines->lines, hio_line);
     return has_one ? HIO_ITEMS(lines->lines, hio_line) + process : &empty;
 }
