@@ -77,7 +77,7 @@ class Stack:
 
     A colour means one thing in all of them: blue and orange are reads and writes, the other hues
     are regions, and memory has none. `stays` set the clock of the I/O, whether or not they are a
-    panel. `clocks` are those that drawing has made.
+    panel. `clock` is that of the one trace to be drawn, if it has been fitted already.
     """
 
     def __init__(
@@ -88,10 +88,11 @@ class Stack:
         ranks: Array | None,
         offset: Offset = None,
         pids: Mapping[int, int] | None = None,
+        clock: Clock | None = None,
     ) -> None:
         self.zero, self.stays, self.ranks = zero, stays, ranks
-        self.offset, self.pids = offset, pids
-        self.clocks: list[Clock] = []
+        self.offset, self.pids, self.clock = offset, pids, clock
+        self._remarks: list[str] = []
 
     def draw(
         self, panels: Sequence[Panel], span: tuple[float, float] | None, axes: Sequence[Axes] = ()
@@ -109,7 +110,7 @@ class Stack:
                 self._draw_requests(ax, panel)
             else:
                 self._draw_memory(ax, panel, is_alone=len(panels) == 1)
-        axes[-1].set_xlabel("; ".join(["time (s)", *(each.describe() for each in self.clocks)]))
+        axes[-1].set_xlabel("; ".join(["time (s)", *self._remarks]))
         axis.show_span(axes[-1], span)
         return axes
 
@@ -130,9 +131,11 @@ class Stack:
             offset = 0.0 if self.offset is None else self.offset
             offsets = np.array(given_offsets(offset, requests.levels))
         else:
-            clock = Clock(self.stays, requests, self.offset)
-            warn(clock.notes)
-            self.clocks.append(clock)
+            clock = self.clock
+            if clock is None:
+                clock = Clock(self.stays, requests, self.offset)
+                warn(clock.notes)
+            self._remarks.append(clock.describe())
             offsets = clock.offsets
         shift = (whole.origin - self.zero + offsets)[requests.process]
         own = requests.own_writes()

@@ -115,6 +115,12 @@ class Clock:
             found[self.own] = -1
         return found, risk
 
+    def stays_at(self, process: Array, time: Array) -> Array:
+        """The innermost stay of some processes at moments of Darshan's clock, or -1."""
+        moments = process, time, time
+        fits = self.fitted.fits
+        return _core.place_requests(self._lines, moments, self.owner, self._base, fits, None, 1)[0]
+
     def _judge(self, risk: Array | None, *, any_is_sure: bool) -> None:
         process, count = self.requests.process, self.requests.process_count
         if self.own is not None:

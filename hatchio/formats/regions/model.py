@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from ...base.arrays import Array, group, nest
+import numpy as np
+
+from ...base.arrays import Array, add_up, group, nest
 from ...base.caching import cached
 from ...base.storing import State
 from ...table.model import Model
@@ -72,3 +74,10 @@ class Stays(Model):
         level = None if self.recordings else self["depth"]
         order, parent, _ = nest(lane, self["start"], self["end"], level)
         return order, parent
+
+    def own_time_of_names(self) -> Array:
+        """For each name, the seconds of its stays that no stay inside them took."""
+        order, parent = self.nested
+        time = (self["end"] - self["start"])[order]
+        own = np.maximum(time - add_up(parent, time, len(time)), 0)
+        return add_up(self["name"][order], own, len(self.table.labels["name"]))

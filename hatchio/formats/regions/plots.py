@@ -29,6 +29,13 @@ def _lanes(stays: Stays) -> timeline.Lanes:
     return timeline.Lanes(", ".join(values).replace("source", "run"), lane, names)
 
 
+def colors_of(stays: Stays) -> dict[str, str]:
+    """The colour that `draw` gives each name that gets one."""
+    names, time = stays.table.labels["name"].names, stays["end"] - stays["start"]
+    coloring = timeline.by_name(stays["name"], names, time, palette=style.NAME_COLORS)
+    return dict(zip(coloring.labels[1:], coloring.colors[1:]))
+
+
 def draw(ax: Axes, stays: Stays, shift: float | Array = 0.0) -> None:
     """The colours are never those of reads and writes, which may be drawn beside them."""
     start, end = stays["start"], stays["end"]

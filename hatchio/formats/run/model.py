@@ -65,16 +65,17 @@ class Recorded(Model):
 
     @cached
     def requests(self) -> Requests | None:
-        """The trace, with the run's ranks: without MPI, each log calls its process rank 0."""
-        if self.io is None:
-            return None
-        requests = model_of(self.io.trace)
+        return None if self.io is None else self.with_ranks(model_of(self.io.trace))
+
+    def with_ranks(self, requests: Requests) -> Requests:
+        """With the run's own ranks: without MPI, each log calls its process rank 0."""
         if any(job.ranks != 1 for job in requests.jobs):
             return requests
         ranks = np.array([self.logged[name] for name in requests.sources], np.int32)
         log = requests["source"] if "source" in requests.columns else np.zeros(len(requests), int)
-        columns = requests.table.columns | {"rank": ranks[log]}
-        return replace(requests, table=Table(columns, requests.table.labels))
+        table = Table(requests.table.columns | {"rank": ranks[log]}, requests.table.labels)
+        whole = None if requests.whole is None else self.with_ranks(requests.whole)
+        return replace(requests, table=table, whole=whole)
 
     def why_absent(self, recording: str) -> str:
         if recording in self.recordings:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...table.choices import Ranks, Span, rank_array, time_span
+from ..regions.clock import Clock
 from ..regions.owners import name_ranks
 from ..timeline import Panel, Stack
 from .model import Recorded
@@ -21,11 +22,11 @@ def panels_of(recorded: Recorded) -> list[Panel]:
     return [part for part in parts if part is not None and len(part)]
 
 
-def stack_of(recorded: Recorded, ranks: Ranks = None) -> Stack:
+def stack_of(recorded: Recorded, ranks: Ranks = None, *, clock: Clock | None = None) -> Stack:
     wanted = rank_array(ranks)
     if wanted is not None and (absent := np.setdiff1d(wanted, recorded["rank"]).tolist()):
         raise ValueError(f"the run has no {name_ranks(absent)}")
-    return Stack(zero=recorded.origin, stays=recorded.stays, ranks=wanted)
+    return Stack(zero=recorded.origin, stays=recorded.stays, ranks=wanted, clock=clock)
 
 
 def plot(recorded: Recorded, *, ranks: Ranks, time: Span) -> list[Axes]:

@@ -6,7 +6,6 @@ import shlex
 
 import numpy as np
 
-from ...base.arrays import add_up
 from ...base.text import moment, plural, seconds, shorten, size
 from ...table.result import model_of
 from ...table.summary import Summary
@@ -32,9 +31,7 @@ def _regions(stays: Stays) -> str:
     if len(stays) == 0:
         return "none. hatchio.tracing.region marks them"
     names = stays.categories["name"]
-    order, parent = stays.nested
-    time = (stays["end"] - stays["start"])[order]
-    own = add_up(stays["name"][order], time - add_up(parent, time, len(time)), len(names))
+    own = stays.own_time_of_names()
     most = f"{shorten(names[own.argmax()], 40)}, {seconds(own.max())}"
     return f"{plural(len(stays), 'stay')} in {plural(len(names), 'region')}; most own time: {most}"
 
