@@ -3,19 +3,17 @@
 from pathlib import Path
 
 import matplotlib
-import pandas as pd
 
 import hatchio
-from hatchio.examples import PIDS, path
+from hatchio.examples import path
 
 matplotlib.use("agg")
 IMAGES = Path(__file__).parent / "images"
 
-regions = hatchio.RegionTrace.from_pandas(pd.read_csv(path("regions.csv")))
-trace, memory = hatchio.read(path("sim.darshan")), hatchio.read(path("mprofile.dat"))
 pictures = {
-    "one-run": hatchio.timeline(regions, trace, memory, pids=PIDS, time=(0, 3.6))[0],
-    "flame": hatchio.read(path("work.pstats")).plot(depth=12),
+    "run": hatchio.read_run(path("run")).plot()[0],
+    "timeline": hatchio.read(path("sim.darshan")).plot(),
+    "flame": hatchio.read(path("work.pstats")).plot(imports=False, depth=12),
     "memory": hatchio.read(path("nested.dat")).plot(flame=True),
 }
 IMAGES.mkdir(exist_ok=True)

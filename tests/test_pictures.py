@@ -1,6 +1,7 @@
 """Pictures against a truth that was planted in their input."""
 
 import io
+import pickle
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
@@ -158,7 +159,8 @@ def test_two_busy_ranks_of_64_look_so():
     for kind in ("heatmap", "timeline"):
         inked = (pixels(log.plot(kind=kind)) != 255).any(axis=(1, 2))
         assert 1.3 / 64 < inked.mean() < 2.2 / 64
-    assert log.plot(ranks=[0, 1], kind="heatmap").get_ylim()[1] > 1
+        assert log.plot(kind=kind, time=(1.2, 1.5)).get_ylim()[1] > 63
+        assert log.plot(kind=kind, ranks=[0, 1]).get_ylim()[1] < 2
 
 
 @pytest.mark.parametrize("kind", ["heatmap", "timeline"])
@@ -178,6 +180,7 @@ def test_a_heat_map_parts_its_rows_again_on_a_zoom():
     ax = trace([0.0, 0.0, 5.0], [1.0, 1.0, 6.0], rank=[0, 9999, 5000], length=4096).plot(
         kind="heatmap"
     )
+    ax = pickle.loads(pickle.dumps(ax.figure)).axes[0]
     ax.set_ylim(4995.5, 5005.5)
     rows = np.flatnonzero((pixels(ax) != 255).any(axis=(1, 2))) / ax.bbox.height
     assert (rows.min(), rows.max()) == pytest.approx((0.4, 0.5), abs=0.01)
@@ -253,5 +256,23 @@ def test_the_lanes_of_many_logs_show_what_tells_them_apart():
 def test_neighbouring_regions_of_one_name_are_parted():
     frame = pd.DataFrame({"name": "step", "rank": 0, "start": [0.0, 4.0], "end": [4.0, 10.0]})
     image = pixels(hatchio.RegionTrace.from_pandas(frame).plot(time=(1, 9)))
-    gaps = np.flatnonzero(~has_color(image[len(image) // 4], style.BLUE)) / image.shape[1]
+    row = image[len(image) // 4]
+    gaps = np.flatnonzero((row != row[0]).any(axis=1)) / len(row)
     assert len(gaps) and gaps == pytest.approx(3 / 8, abs=0.005)
+
+
+@pytest.mark.parametrize("width", [1, 64, 65, _core.RASTER_SIDE])
+def test_extreme_boxes_stay_on_the_canvas(width):
+    rng = np.random.default_rng(width)
+    values = [-np.inf, -1e300, -1, 0, 0.5, 1 - 1e-16, 1, 2, 1e300, np.inf, np.nan]
+    x0, x1, y0, y1 = rng.choice(values, (4, 200))
+    lane = rng.choice(np.array([-(2**31), -1, 0, 1, 2**31 - 1], np.int32), 200)
+    boxes = {"x0": x0, "x1": x1, "kind": rng.integers(0, 256, 200, np.uint8)}
+    boxes |= {
+        "bands": np.array([(0, 1)] * 2, _core.RASTER_BAND),
+        "blocks": _core.index_boxes(x0, x1),
+    }
+    for heights in ({"lane": lane, "y0": None, "y1": None}, {"lane": None, "y0": y0, "y1": y1}):
+        x, y = ({"scale": size, "shift": 0, "size": size} for size in (width, 3))
+        image = raster.View(boxes | heights, x, y).pixels(np.ones((2, 4)), shaded=True)
+        assert image.shape == (3, width, 4) and image.all()

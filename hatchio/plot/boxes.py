@@ -243,16 +243,28 @@ class Boxes(PolyCollection):
         if sharp:
             extents, colors = as_rectangles(pixels)
             if len(colors) <= MOST_POLYGONS:
-                place = Affine2D().scale(1 / window.zoom).translate(window.left, window.bottom)
-                shapes: Any = corners(*extents)
-                PolyCollection(
-                    shapes, facecolors=colors, linewidths=0, transform=place, figure=self.figure
-                ).draw(renderer)
+                self._draw_rectangles(renderer, extents, colors, window)
                 return
         context = renderer.new_gc()
         context.set_clip_rectangle(self.axes.bbox if self.axes else None)
         renderer.draw_image(context, window.left, window.bottom, pixels)
         context.restore()
+
+    def _draw_rectangles(
+        self, renderer: Any, extents: Extents, colors: Array, window: Window
+    ) -> None:
+        place = Affine2D().scale(1 / window.zoom).translate(window.left, window.bottom)
+        shapes: Any = corners(*extents)
+        tiles = PolyCollection(
+            shapes, facecolors=colors, linewidths=0, transform=place, figure=self.figure
+        )
+        if not tooltips.is_svg(renderer):
+            tiles.draw(renderer)
+            return
+        # Smoothed edges would let the background through between neighbours.
+        renderer.writer.start("g", attrib={"shape-rendering": "crispEdges"})
+        tiles.draw(renderer)
+        renderer.writer.end("g")
 
     def _write_tooltips(self, renderer: Any, view: View, most: int) -> None:
         """Describe the widest boxes in view. Where they overlap, the narrower is on top."""

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.colors import ListedColormap, LogNorm, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from ..base.arrays import Array
 from ..base.text import seconds, size
@@ -42,6 +42,10 @@ def draw_rates(
         style.say_empty(ax, "no requests")
 
 
+def _size_of_tick(value: float, _place: int | None) -> str:
+    return size(value)
+
+
 def draw_heat(
     ax: Axes,
     edges: Array,
@@ -62,8 +66,10 @@ def draw_heat(
     values = matrix[positive]
     top = max(values.max(), 4.0)
     bottom = min(max(values.min(), top / 1e6, 1.0), top / 4)
-    # The palest yellow would be lost on white.
-    colors = ListedColormap(colormaps["viridis_r"](np.linspace(0.06, 1, 256)))
+    # The most bytes get the colour that is furthest from the background.
+    is_dark = sum(to_rgb(ax.get_facecolor())) < 1.5
+    shades = np.linspace(0.2, 1, 256) if is_dark else np.linspace(0.94, 0, 256)
+    colors = ListedColormap(colormaps["viridis"](shades))
     image = Heat(ax, edges, matrix, lanes, (first, last), norm=LogNorm(bottom, top), cmap=colors)
     ax.add_image(image)
     image.set_clip_path(ax.patch)
@@ -76,8 +82,12 @@ def draw_heat(
     bar = ax.figure.colorbar(image, ax=ax, pad=0.015, fraction=0.06, label=label)
     bar.ax.yaxis.set_major_locator(LogLocator(2, numticks=9))
     bar.ax.yaxis.set_minor_locator(NullLocator())
-    bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: size(value)))
+    bar.ax.yaxis.set_major_formatter(FuncFormatter(_size_of_tick))
     style.make_room(ax, "right", 0, "small", 0.75)
+
+
+def _share_of_tick(value: float, _place: int | None) -> str:
+    return style.plain(f"{abs(value):g}%") if abs(value) <= 100 else ""
 
 
 def draw_sizes(
@@ -94,10 +104,9 @@ def draw_sizes(
     longest = _draw_shares(ax, requests, colors, "{:,}".format, -1 if moved else 1)
     longest = max(longest, _draw_shares(ax, moved, colors, size, 1))
     reach = 25 * max(math.ceil(longest / 25), 1)
-    first = -reach if moved else 0
-    ax.set_xlim(1.25 * first, 1.25 * reach)
-    ticks = range(first, reach + 1, 25 if reach > 25 else 5)
-    ax.set_xticks(ticks, [style.plain(f"{abs(tick)}%") for tick in ticks])
+    ax.set_xlim(-1.25 * reach if moved else 0, 1.25 * reach)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2.5, 5, 10]))
+    ax.xaxis.set_major_formatter(FuncFormatter(_share_of_tick))
     if moved:
         ax.axvline(0, color=ax.xaxis.label.get_color(), linewidth=0.8)
         ax.set_xlabel("share of the requests (left) and of the bytes (right)")

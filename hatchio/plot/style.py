@@ -60,7 +60,7 @@ def paler(color: Any, ax: Axes, share: float = 0.6) -> tuple[float, ...]:
 def neutral_lines(ax: Axes, count: int) -> list[dict[str, Any]]:
     """The options of lines that differ in their grey and their dashes, and have no hue."""
     greys = [paler(ax.xaxis.label.get_color(), ax, share) for share in (0.0, 0.5)]
-    dashes = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
+    dashes = ("-", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (4, 1.5)))
     return [{"color": greys[i % 2], "linestyle": dashes[i // 2 % 4]} for i in range(count)]
 
 

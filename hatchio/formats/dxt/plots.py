@@ -92,19 +92,18 @@ def _look(
     return timeline.layered(ax, coloring, outer, None if color == "module" else "MPI-IO", more=more)
 
 
-def _show_all_ranks(ax: Axes, requests: Requests) -> None:
+def _rank_span(whole: Requests, wanted: Filter) -> tuple[int, int] | None:
+    """The first and last rank of a job that says how many it had, unless some were chosen."""
+    if len(whole.jobs) > 1 or whole.is_selection or wanted.ranks is not None or not whole.job.ranks:
+        return None
+    return 0, whole.job.ranks - 1
+
+
+def _show_ranks(ax: Axes, span: tuple[int, int] | None) -> None:
     """Idle ranks keep their lanes, so that a few busy ones do not pass for the whole job."""
-    span = _rank_span(requests)
-    if span is not None and len(requests):
+    if span is not None:
         ax.update_datalim([(0, span[0] - 0.4), (0, span[1] + 0.4)], updatex=False)
         ax.autoscale_view()
-
-
-def _rank_span(requests: Requests) -> tuple[int, int] | None:
-    """The first and last rank of a whole job that says how many it had."""
-    if len(requests.jobs) > 1 or requests.is_selection or not requests.job.ranks:
-        return None
-    return 0, requests.job.ranks - 1
 
 
 def draw_timeline(
@@ -116,10 +115,12 @@ def draw_timeline(
     *,
     apart: tuple[str, Array] | None = None,
     more: Sequence[tuple[str, Any]] = (),
+    with_idle: bool = True,
 ) -> timeline.Lanes:
     """Draw each request, later by its `shift`.
 
-    `apart` is a label and a mask, whose requests are grey. `more` ends the legend.
+    `apart` is a label and a mask, whose requests are grey. `more` ends the legend. `with_idle`
+    gives a lane to each rank of a whole job.
     """
     lanes, coloring = lanes_of(requests, rows), _coloring(requests, color)
     if apart is not None:
@@ -131,8 +132,8 @@ def draw_timeline(
     boxes = Boxes(start, end, lanes.lane, kind, colors, bands=bands, shaded=True)
     timeline.finish(ax, boxes, functools.partial(_describe, requests), "no requests")
     style.label_lanes(ax, lanes.label, lanes.names)
-    if rows == "rank":
-        _show_all_ranks(ax, requests)
+    if rows == "rank" and with_idle:
+        _show_ranks(ax, _rank_span(requests, Filter()))
     return lanes
 
 
@@ -160,7 +161,7 @@ def _draw_phases(ax: Axes, requests: Requests, color: str) -> None:
     counted = requests.of_one_module(Filter())
     label = "phase" if len(counted) == len(requests) else f"{_module_of(counted)} phase"
     legend = charts.phase_legend(ax, label, with_slowest=are_many)
-    lanes = draw_timeline(ax, requests, "rank", color, more=legend)
+    lanes = draw_timeline(ax, requests, "rank", color, more=legend, with_idle=False)
     phases = questions.phases(counted, None)
     slowest = phases["slowest_rank"].to_numpy()
     if lanes.names is not None:
@@ -209,7 +210,8 @@ def _draw_osts(ax: Axes, requests: Requests, edges: Array) -> None:
     style.label_lanes(ax, "OST", [str(ost) if ost >= 0 else "unknown" for ost in load.index])
 
 
-def _draw_heatmap(ax: Axes, requests: Requests, rows: str, edges: Array) -> None:
+def _draw_heatmap(ax: Axes, whole: Requests, wanted: Filter, rows: str, edges: Array) -> None:
+    requests = whole.of_one_module(wanted)
     lanes = lanes_of(requests, rows)
     member, firsts = group(lanes.lane)
     charts.draw_heat(
@@ -218,7 +220,7 @@ def _draw_heatmap(ax: Axes, requests: Requests, rows: str, edges: Array) -> None
         binning.by_member(requests, member, len(firsts), edges),
         lanes.lane[firsts],
         "no bytes were moved",
-        span=_rank_span(requests) if rows == "rank" else None,
+        span=_rank_span(whole, wanted) if rows == "rank" else None,
         label=_heat_label(requests, edges),
     )
     style.label_lanes(ax, lanes.label, lanes.names)
@@ -295,7 +297,7 @@ def plot(
         style.say_empty(ax, _UNTRACED)
         return ax
     if kind == "timeline":
-        draw_timeline(ax, requests.filtered(wanted), rows, color)
+        draw_timeline(ax, requests.filtered(wanted), rows, color, with_idle=False)
     elif kind == "phases":
         _draw_phases(ax, requests.filtered(wanted), color)
     elif kind in ("offsets", "spatial"):
@@ -307,8 +309,9 @@ def plot(
     elif kind == "osts":
         _draw_osts(ax, requests.of_one_module(wanted), binning.edges_for(requests, wanted, bins))
     else:
-        edges = binning.edges_for(requests, wanted, bins)
-        _draw_heatmap(ax, requests.of_one_module(wanted), rows, edges)
+        _draw_heatmap(ax, requests, wanted, rows, binning.edges_for(requests, wanted, bins))
+    if kind in ("timeline", "phases", "spatial") and rows == "rank":
+        _show_ranks(ax, _rank_span(requests, wanted))
     if is_timed:
         timeline.show_span(ax, wanted.time)
     ax.set_xlabel("; ".join([ax.get_xlabel(), *_remarks(ax, requests, kind, wanted)]))
