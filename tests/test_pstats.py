@@ -1,4 +1,5 @@
 import cProfile
+import gzip
 import marshal
 import pickle
 import pstats
@@ -231,3 +232,30 @@ def test_references_cannot_multiply_a_small_file():
     callers = {("f", i, "g"): 1 for i in range(3000)}
     with pytest.raises(hatchio.FormatError, match="references repeat"):
         read(marshal.dumps(dict.fromkeys(callers, (1, 1, 0.0, 0.0, callers))))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_folder_gives_the_rows_of_its_files(threads, tmp_path):
+    """Plain files go through the engine's batch, and the others between them one by one."""
+    rng = random.Random(threads)
+    made = [random_stats(rng, rng.choice([4, 12, 300])) for _ in range(60)]
+    made[0], made[31] = {}, {("late.py", 1, "f"): (1, 1, 0.5, 0.5, {("gone.py", 1, "g"): 1})}
+    for rank, stats in enumerate(made):
+        data = marshal.dumps(stats, rng.randrange(5))
+        if rank in (7, 8, 40):
+            data = gzip.compress(data)
+        (tmp_path / f"rank{rank}.pstats").write_bytes(b"{damaged" if rank == 20 else data)
+    with pytest.raises(hatchio.FormatError, match="rank20"):
+        read(tmp_path, threads=threads)
+    profile = read(tmp_path, threads=threads, errors="skip")
+    assert len(profile.warnings) == 1 and profile.columns["added"].sum() == 1
+    for rank, stats in enumerate(made):
+        found = profile[profile.columns["rank"] == rank].stats
+        assert found == ({} if rank == 20 else stats)
+
+
+def test_a_folder_of_dialects_names_each_writer():
+    names = ["yappi-py311", "profile-cli-py27", "profile-module-py311", "sampled-py315"]
+    profile = read({name: FOLDER / f"{name}.pstats" for name in names})
+    assert "yappi, profile, sampler" in repr(profile)
+    assert profile.to_pandas().query("source == 'yappi-py311'").calls.sum() == 8

@@ -31,8 +31,12 @@ typedef struct {
 static const uint8_t FUNCTION_WIDTHS[] = {8, 8, 8, 8, 8, 4, 4, 1, 0};
 static const uint8_t EDGE_WIDTHS[] = {8, 8, 8, 8, 4, 4, 0};
 
-/* Each slot takes at least the five bytes of a number; most take more. */
-enum { BYTES_PER_SLOT = 8, BYTES_PER_EDGE = 55, BYTES_PER_FUNCTION = 150, BYTES_PER_NAME_BYTE = 8 };
+enum {
+    BYTES_PER_SLOT = 40,
+    BYTES_PER_EDGE = 55,
+    BYTES_PER_FUNCTION = 150,
+    BYTES_PER_NAME_BYTE = 8
+};
 
 static hio_status take_count(hio_marshal *m, const char *what, int64_t *value) {
     hio_marshal_object o;

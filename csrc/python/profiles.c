@@ -2,6 +2,7 @@
 #include "python/module.h"
 
 #include "mprofile/mprofile.h"
+#include "pstats/files.h"
 #include "pstats/sums.h"
 #include "python/table.h"
 
@@ -99,6 +100,22 @@ static PyObject *read_pstats(PyObject *module, PyObject *args) {
     return result;
 }
 
+static PyObject *read_pstats_files(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *paths, *options;
+    hio_py_read read;
+    hio_pstats s;
+    if (!PyArg_ParseTuple(args, "OO", &paths, &options) ||
+        !hio_py_begin_batch(&read, paths, options))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    hio_status status = hio_pstats_read_files(read.paths, &read.options, &s);
+    PyEval_RestoreThread(thread);
+    PyObject *result = hio_py_end_read(&read, status) ? pstats_to_python(&s) : NULL;
+    hio_pstats_release(&s);
+    return result;
+}
+
 static PyObject *sums_to_python(hio_sums *sums, PyObject *group) {
     hio_buffer *m = sums->metrics;
     /* clang-format off */
@@ -172,6 +189,7 @@ static PyObject *read_mprofile(PyObject *module, PyObject *args) {
 
 static PyMethodDef methods[] = {
     {"read_pstats", read_pstats, METH_VARARGS, NULL},
+    {"read_pstats_files", read_pstats_files, METH_VARARGS, NULL},
     {"sum_rows", sum_rows, METH_VARARGS, NULL},
     {"read_mprofile", read_mprofile, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

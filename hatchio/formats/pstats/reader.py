@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ import numpy as np
 from ... import _core
 from ...base.errors import warn
 from ...base.notes import Note
-from ...inputs.listing import Source, list_inputs
-from ...inputs.many import Parts, read_parts
+from ...inputs.batch import Batches, read_batches
+from ...inputs.listing import Entry, Source, list_inputs
 from ...inputs.opening import Input, Options
 from ...table.labels import Labels
 from ...table.table import Table, stack, with_sources
@@ -54,60 +54,96 @@ def read_pstats(
     listing = list_inputs(source, KINDS)
     if runs:
         listing = listing.as_runs()
-    parts = read_parts(listing, read_one, Options(errors, threads), progress)
-    functions = _join(parts) if listing.many else replace(parts.results[0], notes=parts.notes)
-    functions.notes += _doubts(functions, parts)
+    parts = read_batches(listing, _read_files, _read_one, Options(errors, threads), progress)
+    functions = _join(parts) if listing.many else _of_one(parts)
+    functions.notes += _doubts(functions, parts.entries)
     warn(functions.notes)
     return CallProfile(functions)
 
 
-def _doubts(functions: Functions, parts: Parts[Functions]) -> list[Note]:
+@dataclass
+class _Part:
+    """The rows of one file or of several, with a size and a writer for each."""
+
+    table: Table
+    edges: Table
+    sizes: list[int]
+    writers: list[str]
+    notes: list[Note]
+
+    @classmethod
+    def of_engine(cls, raw: _core.Pstats, notes: list[Note]) -> _Part:
+        columns, inputs = raw["functions"], raw["inputs"]
+        if (added := columns.pop("added")).any():
+            columns["added"] = added
+        return cls(
+            table=Table(columns, {"file": Labels(raw["files"]), "name": Labels(raw["names"])}),
+            edges=Table(raw["edges"], {}),
+            sizes=inputs["rows"].tolist(),
+            writers=[_core.PSTATS_WRITERS[code] for code in inputs["writer"].tolist()],
+            notes=notes,
+        )
+
+
+def _read_one(source: Input, options: Options) -> _Part:
+    source.expect(*KINDS)
+    raw = source.run(_core.read_pstats, source.whole(_core.PSTATS_MAX_SIZE), options.for_engine())
+    return _Part.of_engine(raw, source.all_notes(raw["notes"]))
+
+
+def _read_files(
+    paths: list[bytes], entries: list[Entry], options: Options
+) -> tuple[int, _Part | None]:
+    raw = _core.read_pstats_files(paths, options.for_engine())
+    taken = len(raw["inputs"])
+    return taken, _Part.of_engine(raw, []) if taken else None
+
+
+def _of_one(parts: Batches[_Part]) -> Functions:
+    [part] = parts.results
+    return Functions(table=part.table, notes=parts.notes, edges=part.edges, writers=part.writers)
+
+
+def _stacked(results: list[_Part]) -> tuple[Table, Table]:
+    """The functions and the edges of all."""
+    if len(results) == 1:
+        return results[0].table, results[0].edges
+    before = 0
+    for part in results:
+        part.edges.columns["caller"] += before
+        part.edges.columns["callee"] += before
+        before += len(part.table)
+    return stack([part.table for part in results])[0], stack([part.edges for part in results])[0]
+
+
+def _join(parts: Batches[_Part]) -> Functions:
+    table, edges = _stacked(parts.results)
+    sources = parts.sources
+    sizes = [size for part in parts.results for size in part.sizes]
+    writers = [writer for part in parts.results for writer in part.writers]
+    if parts.ranks is not None and len(set(sources)) < len(sources):  # they then share a code
+        by_source: dict[str, list[str]] = {}
+        for source, writer in zip(sources, writers):
+            by_source.setdefault(source, []).append(writer)
+        writers = list(map(writer_of_all, by_source.values()))
+    return Functions(
+        table=with_sources(table, sizes, sources, parts.ranks),
+        notes=parts.notes,
+        is_labelled=parts.is_labelled,
+        edges=edges,
+        writers=writers,
+    )
+
+
+def _doubts(functions: Functions, entries: list[Entry]) -> list[Note]:
     """A note for the files whose edges have no figures, if that matters."""
     blank = functions.edges.columns["callee"][blank_edges(functions)]
     if len(blank) == 0:
         return []
-    paths = [entry.name for entry in parts.entries]
+    paths = [entries[0].name]
     if "source" in functions.columns:
         sources = np.unique(functions["source"][blank])
         paths = functions.categories["source"][sources].tolist()
         functions = functions.take(np.isin(functions["source"], sources)).merged()
     text = doubt(functions)
     return [Note(text, kind=UNRELIABLE, paths=tuple(paths))] if text else []
-
-
-def _functions(raw: _core.Pstats, notes: list[Note]) -> Functions:
-    columns = raw["functions"]
-    if (added := columns.pop("added")).any():
-        columns["added"] = added
-    return Functions(
-        table=Table(columns, {"file": Labels(raw["files"]), "name": Labels(raw["names"])}),
-        notes=notes,
-        edges=Table(raw["edges"], {}),
-        writers=[_core.PSTATS_WRITERS[code] for code in raw["inputs"]["writer"].tolist()],
-    )
-
-
-def read_one(source: Input, options: Options) -> Functions:
-    source.expect(*KINDS)
-    raw = source.run(_core.read_pstats, source.whole(_core.PSTATS_MAX_SIZE), options.for_engine())
-    return _functions(raw, source.all_notes(raw["notes"]))
-
-
-def _join(parts: Parts[Functions]) -> Functions:
-    profiles = parts.results
-    sizes = [len(profile) for profile in profiles]
-    for profile, before in zip(profiles, np.cumsum([0, *sizes]).tolist()):
-        profile.edges.columns["caller"] += before
-        profile.edges.columns["callee"] += before
-    table, _ = stack([profile.table for profile in profiles])
-    edges, _ = stack([profile.edges for profile in profiles])
-    by_source: dict[str | int, list[str]] = {}
-    for number, (source, profile) in enumerate(zip(parts.sources, profiles)):
-        by_source.setdefault(number if parts.ranks is None else source, []).extend(profile.writers)
-    return Functions(
-        table=with_sources(table, sizes, parts.sources, parts.ranks),
-        notes=parts.notes,
-        is_labelled=parts.is_labelled,
-        edges=edges,
-        writers=list(map(writer_of_all, by_source.values())),
-    )
