@@ -68,7 +68,7 @@ def test_a_function_is_given_by_its_name_and_its_file_where_needed():
     stats = standard(FOLDER / "same-basename-py311.pstats")
     with pytest.raises(ValueError, match="names 2 functions"):
         profile.callers("run")
-    for (file, line, name), entry in stats.items():
+    for (file, _, name), entry in stats.items():
         assert as_dict(profile.callers(f"{file}:{name}")) == entry[4]
     with pytest.raises(KeyError, match="nearest are 'main'"):
         profile.callees("mian")

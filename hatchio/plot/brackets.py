@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
 from ..base.arrays import Array, add_up, group, nest
@@ -42,6 +44,25 @@ class Calls:
         return f"{printable(name)}: {seconds(time)}, {growth:+.1f} MiB"
 
 
+class Marks(Line2D):
+    """Markers, of which it draws one for each pixel of the current view that has any."""
+
+    def __init__(self, x: Array, y: Array, **options: Any) -> None:
+        self._all = np.column_stack([x, y])
+        super().__init__(x, y, linestyle="none", rasterized=len(x) > _MOST_AS_VECTORS, **options)
+
+    @allow_rasterization
+    def draw(self, renderer: Any) -> None:
+        if self.axes is not None and len(self._all) > _MOST_AS_VECTORS:
+            pixels = self.get_transform().transform(self._all)
+            box = self.axes.bbox.padded(_TALLEST * renderer.points_to_pixels(1))
+            seen = np.flatnonzero(((pixels >= box.min) & (pixels <= box.max)).all(axis=1))
+            cells = (pixels[seen] * renderer.get_image_magnification()).astype(np.int32)
+            with style.unheard(self):
+                self.set_data(*self._all[seen[group(*cells.T)[1]]].T)
+        super().draw(renderer)
+
+
 def _bracket(height: float, inset: float, side: int) -> Path:
     """It stands within its call, so that the next call's bracket fits beside it."""
     x, y = side * (inset + _STROKE / 2), height / 2
@@ -54,18 +75,17 @@ def _draw_pairs(
 ) -> None:
     for time, mem, side in ((calls.start, calls.mem_start, 1), (calls.end, calls.mem_end, -1)):
         marker = _bracket(height, inset, side)
-        ax.plot(
+        marks = Marks(
             time[rows],
             mem[rows],
-            linestyle="none",
             marker=marker,
             markersize=2 * np.abs(marker.vertices).max(),  # which keeps the path's measures
             markerfacecolor="none",
             markeredgecolor=color,
             markeredgewidth=_STROKE if len(rows) <= _MOST_BOLD else _STROKE / 5,
-            rasterized=len(rows) > _MOST_AS_VECTORS,
             zorder=1.8,  # below the curves
         )
+        ax.add_line(marks)
 
 
 def _draw_brackets(ax: Axes, calls: Calls, color_code: Array, colors: Sequence[Any]) -> None:

@@ -11,14 +11,16 @@ from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ..base.arrays import Array, run_lengths, run_starts
+from ..base.arrays import Array, largest, run_lengths, run_starts
 from ..base.caching import cached
 from . import style
 from .brackets import Calls, draw_calls
 
-_MOST_LINES = 64  # grey curves beyond this are drawn as one artist
+_MOST_LINES = 64  # grey curves beyond this are drawn as one band
+_BAND_POINTS = 1000
 _MOST_MARKERS = 300
 _MOST_NEUTRAL = 6
+_FEWEST_COLORS = 4
 
 
 def thin(x: Array, y: Array, left: float, right: float, columns: int) -> Array:
@@ -70,34 +72,40 @@ class Series:
 Entry = tuple[str, Any]  # of the legend
 
 
-def _broken(series: Sequence[Series]) -> tuple[Array, Array]:
-    """One line for all, which breaks between them and wherever time steps back.
-
-    There another writer's samples begin.
-    """
-    time = np.concatenate([each.time for each in series])
-    mem = np.concatenate([each.mem for each in series])
-    borders = np.cumsum([len(each.time) for each in series])[:-1]
-    breaks = np.union1d(borders, np.flatnonzero(np.diff(time) < 0) + 1)
-    return np.insert(time, breaks, time[breaks]), np.insert(mem, breaks, np.nan)
-
-
-def _draw_curve(ax: Axes, series: Sequence[Series], label: str, color: Any) -> Line2D:
-    time, mem = _broken(series)
+def _draw_curve(ax: Axes, series: Series, color: Any) -> Line2D:
+    # Where time steps back another writer's samples begin, so the line breaks there.
+    breaks = np.flatnonzero(np.diff(series.time) < 0) + 1
     is_minor = color == style.GREY
-    has_lone_sample = any(len(each.time) == 1 for each in series)
     curve = Curve(
-        time,
-        mem,
+        np.insert(series.time, breaks, series.time[breaks]),
+        np.insert(series.mem, breaks, np.nan),
         color=color,
-        linewidth=1 if is_minor or series[0].is_child else 1.5,
-        marker="." if len(time) <= _MOST_MARKERS or has_lone_sample else "",
+        linewidth=1 if is_minor or series.is_child else 1.5,
+        marker="." if len(series.time) <= _MOST_MARKERS else "",
         markersize=4,
-        label=style.plain(label),
+        label=style.plain(series.label),
         zorder=1.9 if is_minor else 2,
     )
     ax.add_line(curve)
     return curve
+
+
+def _draw_band(ax: Axes, series: Sequence[Series]) -> None:
+    """From the lowest of the curves to the highest, at each time when any of them runs."""
+    time = np.concatenate([each.time for each in series])
+    mem = np.concatenate([each.mem for each in series])
+    known = np.isfinite(time) & np.isfinite(mem)
+    if not known.any():
+        return
+    time, mem = time[known], mem[known]
+    grid = np.linspace(time.min(), time.max(), _BAND_POINTS)
+    nearest = np.rint(np.interp(time, grid[[0, -1]], [0, _BAND_POINTS - 1])).astype(np.intp)
+    low, high = -largest(nearest, -mem, len(grid)), largest(nearest, mem, len(grid))
+    for each in series:
+        between = np.interp(grid, each.time, each.mem, left=np.nan, right=np.nan)
+        low, high = np.fmin(low, between), np.fmax(high, between)
+    color = style.paler(style.GREY, ax, 0.5)
+    ax.fill_between(grid, low, high, color=color, linewidth=1, zorder=1.4)
 
 
 def _draw_slope(ax: Axes, series: Series, color: Any) -> str:
@@ -125,19 +133,19 @@ def _colors(ax: Axes, series: Sequence[Series], palette: Sequence[Any]) -> dict[
 def _draw_curves(
     ax: Axes, series: Sequence[Series], palette: Sequence[Any], *, slope: bool
 ) -> list[Entry]:
-    """No colour is used twice: the curves that get none are grey, and share an entry."""
+    """No two curves share a colour: those that get none are grey, and share an entry."""
     entries: list[Entry] = []
     colors = _colors(ax, series, palette)
     for i, color in sorted(colors.items()):
-        curve = _draw_curve(ax, [series[i]], series[i].label, color)
+        curve = _draw_curve(ax, series[i], color)
         entries.append((_draw_slope(ax, series[i], color) if slope else series[i].label, curve))
     rest = [each for i, each in enumerate(series) if i not in colors]
-    label = f"and {len(rest):,} more"
     if len(rest) > _MOST_LINES:
-        entries.append((label, _draw_curve(ax, rest, label, style.GREY)))
+        _draw_band(ax, rest)
+        entries.append((f"the range of {len(rest):,} more", style.paler(style.GREY, ax, 0.5)))
     elif rest:
-        lines = [_draw_curve(ax, [each], each.label, style.GREY) for each in rest]
-        entries.append((label, lines[0]))
+        lines = [_draw_curve(ax, each, style.GREY) for each in rest]
+        entries.append((f"and {len(rest):,} more", lines[0]))
     return entries
 
 
@@ -173,11 +181,13 @@ def draw_memory(
     neutral: bool = False,
 ) -> None:
     """`neutral` curves have no hue, for a figure in which the hues mean something else."""
-    # Functions take their colours from the front of the palette.
-    palette = style.COLORS if calls is None else style.COLORS[::-1]
+    palette = list(style.COLORS)
+    if calls is not None:  # functions take their colours from the front
+        palette = palette[::-1][: max(len(palette) - len(calls.names), _FEWEST_COLORS)]
     entries = _draw_curves(ax, series, palette[:_MOST_NEUTRAL] if neutral else palette, slope=slope)
     if neutral:
-        named = [curve for _, curve in entries if curve.get_color() != style.GREY]
+        lines = [key for _, key in entries if isinstance(key, Line2D)]
+        named = [line for line in lines if line.get_color() != style.GREY]
         for curve, options in zip(named, style.neutral_lines(ax, len(named))):
             curve.set(marker="." if len(curve.get_xdata()) == 1 else "", **options)
     entries += _mark_peaks(ax, series)
