@@ -303,6 +303,9 @@ class Mprofile(TypedDict):
     vector_rows: int
 
 def read_pstats(source: _Source, options: ReadOptions, /) -> Pstats: ...
+def read_pstats_files(paths: list[bytes], options: ReadOptions, /) -> Pstats:
+    """The paths up to the first that is not a plain and whole profile."""
+
 def sum_rows(
     key: tuple[_Array, _Array, _Array | None], map: _Array | None, metrics: tuple[_Array, ...], /
 ) -> Sums: ...
