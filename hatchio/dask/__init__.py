@@ -4,7 +4,8 @@
 Each other file is one public function.
 """
 
+from .counters import read_darshan
 from .requests import read_dxt
 from .summary import summarize
 
-__all__ = ["read_dxt", "summarize"]
+__all__ = ["read_darshan", "read_dxt", "summarize"]
