@@ -167,9 +167,10 @@ def test_the_recorders_files_are_not_the_programs():
 
 def test_impossible_values_are_left_out_and_named():
     wrong = {"file": "/a", "BYTES_READ": -5, "F_READ_TIME": -2662.0, "F_WRITE_TIME": float("nan")}
-    log = read({"POSIX": [wrong, {"file": "/b", "BYTES_READ": 9, "F_READ_TIME": 1.0}]})
+    garbage = {"file": "/c", "BYTES_READ": 2**63 - 1, "F_READ_TIME": 1e308}
+    log = read({"POSIX": [wrong, garbage, {"file": "/b", "BYTES_READ": 9, "F_READ_TIME": 1.0}]})
     assert rows(log.totals(), ["bytes", "time"]) == [(9, 1)]
-    assert log.counters["POSIX"].POSIX_BYTES_READ.tolist() == [-5, 9]
+    assert log.counters["POSIX"].POSIX_BYTES_READ.tolist() == [-5, 2**63 - 1, 9]
     assert "POSIX_BYTES_READ and POSIX_F_READ_TIME and POSIX_F_WRITE_TIME" in log.warnings[0]
 
 

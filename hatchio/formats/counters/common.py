@@ -16,6 +16,7 @@ from .records import Records
 COUNTS = ("opens", "reads", "writes", "bytes_read", "bytes_written")
 TIMES = ("read_time", "write_time", "meta_time")
 FIGURES = (*COUNTS, *TIMES)
+TOO_LARGE = 1 << 58  # 256 PiB in one record: it is garbage, and would overflow the sums
 
 
 def _counters(prefix: str, *, opens: str, reads: str, writes: str) -> dict[str, list[str]]:
@@ -71,11 +72,14 @@ def prefix_of(module: str) -> str:
     return module.replace("-", "").replace("/", "")
 
 
+def is_possible(values: Array) -> Array:
+    """A mask of the counts, bytes or seconds that can be true."""
+    return (values >= 0) & (values < TOO_LARGE)
+
+
 def measured(values: Array) -> Array:
     """The values with 0 for those that are not measured (-1), or impossible."""
-    if values.dtype.kind == "f":
-        return np.where((values > 0) & (values < np.inf), values, 0.0)
-    return np.maximum(values, 0)
+    return np.where(is_possible(values), values, 0)
 
 
 class StoredFigures(NamedTuple):

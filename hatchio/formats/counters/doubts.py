@@ -13,7 +13,7 @@ from ...base.notes import Note
 from ...base.text import plural
 from ...table.labels import Labels
 from ..darshan.job import SLOTS, advice_for_partial, modules_in, slot_name
-from .common import COUNTERS, stored_figures
+from .common import COUNTERS, is_possible, stored_figures
 from .logs import Logs
 from .records import Records
 from .schema import TRACED
@@ -98,8 +98,8 @@ def _about_twins(logs: Logs) -> Iterator[Note]:
 def _about_values(logs: Logs, records: Records) -> Iterator[Note]:
     odd: dict[str, Array] = {}
     for _, counters, values in stored_figures(records):
-        if not (values.min() >= 0 and values.max() < np.inf):
-            wrong = ~((values >= 0) & (values < np.inf)) & (values != -1)
+        if not (possible := is_possible(values)).all():
+            wrong = ~possible & (values != -1)
             odd |= {name: each for name, each in zip(counters, wrong.T) if each.any()}
     if odd:
         rows = np.logical_or.reduce(list(odd.values()))

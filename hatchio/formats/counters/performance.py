@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array, add_up, group, ratio
-from .common import COUNTERS, FIGURES, TIMES, measured, prefix_of
+from .common import COUNTERS, FIGURES, TIMES, is_possible, measured, prefix_of
 from .model import Counters
 from .totals import Columns, count_files
 
@@ -33,7 +33,7 @@ class Elapsed(NamedTuple):
 
 
 def _known(seconds: Array) -> Array:
-    return np.where(seconds == -1, 0, seconds)
+    return np.where((seconds != -1) & is_possible(abs(seconds)), seconds, 0)
 
 
 def _stored_times(counters: Counters) -> Array:
@@ -48,13 +48,12 @@ def _stored_times(counters: Counters) -> Array:
         else:
             ranks = np.where(records.rank < 0, counters.logs.ranks[records.log].clip(1), 1)
             seconds[rows] = counters.seconds[rows] / ranks
-    return np.nan_to_num(seconds, posinf=0, neginf=0)
+    return seconds
 
 
 def elapsed(counters: Counters, member: Array, count: int) -> Elapsed:
     """Each group must lie within one log. Rows of a negative group are left out."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        seconds = _stored_times(counters)
+    seconds = _stored_times(counters)
     rank = counters["rank"]
     shared = add_up(np.where(rank < 0, member, -1), seconds, count)
     own = np.flatnonzero((rank >= 0) & (member >= 0))
