@@ -23,8 +23,13 @@ def add_arguments(command: ArgumentParser) -> None:
 def _page(paths: list[str], results: list[Any]) -> str:
     from ..formats.counters.analysis.traced import notes_of_trace
     from ..report.page import render
+    from ..report.run import render_run
     from ..table.result import model_of
 
+    if any(are_runs := [isinstance(result, hatchio.Run) for result in results]):
+        if not all(are_runs):
+            raise ValueError("a run is compared with another run, and a log with another log")
+        return render_run(paths, results)
     for path, result in zip(paths, results):
         if isinstance(result, hatchio.DarshanLog):
             warn(notes_of_trace(model_of(result)))

@@ -9,7 +9,7 @@ from .job import Content
 from .tables import Figure, Table
 
 
-def _verdict(before: float, after: float) -> str:
+def verdict(before: float, after: float) -> str:
     if not (math.isfinite(before) and math.isfinite(after)):
         return ""
     if before == after:
@@ -34,7 +34,7 @@ def changes(before: Content, after: Content) -> Table:
     table = Table(["", "before", "after", "change"])
     for name, (_, form) in (earlier | later).items():
         old, new = (each[name].value if name in each else 0 for each in (earlier, later))
-        table.rows.append([name, form(old), form(new), _verdict(old, new)])
+        table.rows.append([name, form(old), form(new), verdict(old, new)])
     if before.figures.keys() != after.figures.keys():
         table.note = (
             "Only one job has a trace, or only one has counters, so a finding may be new or gone "

@@ -27,7 +27,7 @@ _WIDTH = 11.0  # inches, as all lengths here
 _RIGHT = 8.75
 _BOTTOM, _TOP = 0.5, 0.32
 _MOST_BARS = 128
-_GUILTY = "#882255"  # neither a read's colour nor a write's
+_GUILTY = "#1c1c1c"  # the hues stand for reads, writes and regions
 
 
 def embedded(figure: Figure) -> str:
