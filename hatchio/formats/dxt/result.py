@@ -50,6 +50,13 @@ class IOTrace(Selectable[Requests]):
         It needs ``rank``, ``op``, ``length``, ``start`` and ``end``. A table holds neither the
         job nor the striping, so to keep those, index the trace with a mask instead. `origin` is by
         default the one that :meth:`to_parquet` stored, or 0.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> row = {"rank": 0, "op": "read", "length": 4096, "start": 0.5, "end": 2.0}
+        >>> hatchio.IOTrace.from_pandas(pd.DataFrame([row])).duration
+        1.5
         """
         return cls(tables.from_pandas(frame, origin))
 
@@ -69,13 +76,16 @@ class IOTrace(Selectable[Requests]):
 
         The columns are ``path``, ``id``, ``mount``, ``file_system``, ``stripe_size`` and
         ``stripe_count`` (of the last component), ``osts``, and ``layout``: for each component,
-        ``(start, end or None, stripe size, OSTs)``.
+        ``(start, end or None, stripe size, OSTs)``. There an OST that is not known is -1.
         """
         return tables.files(self._model)
 
     @property
     def osts(self) -> pd.DataFrame:
-        """The ``bytes`` that each POSIX ``request`` (a row number) moved on each Lustre ``ost``."""
+        """The ``bytes`` that each POSIX ``request`` (a row number) moved on each Lustre ``ost``.
+
+        Bytes whose OST the input does not name have no row.
+        """
         return tables.osts(self._model)
 
     @property
@@ -108,6 +118,12 @@ class IOTrace(Selectable[Requests]):
             Each is tried as it stands, and as a glob if no file has that name.
         time : (from, to)
             Keeps, unclipped, what overlaps this span. None leaves an end open.
+
+        Examples
+        --------
+        >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
+        >>> len(trace.select(op="write", files="*/sim.log"))
+        300
         """
         wanted = Filter(module, op, either(rank, ranks), files, time)
         return self._with_model(self._model.selected(wanted))
@@ -118,11 +134,29 @@ class IOTrace(Selectable[Requests]):
         The columns are ``requests``, ``bytes``, ``time`` (all durations added), ``busy`` (overlaps
         counted once) and ``bandwidth`` (bytes for each busy second). By "ost", a request's bytes
         and time are shared out over its OSTs, and one without a Lustre layout is left out.
+
+        Examples
+        --------
+        >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
+        >>> trace.totals(by="op")[["module", "op", "requests", "bytes"]]
+          module     op  requests     bytes
+        0  POSIX   read        32  16777216
+        1  POSIX  write       324  50341248
+        2  MPIIO  write        12  50331648
         """
         return to_frame(questions.totals(self._asked(filters), by))
 
     def sizes(self, *, by: str | Sequence[str] = "op", **filters: Any) -> pd.DataFrame:
-        """``requests``, ``bytes`` and ``time`` for each class of request size that occurs."""
+        """``requests``, ``bytes`` and ``time`` for each class of request size that occurs.
+
+        Examples
+        --------
+        >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
+        >>> trace.sizes(module="POSIX", op="write")[["size", "requests"]]
+                     size  requests
+        0         < 256 B       300
+        1  1 MiB to 4 MiB        24
+        """
         return questions.sizes(self._asked(filters), by)
 
     def access(self, *, by: str | Sequence[str] = ("file", "op"), **filters: Any) -> pd.DataFrame:
@@ -150,6 +184,12 @@ class IOTrace(Selectable[Requests]):
         """Bytes moved: a column for each bin of time, and a row for each rank, or each "host".
 
         The job's idle ranks have rows too, unless this trace is a selection.
+
+        Examples
+        --------
+        >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
+        >>> trace.heatmap(bins=10).shape
+        (4, 10)
         """
         wanted = Filter.of(filters)
         edges = binning.edges_for(self._model, wanted, bins)
@@ -166,6 +206,12 @@ class IOTrace(Selectable[Requests]):
 
         A phase ends when no rank does I/O for more than `gap` seconds. By default that is 1% of
         the trace but at most 1 s, and at least the median request's duration.
+
+        Examples
+        --------
+        >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
+        >>> trace.phases()["requests"].tolist()
+        [32, 8, 8, 8, 300]
         """
         return questions.phases(self._model.of_one_module(Filter.of(filters)), gap)
 
@@ -175,6 +221,12 @@ class IOTrace(Selectable[Requests]):
         `by` is "file" (with its ``aggregators``), "rank" or "call", each with ``amplification``,
         the bytes moved for each byte asked; or "request", for the ``call`` of each POSIX
         ``request`` as row numbers.
+
+        Examples
+        --------
+        >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
+        >>> trace.mpiio()["aggregators"].tolist()
+        [(0, 1)]
         """
         requests = self._model.filtered()
         return collective.mpiio(requests, requests.mask(Filter.of(filters)), by)
@@ -208,6 +260,13 @@ class IOTrace(Selectable[Requests]):
             How many times the median a rank's or an OST's time must be.
         stripe_size : int, optional
             For files whose Lustre layout the trace lacks.
+
+        Examples
+        --------
+        >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
+        >>> print(trace.findings())
+        No findings.
+        Examined 356 POSIX requests, ...
         """
         from .findings import trace_findings
 
@@ -251,6 +310,13 @@ class IOTrace(Selectable[Requests]):
         color : "op", "module", "file", "rank" or "size"
         bins : int
             Of time, for "bandwidth", "heatmap" and "osts".
+
+        Examples
+        --------
+        >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
+        >>> ax = trace.plot(rows="file", color="size")
+        >>> len(ax.get_yticks())  # a row for each file
+        6
         """
         from .plots import plot
 
@@ -258,7 +324,14 @@ class IOTrace(Selectable[Requests]):
         return plot(self._model, ax=ax, kind=kind, rows=rows, color=color, bins=bins, wanted=wanted)
 
     def to_graphframe(self) -> GraphFrame:
-        """Module, directory, file and op as a hierarchy, by rank, with time, bytes and requests."""
+        """Module, directory, file and op as a hierarchy, by rank, with time, bytes and requests.
+
+        Examples
+        --------
+        >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
+        >>> int(trace.to_graphframe().dataframe["requests"].sum())
+        368
+        """
         from .hierarchy import graphframe
 
         return graphframe(self._asked({}))
