@@ -1,7 +1,7 @@
 """Many small files in one call of the engine, so that none of them costs Python's time.
 
 The engine takes files that are plain, small and sound, and stops before any other. That one goes to
-the driver in ``many``, which knows compression, errors and skipping, and the engine goes on after it.
+the driver in ``many``, which knows compression, errors and skipping. The engine goes on after it.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from ..base.notes import Note, merge
 from .listing import Entry, Listing
-from .many import Failure, Part, Parts, Reader, read_several, read_parts, skipped
+from .many import Failure, Part, Parts, Reader, read_parts, read_several, skipped
 from .opening import Options, is_path
 from .progress import Progress
 
@@ -85,7 +85,7 @@ def _in_batches(
 def read_batches(
     listing: Listing, batch: BatchReader[P], reader: Reader[P], options: Options, show: bool
 ) -> Batches[P]:
-    """As ``read_parts``, with as many inputs as can be read by `batch`, and the rest by `reader`."""
+    """As ``read_parts``, with `batch` for all the inputs that it takes and `reader` for the rest."""
     entries, ranks = listing.entries, listing.ranks()
     if len(entries) == 1:
         parts = read_parts(listing, reader, options, show)

@@ -22,13 +22,15 @@ _JOB_COLUMNS = ("id", "command", "ranks", "start", "end", "run_time", "uid", "ve
 
 
 def from_pandas(frame: pd.DataFrame, origin: float | None) -> Requests:
+    if not frame.columns.is_unique:
+        repeated = ", ".join(map(str, frame.columns[frame.columns.duplicated()].unique()))
+        raise ValueError(f"the frame has the column(s) {repeated} more than once")
     frames.need(frame, ("rank", "op", "length", "start", "end"))
     columns, labels = {}, {"module": Labels.fixed(MODULES), "op": Labels.fixed(OPS)}
     for name, choices in (("module", MODULES), ("op", OPS)):
         codes, given = Labels.of_column(frame, name, choices[0])
-        columns[name] = np.array([code_of(name, each, choices) for each in given.names], np.int8)[
-            codes
-        ]
+        meanings = np.array([code_of(name, each, choices) for each in given.names], np.int8)
+        columns[name] = meanings[codes]
     columns["rank"] = frames.integers(frame, "rank", np.int32, least=-1)
     for name in ("file", "host"):
         columns[name], labels[name] = Labels.of_column(frame, name, "(unknown)")
@@ -37,7 +39,11 @@ def from_pandas(frame: pd.DataFrame, origin: float | None) -> Requests:
     columns["length"] = frames.integers(frame, "length", np.int64)
     columns["start"], columns["end"] = frames.times(frame, "start"), frames.times(frame, "end")
     if "thread" in frame.columns:
-        columns["thread"] = frames.integers(frame, "thread", np.uint64)
+        known = frame["thread"].notna().to_numpy()
+        columns["thread"] = np.zeros(len(frame), np.uint64)
+        columns["thread"][known] = frames.integers(
+            frame.loc[known, ["thread"]], "thread", np.uint64
+        )
     sources = ["<DataFrame>"]
     if "source" in frame.columns:
         columns["source"], given = Labels.of_column(frame, "source", "")
