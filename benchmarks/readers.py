@@ -1,48 +1,97 @@
-"""The readers, against the programs that they replace and against their floors."""
+"""The DXT readers, against the programs that they replace and against their floors.
+
+A "first read" is the median of several new processes, for hatchio and its peer alike. All other
+figures are the best of repeated reads.
+"""
 
 from __future__ import annotations
 
+import gzip
 import os
-import pstats
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import hatchio
+from hatchio.base.arrays import cpus
 from hatchio.base.text import size
 
 from . import inputs
-from .harness import agree, command, faster, figure, in_fresh_process, timed, within
+from .darshan_peers import only_inflate, original_loop, pydarshan_frames
+from .harness import agree, command, faster, figure, first_read, in_fresh_process, timed, within
 
 MIB = 1 << 20
+PEERS = "from benchmarks.darshan_peers import *"
+VALUES = ["offset", "length", "start", "end"]
 
 
-def _read_bytes(path: Path) -> None:
-    room = bytearray(256 << 10)
-    with path.open("rb", buffering=0) as file:
-        while file.readinto(room):
-            pass
+def _first_frame(path: object, options: str = "") -> float:
+    return first_read(f"read_dxt({str(path)!r}{options}).to_pandas()", processes=11)
 
 
-def _floor(name: str, ours: float, path: Path, result: Any) -> None:
-    """One thread that only reads the bytes, and touches as many pages as the columns take."""
-    output = sum(column.nbytes for column in result.columns.values() if column.any())
-    within(
-        f"  {name}: its floor", ours, timed(lambda: (_read_bytes(path), np.ones(output, np.uint8)))
+def _requests_of(records: list[Any]) -> pd.DataFrame:
+    parts = [each[f"{op}_segments"] for each in records for op in ("write", "read")]
+    return pd.concat([part for part in parts if len(part)])
+
+
+def first_text() -> None:
+    path = inputs.openpmd_text()
+    frame = hatchio.read_dxt(path).to_pandas()
+    if functions := inputs.original_dxt_analyzer():
+        rows = original_loop(functions, str(path))
+        posix = [row[:4] for _, (kind, row) in rows if "POSIX" in kind]  # it misreads the rest
+        mine = frame.loc[frame["module"] == "POSIX", ["rank", "length", "start", "end"]]
+        agree(len(rows) == len(frame) and np.array_equal(posix, mine), "the rows")
+        setup = f"{PEERS}; from benchmarks import inputs; theirs = inputs.original_dxt_analyzer()"
+        peer = first_read(f"original_loop(theirs, {str(path)!r})", setup, processes=3)
+        faster("first read of a DXT text: dxt_analyzer.py's loop", _first_frame(path), peer, 200)
+
+
+def first_gzipped_text() -> None:
+    plain = inputs.openpmd_text()
+    path = inputs.made(
+        f"{plain.name}.gz", lambda to: to.write_bytes(gzip.compress(plain.read_bytes()))
     )
+    frame = hatchio.read_dxt(path).to_pandas()
+    agree(frame.equals(hatchio.read_dxt(plain).to_pandas()), "the rows")
+    agree(only_inflate(str(path)) == plain.stat().st_size, "the size")
+    floor = first_read(f"only_inflate({str(path)!r})", f"{PEERS}; import isal.igzip")
+    ours = first_read(f"read_dxt({str(path)!r}).to_pandas()", "from hatchio import *; import xopen")
+    within("first read of a gzipped text: ISA-L only inflating it", ours, floor, 2)
 
 
-def _original_loop(functions: dict[str, Any], path: Path) -> list[Any]:
-    parse, rows, name, files = functions["parse_dxt_log_line"], [], "", {}
-    with path.open() as file:
-        for line in file:
-            name, data, flag = parse(line, name, files)
-            if flag == 1:
-                rows.append((name, data))
-    return rows
+def first_long_text() -> None:
+    path = inputs.long_text(6_000_000)
+    trace = hatchio.read_dxt(path)
+    agree(len(trace) == 6_000_000 and trace.columns["rank"][-1] == 599, "what was written")
+    output = sum(column.nbytes for column in trace.columns.values())
+    del trace
+    floor = first_read(f"only_touch({str(path)!r}, {output}, {cpus()})", PEERS)
+    ours = first_read(f"read_dxt({str(path)!r}).columns")
+    within("first read of 535 MB: reading them, and touching the pages", ours, floor, 2)
+    within("  on to a DataFrame", _first_frame(path), floor)
+
+
+def first_log() -> None:
+    path = inputs.openpmd_log()
+    frame = hatchio.read_dxt(path).to_pandas()
+    agree(np.array_equal(_requests_of(pydarshan_frames(path)), frame[VALUES]), "the requests")
+    peer = first_read(f"pydarshan_frames({str(path)!r})", f"{PEERS}; import darshan", processes=3)
+    faster("first read of a Darshan log: PyDarshan and to_df()", _first_frame(path), peer, 120)
+
+
+def first_folder() -> None:
+    count, log = 2000, hatchio.examples.path("sim.darshan")
+    folder = inputs.copies(log, count)
+    theirs = np.tile(_requests_of(pydarshan_frames(log)), (count, 1))
+    agree(np.array_equal(theirs, hatchio.read_dxt(folder).to_pandas()[VALUES]), "the requests")
+    work = f"[pydarshan_frames(path) for path in Path({str(folder)!r}).iterdir()]"
+    peer = first_read(work, f"{PEERS}; import darshan", processes=3)
+    faster("first read of 2,000 small logs: PyDarshan and to_df()", _first_frame(folder), peer, 25)
+    two, one = (_first_frame(folder, f", threads={threads}") for threads in (2, 1))
+    faster("  on two threads: on one", two, one, 1.6)
 
 
 def text() -> None:
@@ -50,21 +99,10 @@ def text() -> None:
     import pyarrow.csv
 
     path = inputs.openpmd_text()
-    trace, ours = hatchio.read_dxt(path), timed(lambda: hatchio.read_dxt(path).columns)
-    frame = trace.to_pandas()
+    frame, ours = hatchio.read_dxt(path).to_pandas(), timed(lambda: hatchio.read_dxt(path).columns)
     if functions := inputs.original_dxt_analyzer():
-        rows = _original_loop(functions, path)
-        posix = [
-            row[:4] for _, (kind, row) in rows if kind.startswith("POSIX")
-        ]  # it misreads the rest
-        mine = frame.loc[frame["module"] == "POSIX", ["rank", "length", "start", "end"]]
-        agree(len(rows) == len(trace) and np.array_equal(posix, mine), "the rows")
-        faster(
-            "DXT text to columns: dxt_analyzer.py's loop",
-            ours,
-            timed(lambda: _original_loop(functions, path)),
-            200,
-        )
+        peer = timed(lambda: original_loop(functions, str(path)))
+        faster("DXT text to columns: dxt_analyzer.py's loop", ours, peer, 200)
 
     names = ["module", "rank", "op", "segment", "offset", "length", "start", "end"]
     csv = inputs.made(f"{path.stem}.csv", lambda to: frame[names].to_csv(to, index=False))
@@ -95,7 +133,6 @@ def text() -> None:
         timed(with_pandas),
         15,
     )
-    _floor("DXT text", ours, path, trace)
     wide = inputs.text_with_threads()
     within(
         "  with OSTs and a thread id on each row: without",
@@ -116,20 +153,6 @@ def text() -> None:
     del os.environ["HATCHIO_SIMD"]
 
 
-def _pydarshan(path: Path) -> Any:
-    import darshan
-
-    report = darshan.DarshanReport(str(path), read_all=False)
-    for module in ("DXT_POSIX", "DXT_MPIIO"):
-        report.mod_read_all_dxt_records(module)
-    return report
-
-
-def pydarshan_frames(path: Path) -> list[Any]:
-    records = _pydarshan(path).records
-    return records["DXT_POSIX"].to_df() + records["DXT_MPIIO"].to_df()
-
-
 def _inflate_all(data: bytes) -> None:
     """Every zlib stream after the header, one after another."""
     view, at = memoryview(data), 1328 if data.startswith(b"3.41") else 360
@@ -147,9 +170,7 @@ def log() -> None:
 
     path = inputs.openpmd_log()
     frame = hatchio.read_dxt(path).to_pandas()
-    parts = [each[f"{op}_segments"] for each in pydarshan_frames(path) for op in ("write", "read")]
-    theirs = pd.concat([part for part in parts if len(part)])
-    agree(np.array_equal(theirs, frame[["offset", "length", "start", "end"]]), "the requests")
+    agree(np.array_equal(_requests_of(pydarshan_frames(path)), frame[VALUES]), "the requests")
     peer = timed(lambda: pydarshan_frames(path))
     ours = timed(lambda: hatchio.read_dxt(path).to_pandas())
     faster("Darshan log to a DataFrame: PyDarshan and to_df()", ours, peer, 100)
@@ -183,44 +204,6 @@ def log() -> None:
     for name, filters in (("its peak memory", ""), ("that of one rank", ", ranks=[1]")):
         _, peak, rows = in_fresh_process(f"hatchio.read_dxt({str(big)!r}{filters})")
         within(f"  {name}: 64 B a request + 64 MiB", peak, 64 * rows + 64 * MIB, 1, size)
-
-
-def profiles() -> None:
-    import mprof
-
-    from hatchio.compat.mprof import read_mprofile_file
-
-    path = inputs.large_pstats()
-    profile, stats = hatchio.read_pstats(path), pstats.Stats(str(path)).stats
-    agree(profile.columns["time"].tolist() == [entry[2] for entry in stats.values()], "the times")
-    agree(len(profile.edges) == sum(len(entry[4]) for entry in stats.values()), "the edges")
-    del stats
-
-    def columns_and_edges() -> Any:
-        profile = hatchio.read_pstats(path)
-        return profile.columns, profile.edges
-
-    ours = timed(columns_and_edges)
-    faster(
-        "pstats to columns and edges: pstats.Stats",
-        ours,
-        timed(lambda: pstats.Stats(str(path))),
-        40,
-    )
-    _floor("pstats", ours, path, profile)
-
-    path = inputs.long_mprofile()
-    memory, theirs = hatchio.read_mprofile(path), mprof.read_mprofile_file(path)
-    agree(memory.columns["mem"].tolist() == theirs["mem_usage"], "the samples")
-    agree(read_mprofile_file(path) == theirs, "the dict")
-    del theirs
-    ours, peer = (
-        timed(lambda: hatchio.read_mprofile(path).columns),
-        timed(lambda: mprof.read_mprofile_file(path)),
-    )
-    faster("a million mprof lines to columns: read_mprofile_file", ours, peer, 50)
-    faster("  the drop-in", timed(lambda: read_mprofile_file(path)), peer, 5)
-    _floor("mprof", ours, path, memory)
 
 
 def footprint() -> None:
