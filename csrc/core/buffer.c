@@ -9,13 +9,48 @@
 #define LARGEST_PAGE ((size_t)64 << 10)
 
 #ifdef HIO_TESTING
-#define MAP_FROM SIZE_MAX /* the sanitizers watch malloc, not mmap */
+#define MAP_FROM ((size_t)8 << 10) /* so that small inputs reach the maps too */
 _Atomic long hio_failing_allocation;
+_Atomic long hio_maps_in_use;
 #define ALLOCATION_FAILS() (hio_failing_allocation-- == 1)
+#define COUNT_MAPS(change) (hio_maps_in_use += (change))
 #else
 #define MAP_FROM ((size_t)64 << 10)
 #define ALLOCATION_FAILS() false
+#define COUNT_MAPS(change) ((void)0)
 #endif
+
+/* AddressSanitizer knows only malloc. Under it a buffer gets no more of its map than it asked for,
+ * and is told that the rest, and all of a spare map, is out of bounds. */
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define SANITIZED
+#endif
+#endif
+#if defined(SANITIZED) || defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+enum { RED_ZONE = 64 };
+#define FORBID(at, size) ASAN_POISON_MEMORY_REGION(at, size)
+#define ALLOW(at, size) ASAN_UNPOISON_MEMORY_REGION(at, size)
+#else
+enum { RED_ZONE = 0 };
+#define FORBID(at, size) ((void)0)
+#define ALLOW(at, size) ((void)0)
+#endif
+
+static bool unmap(void *at, size_t size) {
+    ALLOW(at, size);
+    return munmap(at, size) == 0;
+}
+
+/* Let a buffer use a map, of which it needs `wanted` bytes. */
+static void occupy(hio_buffer *buffer, char *map, size_t length, size_t wanted) {
+    buffer->data = map;
+    buffer->mapped = length;
+    buffer->capacity = RED_ZONE > 0 ? wanted : length;
+    ALLOW(map, buffer->capacity);
+    FORBID(map + buffer->capacity, length - buffer->capacity);
+}
 
 static size_t round_up(size_t size, size_t unit) { return (size + unit - 1) & ~(unit - 1); }
 
@@ -38,7 +73,7 @@ static _Atomic size_t spare_bytes;
 static void drop_spare(size_t *map) {
     if (map) {
         spare_bytes -= *map;
-        munmap(map, *map);
+        unmap(map, *map);
     }
 }
 
@@ -46,9 +81,11 @@ static void drop_spare(size_t *map) {
 static void keep_or_unmap(void *map, size_t size) {
     static _Atomic size_t turn;
     if (size > LARGEST_SPARE || size != map_size(size)) {
-        munmap(map, size);
+        unmap(map, size);
         return;
     }
+    ALLOW(map, sizeof size);
+    FORBID((char *)map + sizeof size, size - sizeof size);
     *(size_t *)map = size;
     spare_bytes += size;
     for (size_t i = 0; i < SPARES && atomic_load(&spare_bytes) > ALL_SPARES; i++)
@@ -97,20 +134,24 @@ static char *map_aligned(size_t size) {
 }
 
 static hio_status grow_map(hio_buffer *buffer, size_t capacity, bool fresh) {
-    capacity = map_size(capacity);
-    char *spare = fresh ? NULL : take_spare(capacity);
+    const size_t length = map_size(capacity + RED_ZONE);
+    char *map = fresh ? NULL : take_spare(length);
 #ifdef MREMAP_MAYMOVE
-    if (buffer->mapped && !spare && buffer->capacity >= HUGE_PAGE) {
-        char *moved = mremap(buffer->data, buffer->capacity, capacity, MREMAP_MAYMOVE);
-        if (moved == MAP_FAILED)
+    if (!map && buffer->mapped >= HUGE_PAGE) {
+        ALLOW(buffer->data, buffer->mapped);
+        map = mremap(buffer->data, buffer->mapped, length, MREMAP_MAYMOVE);
+        if (map == MAP_FAILED)
             return HIO_NOMEM;
-        *buffer = (hio_buffer){moved, buffer->size, capacity, true};
+        occupy(buffer, map, length, capacity);
         return HIO_OK;
     }
 #endif
-    hio_buffer grown = {spare ? spare : map_aligned(capacity), buffer->size, capacity, true};
-    if (!grown.data)
+    map = map ? map : map_aligned(length);
+    if (!map)
         return HIO_NOMEM;
+    COUNT_MAPS(1);
+    hio_buffer grown = {.size = buffer->size};
+    occupy(&grown, map, length, capacity);
     if (buffer->size > 0)
         memcpy(grown.data, buffer->data, buffer->size);
     hio_buffer_free(buffer);
@@ -165,19 +206,21 @@ void hio_buffer_trim(hio_buffer *buffer, bool tight) {
         tight |= buffer->size < LARGEST_PAGE;
         size_t keep = tight ? round_up(buffer->size + 1, LARGEST_PAGE)
                             : round_up(buffer->size + 1, HUGE_PAGE);
-        if (keep < buffer->capacity && munmap(buffer->data + keep, buffer->capacity - keep) == 0)
-            buffer->capacity = keep;
+        if (keep < buffer->mapped && unmap(buffer->data + keep, buffer->mapped - keep))
+            occupy(buffer, buffer->data, keep, buffer->size);
     } else if (buffer->size > 0 && buffer->size < buffer->capacity / 2) {
         char *data = realloc(buffer->data, buffer->size);
         if (data)
-            *buffer = (hio_buffer){data, buffer->size, buffer->size, false};
+            *buffer = (hio_buffer){data, buffer->size, buffer->size, 0};
     }
 }
 
 void hio_buffer_free(hio_buffer *buffer) {
-    if (buffer->mapped)
-        keep_or_unmap(buffer->data, buffer->capacity);
-    else
+    if (buffer->mapped) {
+        COUNT_MAPS(-1);
+        keep_or_unmap(buffer->data, buffer->mapped);
+    } else {
         free(buffer->data);
+    }
     *buffer = (hio_buffer){0};
 }

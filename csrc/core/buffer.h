@@ -11,7 +11,7 @@ typedef struct {
     char *data;
     size_t size;
     size_t capacity;
-    bool mapped; /* large buffers are anonymous maps, on huge pages where the system allows */
+    size_t mapped; /* the length of its anonymous map, which a large buffer is; or else 0 */
 } hio_buffer;
 
 #define HIO_ITEMS(buffer, type) ((type *)(void *)(buffer).data)
@@ -48,6 +48,8 @@ static inline hio_status hio_buffer_append(hio_buffer *buffer, const void *bytes
 #ifdef HIO_TESTING
 /* Counts down with each allocation, and fails the one that finds it at 1. */
 extern _Atomic long hio_failing_allocation;
+/* The maps that buffers hold, whose leaks no sanitizer sees. */
+extern _Atomic long hio_maps_in_use;
 #endif
 
 #endif
