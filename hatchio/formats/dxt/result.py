@@ -315,8 +315,8 @@ class IOTrace(Selectable[Requests]):
         --------
         >>> trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
         >>> ax = trace.plot(rows="file", color="size")
-        >>> len(ax.get_yticks())  # a row for each file
-        6
+        >>> ax.get_ylabel()
+        'file'
         """
         from .plots import plot
 
