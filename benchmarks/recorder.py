@@ -73,15 +73,28 @@ def overhead() -> None:
         peer = _added("f()", f=viztracer.log_sparse(_nothing))
         agree(tracer.parse() == CALLS * ROUNDS, "the calls that VizTracer recorded")
         del tracer
-    costs = {}
     for name, measure in ours.items():
         with tempfile.TemporaryDirectory() as folder:
             tracing.start(folder)
-            added = costs[name] = measure()
+            added = measure()
             tracing.stop()
             agree(len(hatchio.read_regions(folder)) == CALLS * ROUNDS, "the calls recorded")
         faster(f"a {name}, tracing: VizTracer's log_sparse", added, peer, 2.5)
-    within("a with block, tracing: the decorator", costs["with"], costs["decorator"], 2)
+
+
+def blocks() -> None:
+    """The three take turns, as machines drift. Each timing holds several writes of the buffer."""
+    names = {"plain": _nothing, "f": tracing.region(_nothing), "region": tracing.region}
+    statements = ("plain()", "f()", "with region('r'): plain()")
+    timers = [timeit.Timer(each, globals=names) for each in statements]
+    calls, rounds = 32_768, 60
+    with tempfile.TemporaryDirectory() as folder:
+        tracing.start(folder)
+        times = [[timer.timeit(calls) / calls for timer in timers] for _ in range(rounds)]
+        tracing.stop()
+        agree(len(hatchio.read_regions(folder)) == 2 * calls * rounds, "the calls recorded")
+    plain, decorator, block = map(min, zip(*times))
+    within("a with block, tracing: the decorator", block - plain, decorator - plain, 2)
 
 
 def tasks() -> None:
