@@ -24,6 +24,9 @@ NEEDS = {
     "hatchio.dask": "distributed",
     "to_hatchet": "hatchet",
     "from_cprofile": "hatchet",
+    "thicket": "thicket",
+    "polars": "polars",
+    "duckdb": "duckdb",
 }
 OPERATORS = [
     f"__{name}__" for name in ("getitem", "len", "sub", "add", "mul", "truediv", "arrow_c_stream")
@@ -113,7 +116,8 @@ def test_links(page):
 
 def _signature(function):
     parameters = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+    text = str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+    return re.sub(r"<function (\w+) at \w+>", r"\1", text)
 
 
 def _members(name, kind):

@@ -74,7 +74,7 @@ def test_csv_reads_back_exactly(tmp_path):
     given = {"rank": 0, "op": "read", "length": np.arange(count), "start": start, "end": 3.0}
     trace = hatchio.IOTrace.from_pandas(pd.DataFrame(given | {"file": names}))
     trace.to_csv(tmp_path / "a.csv")
-    table = pd.read_csv(tmp_path / "a.csv", float_precision="round_trip")
+    table = pd.read_csv(tmp_path / "a.csv", converters={"start": float, "end": float})
     assert rows(table, ["length", "start", "file"]) == list(zip(range(count), start, names))
     assert table["end"].dtype == float
 

@@ -138,6 +138,8 @@ def test_what_a_user_sets_on_a_result_goes_with_it(twin_of):
     assert twin_of(trace.job) == trace.job
 
 
-@pytest.mark.parametrize("name", ["IOTrace", "CallProfile", "GraphFrame", "Finding", "Job"])
+@pytest.mark.parametrize(
+    "name", ["IOTrace", "CallProfile", "DarshanLog", "Run", "GraphFrame", "Finding", "Job"]
+)
 def test_the_source_of_a_public_class_can_be_shown(name):
     assert f"class {name}(" in inspect.getsource(getattr(hatchio, name))
