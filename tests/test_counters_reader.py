@@ -23,7 +23,7 @@ from hatchio.inputs.opening import Options
 
 from . import counter_logs as made
 from .counter_logs import SLOTS, container, counter_log, packed, record_id
-from .support import REQUEST, SHARED, example, expected, quietly, rows, shared
+from .support import DATA, REQUEST, SHARED, example, expected, quietly, rows, shared
 
 SIM = example("sim.darshan")
 TWO = {
@@ -214,6 +214,15 @@ def test_a_partial_or_unfinished_log_says_so():
     assert "never finished" in killed.warnings[0] and killed.jobs.io_share.isna().all()
 
 
+def test_a_partial_trace_is_named_once_with_room_for_both_modules():
+    path = DATA / "darshan/partial-3.5.0.darshan"
+    with pytest.warns(hatchio.DataWarning, match="MAX_RECORDS 100000 POSIX,DXT_POSIX") as caught:
+        trace = hatchio.read_darshan(path).trace
+    assert len(caught) == 1 and "partial" in trace.warnings[0]
+    with pytest.warns(hatchio.DataWarning, match="DXT_POSIX module is partial"):
+        _ = read(path, modules="POSIX").trace
+
+
 @pytest.mark.parametrize(
     ("module", "stream", "cause"),
     [
@@ -332,6 +341,8 @@ def test_a_pickle_is_whole_and_names_no_private_class():
     log = read([io.BytesIO(counter_log(modules, partial=["DFS"])), SIM]).select(ranks=range(-1, 4))
     stored = pickle.dumps(log)
     assert b"hatchio.formats" not in stored and b"hatchio.table" not in stored
+    with pytest.raises(pickle.UnpicklingError, match="other counters of POSIX"):
+        pickle.loads(stored.replace(b"POSIX_SEEKS", b"POSIX_NEWER"))
     for twin in (pickle.loads(stored), copy.deepcopy(log)):
         assert repr(twin) == repr(log) and twin.jobs.equals(log.jobs) and twin.job == log.job
         for name, frame in log.counters.items():

@@ -6,6 +6,7 @@ import posixpath
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import hatchio
@@ -28,7 +29,7 @@ def _program(command: str) -> str:
     return brief if len(brief) <= 40 else f"{brief[:39]}…"
 
 
-_FORMS = {
+_FORMS: dict[str, Callable[[Any], str]] = {
     "exe": _program,
     "start_time": moment,
     "run_time": seconds,

@@ -93,7 +93,8 @@ def _counted(counters: Counters, module: str) -> Row:
 def _row_of_log(listing: Listing) -> Row:
     counters = read_listing(listing, Selection(), Options("skip", threads=1), False).of_program()
     figures = job_figures(counters)
-    row = {"source": listing.entries[0].source, "traced": False} | _job_fields(counters.job)
+    row: Row = {"source": listing.entries[0].source, "traced": False}
+    row |= _job_fields(counters.job)
     row |= {name: figures[name][0] for name in ("files", *_OF_JOB)} | _counted(counters, "STDIO")
     row |= {"partial": any(note.lost for note in counters.notes)}
     if counters.has_trace:

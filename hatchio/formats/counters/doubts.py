@@ -13,6 +13,7 @@ from ...base.notes import Note
 from ...base.text import plural
 from ...table.labels import Labels
 from ..darshan.job import SLOTS, advice_for_partial, modules_in, slot_name
+from ..dxt.gaps import notes_about
 from .common import COUNTERS, is_possible, stored_figures
 from .logs import Logs
 from .records import Records
@@ -53,12 +54,15 @@ def about_sections(logs: Logs) -> Iterator[Note]:
 
 
 def _by_advice(logs: Logs, which: Array, module: str) -> dict[str, list[int]]:
-    """The advice depends on the release of Darshan, and on whether the job was traced."""
+    """It depends on the release of Darshan. A tracer needs room in the module that counts, too."""
+    both = next(
+        ((counter, name) for name, counter in TRACED.items() if module in (name, counter)), ()
+    )
     member, firsts = group(logs.facts["metadata"][which], logs.is_traced[which])
     advice = []
     for log in which[firsts].tolist():
-        twins = [name for name in TRACED if TRACED[name] == module and logs.is_traced[log]]
-        advice.append(advice_for_partial(logs.job(log), module, *twins))
+        modules = both if both and (module in TRACED or logs.is_traced[log]) else (module,)
+        advice.append(advice_for_partial(logs.job(log), *modules))
     alike: dict[str, list[int]] = {}
     for log, number in zip(which.tolist(), member.tolist()):
         alike.setdefault(advice[number], []).append(log)
@@ -75,6 +79,8 @@ def _about_jobs(logs: Logs) -> Iterator[Note]:
             loss = "later requests are missing from the trace, though not from the counters"
         else:
             loss = "files that were opened later are missing, so its totals are lower bounds"
+            if module in TRACED.values() and logs.is_traced[which].any():
+                loss += ", as are those of the trace"
         text = f"the {module} module is partial: Darshan ran out of memory for it, and {loss}"
         for advice, alike in _by_advice(logs, which, module).items():
             yield from _about(logs, np.array(alike), f"{text}. {advice}", lost=module not in TRACED)
@@ -116,6 +122,15 @@ def notes_on(logs: Logs, modules: Mapping[str, Records]) -> list[Note]:
         if len(records) and records.module in COUNTERS:
             notes += _about_values(logs, records)
     return notes
+
+
+def news_of_trace(logs: Logs, notes: list[Note]) -> list[Note]:
+    """A trace's notes, without those on partial modules that reading the counters has named."""
+    if logs.selection.modules is not None:
+        return notes
+    jobs = map(logs.job, np.flatnonzero(logs.facts["partial"]).tolist())
+    named = {note.text for job in jobs for note in notes_about(job, has_files=True, explained=True)}
+    return [note for note in notes if note.text not in named]
 
 
 def notes_on_shared(

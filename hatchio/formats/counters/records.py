@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -198,6 +199,8 @@ class Records:
     @classmethod
     def from_state(cls, module: str, state: State) -> Records:
         schema = schema_of(module)
+        if state["fields"] != list(schema.record.places):
+            raise pickle.UnpicklingError(f"another hatchio stored other counters of {module}")
         lists = {
             name: Lists(Rows(schema.lists[name], items), lengths)
             for name, (items, lengths) in state["lists"].items()

@@ -15,7 +15,7 @@ from ..dxt.analysis.verdicts import Thresholds
 from ..dxt.filters import Filter, Names
 from ..dxt.result import IOTrace
 from . import tables
-from .doubts import notes_on_shared
+from .doubts import news_of_trace, notes_on_shared
 from .frames import CounterFrames, common_frame
 from .model import Counters
 from .performance import performance
@@ -47,7 +47,6 @@ class DarshanLog(Result[Counters]):
     :meth:`job_stats` and :meth:`file_stats`.
     """
 
-    __module__ = "hatchio"
     _model_type = Counters
 
     @property
@@ -93,7 +92,7 @@ class DarshanLog(Result[Counters]):
         kept = self._model.kept
         if "trace" not in kept:
             kept["trace"] = IOTrace(self._model.trace)
-            warn(kept["trace"].warnings)
+            warn(news_of_trace(self._model.logs, self._model.trace.notes))
         return kept["trace"]
 
     def to_pandas(self) -> pd.DataFrame:

@@ -42,7 +42,8 @@ class Job(Stored):
     modules : tuple of str
         All that have data in the log.
     partial : tuple of str
-        Those of "POSIX", "MPIIO" and "LUSTRE" whose part of the trace ran out of memory.
+        Those of "POSIX", "MPIIO" and "LUSTRE" whose part of the trace is incomplete, because a
+        module ran out of memory.
     partial_modules : tuple of str
         All modules that ran out of memory and lost later records, named as in `modules`.
     mounts : dict
