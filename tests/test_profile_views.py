@@ -12,7 +12,6 @@ import sys
 
 import numpy as np
 import pytest
-import snakeviz.stats
 
 import hatchio
 
@@ -140,11 +139,12 @@ def test_pstats_takes_a_profile_again_and_again():
 
 
 def test_merged_ranks_open_in_snakeviz_and_gprof2dot(tmp_path):
+    snakeviz, _ = map(pytest.importorskip, ("snakeviz.stats", "gprof2dot"))
     path = tmp_path / "all.pstats"
     hatchio.read_pstats(example("run")).to_pstats(path)
     expected = standard(*sorted(example("run").glob("*.pstats")))
     [(file, line, name)] = [key for key in expected if key[2] == "relax"]
-    shown = snakeviz.stats.json_stats(pstats.Stats(str(path)))[f"{file}:{line}({name})"]
+    shown = snakeviz.json_stats(pstats.Stats(str(path)))[f"{file}:{line}({name})"]
     assert shown["stats"] == pytest.approx(expected[file, line, name][:4])
     command = [sys.executable, "-m", "gprof2dot", "-f", "pstats", path]
     assert f"heat:{line}:relax" in subprocess.check_output(command, text=True)

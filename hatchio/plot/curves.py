@@ -189,7 +189,7 @@ def draw_memory(
         lines = [key for _, key in entries if isinstance(key, Line2D)]
         named = [line for line in lines if line.get_color() != style.GREY]
         for curve, options in zip(named, style.neutral_lines(ax, len(named))):
-            curve.set(marker="." if len(curve.get_xdata()) == 1 else "", **options)
+            curve.set(marker="." if np.size(curve.get_xdata()) == 1 else "", **options)
     entries += _mark_peaks(ax, series)
     if calls is not None:
         entries += draw_calls(ax, calls, flame=flame)
