@@ -3,9 +3,7 @@
 #include "python/inflaters.h"
 #include "python/module.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "counters/logs.h"
 
@@ -24,20 +22,16 @@ static int64_t modified_ns(const struct stat *status) {
     return (int64_t)(((uint64_t)time.tv_sec * 1000000000U) + (uint64_t)time.tv_nsec);
 }
 
-/* True if the path is a regular file that holds a log as Darshan wrote it. Opening anything else,
- * such as a pipe, could disturb it. */
+/* True if the path is a regular file that holds a log as Darshan wrote it. */
 static bool open_plain(const char *path, hio_open_log *log) {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!hio_source_open(path, &log->source))
         return false;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    log->source = (hio_source){.fd = fd, .size = (uint64_t)status.st_size};
-    log->modified = modified_ns(&status);
-    if (hio_darshan_recognises(&log->source))
+    if (hio_darshan_recognises(&log->source) && fstat(log->source.fd, &status) == 0) {
+        log->modified = modified_ns(&status);
         return true;
-    close(fd);
+    }
+    hio_source_close(&log->source);
     return false;
 }
 
@@ -70,7 +64,7 @@ static hio_status open_log(void *context, size_t input, hio_open_log *log, hio_e
 static void close_log(void *context, hio_open_log *log) {
     (void)context;
     if (!log->handle) {
-        close(log->source.fd);
+        hio_source_close(&log->source);
         return;
     }
     PyGILState_STATE gil = PyGILState_Ensure();
