@@ -8,8 +8,10 @@ SESSION = r"""
 import pathlib, warnings
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.error import UsageError
+from traitlets.config import Config
 
-shell = InteractiveShell.instance()
+# From Python 3.12, the thread that saves the history would enter the profile.
+shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
 names = shell.user_ns
 
 def cell(text):
