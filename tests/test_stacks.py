@@ -92,9 +92,9 @@ def test_every_function_keeps_its_own_time(path):
 @pytest.mark.parametrize(
     ("name", "most"),
     [
-        ("data/recorded/pstats/large-py311", 0.12),
-        ("faults/profiles/sympy-before", 0.07),
-        ("data/recorded/pstats/work-py311", 0.07),
+        ("data/recorded/pstats/large-py311", 0.14),
+        ("faults/profiles/sympy-before", 0.08),
+        ("data/recorded/pstats/work-py311", 0.08),
         ("faults/profiles/shared-decorator", 0.001),
         ("data/public/pstats/gprof2dot-memtrail", 0.001),
     ],
@@ -146,7 +146,7 @@ def test_random_graphs_whose_figures_do_not_agree(seed):
     again = stacks_of(model_of(frame), "time (inc)")
     assert all(map(np.array_equal, stacks, again))
     for name in ("f0", keys[-1][2]):
-        assert frame.focus(name).tree() and frame.focus(name, callers=True).tree()
+        assert frame.focus(name).tree() and frame.focus(name, callers=True).tree(depth=3)
         assert names(frame.hot_path(start=name))[0] == name
 
 

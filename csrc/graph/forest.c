@@ -29,6 +29,19 @@ hio_status hio_forest_descend(const int32_t *parent, size_t count, double *value
     return HIO_OK;
 }
 
+hio_status hio_forest_nearest(const int32_t *parent, const bool *marked, size_t count,
+                              int32_t *nearest) {
+    if (!is_forest(parent, count))
+        return HIO_FORMAT;
+    for (size_t i = 0; i < count; i++) {
+        if (marked[i])
+            nearest[i] = (int32_t)i;
+        else
+            nearest[i] = parent[i] < 0 ? -1 : nearest[parent[i]];
+    }
+    return HIO_OK;
+}
+
 typedef struct {
     int32_t child;   /* the next to visit, or -1 */
     int32_t sibling; /* the one after it under its parent, or -1 */

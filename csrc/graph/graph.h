@@ -40,6 +40,10 @@ hio_status hio_forest_add(const int32_t *parent, size_t count, double *reals, in
 /* Add each node's value to its children's, top down. */
 hio_status hio_forest_descend(const int32_t *parent, size_t count, double *values);
 
+/* For each node, itself if it is marked, or else its nearest marked ancestor or -1. */
+hio_status hio_forest_nearest(const int32_t *parent, const bool *marked, size_t count,
+                              int32_t *nearest);
+
 /* Mark each node that has no ancestor of its own label. Labels are not negative. */
 hio_status hio_forest_outermost(const int32_t *parent, const int32_t *label, size_t count,
                                 bool *outermost);

@@ -125,6 +125,21 @@ static PyObject *path_sums(PyObject *module, PyObject *args) {
     return hio_py_done(&held, HIO_PY_RESULT("O", out));
 }
 
+static PyObject *nearest_marked(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *parent_object, *marked_object, *out;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyArray_Type, &parent_object, &PyArray_Type,
+                          &marked_object))
+        return NULL;
+    hio_py_inputs held = {0};
+    size_t count = HIO_ANY_LENGTH;
+    const int32_t *parent = hio_py_input(&held, parent_object, NPY_INT32, &count);
+    const bool *marked = hio_py_input(&held, marked_object, NPY_BOOL, &count);
+    int32_t *nearest = hio_py_output(&held, NPY_INT32, count, &out);
+    HIO_PY_RUN(hio_forest_nearest(parent, marked, count, nearest));
+    return hio_py_done(&held, HIO_PY_RESULT("O", out));
+}
+
 static PyObject *outermost(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *parent_object, *label_object, *out;
@@ -195,6 +210,7 @@ static PyMethodDef methods[] = {
     {"bypass", bypass, METH_VARARGS, NULL},
     {"subtree_sums", subtree_sums, METH_VARARGS, NULL},
     {"path_sums", path_sums, METH_VARARGS, NULL},
+    {"nearest_marked", nearest_marked, METH_VARARGS, NULL},
     {"outermost", outermost, METH_VARARGS, NULL},
     {"on_cycles", on_cycles, METH_VARARGS, NULL},
     {"estimate_stacks", estimate_stacks, METH_VARARGS, NULL},

@@ -16,8 +16,7 @@ from ..base.text import plural, seconds
 from .calls import Calls
 from .topology import cover, follow, starts_of
 
-STEPS = 100_000  # of the walks, in a profile of any size
-_STEPS_PER_ARC = 2
+STEPS = 50_000  # of the walks in a profile of any size, and one more for each arc
 _TRACE = 1e-15  # the share of the total that gives a function without time a stack
 _OFTEN = 1000  # more times than an arc is on any estimated stack
 _PASSED_ON = 0.98  # of a wrapper's time in other functions, at least
@@ -226,7 +225,7 @@ def estimate(calls: Calls, steps: float = STEPS) -> Estimate:
         records[name] = values[order]
     records["onward"] = follow(unsort(order, np.arange(len(order))), onward[order])
 
-    steps += _STEPS_PER_ARC * len(records)
+    steps += len(records)
     stacks = _core.estimate_stacks(functions, starts_of(callee, count), records, steps)
     parent, function = stacks["parent"].copy(), stacks["function"].copy()
     tangled = functions["cyclic"] & functions["recursive"]

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, group, unsort
-from ..base.text import shorten
+from ..base.arrays import Array, add_up, group, unsort
+from ..base.text import plural, shorten
 from . import labels
 from .metrics import INCLUSIVE
 from .model import TIME, Model
-from .stacks import Stacks, doubt, nearest_marked, sides, stacks_of
+from .stacks import Stacks, doubt, sides, stacks_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,16 +25,36 @@ _THIN = 0.015  # of the whole width: such a box has no room for a caption
 _THIN_LEVELS = 4  # that are drawn below the last wider box
 _FEWEST_LEVELS = 24
 _MOST_NAMED = 3
+_GAP = "calls that are too thin or deep to draw"
 ELIDED, RUN = -1, -2  # in place of a node
 
 
 class Layout(NamedTuple):
-    """A negative `value` is a loss, whose box lies left of zero."""
+    """A negative `value` is a loss, whose box lies left of zero. Boxes lie below one that `is_cut`."""
 
     node: Array
     depth: Array
     left: Array
     value: Array
+    is_cut: Array
+
+
+class _Texts(Sequence[str]):
+    """A text for each of some nodes, and then others. Few are ever shown, so each is made late."""
+
+    def __init__(self, make: Callable[[Array], list[str]], nodes: Array, others: list[str]) -> None:
+        self._make, self._nodes, self._others = make, nodes, others
+
+    def __len__(self) -> int:
+        return len(self._nodes) + len(self._others)
+
+    def __getitem__(self, place: Any) -> Any:
+        if place < len(self._nodes):
+            return self._make(self._nodes[[place]])[0]
+        return self._others[place - len(self._nodes)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._make(self._nodes) + self._others)
 
 
 def _elide(stacks: Stacks, whole: float, depth: int) -> Stacks:
@@ -51,7 +72,7 @@ def _elide(stacks: Stacks, whole: float, depth: int) -> Stacks:
     # The last two levels are for the gaps and what stands under them.
     kept = is_wide & (level < min(deepest, max(depth, _FEWEST_LEVELS) - 2))
     lost = np.flatnonzero(~kept & (stacks.own > 0))
-    anchor = nearest_marked(stacks.parent, kept)[lost]
+    anchor = _core.nearest_marked(stacks.parent, kept)[lost]
     is_direct = anchor == stacks.parent[lost]
     anchor = (np.cumsum(kept) - 1)[anchor]
     drawn = stacks.take(kept)
@@ -70,13 +91,15 @@ def _place(stacks: Stacks, whole: float, depth: int, estimated: bool) -> Layout:
         stacks = _elide(stacks, whole, depth)
         stacks = stacks._replace(node=stacks.node + ELIDED)
     width, level = stacks.inclusive(), stacks.depths()
-    kept = (width > whole * _FINEST) & (level < depth)
+    is_visible = width > whole * _FINEST
+    kept = is_visible & (level < depth)
+    is_cut = add_up(stacks.parent, is_visible & ~kept, len(kept))[kept] > 0
     stacks, width, level = stacks.take(kept), width[kept], level[kept]
     order = np.lexsort((-width, stacks.node == ELIDED, stacks.parent))
     before = np.cumsum(width[order]) - width[order]
     before -= before[np.searchsorted(stacks.parent[order], stacks.parent[order])]
     left = _core.path_sums(stacks.parent, unsort(order, before))
-    return Layout(stacks.node, level, left, width)
+    return Layout(stacks.node, level, left, width, is_cut)
 
 
 def lay_out(stacks: Stacks, depth: int, estimated: bool) -> Layout:
@@ -95,10 +118,25 @@ def _side_by_side(model: Model, metric: str, depth: int) -> tuple[Layout, list[s
         stacks = stacks_of(model.of_run(label), metric)
         part = lay_out(stacks, depth, not model.topology.nested)
         first, total = part.left.min(initial=0), np.abs(stacks.own).sum()
-        parts.append(Layout(*map(np.array, ([RUN], [0], [left], [total]))))
+        parts.append(Layout(*map(np.array, ([RUN], [0], [left], [total], [False]))))
         parts.append(part._replace(depth=part.depth + 1, left=part.left - first + left))
         left += total
     return Layout(*map(np.concatenate, zip(*parts))), list(map(str, runs))
+
+
+def _summed(model: Model, metric: str) -> str:
+    """Whose figures the widths add up, if they are those of several processes."""
+    levels = model.rows.present_levels()
+    if not levels or model.rows.metric(metric).combine != "sum":
+        return ""
+    if "rank" in levels and (levels["rank"] < 0).any():  # a record that all of them share
+        return "summed over the ranks"
+    count = len(next(iter(levels.values())))
+    if len(model.runs()) > 1:
+        return "summed over each run's ranks" if count > len(model.runs()) else ""
+    return (
+        f"summed over {plural(count, 'rank' if 'rank' in levels else 'file')}" if count > 1 else ""
+    )
 
 
 def _heaviest(model: Model, metric: str) -> str:
@@ -135,14 +173,16 @@ def draw(model: Model, ax: Axes | None, *, metric: str, depth: int, search: str 
         left=boxes.left,
         value=boxes.value,
         code=code,
-        captions=[*labels.captions(attrs, nodes), "…", *runs],
-        labels=[*labels.labels(attrs, nodes), "calls that are too thin or deep to draw", *runs],
+        captions=_Texts(partial(labels.captions, attrs), nodes, ["…", *runs]),
+        labels=_Texts(partial(labels.labels, attrs), nodes, [_GAP, *runs]),
         families=attrs.get("file", attrs["name"])[nodes].tolist(),
         metric=metric.removesuffix(INCLUSIVE),
         unit=kind.unit,
         show=kind.format,
         signed=not has_runs and (model.is_difference or bool((boxes.value < 0).any())),
         estimated=estimated or model.is_estimated,
+        summed=_summed(model, metric),
+        is_cut=bool(boxes.is_cut.any()),
         remark=_heaviest(model, metric) if estimated and not has_runs else "",
         caution="the profile's edges are unreliable" if doubt(model) else None,
     )

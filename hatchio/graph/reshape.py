@@ -13,7 +13,7 @@ from .edges import edge_times, time_stacks, weighed
 from .estimate import contradiction
 from .metrics import INCLUSIVE
 from .model import Model
-from .stacks import measured_calls, nearest_marked
+from .stacks import measured_calls
 from .topology import (
     Edges,
     Topology,
@@ -48,7 +48,7 @@ def _kept_nodes(model: Model) -> tuple[Array, Array, dict[str, Array]]:
 def _squash_hierarchy(model: Model) -> Model:
     kept, place, attrs = _kept_nodes(model)
     parent = model.topology.parent
-    above = follow(nearest_marked(parent, kept), parent[kept])
+    above = follow(_core.nearest_marked(parent, kept), parent[kept])
     topology, number = merge_equal_paths(attrs, follow(place, above))
     model = model.moved(topology, follow(number, place))
     rows = model.rows

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, add_up, group, largest
+from ..base.arrays import Array, add_up, group, largest, run_starts
 from ..base.storing import State
 from .metrics import INCLUSIVE, Metric, users_metric
-from .topology import Topology
+from .topology import Topology, follow
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -126,15 +126,21 @@ class Rows:
         """With rows for all ancestors in a forest, and the inclusive twin of each metric."""
         parent = topology.parent.astype(np.int64)
 
-        def above(keys: Array) -> Array:
+        def above(keys: Array, ancestor: Array) -> Array:
             node, process = np.divmod(keys, self.processes)
-            return np.where(parent[node] < 0, -1, parent[node] * self.processes + process)
+            return np.where(ancestor[node] < 0, -1, ancestor[node] * self.processes + process)
 
-        keys = new = self.keys()
-        while len(new := np.setdiff1d(above(new), np.append(keys, -1))):
-            keys = np.sort(np.append(keys, new))
+        # Each round reaches twice as far up, so a deep forest takes few.
+        keys, ancestor = self.keys(), parent
+        while True:
+            both = np.sort(np.append(keys, above(keys, ancestor)))
+            both = both[run_starts(both)]
+            both = both[both >= 0]
+            if len(both) == len(keys):
+                break
+            keys, ancestor = both, follow(ancestor, ancestor)
         rows = self.with_pairs(topology, keys)
-        parents = above(keys)
+        parents = above(keys, parent)
         parents = np.where(parents < 0, -1, np.searchsorted(keys, parents))
         rows.metrics = rows.metrics | {name + INCLUSIVE: rows.metric(name) for name in exclusive}
         for name in exclusive:

@@ -68,23 +68,13 @@ def preorder(stacks: Stacks) -> Stacks:
     return Stacks(follow(place, stacks.parent[order]), stacks.node[order], stacks.own[order])
 
 
-def nearest_marked(parent: Array, marked: Array) -> Array:
-    """For each node of a forest, itself if it is marked, or else its nearest marked ancestor."""
-    nearest = np.where(marked, np.arange(len(parent), dtype=np.int32), parent)
-    is_settled = np.append(marked, True)
-    while len(open_ones := np.flatnonzero(~is_settled[nearest])):
-        nearest[open_ones] = nearest[nearest[open_ones]]
-    return nearest
-
-
 def _charge_upwards(stacks: Stacks, kept: Array) -> tuple[Stacks, Array]:
     """Leave out stacks, whose values go to their nearest kept ancestors; and where each went."""
-    nearest = nearest_marked(stacks.parent, kept)
+    nearest = _core.nearest_marked(stacks.parent, kept)
     own = add_up(nearest, stacks.own, len(kept))
     place = np.cumsum(kept, dtype=np.int32) - 1
-    return Stacks(follow(nearest, stacks.parent), stacks.node, own).take(kept), follow(
-        place, nearest
-    )
+    charged = Stacks(follow(nearest, stacks.parent), stacks.node, own)
+    return charged.take(kept), follow(place, nearest)
 
 
 def visible(stacks: Stacks) -> tuple[Stacks, Array]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,14 +35,16 @@ class Flame:
     left: Array
     value: Array
     code: Array
-    captions: list[str]
-    labels: list[str]
+    captions: Sequence[str]
+    labels: Sequence[str]
     families: list[str]
     metric: str
     unit: str | None
     show: Callable[..., str]
     signed: bool
     estimated: bool
+    summed: str
+    is_cut: bool  # there are deeper boxes than these
     remark: str  # stands above the boxes until a search takes its place
     caution: str | None
 
@@ -108,7 +110,9 @@ class _Explorer(PolyCollection):
 
     def search(self, text: str) -> None:
         flame, self._searched = self._flame, text
-        matches = np.array([bool(text) and text in label for label in flame.labels])
+        matches = np.zeros(len(flame.labels), bool)
+        if text:
+            matches[:] = [text in label for label in flame.labels]
         rows = np.flatnonzero(matches[flame.code])
         rows = rows[np.argsort(flame.left[rows], kind="stable")]
         left, right, depth = flame.left[rows], flame.right[rows], flame.depth[rows]
@@ -133,7 +137,12 @@ class _Explorer(PolyCollection):
             middle = (flame.left + flame.right) / 2
             inside = (middle >= limits[0]) & (middle <= limits[1])
             depths = flame.depth[inside].max() + 0.5, max(flame.depth[row] - 2, 0) - 0.5
+        toolbar = ax.figure.canvas.toolbar  # its Home and Back undo a click
+        if toolbar is not None:
+            toolbar.push_current()
         ax.set(xlim=limits, ylim=depths)
+        if toolbar is not None:
+            toolbar.push_current()
         ax.figure.canvas.draw_idle()
 
 
@@ -143,6 +152,8 @@ def _label_axis(ax: Axes, flame: Flame) -> None:
         label = f"change in {label}"
     if flame.unit in ("s", "MiB"):
         label += f" ({flame.unit})"
+    if flame.summed:
+        label += f", {flame.summed}"
     if flame.estimated:
         label += ", estimated for each call path"
     if flame.caution:
@@ -170,9 +181,10 @@ def draw_flame(ax: Axes | None, flame: Flame, search: str | None) -> Axes:
     kind, colors = _colors(ax, flame)
     bands = [(-_HALF_HEIGHT, _HALF_HEIGHT)] * len(colors)
     boxes = Boxes(flame.left, flame.right, flame.depth, kind, colors, bands=bands).add_to(ax)
+    boxes.prefers_pixels = True
     ax.add_artist(Captions(boxes, flame.captions, flame.code))
     Pointer(ax, boxes, flame.describe)
-    style.label_lanes(ax, "depth", None)
+    style.label_lanes(ax, "depth (cut off)" if flame.is_cut else "depth", None)
     ax.set_ylim(levels - 0.5, -0.5)
     ax.margins(x=0)
     _label_axis(ax, flame)

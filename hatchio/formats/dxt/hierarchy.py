@@ -83,7 +83,7 @@ def graphframe(requests: Requests) -> GraphFrame:
         levels=requests.levels,
         exclusive={
             "time": (add_up(pair, requests.seconds, len(rows)), SECONDS),
-            "bytes": (add_up(pair, requests["length"], len(rows)), BYTES),
+            "bytes": (add_up(pair, requests.moved, len(rows)), BYTES),
             "requests": (add_up(pair, None, len(rows)), COUNT),
         },
         metadata={"origin": requests.origin, "job": requests.job.id},
