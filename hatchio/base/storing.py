@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import pkgutil
 from typing import Any, Self
 
@@ -21,6 +22,10 @@ class _PublicClass:
         return pkgutil.resolve_name, (f"hatchio:{self._name}",)
 
 
+# One object for each name, which a pickle of many nodes then holds and resolves only once.
+_public_class = functools.cache(_PublicClass)
+
+
 class Stored:
     """The base of each class that users may pickle. ``hatchio`` must have it under its own name."""
 
@@ -36,7 +41,7 @@ class Stored:
 
     def __reduce__(self) -> tuple[Any, ...]:
         kind = type(self)
-        named = _PublicClass(kind.__name__) if kind.__module__.startswith("hatchio.") else kind
+        named = _public_class(kind.__name__) if kind.__module__.startswith("hatchio.") else kind
         empty = list.__new__ if isinstance(self, list) else object.__new__
         return empty, (named,), {"pickle version": VERSION, **self._state()}
 
