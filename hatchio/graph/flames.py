@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -152,7 +152,16 @@ def _heaviest(model: Model, metric: str) -> str:
     return "own time: " + ", ".join(parts) if parts else ""
 
 
-def draw(model: Model, ax: Axes | None, *, metric: str, depth: int, search: str | None) -> Axes:
+def draw(
+    model: Model,
+    ax: Axes | None,
+    *,
+    metric: str,
+    depth: int,
+    search: str | None,
+    hues: Mapping[str, str] | None = None,
+) -> Axes:
+    """With `hues`, only the functions of those names have a colour."""
     from ..plot.flame import Flame, draw_flame
 
     attrs, estimated = model.topology.attrs, not model.topology.nested
@@ -175,7 +184,8 @@ def draw(model: Model, ax: Axes | None, *, metric: str, depth: int, search: str 
         code=code,
         captions=_Texts(partial(labels.captions, attrs), nodes, ["…", *runs]),
         labels=_Texts(partial(labels.labels, attrs), nodes, [_GAP, *runs]),
-        families=attrs.get("file", attrs["name"])[nodes].tolist(),
+        families=attrs["file" if "file" in attrs and hues is None else "name"][nodes].tolist(),
+        hues=hues,
         metric=metric.removesuffix(INCLUSIVE),
         unit=kind.unit,
         show=kind.format,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,6 +47,7 @@ class Flame:
     is_cut: bool  # there are deeper boxes than these
     remark: str  # stands above the boxes until a search takes its place
     caution: str | None
+    hues: Mapping[str, str] | None  # of some families. The others are then grey
 
     @property
     def right(self) -> Array:
@@ -59,10 +60,14 @@ class Flame:
 
 def _colors(ax: Axes, flame: Flame) -> tuple[Array, list[Any]]:
     """Each box's kind, and the colours. Neighbours alternate in shade, having no outlines."""
-    hues = [style.VERMILION, style.BLUE] if flame.signed else list(style.COLORS[:6])
+    if flame.hues is None or flame.signed:
+        hues = [style.VERMILION, style.BLUE] if flame.signed else list(style.COLORS[:6])
+        codes = {name: place % len(hues) for place, name in enumerate(sorted(set(flame.families)))}
+    else:
+        hues = list(dict.fromkeys(flame.hues.values()))
+        codes = {name: hues.index(color) for name, color in flame.hues.items()}
     hue = np.full(len(flame.labels), len(hues))
-    family = np.unique(np.array(flame.families, object), return_inverse=True)[1]
-    hue[: len(family)] = family % len(hues)
+    hue[: len(flame.families)] = [codes.get(name, len(hues)) for name in flame.families]
     hue = hue[flame.code]
     if flame.signed:
         hue = np.where(hue < len(hues), flame.value < 0, hue)
