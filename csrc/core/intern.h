@@ -32,6 +32,24 @@ void hio_strings_free(hio_strings *strings);
 /* Bytes in a code for `count` labels: the width that pandas would choose, so it need not copy. */
 size_t hio_code_width(size_t count);
 
+/* One item of a column of codes that are `width` bytes wide and not negative. */
+static inline int32_t hio_load_code(const char *codes, size_t width, size_t row) {
+    if (width == 1)
+        return (unsigned char)codes[row];
+    if (width == 2)
+        return ((const int16_t *)(const void *)codes)[row];
+    return ((const int32_t *)(const void *)codes)[row];
+}
+
+static inline void hio_store_code(char *codes, size_t width, size_t row, int32_t code) {
+    if (width == 1)
+        codes[row] = (char)code;
+    else if (width == 2)
+        ((int16_t *)(void *)codes)[row] = (int16_t)code;
+    else
+        ((int32_t *)(void *)codes)[row] = code;
+}
+
 /* Rewrite a column of int32 codes for `count` labels in place, at hio_code_width. */
 void hio_narrow_codes(hio_buffer *codes, size_t count);
 

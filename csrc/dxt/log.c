@@ -85,9 +85,7 @@ hio_status hio_dxt_read_log(const hio_source *source, const hio_dxt_filter *filt
     hio_status status =
         filter->header_only ? declare_columns(log, &out->table) : read_modules(&reader, err);
     hio_log_reader_release(&reader);
-    if (status == HIO_OK)
-        hio_dxt_finish(&out->table);
-    return status;
+    return status == HIO_OK ? hio_dxt_finish(&out->table) : status;
 }
 
 void hio_dxt_log_release(hio_dxt_log *log) {

@@ -77,6 +77,7 @@ static hio_status commit(void *context, void *worker, hio_pipeline *pipeline) {
     HIO_TRY(add_strings(&table->files, &own->files, &t->files));
     HIO_TRY(add_strings(&table->hosts, &own->hosts, &t->hosts));
     HIO_TRY(add_layouts(table, t));
+    HIO_TRY(hio_dxt_fit_codes(table, pipeline));
     t->first_row = table->rows;
     if (table->rows + own->rows > table->capacity) {
         /* The logs to come are probably like those so far. */
@@ -90,16 +91,13 @@ static hio_status commit(void *context, void *worker, hio_pipeline *pipeline) {
     return add_entry(r->out, &t->log);
 }
 
-/* `from` is narrowed for as many labels as `codes` has. */
-static void recode(int32_t *to, const hio_buffer *from, size_t rows, const hio_buffer *codes) {
+static void recode(char *to, size_t width, const hio_dxt_table *own, int c,
+                   const hio_buffer *codes) {
     const int32_t *map = HIO_ITEMS(*codes, int32_t);
-    const size_t width = hio_code_width(HIO_COUNT(*codes, int32_t));
-    for (size_t i = 0; width == 1 && i < rows; i++)
-        to[i] = map[HIO_ITEMS(*from, uint8_t)[i]];
-    for (size_t i = 0; width == 2 && i < rows; i++)
-        to[i] = map[HIO_ITEMS(*from, int16_t)[i]];
-    for (size_t i = 0; width == 4 && i < rows; i++)
-        to[i] = map[HIO_ITEMS(*from, int32_t)[i]];
+    const char *from = own->columns[c].data;
+    const size_t own_width = own->widths[c];
+    for (size_t row = 0, rows = own->rows; row < rows; row++)
+        hio_store_code(to, width, row, map[hio_load_code(from, own_width, row)]);
 }
 
 static void publish(void *context, void *worker) {
@@ -109,13 +107,13 @@ static void publish(void *context, void *worker) {
     for (int c = 0; own->rows > 0 && c < HIO_DXT_COLUMNS; c++) {
         if (!table->columns[c].data)
             continue;
-        void *to = table->columns[c].data + (t->first_row * hio_dxt_widths[c]);
+        char *to = table->columns[c].data + (t->first_row * table->widths[c]);
         if (c == HIO_DXT_FILE || c == HIO_DXT_HOST)
-            recode(to, &own->columns[c], own->rows, c == HIO_DXT_FILE ? &t->files : &t->hosts);
+            recode(to, table->widths[c], own, c, c == HIO_DXT_FILE ? &t->files : &t->hosts);
         else if (own->columns[c].data)
-            memcpy(to, own->columns[c].data, own->rows * hio_dxt_widths[c]);
+            memcpy(to, own->columns[c].data, own->rows * table->widths[c]);
         else
-            memset(to, 0, own->rows * hio_dxt_widths[c]);
+            memset(to, 0, own->rows * table->widths[c]);
     }
 }
 
@@ -141,8 +139,7 @@ hio_status hio_dxt_read_logs(hio_paths paths, const hio_dxt_filter *filter,
                               .release = release};
     size_t taken = 0;
     HIO_TRY(hio_read_files(paths, &stages, options, &taken));
-    hio_dxt_finish(&out->table);
-    return HIO_OK;
+    return hio_dxt_finish(&out->table);
 }
 
 void hio_dxt_logs_release(hio_dxt_logs *logs) {

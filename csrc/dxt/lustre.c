@@ -9,7 +9,7 @@
 enum { V1_STRIPE_SIZE = 5, V1_STRIPE_COUNT, V1_WORDS };
 enum { V2_COMPONENTS = 2, V2_OSTS, V2_WORDS };
 enum { STRIPE_SIZE, STRIPE_COUNT, FLAGS = 3, EXTENT_START, EXTENT_END, MIRROR };
-enum { WORD = 8, COMPONENT_SIZE = 72, STALE = 1, UNUSED = -1 };
+enum { WORD = 8, COMPONENT_SIZE = 72, STALE = 1, UNUSED = -1, LIKELY_INFLATION = 4 };
 
 /* Where the parts of one record lie. */
 typedef struct {
@@ -127,8 +127,9 @@ hio_status hio_log_read_layouts(hio_log_reader *reader, hio_section section, uin
                                 section.name, version);
     hio_buffer bytes = {0};
     bool valid = true;
-    hio_status status =
-        hio_darshan_read_whole(reader->log, section, HIO_DARSHAN_MAX_TABLE, &bytes, err);
+    hio_status status = hio_buffer_reserve(&bytes, (size_t)section.length, LIKELY_INFLATION);
+    if (status == HIO_OK)
+        status = hio_darshan_read_whole(reader->log, section, HIO_DARSHAN_MAX_TABLE, &bytes, err);
     if (status == HIO_OK)
         status = take_layouts(reader, &bytes, version, &valid);
     hio_buffer_free(&bytes);

@@ -114,8 +114,13 @@ static hio_status walk(void *context, char *bytes, size_t len, uint64_t position
 }
 
 static void fill_runs(void *context, const hio_buffer *deferred) {
-    for (size_t i = 0; i < HIO_COUNT(*deferred, hio_dxt_run); i++)
-        hio_dxt_fill(((walker *)context)->reader->table, HIO_ITEMS(*deferred, hio_dxt_run) + i);
+    hio_dxt_table *table = ((walker *)context)->reader->table;
+    const hio_dxt_run *runs = HIO_ITEMS(*deferred, hio_dxt_run);
+    const size_t count = HIO_COUNT(*deferred, hio_dxt_run);
+    if (count > 0)
+        hio_dxt_touch(table, &runs[count - 1]);
+    for (size_t i = 0; i < count; i++)
+        hio_dxt_fill(table, &runs[i]);
 }
 
 hio_status hio_log_read_requests(hio_log_reader *reader, hio_section section, int module,

@@ -5,12 +5,13 @@
 #include "core/bytes.h"
 #include "dxt/stripes.h"
 
-const size_t hio_dxt_widths[HIO_DXT_COLUMNS] = {1, 1, 4, 4, 4, 4, 8, 8, 8, 8, 8, 4};
+static const size_t WIDTHS[HIO_DXT_COLUMNS] = {1, 1, 4, 1, 1, 4, 8, 8, 8, 8, 8, 4};
 
 #define COLUMN(table, name, type) HIO_ITEMS((table)->columns[HIO_DXT_##name], type)
 
 void hio_dxt_init(hio_dxt_table *table, const hio_dxt_filter *filter) {
     memset(table, 0, sizeof *table);
+    memcpy(table->widths, WIDTHS, sizeof WIDTHS);
     table->filter = filter;
     table->origin = filter->origin;
 }
@@ -27,8 +28,8 @@ hio_status hio_dxt_reserve(hio_dxt_table *table, size_t rows, hio_pipeline *pipe
         hio_buffer *column = &table->columns[c];
         if (c >= HIO_DXT_THREAD && !column->data)
             continue;
-        column->size = table->rows * hio_dxt_widths[c];
-        HIO_TRY(hio_buffer_reserve(column, rows, hio_dxt_widths[c]));
+        column->size = table->rows * table->widths[c];
+        HIO_TRY(hio_buffer_reserve(column, rows, table->widths[c]));
     }
     table->capacity = rows;
     return HIO_OK;
@@ -93,12 +94,34 @@ hio_status hio_dxt_open_column(hio_dxt_table *table, int column, hio_pipeline *p
     if (table->columns[column].data)
         return HIO_OK;
     hio_pipeline_drain(pipeline);
-    return hio_buffer_zeros(&table->columns[column], table->capacity, hio_dxt_widths[column]);
+    return hio_buffer_zeros(&table->columns[column], table->capacity, table->widths[column]);
+}
+
+static hio_status widen(hio_dxt_table *table, int c, size_t width, hio_pipeline *pipeline) {
+    const size_t narrow = table->widths[c];
+    if (width <= narrow)
+        return HIO_OK;
+    if (pipeline)
+        hio_pipeline_drain(pipeline);
+    hio_buffer wide = {0};
+    HIO_TRY(hio_buffer_reserve(&wide, table->capacity, width));
+    for (size_t row = 0; row < table->rows; row++)
+        hio_store_code(wide.data, width, row, hio_load_code(table->columns[c].data, narrow, row));
+    hio_buffer_free(&table->columns[c]);
+    table->columns[c] = wide;
+    table->widths[c] = width;
+    return HIO_OK;
+}
+
+hio_status hio_dxt_fit_codes(hio_dxt_table *table, hio_pipeline *pipeline) {
+    HIO_TRY(widen(table, HIO_DXT_FILE, hio_code_width(hio_strings_count(&table->files)), pipeline));
+    return widen(table, HIO_DXT_HOST, hio_code_width(hio_strings_count(&table->hosts)), pipeline);
 }
 
 hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *pipeline) {
     run->kept = count_kept(table, run);
     run->row = table->rows;
+    HIO_TRY(hio_dxt_fit_codes(table, pipeline));
     if (run->has_thread)
         HIO_TRY(hio_dxt_open_column(table, HIO_DXT_THREAD, pipeline));
     if (run->osts)
@@ -110,9 +133,30 @@ hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *p
     return HIO_OK;
 }
 
-static void repeat(int32_t *column, int32_t value, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        column[i] = value;
+void hio_dxt_touch(hio_dxt_table *table, const hio_dxt_run *run) {
+    if (run->kept == 0)
+        return;
+    static const int order[] = {HIO_DXT_OFFSET, HIO_DXT_RANK,  HIO_DXT_LENGTH,  HIO_DXT_MODULE,
+                                HIO_DXT_FILE,   HIO_DXT_START, HIO_DXT_SEGMENT, HIO_DXT_END,
+                                HIO_DXT_OP,     HIO_DXT_HOST};
+    const size_t count = sizeof order / sizeof *order;
+    const size_t turn = table->touches++;
+    const size_t first = (turn % 2 * count / 2) + (turn / 2 % 2 * 2);
+    for (size_t i = 0; i < count; i++) {
+        const int c = order[(first + i) % count];
+        table->columns[c].data[run->row * table->widths[c]] = 0;
+    }
+}
+
+static void repeat(hio_dxt_table *table, int column, size_t row, int32_t value, size_t count) {
+    const size_t width = table->widths[column];
+    void *items = table->columns[column].data + (row * width);
+    if (width == 1)
+        memset(items, value, count);
+    for (size_t i = 0; width == 2 && i < count; i++)
+        ((int16_t *)items)[i] = (int16_t)value;
+    for (size_t i = 0; width == 4 && i < count; i++)
+        ((int32_t *)items)[i] = value;
 }
 
 /* Copy requests [first, first + count) of the run to the rows from `row` on. */
@@ -152,13 +196,13 @@ static void copy_segments(hio_dxt_table *table, const hio_dxt_run *whole, size_t
 void hio_dxt_fill(hio_dxt_table *table, const hio_dxt_run *run) {
     if (run->kept == 0)
         return;
-    memset(COLUMN(table, MODULE, int8_t) + run->row, run->module, run->kept);
-    memset(COLUMN(table, OP, int8_t) + run->row, run->op, run->kept);
-    repeat(COLUMN(table, RANK, int32_t) + run->row, run->rank, run->kept);
-    repeat(COLUMN(table, FILE, int32_t) + run->row, run->file, run->kept);
-    repeat(COLUMN(table, HOST, int32_t) + run->row, run->host, run->kept);
+    repeat(table, HIO_DXT_MODULE, run->row, run->module, run->kept);
+    repeat(table, HIO_DXT_OP, run->row, run->op, run->kept);
+    repeat(table, HIO_DXT_RANK, run->row, run->rank, run->kept);
+    repeat(table, HIO_DXT_FILE, run->row, run->file, run->kept);
+    repeat(table, HIO_DXT_HOST, run->row, run->host, run->kept);
     if (table->columns[HIO_DXT_OSTS].data)
-        repeat(COLUMN(table, OSTS, int32_t) + run->row, run->osts, run->kept);
+        repeat(table, HIO_DXT_OSTS, run->row, run->osts, run->kept);
     if (run->kept == run->count) {
         copy_segments(table, run, 0, run->count, run->row);
         return;
@@ -169,19 +213,19 @@ void hio_dxt_fill(hio_dxt_table *table, const hio_dxt_run *run) {
             copy_segments(table, run, i, 1, row++);
 }
 
-void hio_dxt_finish(hio_dxt_table *table) {
+hio_status hio_dxt_finish(hio_dxt_table *table) {
+    HIO_TRY(hio_dxt_fit_codes(table, NULL));
     for (int c = 0; c < HIO_DXT_COLUMNS; c++)
         if (table->columns[c].data)
-            table->columns[c].size = table->rows * hio_dxt_widths[c];
+            table->columns[c].size = table->rows * table->widths[c];
     hio_dxt_finish_layouts(table);
-    hio_narrow_codes(&table->columns[HIO_DXT_FILE], hio_strings_count(&table->files));
-    hio_narrow_codes(&table->columns[HIO_DXT_HOST], hio_strings_count(&table->hosts));
     if (table->negative_lengths > 0)
         hio_note(
             &table->notes, HIO_NOTE_NEGATIVE,
             "%zu request(s) have a negative length, kept as stored and left out of all sums of "
             "bytes: Darshan's MPI-IO lengths wrap around at 2 GiB",
             (size_t)table->negative_lengths);
+    return HIO_OK;
 }
 
 void hio_dxt_release(hio_dxt_table *table) {

@@ -24,9 +24,6 @@ enum {
     HIO_DXT_COLUMNS,
 };
 
-/* The bytes of an item of each column, until the table is finished. */
-extern const size_t hio_dxt_widths[HIO_DXT_COLUMNS];
-
 enum {
     HIO_NOTE_CUT,
     HIO_NOTE_SKIPPED,
@@ -100,6 +97,7 @@ typedef struct {
 
 typedef struct {
     hio_buffer columns[HIO_DXT_COLUMNS]; /* an optional column that is absent has no data */
+    size_t widths[HIO_DXT_COLUMNS];      /* of an item; codes have hio_code_width */
     size_t rows;
     size_t capacity;
     hio_strings files;      /* the 8 bytes of the id, then the name */
@@ -116,6 +114,7 @@ typedef struct {
     double shift;  /* from the current job's clock to the filter's */
     _Atomic size_t negative_lengths;
     _Atomic size_t unreal_times;
+    _Atomic size_t touches;
     hio_buffer key; /* scratch */
 } hio_dxt_table;
 
@@ -130,6 +129,9 @@ hio_status hio_dxt_reserve(hio_dxt_table *table, size_t rows, hio_pipeline *pipe
 /* In a commit: add an optional column if it is absent, with zeros for the rows so far. */
 hio_status hio_dxt_open_column(hio_dxt_table *table, int column, hio_pipeline *pipeline);
 
+/* In a commit: widen the codes, if files or hosts have become too many for them. */
+hio_status hio_dxt_fit_codes(hio_dxt_table *table, hio_pipeline *pipeline);
+
 /* Size the columns once for about this many rows, unless a filter may keep far fewer. */
 hio_status hio_dxt_expect(hio_dxt_table *table, size_t rows, hio_pipeline *pipeline);
 
@@ -138,11 +140,15 @@ hio_status hio_dxt_add_file(hio_dxt_table *table, uint64_t id, hio_text name, in
 /* In a commit: apply the filter and give the run its rows. */
 hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *pipeline);
 
+/* Before a thread fills many runs, have the pages of the last one mapped. Two threads that reach a
+ * fresh huge page together would both clear it, so each call starts at another column. */
+void hio_dxt_touch(hio_dxt_table *table, const hio_dxt_run *run);
+
 /* Write an admitted run. Threads may fill different runs at the same time. */
 void hio_dxt_fill(hio_dxt_table *table, const hio_dxt_run *run);
 
-/* Set the columns' sizes, and narrow the codes of files and hosts to hio_code_width. */
-void hio_dxt_finish(hio_dxt_table *table);
+/* When all rows are written: set the columns' sizes. */
+hio_status hio_dxt_finish(hio_dxt_table *table);
 
 /* Free what was not moved out. */
 void hio_dxt_release(hio_dxt_table *table);

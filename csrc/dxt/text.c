@@ -204,8 +204,13 @@ static hio_status commit_chunk(void *context, void *worker, int64_t first_line,
 
 static void publish_chunk(void *context, void *worker) {
     const chunk *c = worker;
-    for (size_t i = 0; i < HIO_COUNT(c->pieces, piece); i++)
-        hio_dxt_fill(((reader *)context)->table, &HIO_ITEMS(c->pieces, piece)[i].run);
+    hio_dxt_table *table = ((reader *)context)->table;
+    const piece *pieces = HIO_ITEMS(c->pieces, piece);
+    const size_t count = HIO_COUNT(c->pieces, piece);
+    if (count > 0)
+        hio_dxt_touch(table, &pieces[count - 1].run);
+    for (size_t i = 0; i < count; i++)
+        hio_dxt_fill(table, &pieces[i].run);
 }
 
 static void release_chunk(void *worker) {
@@ -266,8 +271,7 @@ static hio_status read_wanted(reader *r, const input *in, hio_error *err) {
         r->table->rows = 0;
     else if (end == size)
         HIO_TRY(hio_dxt_blocks_end(&r->blocks, r->cut, err));
-    hio_dxt_finish(r->table);
-    return HIO_OK;
+    return hio_dxt_finish(r->table);
 }
 
 static hio_status read_text(const input *in, const hio_dxt_filter *filter, hio_dxt_text *out,

@@ -14,7 +14,7 @@ from typing import TypeVar
 from ..base.notes import Note, merge
 from .listing import Entry, Listing
 from .many import Failure, Part, Parts, Reader, read_parts, read_several, skipped
-from .opening import Options, is_path
+from .opening import Options
 from .progress import Progress
 
 P = TypeVar("P", bound=Part)
@@ -51,7 +51,10 @@ class Batches(Parts[P]):
 
 def _path_of(entry: Entry) -> bytes:
     """Empty, which the engine cannot open, for what is no path. A NUL would cut one short."""
-    path = os.fsencode(entry.file) if is_path(entry.file) else b""
+    try:
+        path = os.fsencode(entry.file)
+    except TypeError:
+        return b""
     return b"" if b"\0" in path else path
 
 
@@ -83,18 +86,22 @@ def _in_batches(
 
 
 def read_batches(
-    listing: Listing, batch: BatchReader[P], reader: Reader[P], options: Options, show: bool
+    listing: Listing,
+    batch: BatchReader[P],
+    reader: Reader[P],
+    options: Options,
+    show: bool,
+    *,
+    with_ranks: bool = True,
 ) -> Batches[P]:
     """As ``read_parts``, with `batch` for all the inputs that it takes and `reader` for the rest."""
-    entries, ranks = listing.entries, listing.ranks()
+    entries = listing.entries
     if len(entries) == 1:
         parts = read_parts(listing, reader, options, show)
         return Batches(**vars(parts), counts=[1])
     results, left = _in_batches(entries, batch, options, show)
     failures: list[Failure] = []
-    outcomes = (
-        read_several([entries[i] for i in left], reader, options, show, None) if left else []
-    )
+    outcomes = read_several([entries[i] for i in left], reader, options, show, None) if left else []
     for i, outcome in zip(left, outcomes):
         if isinstance(outcome, Failure):
             failures.append(outcome)
@@ -102,6 +109,7 @@ def read_batches(
             results[range(i, i + 1)] = outcome
     if not results:
         raise failures[0]
+    ranks = listing.ranks() if with_ranks else None
     ranges = sorted(results, key=lambda each: each.start)
     kept = [i for each in ranges for i in each]
     return Batches(

@@ -74,7 +74,8 @@ def _read_all(
 ) -> Requests:
     batch = functools.partial(read_logs, engine_filter=engine_filter)
     reader = functools.partial(read_one, engine_filter=engine_filter)
-    return join(read_batches(listing, batch, reader, options, show), many=listing.many)
+    parts = read_batches(listing, batch, reader, options, show, with_ranks=False)
+    return join(parts, many=listing.many)
 
 
 def _exactly(requests: Requests, wanted: Filter) -> Requests:
@@ -131,5 +132,5 @@ def read_share(
         return part
 
     batch = functools.partial(read_logs, engine_filter=engine_filter)
-    parts = read_batches(listing, batch, read, options, False)
+    parts = read_batches(listing, batch, read, options, False, with_ranks=False)
     return _exactly(join(parts, many=True, origin_ns=origin_ns), wanted)
