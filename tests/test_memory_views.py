@@ -158,3 +158,23 @@ def test_of_many_ranks_the_highest_are_named_and_the_rest_is_their_range():
     assert f"the range of {100 - named} more" in legend(ax)
     [band] = ax.collections[0].get_paths()
     assert band.vertices[:, 1].min() == 1 and band.vertices[:, 1].max() == 2 * (100 - named)
+
+
+def test_boxes_of_threads_and_of_runs_do_not_hide_each_other():
+    threads = [("m.work", 1, 4, 1.0, 0), ("m.work", 2, 5, 1.0, 1), ("m.inner", 4.2, 4.8, 1.0, 2)]
+    nested = [("m.outer", 0, 6, 1.0, 0), ("m.inner", 1, 2, 1.0, 1)]
+    runs = {"a": made(*[9] * 7, calls=threads), "b": made(*[9] * 7, calls=nested)}
+    ax = hatchio.read_mprofile(runs).plot(flame=True)
+    boxes = [path.get_extents() for path in ax.collections[0].get_paths()]
+    assert len(boxes) == 5
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("flame", [False, True])
+def test_figures_that_are_no_numbers_are_drawn_as_nothing(flame):
+    content = b"MEM 3.0 1.0\nMEM inf 2.0\nCHLD 4 nan nan\nFUNC f nan nan nan nan 0\n"
+    content += b"FUNC backwards 1.0 5.0 1.0 2.0 0\n"
+    ax = quietly(hatchio.read_mprofile, content).plot(flame=flame, slope=True)
+    ax.figure.canvas.draw()
+    assert "peak 3.0 MiB" in legend(ax)

@@ -233,3 +233,11 @@ def test_plot_passes_its_options_on():
     assert widths == pytest.approx([12, 7, 5, 9], rel=0.02)
     work = hatchio.read(WORK)
     assert work.plot(imports=False).get_xlim()[1] < 0.8 * work.plot().get_xlim()[1]
+
+
+def test_a_sampled_function_is_all_its_lines():
+    stats = marshal.loads((FOLDER / "sampled-py315.pstats").read_bytes())
+    samples = {key[1]: sum(entry[4].values()) for key, entry in stats.items() if "leaf" in key}
+    profile = hatchio.read(FOLDER / "sampled-py315.pstats")
+    assert len(samples) == 2 and profile.callers("leaf")["calls"].sum() == sum(samples.values())
+    assert profile.callers("leaf (spin.py:3)")["calls"].sum() == samples[3]

@@ -12,13 +12,15 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
-from ..base.arrays import Array, add_up, group, nest
+from .. import _core
+from ..base.arrays import Array, add_up, group, largest, nest, unsort
 from ..base.text import printable, seconds
 from . import style, timeline
 from .boxes import Boxes, Pointer
 from .captions import Captions
 
 _MOST_BOLD = 100
+_MOST_CAPTIONED = 200  # lanes
 _MOST_AS_VECTORS = 2000
 _DEEPEST = 8  # calls below this depth share their sizes
 # The measures of a bracket, in points.
@@ -30,6 +32,7 @@ _ROOM = 0.015  # of the time axis, for a pair that stands one inset further in
 @dataclass
 class Calls:
     names: Sequence[str]
+    run_names: Sequence[str]
     code: Array
     run: Array
     depth: Array
@@ -41,6 +44,8 @@ class Calls:
     def describe(self, row: int) -> str:
         growth = self.mem_end[row] - self.mem_start[row]
         name, time = self.names[self.code[row]], self.end[row] - self.start[row]
+        if run := self.run_names[self.run[row]]:
+            name = f"{run}, {name}"
         return f"{printable(name)}: {seconds(time)}, {growth:+.1f} MiB"
 
 
@@ -108,20 +113,41 @@ def _draw_brackets(ax: Axes, calls: Calls, color_code: Array, colors: Sequence[A
     ax.set_ymargin(0.1)
 
 
+def _lanes(calls: Calls) -> Array:
+    """By depth. Each run has a stack of its own, and so have threads, whose calls do not nest."""
+    order = nest(calls.run, calls.start, calls.end, calls.depth)[0]
+    track, _ = _core.assign_tracks(calls.run, order, calls.start, calls.end)
+    stack, firsts = group(calls.run, track)
+    order, _, depth = nest(stack, calls.start, calls.end, calls.depth)
+    heights = largest(stack[order], depth, len(firsts)).astype(np.int32) + 1
+    return (np.cumsum(heights) - heights)[stack] + unsort(order, depth)
+
+
+def _captions(calls: Calls, boxes: Boxes, lanes: int) -> Captions:
+    """With the run's name, if there are several and a lane can be tall enough for text."""
+    if lanes > _MOST_CAPTIONED or calls.run.min() == calls.run.max():
+        return Captions(boxes, calls.names, calls.code)
+    pair, firsts = group(calls.run, calls.code)
+    names = [f"{calls.run_names[calls.run[row]]}: {calls.names[calls.code[row]]}" for row in firsts]
+    return Captions(boxes, names, pair)
+
+
 def _draw_boxes(ax: Axes, calls: Calls, color_code: Array, colors: Sequence[Any]) -> None:
     readings = calls.mem_end[np.isfinite(calls.mem_end)]
     top = np.nanmax([1.0, ax.dataLim.y1, readings.max(initial=0)])
+    lane = _lanes(calls)
+    lanes = int(lane.max()) + 1
     boxes = Boxes(
         calls.start,
         calls.end,
-        calls.depth,
+        lane,
         color_code,
         colors,
         bands=[(0.02, 0.98)] * len(colors),
-        pitch=top / (calls.depth.max() + 1),
+        pitch=top / lanes,
     )
     Pointer(ax, boxes.add_to(ax), calls.describe)
-    ax.add_artist(Captions(boxes, calls.names, calls.code))
+    ax.add_artist(_captions(calls, boxes, lanes))
 
 
 def _covered(calls: Calls, color_code: Array, count: int) -> Array:

@@ -42,7 +42,7 @@ class Curve(Line2D):
 
     def __init__(self, x: Array, y: Array, **options: Any) -> None:
         self._all = x, y
-        rows = thin(x, y, np.nanmin(x), np.nanmax(x), 2000)
+        rows = thin(x, y, np.fmin.reduce(x), np.fmax.reduce(x), 2000)
         super().__init__(x[rows], y[rows], **options)
 
     @allow_rasterization

@@ -63,18 +63,20 @@ def _series(
 
 def _calls(samples: Samples, zeros: Array, chosen: Array) -> Calls | None:
     table = samples.nested.table
-    table = table.take(chosen[table.columns["run"]])
+    has_times = np.isfinite(table.columns["start"]) & np.isfinite(table.columns["end"])
+    table = table.take(chosen[table.columns["run"]] & has_times)
     if len(table) == 0:
         return None
     columns = table.columns
     zero = zeros[columns["run"]]
     return Calls(
         names=table.labels["name"].names,
+        run_names=samples.run_names,
         code=columns["name"],
         run=columns["run"],
         depth=columns["depth"],
         start=columns["start"] - zero,
-        end=columns["end"] - zero,
+        end=np.maximum(columns["start"], columns["end"]) - zero,  # the clock may have been set back
         mem_start=columns["mem_start"],
         mem_end=columns["mem_end"],
     )

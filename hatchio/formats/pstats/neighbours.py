@@ -22,6 +22,10 @@ def _find(functions: Functions, rows: Array, function: str | Node) -> Array:
     member, firsts = group(functions.distinct()[0][rows])
     attrs = functions.table.values(IDENTITY, rows[firsts])
     if isinstance(function, str):
+        if "sampler" in functions.writers:  # its lines are those that ran, several to a function
+            with contextlib.suppress(KeyError):
+                lineless = attrs | {"line": np.zeros(len(firsts), int)}
+                return rows[np.isin(member, labels.find(lineless, function))]
         return rows[np.isin(member, labels.find(attrs, function))]
     if not isinstance(function, Node):
         raise TypeError(f"a function is given by its name or as a node, not as {function!r}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.arrays import Array, add_up, group, largest
-from ...base.text import plural, printable, seconds, shorten
+from ...base.text import plural, printable, seconds, short_names, shorten
 from ...graph.labels import short_name, short_path
 from ...table.summary import Summary
 from .doubts import UNRELIABLE, doubt
@@ -63,7 +63,9 @@ def _table_of_runs(functions: Functions, runs: Array) -> list[list[str]]:
         present = add_up(chosen, None, count)
         return [label, *(seconds(times[run]) if present[run] else "-" for run in runs)]
 
-    labels = [shorten(label, 16) for label in functions.categories["source"][runs]]
+    labels = [
+        shorten(label, 16) for label in short_names(list(functions.categories["source"][runs]))
+    ]
     table = [["most own time", *labels]]
     shown = _heaviest(highest)
     for each, label in zip(shown, _labels(functions, firsts[shown], with_lines=False)):
