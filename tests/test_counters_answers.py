@@ -71,6 +71,9 @@ def test_totals_keep_the_modules_apart():
         ("POSIX", "/scratch/out", "write", 8, 8 * MIB, 6),
         ("POSIX", "/scratch/out", "metadata", 4, 0, 1),
     ]
+    assert rows(log.totals(by="file", op="read")) == [("POSIX", "/in", "read", 31, 2 * MIB, 2)]
+    with pytest.raises(ValueError, match="op must be"):
+        log.totals(op="seek")
     with pytest.raises(ValueError, match="by must be"):
         log.totals(by="colour")
 
@@ -87,6 +90,7 @@ def test_sizes():
         ("POSIX", "write", "100 KiB to 1 MiB", 8),
     ]
     assert read().sizes(by="rank").requests.tolist() == [8, 29, 1, 1]
+    assert read().sizes(by="rank", op="read").requests.tolist() == [29, 1, 1]
 
 
 def test_the_estimate_and_the_share_of_the_run():

@@ -114,13 +114,13 @@ class DarshanLog(Result[Counters]):
         """
         return self._with_model(self._selected(filters))
 
-    def totals(self, *, by: By = "module", **filters: Any) -> pd.DataFrame:
+    def totals(self, *, by: By = "module", op: Names = None, **filters: Any) -> pd.DataFrame:
         """Totals by any of "module", "file", "mount", "file_system", "rank", "op" and "source".
 
         The columns are ``files``, the common ones, and their sums ``requests``, ``bytes`` and
         ``time``. Times are those of all ranks added up. By "op" there are only these three, in
-        rows for "read", "write" and "metadata", whose requests are the opens. The counters know
-        neither "host" nor "ost", so totals by those are the trace's.
+        rows for "read", "write" and "metadata", whose requests are the opens. `op` keeps some of
+        those rows. The counters know neither "host" nor "ost", so totals by those are the trace's.
 
         >>> log = hatchio.read_darshan(hatchio.examples.path("sim.darshan"))
         >>> log.totals(by="op", modules="POSIX").op.tolist()
@@ -129,17 +129,18 @@ class DarshanLog(Result[Counters]):
         import pandas as pd
 
         if {"host", "ost", "thread"} & set([by] if isinstance(by, str) else by):
-            return self._with_model(self._model.select(Selection.of(filters))).trace.totals(by=by)
-        return pd.DataFrame(totals(self._asked(filters), by))
+            chosen = self._with_model(self._model.select(Selection.of(filters)))
+            return chosen.trace.totals(by=by, op=op)
+        return pd.DataFrame(totals(self._asked(filters), by, op))
 
-    def sizes(self, *, by: By = "op", **filters: Any) -> pd.DataFrame:
+    def sizes(self, *, by: By = "op", op: Names = None, **filters: Any) -> pd.DataFrame:
         """The ``requests`` in each of Darshan's classes of ``size`` that occurs.
 
         A class includes its upper edge. STDIO has no classes.
         """
         import pandas as pd
 
-        frame = pd.DataFrame(sizes(self._asked(filters), by))
+        frame = pd.DataFrame(sizes(self._asked(filters), by, op))
         frame["size"] = pd.Categorical.from_codes(frame["size"], SIZE_NAMES, ordered=True)
         return frame
 

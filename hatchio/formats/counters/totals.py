@@ -10,6 +10,7 @@ import numpy as np
 from ...base.arrays import Array, add_up, group
 from ...base.errors import check_choice
 from ...base.text import size
+from ..dxt.filters import Names
 from .common import FIGURES, measured, prefix_of
 from .model import Counters
 from .mounts import mounts_of
@@ -82,12 +83,24 @@ def by_op(keys: Columns, sums: Mapping[str, Array]) -> Columns:
     return {name: column[occurs] for name, column in columns.items()}
 
 
-def totals(counters: Counters, by: By) -> Columns:
+def _wanted(op: Names, names: Array) -> Array:
+    """A mask over the names of ops."""
+    if op is None:
+        return np.ones(len(names), bool)
+    asked = [op] if isinstance(op, str) else list(op)
+    for each in asked:
+        check_choice("op", each, names.tolist())
+    return np.isin(names, asked)
+
+
+def totals(counters: Counters, by: By, op: Names = None) -> Columns:
     keys = keys_for(counters, by)
     member, count, values = grouped(counters, [key for key in keys if key != "op"])
     sums = {name: add_up(member, counters[name], count) for name in FIGURES}
-    if "op" in keys:
+    if "op" in keys or op is not None:
         columns = by_op(values, sums)
+        keep = _wanted(op, OP_NAMES)[columns["op"]]
+        columns = {name: column[keep] for name, column in columns.items()}
         return columns | {"op": OP_NAMES[columns["op"]]}
     if "file" not in keys:
         values["files"] = count_files(member, counters["file"], count)
@@ -107,15 +120,15 @@ def size_counters(counters: Counters, module: str, op: str) -> list[Array]:
     return []
 
 
-def sizes(counters: Counters, by: By) -> Columns:
+def sizes(counters: Counters, by: By, op: Names = None) -> Columns:
     """A row for each group and class that occurs. `size` is an index into SIZE_NAMES."""
     keys = keys_for(counters, by)
     member, count, values = grouped(counters, [key for key in keys if key != "op"])
-    ops = OP_NAMES[:2]
+    ops = OP_NAMES[:2][_wanted(op, OP_NAMES[:2])]
     requests = np.zeros((count, len(ops), len(SIZE_BINS)), np.int64)
     for module, rows in counters.places.items():
-        for i, op in enumerate(ops):
-            for k, column in enumerate(size_counters(counters, module, op)):
+        for i, name in enumerate(ops):
+            for k, column in enumerate(size_counters(counters, module, name)):
                 requests[:, i, k] += add_up(member[rows], column, count)
     if "op" not in keys:
         requests = requests.sum(axis=1, keepdims=True)
