@@ -6,9 +6,11 @@
 
 enum {
     DEFAULT_TASK = 96 << 10, /* compressed bytes, unless one stream is longer */
-    MAX_TASK = 8 << 20,      /* a longer stream is not held whole */
-    MAX_OUTPUT = 24 << 20,   /* nor is one that inflates to more than this */
-    IN_FLIGHT = 10 << 20,    /* compressed bytes that all threads together should hold */
+    SMALLEST_TASK = 12 << 10,
+    TASKS_PER_THREAD = 8,
+    MAX_TASK = 8 << 20,    /* a longer stream is not held whole */
+    MAX_OUTPUT = 24 << 20, /* nor is one that inflates to more than this */
+    IN_FLIGHT = 10 << 20,  /* compressed bytes that all threads together should hold */
     PIECE = 256 << 10,
     PROBE_INPUT = 4096,
     PROBE_OUTPUT = 1024,
@@ -210,6 +212,15 @@ static void release(void *context, void *worker) {
     hio_buffer_free(&t->deferred);
 }
 
+/* A short section of a thousand streams still takes milliseconds, so it too is shared out. */
+static size_t task_size(const hio_section *section, const hio_options *options) {
+    if (options->chunk > 0 || options->threads < 2)
+        return options->chunk > 0 ? options->chunk : DEFAULT_TASK;
+    uint64_t share = section->length / TASKS_PER_THREAD / (uint64_t)options->threads;
+    share = share < DEFAULT_TASK ? share : DEFAULT_TASK;
+    return share > SMALLEST_TASK ? (size_t)share : SMALLEST_TASK;
+}
+
 hio_status hio_read_section(const hio_source *source, const hio_section *section,
                             const hio_inflaters *inflaters, const hio_options *options,
                             hio_error *err) {
@@ -217,7 +228,7 @@ hio_status hio_read_section(const hio_source *source, const hio_section *section
                 .section = section,
                 .inflaters = inflaters,
                 .whole = section->codec == HIO_ZLIB ? inflaters->whole : NULL,
-                .task_size = options->chunk ? options->chunk : DEFAULT_TASK,
+                .task_size = task_size(section, options),
                 .end = section->offset + section->length,
                 .claimed = section->offset,
                 .at_candidate = true,
