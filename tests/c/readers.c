@@ -73,6 +73,21 @@ static void mix_table(outcome *o, const hio_dxt_table *t) {
         hio_buffer_free(&parts[i]);
 }
 
+/* A range of bytes, as a worker of Dask reads it. */
+static void read_middle(const hio_source *source, const hio_options *options) {
+    hio_dxt_filter middle = EVERYTHING;
+    middle.by_bytes = true;
+    middle.first_byte = source->size / 3;
+    middle.end_byte = source->size - (source->size / 4);
+    hio_dxt_text text;
+    hio_error err;
+    outcome o = {hio_dxt_read_text(source, &middle, options, &text, &err), 0, 0};
+    if (o.status == HIO_OK)
+        mix_table(&o, &text.table);
+    CHECK(o.status == HIO_OK || o.status == HIO_FORMAT);
+    hio_dxt_text_release(&text);
+}
+
 static outcome read_text(const hio_source *source, const hio_options *options) {
     hio_dxt_text text;
     hio_error err;
@@ -83,6 +98,8 @@ static outcome read_text(const hio_source *source, const hio_options *options) {
         MIX(&o, &text.jobs, &text.headers, &text.mounts.bytes, &text.file_mounts);
     }
     hio_dxt_text_release(&text);
+    if (!source->read && !options->simd)
+        read_middle(source, options);
     return o;
 }
 

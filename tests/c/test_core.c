@@ -7,11 +7,13 @@
 #include "core/simd.h"
 #include "counters/plan.h"
 #include "darshan/section.h"
+#include "dxt/logs.h"
 #include "dxt/text.h"
 #include "mprofile/mprofile.h"
 #include "raster/raster.h"
 #include "readers.h"
 #include "regions/recorder.h"
+#include "toy.h"
 
 static uint64_t random_below(uint64_t limit) {
     static uint64_t state = 1;
@@ -255,8 +257,45 @@ static void test_kernels_on_threads(void) {
         CHECK((shaded[i] != 0) == (pixels[i] != 0));
 }
 
+/* A buffer keeps its bytes as it grows from the heap to a map and to huge pages, and is trimmed. */
+static void test_maps(void) {
+    for (int round = 0; round < 2; round++) { /* the second finds spare maps */
+        hio_buffer buffer = {0};
+        for (uint32_t i = 0; i < 1500000; i++)
+            CHECK(HIO_PUSH(&buffer, i) == HIO_OK);
+        hio_buffer_trim(&buffer, round);
+        CHECK(buffer.mapped > buffer.size && hio_maps_in_use == 1);
+        for (uint32_t i = 0; i < 1500000; i++)
+            CHECK(HIO_ITEMS(buffer, uint32_t)[i] == i);
+        CHECK(hio_buffer_zeros(&buffer, 100000, 1) == HIO_OK);
+        for (size_t i = 0; i < buffer.size; i++)
+            CHECK(buffer.data[i] == 0);
+        hio_buffer_free(&buffer);
+    }
+}
+
+/* The batch ends before the text, and whichever allocation fails, nothing leaks. */
+static void test_batch(void) {
+    const char *paths[12];
+    for (int i = 0; i < 12; i++)
+        paths[i] = i == 9 ? "tests/data/dxt-text/edge-dev.by-dev.txt" : "tests/c/requests.toy";
+    const hio_dxt_filter everything = {.modules = 3, .ops = 3, .origin = NAN};
+    for (long nth = 1; hio_failing_allocation <= 0; nth++) {
+        hio_dxt_logs logs;
+        hio_failing_allocation = nth;
+        hio_status status = hio_dxt_read_logs((hio_paths){paths, 12}, &everything, &TOY_INFLATERS,
+                                              &(hio_options){.threads = 3}, &logs);
+        CHECK(status == HIO_OK ? logs.table.rows == (size_t)9 * 20 : status == HIO_NOMEM);
+        CHECK(status == HIO_OK || hio_failing_allocation <= 0);
+        hio_dxt_logs_release(&logs);
+    }
+    hio_failing_allocation = 0;
+}
+
 int main(int count, char **arguments) {
     CHECK(count == 2);
+    test_maps();
+    test_batch();
     /* The rows are those that independent readers count. */
     test_file("text", "tests/data/dxt-text/mixed-3.5.0-pfl.by-dev.txt", 143);
     test_file("text", "tests/data/dxt-text/threads-dev.by-dev.txt", 341);
@@ -276,5 +315,6 @@ int main(int count, char **arguments) {
     test_guessed_stream_starts();
     test_recorder(arguments[1]);
     test_kernels_on_threads();
+    CHECK(hio_maps_in_use == 0);
     return puts("the core's tests pass") < 0;
 }
