@@ -23,9 +23,9 @@ def _seeking_streams(inspection: Inspection) -> Array:
     )
 
 
-def _least_calls(inspection: Inspection, cost: Array) -> int:
+def _least_calls(inspection: Inspection, cost: Array, usually: int) -> int:
     """A few slow calls happen by chance, unless they are very slow."""
-    return 0 if inspection.by_process(cost).max() >= 1 else inspection.limits.min_requests
+    return 0 if inspection.by_process(cost).max() >= 1 else usually
 
 
 def _metadata_cause(calls: dict[str, Array], ranks: Array, cost: Array) -> str:
@@ -67,7 +67,7 @@ def metadata(inspection: Inspection) -> Fault | None:
         (np.zeros(len(cost)), cost),
         calls["open"] + calls["stat"] + calls["seek"],
         f"Metadata takes {seconds(cost.sum())} in all, for {', '.join(listed) or 'its calls'}",
-        least=_least_calls(inspection, cost),
+        least=_least_calls(inspection, cost, inspection.limits.min_requests),
         cause=_metadata_cause(calls, inspection.ranks, cost),
         figures={f"{name}s": count for name, count in totals.items()} | {"time": float(cost.sum())},
     )
@@ -87,7 +87,7 @@ def syncs(inspection: Inspection) -> Fault | None:
         calls,
         f"{plural(round(calls.sum()), 'call')} of fsync or fdatasync take {seconds(cost.sum())} in "
         f"all{with_writes}",
-        least=_least_calls(inspection, cost),
+        least=_least_calls(inspection, cost, inspection.limits.few_requests),
         figures={"time": float(cost.sum())},
     )
 
