@@ -15,8 +15,8 @@ _OF_IO = ("kind", "rows", "color", *options.FILTERS)
 _ALLOWED = {
     "IOTrace": _OF_IO,
     "DarshanLog": (*_OF_IO, "counters"),
-    "CallProfile": (),
-    "MemoryProfile": ("flame", "slope", "time"),
+    "CallProfile": ("ranks",),
+    "MemoryProfile": ("flame", "slope", "ranks", "time"),
     "RegionTrace": ("ranks", "time"),
     "Run": ("ranks", "time"),
 }
