@@ -140,6 +140,9 @@ def read_counters(
     """`load` gives the content of each input that is not a plain log at its path."""
 
 # Readers
+def read_heads(paths: list[bytes], size: int, options: ReadOptions, /) -> list[bytes]:
+    """The first bytes of each regular file; empty for all else, and where reading fails."""
+
 def load_inflater(kind: str, path: bytes, /) -> bool: ...
 
 # DXT

@@ -7,6 +7,7 @@
 bool hio_py_add_analysis(PyObject *module);
 bool hio_py_add_counters(PyObject *module);
 bool hio_py_add_dxt(PyObject *module);
+bool hio_py_add_files(PyObject *module);
 bool hio_py_add_graph(PyObject *module);
 bool hio_py_add_inflaters(PyObject *module);
 bool hio_py_add_lists(PyObject *module);

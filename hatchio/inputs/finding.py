@@ -10,12 +10,14 @@ import os
 import re
 from dataclasses import dataclass, field
 
+from .. import _core
 from ..base.errors import FormatError
 from ..base.notes import Note
 from .inflate import METHODS
-from .kinds import KINDS
-from .opening import binary_kind, opened
+from .kinds import KINDS, MAGIC_HEAD, by_magic
+from .opening import Options, opened
 
+_HEADS_AT_ONCE = 512
 _WILD = re.compile(r"[*?[]")
 _PACKED_SUFFIXES = {f".{method.suffix}" for method in METHODS}
 _TEXT_SUFFIXES = (".txt", ".dat")  # other programs use them too
@@ -27,6 +29,7 @@ class Found:
 
     kinds: dict[str, str | None] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
+    may_repeat: bool = True  # two paths may lead to one file
 
 
 def _suffix(path: str) -> str:
@@ -38,8 +41,6 @@ def _suffix(path: str) -> str:
 def _sniff(path: str) -> tuple[str | None, str | None]:
     """The kind, or else the trouble that hides it, if there is any."""
     try:
-        if kind := binary_kind(path):
-            return kind, None
         with opened(path) as source:
             if source.kind is None and source.notes:
                 return None, source.notes[0].text
@@ -52,27 +53,42 @@ def _sniff(path: str) -> tuple[str | None, str | None]:
         return None, error.args[0]
 
 
+def _sniff_all(paths: list[str]) -> dict[str, tuple[str | None, str | None]]:
+    """A binary file shows its kind in its first bytes, which the engine fetches on all threads."""
+    sniffed: dict[str, tuple[str | None, str | None]] = {}
+    options = Options().for_engine()
+    for first in range(0, len(paths), _HEADS_AT_ONCE):
+        some = paths[first : first + _HEADS_AT_ONCE]
+        heads = _core.read_heads(list(map(os.fsencode, some)), MAGIC_HEAD, options)
+        for path, kind in zip(some, map(by_magic, heads)):
+            sniffed[path] = (kind, None) if kind else _sniff(path)
+    return sniffed
+
+
 def _left_out(path: str, cause: str | None) -> Note:
     return Note(f"left out: {cause}", lost=True).about(path)
 
 
-def _files_in(folder: str) -> list[str]:
-    """With broken links, which should be named; without pipes and hidden files."""
+def _files_in(folder: str) -> tuple[list[str], bool]:
+    """Its visible files, with broken links and without pipes; and whether it has any links."""
     with os.scandir(folder) as entries:
         visible = [entry for entry in entries if not entry.name.startswith(".")]
-    return sorted(
+    paths = sorted(
         entry.path
         for entry in visible
         if entry.is_file(follow_symlinks=False)
         or os.path.isfile(entry)
         or not os.path.exists(entry)
     )
+    return paths, any(entry.is_symlink() for entry in visible)
 
 
 def in_directory(folder: str, kinds: tuple[str, ...]) -> Found:
     """The files of the wanted kinds, and those named as if they were, which are then damaged."""
-    sniffed = {path: _sniff(path) for path in _files_in(folder)}
+    paths, has_links = _files_in(folder)
+    sniffed = _sniff_all(paths)
     found = Found({path: kind for path, (kind, _) in sniffed.items() if kind in kinds})
+    found.may_repeat = has_links
     others = {path: each for path, each in sniffed.items() if path not in found.kinds}
     declared = {suffix for kind in kinds for suffix in KINDS[kind].suffixes}
     in_use = {_suffix(path) for path, kind in found.kinds.items() if others and kind != "text"}

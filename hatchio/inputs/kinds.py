@@ -23,6 +23,7 @@ class Kind:
     magic: bytes | None = None
     line: bytes | None = None
     hint: bytes | None = None
+    sure: bytes | None = None  # plain bytes that settle it, which saves compiling the patterns
 
 
 _DARSHAN_MAGIC = rb"(?:\x37\x35\x64\0{5}|\0{5}\x64\x35\x37)"
@@ -45,6 +46,7 @@ KINDS = {
         suffixes=(".dxt",),
         line=rb"X_(?:POSIX|MPIIO)[ \t\d]|# DXT, |# DXT_\w+ module data|# no DXT",
         hint=rb"# darshan log version",
+        sure=b"\n# DXT, file_id: ",
     ),
     "regions": Kind(
         "a region trace, which read_regions takes",
@@ -107,6 +109,10 @@ def by_magic(head: bytes) -> str | None:
     return _MAGIC_KINDS[found.lastindex - 1] if found and found.lastindex else None
 
 
+def _is_sure(head: bytes) -> str | None:
+    return next((name for name, kind in KINDS.items() if kind.sure and kind.sure in head), None)
+
+
 def _has_line(head: bytes) -> str | None:
     lines = {name: kind.line for name, kind in KINDS.items() if kind.line}
     any_line = b"|".join(b"(" + line + b")" for line in lines.values())
@@ -123,4 +129,4 @@ def _has_hint(head: bytes) -> str | None:
 
 def kind_of(head: bytes) -> str | None:
     """The key in KINDS of a file that starts so, or None."""
-    return by_magic(head) or _has_line(head) or _has_hint(head)
+    return by_magic(head) or _is_sure(head) or _has_line(head) or _has_hint(head)

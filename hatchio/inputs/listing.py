@@ -36,6 +36,8 @@ class Entry:
     @property
     def name(self) -> str:
         """What messages call it."""
+        if isinstance(self.file, str) and self.file.isascii() and self.file:
+            return self.file
         return escape_surrogates(name_of(self.file))
 
     @property
@@ -51,6 +53,7 @@ class Listing:
     entries: list[Entry]
     many: bool
     notes: list[Note] = field(default_factory=list)
+    may_repeat: bool = True  # two paths may lead to one file
 
     @classmethod
     def of_one(cls, file: Any) -> Listing:
@@ -118,7 +121,8 @@ def _expand(source: Any, kinds: tuple[str, ...]) -> Listing:
         found = finding.by_glob(path, kinds)
     else:
         return Listing([entry], many=False)
-    return Listing([Entry(*each) for each in found.kinds.items()], many=True, notes=found.notes)
+    entries = [Entry(*each) for each in found.kinds.items()]
+    return Listing(entries, many=True, notes=found.notes, may_repeat=found.may_repeat)
 
 
 def _in_order(listings: list[Listing]) -> Listing:
@@ -127,6 +131,9 @@ def _in_order(listings: list[Listing]) -> Listing:
     notes = [note for listing in listings for note in listing.notes]
     if not entries:
         raise ValueError("no files were given")
+    if len(listings) == 1 and not listings[0].may_repeat:  # the plain files of one folder
+        entries.sort(key=lambda entry: natural_key(entry.file))
+        return Listing(entries, many=True, notes=notes)
     if not all(is_path(entry.file) for entry in entries):
         return Listing(entries, many=True, notes=notes)
     for entry in entries:
