@@ -76,8 +76,7 @@ def test_many_logs_lie_on_one_clock(tmp_path):
 
 @pytest.mark.parametrize("path", shared_files("public/*/heatmap-inactive*", "public/*/ior-dfs*"))
 def test_against_pydarshan(path):
-    import darshan
-
+    darshan = pytest.importorskip("darshan")
     log = hatchio.read_darshan(path)
     with darshan.DarshanReport(str(path), read_all=False) as report:
         report.read_all_heatmap_records()

@@ -50,22 +50,24 @@ def module_totals(counters: Counters) -> tuple[Table, dict[str, Figure]]:
     return of_columns({**columns, **_cells(sums)}, note), figures
 
 
-def files(counters: Counters, mask: Array, most: int = TOP_ROWS) -> Table:
+def files(counters: Counters, mask: Array, cost: Array, most: int = TOP_ROWS) -> Table:
     """The costliest files of some rows."""
     rows = np.flatnonzero(mask)
     member, firsts = group(counters["module"][rows], counters["file"][rows])
-    time = add_up(member, counters.seconds[rows], len(firsts))
+    time = add_up(member, cost[rows], len(firsts))
     top = np.argsort(-time, kind="stable")[:most]
     sums = {name: add_up(member, counters[name][rows], len(firsts))[top] for name in FIGURES}
     names = counters.table.values(["file", "module"], rows[firsts[top]])
-    title = f"{len(top)} of {len(firsts):,} files, by time" if len(firsts) > len(top) else "file"
+    title = f"{len(top)} of {len(firsts):,} files" if len(firsts) > len(top) else "file"
     return of_columns(
         {title: names["file"].tolist(), "module": names["module"].tolist(), **_cells(sums)}
     )
 
 
-def proof(counters: Counters, mask: Array) -> Table:
-    return files(counters, mask, _PROOF_ROWS)
+def proof(counters: Counters, mask: Array, kind: str) -> Table:
+    """The files of a finding of some kind."""
+    cost = counters["meta_time"] if kind == "metadata" else counters.seconds
+    return files(counters, mask, cost, _PROOF_ROWS)
 
 
 def costs(counters: Counters) -> Table:

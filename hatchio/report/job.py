@@ -83,7 +83,7 @@ def _proof(finding: Finding, canvas: Canvas) -> str | Table:
     examined, mask = evidence_of(finding)
     if isinstance(examined, IOTrace):
         return canvas.proof(model_of(examined), mask)
-    return counted.proof(model_of(examined), mask)
+    return counted.proof(model_of(examined), mask, finding.kind)
 
 
 def _heat_maps(
@@ -125,7 +125,7 @@ def _of_counters(counters: Counters) -> list[Section]:
     if modules:
         sections.append(Section("Time in each module", [counted.costs(counters)]))
     if (once := counted_once(counters)).any():
-        sections.append(Section("Top files", [counted.files(counters, once)]))
+        sections.append(Section("Top files", [counted.files(counters, once, counters.seconds)]))
         sections.append(Section("File systems", [counted.mounts(counters)]))
     estimates = counted.estimates(counters)
     for module in modules:
