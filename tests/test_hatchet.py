@@ -1,5 +1,8 @@
 """The hand-over to hatchet, and the drop-in for its reader. CI runs these with both hatchets."""
 
+import operator
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +10,8 @@ import pytest
 import hatchio
 from hatchio.compat import hatchet as drop_in
 
-from .support import DATA, example, quietly, rows, shared, trace_of
+from .programs import profiled
+from .support import DATA, example, python, quietly, rows, shared, trace_of
 
 hatchet = pytest.importorskip("hatchet")
 FOLDER = DATA / "pstats"
@@ -126,3 +130,96 @@ def test_install(monkeypatch):
     assert len(hatchet.GraphFrame.from_cprofile(path).dataframe) == 2
     drop_in.install()
     assert len(hatchet.GraphFrame.from_cprofile(path).dataframe) == 3
+
+
+JOB = """
+    def solve():
+        NOW[0] += spend({})
+
+    def write():
+        NOW[0] += spend(100)
+
+    def main():
+        NOW[0] += spend(10)
+        solve()
+        write()
+"""
+
+
+def job(milliseconds, lines_above=0, file="/app/job.py"):
+    return profiled("\n" * lines_above + JOB.format(milliseconds), file)[0].to_graphframe()
+
+
+def by_name(frame, column="time"):
+    return dict(rows(frame.dataframe, ["name", column]))
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "div"])
+def test_arithmetic_means_what_hatchets_does(name):
+    left, right = job(400), job(200)
+    sign = getattr(operator, "truediv" if name == "div" else name)
+    theirs = getattr(left.to_hatchet(), name)(right.to_hatchet())
+    for ours in (getattr(left, name)(right), sign(left, right)):
+        for column in ("time", "time (inc)"):
+            assert by_name(ours, column) == pytest.approx(by_name(theirs, column))
+
+
+@pytest.mark.parametrize("function", [np.mean, np.max, np.sum])
+def test_dropping_the_ranks_as_hatchet_does(function):
+    ours = FRAMES["ranks"]()
+    theirs = ours.to_hatchet()
+    assert ours.drop_index_levels(function) is theirs.drop_index_levels(function) is None
+    assert ours.dataframe.index.names == theirs.dataframe.index.names
+    assert by_name(ours) == pytest.approx(by_name(theirs))
+
+
+def test_copies_and_columns_as_hatchet_has_them():
+    for frame in (job(200), job(200).to_hatchet()):
+        frame.dataframe["mine"] = 1.0
+        shallow, deep = frame.copy(), frame.deepcopy()
+        assert shallow.graph is frame.graph and deep.graph is not frame.graph
+        assert deep.graph.roots[0] is not frame.graph.roots[0]
+        assert deep.dataframe.loc[deep.graph.roots[0], "mine"] == 1
+        deep.dataframe["time"] = shallow.dataframe["other"] = 0.0
+        assert by_name(frame)["solve"] == pytest.approx(0.2) and "other" not in frame.dataframe
+        assert frame.show_metric_columns() == ["time", "time (inc)"]
+        text = re.sub(r"\x1b\[[\d;]*m", "", frame.tree(metric_column="time (inc)", precision=2))
+        assert re.search(r"0\.31 +main", text)
+
+
+def test_hatchets_other_names_point_to_it():
+    ours = job(200)
+    theirs = ours.to_hatchet()
+    nodes = ours.graph.roots[0], theirs.graph.roots[0]
+    for mine, other in ((ours, theirs), (ours.graph, theirs.graph), nodes):
+        for name in dir(other):
+            if not name.startswith("_") and not hasattr(mine, name):
+                with pytest.raises(AttributeError, match="to_hatchet"):
+                    getattr(mine, name)
+    for query in ([{"name": "main"}, "*"], 'MATCH (".", p) WHERE p."name" = "main"'):
+        with pytest.raises(TypeError, match="to_hatchet"):
+            ours.filter(query)
+    with pytest.raises(AttributeError, match=r"'nonsense'$"):
+        ours.nonsense  # noqa: B018
+
+
+def test_unify_lets_hatchet_compare_runs_whose_lines_and_folders_moved():
+    runs = hatchio.unify({"before": job(200), "after": job(400, 1, "/new/job.py")})
+    ratio = runs["after"].to_hatchet() / runs["before"].to_hatchet()
+    assert by_name(ratio) == pytest.approx({"main": 1, "solve": 2, "write": 1})
+
+
+def test_hatchets_filter_returns_with_its_default_arguments(tmp_path):
+    """In a process of its own, which is ended if it hangs."""
+    code = """
+        import hatchet, hatchio
+        from hatchio.compat.hatchet import install
+
+        if __name__ == "__main__":
+            path = hatchio.examples.path("work.pstats")
+            install()
+            ours = hatchio.read(path).to_graphframe().to_hatchet()
+            for frame in (ours, hatchet.GraphFrame.from_cprofile(str(path))):
+                print(*frame.filter(lambda row: row["name"] == "main").dataframe["name"])
+    """
+    assert python(tmp_path, code).stdout.split() == ["main", "main"]

@@ -26,6 +26,7 @@ from . import (
     tree,
     writers,
 )
+from .absent import missing_attribute
 from .calls import Calls
 from .model import Model
 from .nodes import Graph, Node, find_node, nodes_of, numbers_of, topology_of
@@ -171,6 +172,11 @@ class GraphFrame(Stored):
 
         `search` marks the boxes whose labels hold that text. In a live figure, a click zooms to a
         box, and a click beside the boxes zooms out. A saved SVG has tooltips.
+
+        Examples
+        --------
+        >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+        >>> frame.without_imports().plot(search="words").figure.savefig("work.svg")
         """
         model = self._model(rank=rank)
         return flames.draw(
@@ -251,6 +257,12 @@ class GraphFrame(Stored):
 
         It has times alone, which are estimates for functions that imports call too. A frame
         without imports stays as it is.
+
+        Examples
+        --------
+        >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+        >>> "_find_and_load" in frame.without_imports().tree()
+        False
         """
         return self._like(focus.without_imports(self._model()))
 
@@ -259,6 +271,12 @@ class GraphFrame(Stored):
 
         Exclusive metrics and counts are summed. Inclusive ones overlap, and are left out. I/O is
         always grouped by module too.
+
+        Examples
+        --------
+        >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+        >>> frame.groupby("file").exc_metrics
+        ['time']
         """
         return self._like(reshape.grouped(self._model(), [by] if isinstance(by, str) else list(by)))
 
@@ -286,6 +304,13 @@ class GraphFrame(Stored):
 
         Adds to the merged rows ``METRIC.mean``, ``.max``, ``.imbalance`` (max over mean) and
         ``.slowest`` (the rank with the max). A rank without a row for a node counts as zero.
+
+        Examples
+        --------
+        >>> frame = hatchio.read_run(hatchio.examples.path("run")).to_graphframe()
+        >>> table = frame.load_imbalance().dataframe
+        >>> bool((table["time.max"] >= table["time.mean"]).all())
+        True
         """
         return self._like(arithmetic.load_imbalance(self._model(), metric or self.default_metric))
 
@@ -358,7 +383,7 @@ class GraphFrame(Stored):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            raise bridge.missing_attribute(self, name)
+            raise missing_attribute(self, name)
 
     # The ways out
 
@@ -403,6 +428,12 @@ class GraphFrame(Stored):
 
         Nodes below `threshold` of the largest value are left out. Edges carry their measured
         time, and are dashed where they pass through filtered functions.
+
+        Examples
+        --------
+        >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
+        >>> frame.focus("main").to_dot("main.dot").splitlines()[0]
+        'digraph {'
         """
         model = self._model(rank=rank)
         text = writers.dot_text(model, model.inclusive_twin(metric), threshold)

@@ -50,8 +50,8 @@ def _pair_up(twin: Array, left_count: int, *keys: Array) -> None:
     twin[ours], twin[theirs] = theirs, ours
 
 
-def _match_functions(left: Topology, right: Topology) -> Array:
-    """For each node of `right`, its node in `left` or -1."""
+def _match_functions(left: Topology, right: Topology) -> tuple[Array, Array]:
+    """For each node of `right`, its node in `left` or -1, and its file as `left` calls it."""
 
     def values(topology: Topology, key: str, default: object) -> list:
         if key not in topology.attrs:
@@ -62,7 +62,8 @@ def _match_functions(left: Topology, right: Topology) -> Array:
     by_path = "file" not in left.attrs and set(values(left, "type", "")) == {"file"}
     files = [values(side, "name" if by_path else "file", "") for side in (left, right)]
     renamed = _rename_files(*map(set, files))
-    file = sorted_codes(texts(files[0] + [renamed.get(path, path) for path in files[1]]))
+    paths = texts(files[0] + [renamed.get(path, path) for path in files[1]])
+    file = sorted_codes(paths)
     names = [*values(left, "name", ""), *values(right, "name", "")]
     names = [re.sub(r" at 0x[0-9a-f]+", "", name) if " at 0x" in name else name for name in names]
     name = file if by_path else sorted_codes(texts(names))
@@ -75,7 +76,7 @@ def _match_functions(left: Topology, right: Topology) -> Array:
     twin = np.where(np.isin(file, file[is_moved]), in_order, -1)
     _pair_up(twin, len(left), file, name, line, line)
     _pair_up(twin, len(left), file, name, line)
-    return twin[len(left) :]
+    return twin[len(left) :], paths[len(left) :]
 
 
 def _are_alike(left: Topology, right: Topology) -> bool:
@@ -89,22 +90,25 @@ def _are_alike(left: Topology, right: Topology) -> bool:
 def _union(left: Topology, right: Topology) -> tuple[Topology, Array, Array]:
     """The graph of both, and the numbers that each side's nodes have in it."""
     if left.attrs.keys() != right.attrs.keys() or left.nested != right.nested:
-        raise ValueError("the frames are of different kinds")
+        raise ValueError("the frames are of different kinds, so their nodes cannot be matched")
     a, b = left.edges, right.edges
-    weighted = a.weight is not None and b.weight is not None
+    weights = [each.weight for each in (a, b) if each.weight is not None]
+    weighted = len(weights) == 2
     if _are_alike(left, right):  # as two runs of one program often are
-        edges = Edges(a.tail, a.head, np.add(a.weight, b.weight) if weighted else None)  # type: ignore[arg-type]
+        edges = Edges(a.tail, a.head, np.sum(weights, axis=0) if weighted else None)
         return replace(left, edges=edges), np.arange(len(left)), np.arange(len(left))
     if left.nested:
         attrs = {key: np.append(values, right.attrs[key]) for key, values in left.attrs.items()}
         parent = np.append(left.parent, np.where(right.parent < 0, -1, right.parent + len(left)))
         both, number = merge_equal_paths(attrs, parent)
         return both, number[: len(left)], number[len(left) :]
-    place = _match_functions(left, right)
+    place, paths = _match_functions(left, right)
     extra = place < 0
     place[extra] = len(left) + np.arange(extra.sum())
-    attrs = {key: np.append(values, right.attrs[key][extra]) for key, values in left.attrs.items()}
-    weight = np.append(a.weight, b.weight) if weighted else None  # type: ignore[arg-type]
+    # A file keeps one path, or a third graph could not tell which of the two to match.
+    added = right.attrs | {"file": paths}
+    attrs = {key: np.append(values, added[key][extra]) for key, values in left.attrs.items()}
+    weight = np.concatenate(weights) if weighted else None
     edges = Edges(np.append(a.tail, place[b.tail]), np.append(a.head, place[b.head]), weight)
     both, number = connect(attrs, edges, np.append(left.roots, place[right.roots]))
     return both, number[: len(left)], number[place]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..base.caching import cached
 from ..base.errors import check_choice
 from ..base.objects import many_objects
 from ..base.storing import State, Stored
+from .absent import missing_attribute
 from .topology import Topology, forest, texts
 
 
@@ -57,6 +58,11 @@ class Node(Stored):
     def traverse(self, *, order: str = "pre") -> Iterator[Node]:
         """This node and all that it reaches, depth first and each once."""
         return self._graph._traverse(np.array([self._hatchet_nid]), order)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise missing_attribute(self, name)
 
     def __lt__(self, other: Node) -> bool:
         return self._hatchet_nid < other._hatchet_nid
@@ -115,6 +121,11 @@ class Graph(Stored):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """It never changes, and a copied DataFrame keeps the same nodes."""
         return self
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise missing_attribute(self, name)
 
     def __len__(self) -> int:
         return len(self._topology)

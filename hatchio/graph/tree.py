@@ -82,7 +82,7 @@ class Tree(str):
         for i, next_level in zip(shown, next_levels):
             text = _COLORED.sub(_span, html.escape(lines.colored[i]))
             if next_level > lines.levels[i]:
-                state = " open" if lines.weights[i] >= _OPEN else ""
+                state = ' open=""' if lines.weights[i] >= _OPEN else ""
                 parts.append(f'<details{state}><summary style="{_SUMMARY}">{text}</summary>')
             else:
                 parts.append(f"<div>{text}</div>" + "</details>" * (lines.levels[i] - next_level))
