@@ -63,7 +63,9 @@ def test_the_commands(tmp_path, monkeypatch):
     shutil.copytree(example("sim.darshan").parent, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
-    commands = [shlex.split(line)[1:] for line in lines if line.startswith("hatchio ")]
+    commands = [
+        shlex.split(line, comments=True)[1:] for line in lines if line.startswith("hatchio ")
+    ]
     assert len(commands) > 5 and [main(words) for words in commands] == [0] * len(commands)
 
 
