@@ -312,7 +312,7 @@ def public(name):
 
 def test_public_logs():
     assert public("partial_data_dxt")["small requests"].figures["requests"] == 10**6
-    assert list(public("imbalanced-io")) == ["imbalanced file", "one stripe", "STDIO"]
+    assert list(public("imbalanced-io")) == ["one stripe", "imbalanced file", "STDIO"]
     assert list(public("e3sm_io_heatmap_only")) == ["read-modify-write"]
     assert "2,549 of them" in public("nonmpi_dxt_anonymized")["small requests"].summary
     assert not any("MPI" in each.advice for each in public("nonmpi_dxt_anonymized").values())
@@ -354,3 +354,18 @@ def test_waiting_inside_mpiio_is_told():
     found = log_of(one_file(segments(), "COLL", segments(each=lambda rank: 0.04))).findings()
     assert found == [] and "48 s more inside MPI-IO, waiting" in found.examined
     assert "waiting" not in log_of(one_file(segments(), "COLL")).findings().examined
+
+
+def test_one_stripe_shows_in_mpiio_where_posix_lost_the_file():
+    modules = one_file(lambda rank: [], "COLL", segments()) | {"LUSTRE": [lustre("/shared", 1)]}
+    modules["POSIX"] += SOUND["POSIX"]
+    assert kinds(log_of(modules, partial=["POSIX"]).findings()) == {"one stripe": 1.75}
+
+
+@pytest.mark.parametrize(
+    ("counters", "words"),
+    [({}, "setvbuf"), ({"FLUSHES": 10**6}, "Flush less"), ({"WRITES": 10}, "bulk data")],
+)
+def test_advice_on_stdio_follows_its_counters(counters, words):
+    [finding] = log_of(stdio(10**6, 80 * MIB, 4.0, **counters)).findings()
+    assert words in finding.advice

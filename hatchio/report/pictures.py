@@ -90,7 +90,7 @@ class Canvas:
             start, end = requests["start"][rows], requests["end"][rows]
             kind = np.zeros(len(start), np.uint8)
             Boxes(start, end, lane[rows], kind, [color], outline=outline).add_to(ax)
-        ax.set_ylim(-0.5 - last / 50, last * 1.02 + 0.5)
+        ax.set_ylim(-0.5 - 0.08 * last, 1.08 * last + 0.5)
         self._label_ranks(ax)
         style.legend(ax, [("this finding", colors[1]), ("other requests", colors[0])])
         return self._finished(ax)

@@ -163,9 +163,16 @@ def one_stripe(inspection: Inspection) -> Fault | None:
     counters = inspection.counters
     if counters.layouts is None:
         return None
-    moved = inspection.of_file(counters.moved, inspection.counted)
-    extent = np.where(inspection.extent > 1, inspection.extent, moved)
-    rows = inspection.counted & (stripes_of(inspection)[1] == 1) & (inspection.sharers >= 2)
+    rows, mpiio = inspection.counted, inspection.rows_of("MPI-IO")
+    # Where POSIX has lost the aggregator's record, MPI-IO still has the file's bytes and time.
+    is_lost = counters.logs.is_partial("POSIX")[inspection.log]
+    is_lost &= inspection.of_file(counters.moved, mpiio) > 2 * inspection.of_file(
+        counters.moved, rows
+    )
+    rows = np.where(is_lost, mpiio, rows)
+    moved = inspection.of_file(counters.moved, rows)
+    extent = np.where((inspection.extent > 1) & ~is_lost, inspection.extent, moved)
+    rows &= (stripes_of(inspection)[1] == 1) & (inspection.sharers >= 2)
     rows &= np.minimum(extent, moved) >= _LARGE_FILE
     share = rows * (1 - 1 / np.maximum(inspection.sharers, 1))
     cost = (counters["read_time"] + counters["write_time"]) * share

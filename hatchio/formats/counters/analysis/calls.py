@@ -111,15 +111,18 @@ def stdio(inspection: Inspection) -> Fault | None:
     writing = counters["write_time"] * rows
     calls = (counters["reads"] + counters["writes"]) * rows.astype(float)
     moved, time = int(counters.moved[rows].sum(dtype=float)), float((reading + writing).sum())
+    flushes = round(inspection.counter("FLUSHES")[rows].sum())
+    cause = _stdio_cause(inspection, inspection.costliest(reading + writing), calls)
+    flushing = f", with {flushes:,} flushes," if cause == "flushes" else ""
     return inspection.fault(
         "STDIO",
         (reading, writing),
         calls,
-        f"{plural(round(calls.sum()), 'call')} such as fread and fwrite take {seconds(time)} in "
-        f"all to move {size(moved)}",
+        f"{plural(round(calls.sum()), 'call')} such as fread and fwrite{flushing} take "
+        f"{seconds(time)} in all to move {size(moved)}",
         least=0 if moved >= _BULK else inspection.limits.min_requests,
-        cause=_stdio_cause(inspection, inspection.costliest(reading + writing), calls),
-        figures={"bytes": moved, "time": time},
+        cause=cause,
+        figures={"bytes": moved, "time": time, "flushes": flushes},
     )
 
 

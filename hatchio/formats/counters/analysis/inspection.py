@@ -245,7 +245,7 @@ class Inspection:
         mask, row = cost > 0, self.costliest(cost)
         on_top = self.file == self.file[row]
         op = READ if costs[READ][on_top].sum() > costs[WRITE][on_top].sum() else WRITE
-        place, files = self.place_at(row, op), len(np.unique(self.file[mask]))
+        place, files = self.place_at(row, op), len(np.unique(self.counters["file"][mask]))
         count, share = round(counts[on_top].sum()), cost[on_top].sum() / cost.sum()
         return Fault(
             kind=kind,
