@@ -94,7 +94,7 @@ def read_batches(
     *,
     with_ranks: bool = True,
 ) -> Batches[P]:
-    """As ``read_parts``, with `batch` for all the inputs that it takes and `reader` for the rest."""
+    """As ``read_parts``, with `batch` for the inputs that it takes and `reader` for the rest."""
     entries = listing.entries
     if len(entries) == 1:
         parts = read_parts(listing, reader, options, show)
