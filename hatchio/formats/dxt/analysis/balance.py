@@ -45,14 +45,13 @@ def uneven_ranks(inspection: Inspection) -> Fault | None:
     if found is None:
         return None
     mask = np.isin(inspection.requests.process, found.processes)
-    rows = np.flatnonzero(mask)
     return Fault(
         kind=found.kind,
         seconds=found.seconds,
         summary=found.summary,
         figures=found.figures,
         mask=mask,
-        place=inspection.place_of(rows, inspection.requests.seconds[rows]),
+        place=inspection.place_of(mask),
         cause=found.cause,
     )
 

@@ -48,15 +48,23 @@ class Inspection:
         # Through a file view, the bytes of an MPI-IO call need not follow its offset.
         self.has_extents = bool(requests["module"][0] != MPIIO)
 
-    def place_of(self, rows: Array, cost: Array) -> Place:
-        """The file and op that the most of the rows' cost lies in."""
-        requests, whole = self.requests, self.whole
-        pair = self.file[rows] * np.int32(2) + requests["op"][rows]
-        costliest = int(add_up(pair, cost, 2 * self.files).argmax())
+    @cached
+    def _file_and_op(self) -> Array:
+        return self.file * np.int32(2) + self.requests["op"]
+
+    def _by_file_and_op(self, rows: Array | slice, cost: Array) -> Array:
+        return add_up(self._file_and_op[rows], cost, 2 * self.files).reshape(-1, 2)
+
+    def place_of(self, mask: Array) -> Place:
+        """The file and op that the most of some requests' time lies in."""
+        return self._place(mask, self._by_file_and_op(mask, self.requests.seconds[mask]))
+
+    def _place(self, mask: Array, costs: Array) -> Place:
+        requests, whole, costliest = self.requests, self.whole, int(costs.argmax())
         file, op = divmod(costliest, 2)
         on_file, log = whole["file"] == file, 0
         if "source" in whole.columns:
-            log = int(requests["source"][rows[(pair == costliest).argmax()]])
+            log = int(requests["source"][(mask & (self._file_and_op == costliest)).argmax()])
             on_file &= whole["source"] == log
         job, ranks = whole.jobs[log], whole["rank"][on_file]
         # The trace may lack the calls of MPI-IO that the log has counted.
@@ -77,31 +85,32 @@ class Inspection:
         what: str,
         *,
         least: int,
-        share: Array | float = 1.0,
+        share: Array | None = None,
         cost: Array | None = None,
         cause: str = "",
         figures: dict[str, float] | None = None,
     ) -> Fault | None:
         """The fault that some requests show, if they are at `least` so many and cost enough.
 
-        `share` is the part of each masked request's time that the fault is blamed for, unless
-        `cost` gives the seconds themselves.
+        `share` is the part of each masked request's time that the fault is blamed for, if not
+        all of it. Or `cost` gives the seconds themselves.
         """
-        if np.count_nonzero(mask) < max(least, 1):
+        requests, count = self.requests, int(np.count_nonzero(mask))
+        if count < max(least, 1):
             return None
-        requests, rows = self.requests, np.flatnonzero(mask)
+        rows = slice(None) if count == len(mask) else np.flatnonzero(mask)
         if cost is None:
-            cost = requests.seconds[rows] * share
+            cost = requests.seconds[rows] if share is None else requests.seconds[rows] * share
         costs = add_up(requests.process[rows], cost, requests.process_count) / self.concurrency
         if not costs.max() >= self.floor or costs.max() == 0:
             return None
-        place, file = self.place_of(rows, cost), self.file[rows]
-        counts, by_file = add_up(file, None, self.files), add_up(file, cost, self.files)
+        by_file_and_op = self._by_file_and_op(rows, cost)
+        by_file, counts = by_file_and_op.sum(axis=1), add_up(self.file[rows], None, self.files)
         top, files = int(by_file.argmax()), int(np.count_nonzero(counts))
         name = requests.table.labels["file"].names[top]
         location = where(name, files, int(counts[top]), by_file[top] / by_file.sum())
         common: dict[str, float] = {
-            "requests": len(rows),
+            "requests": count,
             "bytes": int(self.length[rows].sum()),
             "files": files,
             "ranks": int(np.count_nonzero(costs)),
@@ -109,10 +118,10 @@ class Inspection:
         return Fault(
             kind=kind,
             seconds=float(costs.max()),
-            summary=f"{len(rows):,} of {plural(len(mask), 'request')} {what}, {location}.",
+            summary=f"{count:,} of {plural(len(mask), 'request')} {what}, {location}.",
             figures=common | (figures or {}),
             mask=mask,
-            place=place,
+            place=self._place(mask, by_file_and_op),
             cause=cause,
         )
 
