@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import hatchio
+from hatchio.table.result import model_of
 
 from .support import DATA, example, quietly, rows
 from .writers import Record, darshan_log, dxt_text
@@ -66,6 +67,21 @@ def test_the_stale_mirror_is_left_out_wherever_it_stands(stale):
     log = bytearray(darshan_log([WRITE], codec=2, regions={8: record + struct.pack("<2q", 30, 31)}))
     struct.pack_into("<I", log, 1072 + 4 * 8, 2)  # the Lustre module's version
     assert by_ost(quietly(hatchio.read_dxt, bytes(log))) == {31 - stale: 4 * MIB}
+
+
+def test_each_request_finds_its_component_among_many():
+    """Component i holds MiB i, in stripes of its own size on OST i. The last has no end."""
+    count = 37
+    writes = [(i * MIB + MIB // 2, MIB, 0.5, 0.75, None) for i in range(count + 2)]
+    ends = [*(b"%d" % (i * MIB) for i in range(1, count)), b"EOF"]
+    line = b"#\t[Component 1] stripe_ext: %d - %s, stripe_size: %d, stripe_count: 1, OSTs: %d\n"
+    layout = b"".join(line % (i * MIB, end, 4096 + i, i) for i, end in enumerate(ends))
+    text = dxt_text([WRITE._replace(writes=writes)]).replace(b"# Module", layout + b"# Module")
+    trace = quietly(hatchio.read_dxt, text)
+    halves = [(i, i + half, MIB // 2) for i in range(count - 1) for half in (0, 1)]
+    assert rows(trace.osts) == halves + [(i, count - 1, MIB) for i in range(count - 1, count + 2)]
+    sizes, _ = model_of(trace).stripes()
+    assert sizes.tolist() == [4096 + min(i, count - 1) for i in range(count + 2)]
 
 
 def test_a_text_cannot_tell_its_mirrors_apart_and_says_so():

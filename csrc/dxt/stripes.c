@@ -121,8 +121,27 @@ static hio_status split(const splitter *s, int64_t row, const hio_dxt_component 
     return HIO_OK;
 }
 
-static bool of_one_layout(const hio_dxt_component *a, const hio_dxt_component *b) {
-    return a->job == b->job && a->file == b->file;
+/* Whether there is a component `i`, and it is of the same layout as `first`. */
+static bool belongs(const hio_striped_requests *in, size_t i, size_t first) {
+    return i < in->component_count && in->components[i].job == in->components[first].job &&
+           in->components[i].file == in->components[first].file;
+}
+
+static bool ends_by(const hio_striped_requests *in, size_t i, size_t first, int64_t offset) {
+    return belongs(in, i, first) && in->components[i].extent_end >= 0 &&
+           in->components[i].extent_end <= offset;
+}
+
+/* Pass over the components that end before an offset, in steps that double and then halve. */
+static size_t component_at(const hio_striped_requests *in, size_t first, int64_t offset) {
+    size_t at = first;
+    size_t step = 1;
+    for (; ends_by(in, at + step - 1, first, offset); step *= 2)
+        at += step;
+    for (step /= 2; step > 0; step /= 2)
+        if (ends_by(in, at + step - 1, first, offset))
+            at += step;
+    return at;
 }
 
 hio_status hio_split_by_ost(const hio_striped_requests *in, hio_buffer *request, hio_buffer *ost,
@@ -134,9 +153,8 @@ hio_status hio_split_by_ost(const hio_striped_requests *in, hio_buffer *request,
             __builtin_add_overflow(in->offset[row], in->length[row], &end))
             continue;
         const size_t first = (size_t)in->layout[row];
-        for (size_t i = first;
-             i < in->component_count && of_one_layout(&in->components[i], &in->components[first]);
-             i++)
+        for (size_t i = component_at(in, first, in->offset[row]);
+             belongs(in, i, first) && in->components[i].extent_start < end; i++)
             HIO_TRY(split(&s, (int64_t)row, &in->components[i], in->offset[row], end));
     }
     return HIO_OK;

@@ -177,18 +177,27 @@ class Storage:
             )
             yield parts._replace(request=parts.request + first)
 
+    def _components_at(self, columns: Columns) -> Array:
+        """For each request, the row in `ordered` of the component that it starts in, or -1."""
+        component, ends = self._first_components(columns), self.ordered["extent_end"]
+        if len(run_starts(self._keys)) == len(self._keys):
+            return component
+        last = np.searchsorted(self._keys, self._keys, side="right") - 1
+        rows = np.flatnonzero(component >= 0)
+        high = last[component[rows]]
+        while (is_open := component[rows] < high).any():  # a binary search for all rows at once
+            rows, high = rows[is_open], high[is_open]
+            middle = (component[rows] + high) // 2
+            is_beyond = (ends[middle] >= 0) & (columns["offset"][rows] >= ends[middle])
+            component[rows[is_beyond]] = middle[is_beyond] + 1
+            high = np.where(is_beyond, high, middle)
+        return component
+
     def stripes(self, columns: Columns) -> tuple[Array, Array] | None:
         """The stripe size and count where each request starts, or 0; None if no file has any."""
         if len(self.components) == 0:
             return None
-        component, ends = self._first_components(columns), self.ordered["extent_end"]
-        # One more at the end, for the requests whose component is -1.
-        has_next = np.append((self._keys[1:] == self._keys[:-1]) & (ends[:-1] >= 0), [False, False])
-        rows = np.flatnonzero(has_next[component]) if has_next.any() else np.empty(0, int)
-        while len(rows):
-            rows = rows[columns["offset"][rows] >= ends[component[rows]]]
-            component[rows] += 1
-            rows = rows[has_next[component[rows]]]
+        component = self._components_at(columns)
         size, count = self.ordered["stripe_size"], self.ordered["stripe_count"]
         usable = (size > 0) & (count > 0)
         sizes, counts = np.append(size * usable, 0), np.append(count * usable, 0).astype(np.int32)
