@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import io
+import marshal
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import hatchio
-from hatchio.base.text import size
+from hatchio.base.text import seconds, size
 from hatchio.compat.hatchet import from_cprofile
 
 from . import inputs
-from .harness import agree, faster, in_fresh_process, once, timed, within
+from .harness import agree, faster, figure, in_fresh_process, once, timed, within
 
 
 def building() -> None:
@@ -94,7 +97,7 @@ def reshaping() -> None:
     def keep(row: Any) -> bool:
         return row["time"] > limit
 
-    # On several processes, hatchet's filter hangs on this graph.
+    # hatchet is faster on one process here, since it pickles the graph for each worker.
     theirs = ours.to_hatchet()
     peer, kept = once(lambda: theirs.filter(keep, squash=False, num_procs=1))
     agree(
@@ -113,3 +116,65 @@ def reshaping() -> None:
         peer,
         20,
     )
+
+
+def _edited(path: Path, *, moved: bool) -> hatchio.GraphFrame:
+    """A later run, which lacks one in twenty of the functions that call no other.
+
+    If it is `moved`, all its files are in another folder and have three more lines on top.
+    """
+    stats = marshal.loads(path.read_bytes())
+    callers = {caller for entry in stats.values() for caller in entry[4]}
+    gone = set([key for key in stats if key not in callers][::20])
+
+    def place(key: tuple[str, int, str]) -> tuple[str, int, str]:
+        file, line, name = key
+        return (f"/new{file}", line + 3, name) if moved and file.startswith("/") else key
+
+    edited = {
+        place(key): (*entry[:4], {place(caller): edge for caller, edge in entry[4].items()})
+        for key, entry in stats.items()
+        if key not in gone
+    }
+    return hatchio.read_pstats(io.BytesIO(marshal.dumps(edited))).to_graphframe()
+
+
+def differences() -> None:
+    """The general path, on which the functions must be matched and the graphs joined."""
+    sys.setrecursionlimit(20_000)
+    path = inputs.large_pstats()
+    before = hatchio.read_pstats(path).to_graphframe()
+    after, moved = _edited(path, moved=False), _edited(path, moved=True)
+    left, right = before.to_hatchet(), after.to_hatchet()
+    peer, theirs = once(lambda: left - right)
+    lost = before.dataframe["time"].sum() - after.dataframe["time"].sum()
+    for change in (theirs, before - after, before - moved):
+        agree(np.isclose(change.dataframe["time"].abs().sum(), lost), "the difference")
+    ours = timed(lambda: (before - after).dataframe)
+    faster("difference of unequal graphs: hatchet's", ours, peer, 20)
+    faster("  with all lines and folders moved", timed(lambda: (before - moved).dataframe), peer)
+
+    times = []
+    for functions in (12_000, 120_000):
+        made = inputs.made_pstats(functions)
+        one, other = hatchio.read_pstats(made).to_graphframe(), _edited(made, moved=True)
+        times.append(timed(lambda one=one, other=other: (one - other).dataframe))
+    within("  ten times the functions", times[1], times[0], 15)
+
+
+def flames() -> None:
+    """No peer estimates stacks, so the base is matplotlib's least."""
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    profile = hatchio.read_pstats(inputs.large_pstats())
+    ax = profile.plot()
+    agree(np.isclose(ax.get_xlim()[1], profile.columns["time"].sum(), 1e-3), "the total")
+
+    def drawn(figure: Any) -> None:
+        figure.canvas.draw()
+        plt.close(figure)
+
+    empty = timed(lambda: drawn(plt.subplots(figsize=ax.figure.get_size_inches())[0]))
+    within("flame graph, drawn: empty Axes", timed(lambda: drawn(profile.plot().figure)), empty)
+    figure("hot_path", seconds(timed(profile.to_graphframe().hot_path)))

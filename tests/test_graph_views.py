@@ -284,3 +284,18 @@ def test_the_commands(tmp_path, capsys):
     assert lines("tree", run)[1].endswith(" step")
     assert "heat.py" in lines("tree", run, "--focus", "main")[1]
     assert "heat.py" in lines("tree", run, "--of", "profile")[1]
+
+
+def test_namesakes_move_with_their_neighbours():
+    """One lambda of three is gone, and the others have moved onto each other's lines."""
+
+    def version(shift, times):
+        places = {(1, "main"): 0.0, (30, "last"): 0.0} | {
+            (line, "<lambda>"): time for line, time in times.items()
+        }
+        return frame_of(
+            {("a.py", line + shift, name): (1, 1, t, t, {}) for (line, name), t in places.items()}
+        )
+
+    change = version(5, {10: 1.0, 15: 2.0}) - version(0, {10: 1.0, 15: 2.0, 20: 4.0})
+    assert sorted(change.dataframe["time"]) == [-4, 0, 0, 0, 0]

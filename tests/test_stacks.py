@@ -1,5 +1,6 @@
 """The estimate of a profile's stacks, against what was measured and against true stacks."""
 
+import itertools
 import marshal
 import random
 import tracemalloc
@@ -119,8 +120,8 @@ def test_random_programs(seed, cycles, tmp_path):
     true_own, true_inclusive = own_and_inclusive({key: ms / 1e3 for key, ms in truth.items()})
     assert own == pytest.approx(true_own)
     assert error_of(true_inclusive, inclusive, own.total()) < (0.2 if cycles else 1e-3)
-    calls = {pair for stack in truth for pair in zip(stack, stack[1:])}
-    assert {pair for stack in stacks for pair in zip(stack, stack[1:])} <= calls
+    calls = {pair for stack in truth for pair in itertools.pairwise(stack)}
+    assert {pair for stack in stacks for pair in itertools.pairwise(stack)} <= calls
     assert {stack[0] for stack in stacks} == {"main"}
 
 
@@ -179,7 +180,7 @@ def widths(ax):
 def test_a_shared_decorator():
     frame = fault("shared-decorator")
     assert widths(frame.plot())["time.sleep"] == pytest.approx(0.300, abs=1e-3)
-    path = "main wrapper handle wrapper view wrapper query".split()
+    path = ["main", "wrapper", "handle", "wrapper", "view", "wrapper", "query"]
     assert names(frame.hot_path(start="main")) == [*path, "<built-in method time.sleep>"]
 
 

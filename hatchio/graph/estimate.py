@@ -16,9 +16,10 @@ from ..base.text import plural, seconds
 from .calls import Calls
 from .topology import cover, follow, starts_of
 
-STEPS = 50_000  # of the walks in a profile of any size, and one more for each arc
+STEPS = 40_000  # of the walks in a profile of any size, and one more for each arc
 _TRACE = 1e-15  # the share of the total that gives a function without time a stack
 _OFTEN = 1000  # more times than an arc is on any estimated stack
+_LEAST_PASSED = 1e-4  # of the total: shorter arcs are not paired
 _PASSED_ON = 0.98  # of a wrapper's time in other functions, at least
 _TOLERANCE = 0.02  # a smaller share of the total is no contradiction worth a word
 
@@ -206,7 +207,7 @@ def estimate(calls: Calls, steps: float = STEPS) -> Estimate:
     longest = largest(arcs.callee[between], times[between], count)
     is_bound = between & functions["cyclic"][arcs.caller] & (call > longest[arcs.caller])
     way = np.cumsum(between) - 1
-    onward = follow(way, _passed_on(calls, own.sum() * 1e-5))
+    onward = follow(way, _passed_on(calls, own.sum() * _LEAST_PASSED))
     way_out = np.full(count, -1)
     way_out[roots] = between.sum() + np.arange(len(roots))
     onward = with_outside(np.where(is_bound, way_out[arcs.caller], onward), -1)
@@ -229,4 +230,4 @@ def estimate(calls: Calls, steps: float = STEPS) -> Estimate:
     stacks = _core.estimate_stacks(functions, starts_of(callee, count), records, steps)
     parent, function = stacks["parent"].copy(), stacks["function"].copy()
     tangled = functions["cyclic"] & functions["recursive"]
-    return Estimate(parent, function, stacks["own"] / own[function], tangled)
+    return Estimate(parent, function, stacks["own"] / own.take(function), tangled)

@@ -24,7 +24,7 @@ _MOST_ESTIMATED = 2000  # boxes that are drawn with all their callers
 _THIN = 0.015  # of the whole width: such a box has no room for a caption
 _THIN_LEVELS = 4  # that are drawn below the last wider box
 _FEWEST_LEVELS = 24
-_MOST_NAMED = 3
+_MOST_NAMED, _NOTABLE = 3, 0.1  # functions above the picture, and their least share of the total
 _GAP = "calls that are too thin or deep to draw"
 ELIDED, RUN = -1, -2  # in place of a node
 
@@ -144,8 +144,8 @@ def _heaviest(model: Model, metric: str) -> str:
     if metric != TIME + INCLUSIVE or TIME not in model.exclusive:
         return ""
     own = np.nan_to_num(model.by_node(TIME))
-    nodes = np.argsort(-np.abs(own), kind="stable")[:_MOST_NAMED]
-    nodes = nodes[np.abs(own[nodes]) > _THIN * np.abs(own).sum()]
+    nodes = np.flatnonzero(np.abs(own) > _NOTABLE * np.abs(own).sum())
+    nodes = nodes[np.argsort(-np.abs(own[nodes]), kind="stable")[:_MOST_NAMED]]
     show = partial(model.rows.metric(TIME).format, signed=model.is_difference)
     names = labels.captions(model.topology.attrs, nodes)
     parts = [f"{shorten(name, 24)} {show(value)}" for name, value in zip(names, own[nodes])]

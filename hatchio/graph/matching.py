@@ -50,6 +50,19 @@ def _pair_up(twin: Array, left_count: int, *keys: Array) -> None:
     twin[ours], twin[theirs] = theirs, ours
 
 
+def _unmoved(twin: Array, left_count: int, file: Array, line: Array, side: str) -> Array:
+    """The lines, with each of the right's moved back as far as its paired neighbour on one side."""
+    right = left_count + sort_order(file[left_count:], line[left_count:])
+    if side == "after":
+        right = right[::-1]
+    places = np.where(twin[right] >= 0, np.arange(len(right)), 0)
+    neighbour = right[np.maximum.accumulate(places)]
+    is_known = (twin[neighbour] >= 0) & (file[neighbour] == file[right])
+    unmoved = line.copy()
+    unmoved[right] -= np.where(is_known, line[neighbour] - line[twin[neighbour]], 0)
+    return unmoved
+
+
 def _match_functions(left: Topology, right: Topology) -> tuple[Array, Array]:
     """For each node of `right`, its node in `left` or -1, and its file as `left` calls it."""
 
@@ -74,6 +87,10 @@ def _match_functions(left: Topology, right: Topology) -> tuple[Array, Array]:
     kind = group(file, name)[0]
     is_moved = (in_order >= 0) & (line != line[in_order]) & (np.bincount(kind)[kind] == 2)
     twin = np.where(np.isin(file, file[is_moved]), in_order, -1)
+    if is_moved.any():  # namesakes, such as lambdas, move with the functions around them
+        for side in ("before", "after"):
+            unmoved = _unmoved(twin, len(left), file, line, side)
+            _pair_up(twin, len(left), file, name, unmoved, unmoved)
     _pair_up(twin, len(left), file, name, line, line)
     _pair_up(twin, len(left), file, name, line)
     return twin[len(left) :], paths[len(left) :]

@@ -190,6 +190,7 @@ def draw_flame(ax: Axes | None, flame: Flame, search: str | None) -> Axes:
     ax.add_artist(Captions(boxes, flame.captions, flame.code))
     Pointer(ax, boxes, flame.describe)
     style.label_lanes(ax, "depth (cut off)" if flame.is_cut else "depth", None)
+    ax.locator_params(axis="y", nbins=3)  # depths matter little, and ticks are slow to draw
     ax.set_ylim(levels - 0.5, -0.5)
     ax.margins(x=0)
     _label_axis(ax, flame)
