@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -140,6 +141,9 @@ class Stack:
         shift = (whole.origin - self.zero + offsets)[requests.process]
         own = requests.own_writes()
         apart = ("recorder's own", own) if own is not None and own.any() else None
+        ranks = requests.levels["rank"]
+        if all(job.ranks == 1 for job in requests.jobs) and len(set(ranks)) == len(ranks):
+            requests = replace(requests, jobs=requests.jobs[:1])  # a log for each rank of one job
         plots.draw_timeline(ax, requests, "rank", "op", shift, apart=apart)
 
     def _draw_memory(self, ax: Axes, samples: Samples, *, is_alone: bool) -> None:

@@ -108,7 +108,9 @@ def render_run(names: Sequence[str], runs: Sequence[Run]) -> str:
     tables = []
     if len(pages) == 2:
         before, after = pages
-        tables = run_tables.changes(*map(model_of, runs), before.figures, after.figures)
+        tables = run_tables.changes(
+            model_of(runs[0]), model_of(runs[1]), before.figures, after.figures
+        )
         if before.io is not None and after.io is not None:
             of_io = changes(before.io, after.io)
             rows = [row for row in of_io.rows if row[0] != "run time"]  # Darshan's is shorter

@@ -37,8 +37,8 @@ def _shares(clock: Clock, found: Array, weight: Array) -> list[tuple[str, float]
     return [(names[code], float(totals[code] / totals.sum())) for code in order]
 
 
-def _first_opens(clock: Clock, log: DarshanLog) -> tuple[Array, Array]:
-    """The stay in which each process first opened each file, and its time in that file."""
+def _first_opens(clock: Clock, log: DarshanLog, kinds: tuple[str, ...]) -> tuple[Array, Array]:
+    """The stay in which each process first opened each file, and its time of those kinds."""
     requests = clock.requests
     has_sources = "source" in requests.levels
     keys = requests.levels["source" if has_sources else "rank"].tolist()
@@ -54,7 +54,7 @@ def _first_opens(clock: Clock, log: DarshanLog) -> tuple[Array, Array]:
         else:  # the ranks that share a file open it together
             key = records["rank"].clip(lower=keys[0]).tolist()
         process = np.array([of_key.get(each, -1) for each in key], np.int32)
-        spent = records[[f"{module}_F_{kind}_TIME" for kind in ("READ", "WRITE", "META")]]
+        spent = records[[f"{module}_F_{kind}_TIME" for kind in kinds]]
         is_known = (process >= 0) & (records[f"{module}_OPENS"].to_numpy() > 0)
         found.append(clock.stays_at(process[is_known], time[is_known]))
         weights.append(spent.clip(lower=0).sum(axis=1).to_numpy()[is_known])
@@ -69,6 +69,7 @@ def causes_of(recorded: Recorded, clock: Clock, finding: Finding) -> Causes:
     if is_counted and (finding.kind in _ABOUT_OPENS or len(requests) == 0):
         if len(clock.requests) == 0:
             return Causes(OPENS, [])
-        return Causes(OPENS, _shares(clock, *_first_opens(clock, evidence)))
+        kinds = ("META",) if finding.kind == "metadata" else ("READ", "WRITE", "META")
+        return Causes(OPENS, _shares(clock, *_first_opens(clock, evidence, kinds)))
     part = Clock(clock.stays, recorded.with_ranks(requests), None)
     return Causes(FILES if is_counted else REQUESTS, _shares(part, part.found, requests.seconds))
