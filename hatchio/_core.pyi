@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 _Array = NDArray[Any]
 _F = TypeVar("_F")
 _Source = int | bytes | bytearray | Callable[[int], bytes]
-_Fields = dict[str, Any]
 _Intervals = tuple[_Array, _Array, _Array]  # group, start, end
 
 SIMD: str
