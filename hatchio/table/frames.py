@@ -22,6 +22,8 @@ def frame(columns: dict[str, Any]) -> pd.DataFrame:
 def need(frame: pd.DataFrame, names: Sequence[str]) -> None:
     if missing := [name for name in names if name not in frame.columns]:
         raise ValueError(f"the frame lacks the column(s) {', '.join(missing)}")
+    if len(repeated := frame.columns[frame.columns.duplicated()]):
+        raise ValueError(f"the frame has more than one column called {repeated[0]!r}")
 
 
 def integers(
