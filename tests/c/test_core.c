@@ -10,6 +10,7 @@
 #include "dxt/logs.h"
 #include "dxt/text.h"
 #include "mprofile/mprofile.h"
+#include "pstats/files.h"
 #include "raster/raster.h"
 #include "readers.h"
 #include "regions/recorder.h"
@@ -292,10 +293,26 @@ static void test_batch(void) {
     hio_failing_allocation = 0;
 }
 
+static void test_batch_of_profiles(void) {
+    const char *paths[6];
+    for (int i = 0; i < 6; i++)
+        paths[i] = i == 4 ? "tests/c/requests.toy" : "tests/data/pstats/threads-py313.pstats";
+    for (long nth = 1; hio_failing_allocation <= 0; nth++) {
+        hio_pstats stats;
+        hio_failing_allocation = nth;
+        hio_status status =
+            hio_pstats_read_files((hio_paths){paths, 6}, &(hio_options){.threads = 3}, &stats);
+        CHECK(status == HIO_OK ? stats.functions.rows == (size_t)4 * 49 : status == HIO_NOMEM);
+        hio_pstats_release(&stats);
+    }
+    hio_failing_allocation = 0;
+}
+
 int main(int count, char **arguments) {
     CHECK(count == 2);
     test_maps();
     test_batch();
+    test_batch_of_profiles();
     /* The rows are those that independent readers count. */
     test_file("text", "tests/data/dxt-text/mixed-3.5.0-pfl.by-dev.txt", 143);
     test_file("text", "tests/data/dxt-text/threads-dev.by-dev.txt", 341);
