@@ -93,6 +93,7 @@ def findings(counters: Counters, limits: Thresholds, as_log: Callable[[Counters]
     found = [finding_of(fault, as_log(counters), partial=lacks_records) for fault in counted]
     lacks_requests = requests is not None and requests.is_partial
     if requests is not None:
+        trace = IOTrace(requests.filtered())
         examined += faults.blind_spots(requests, limits)
-        found += [finding_of(fault, IOTrace(requests), partial=lacks_requests) for fault in traced]
+        found += [finding_of(fault, trace, partial=lacks_requests) for fault in traced]
     return ranked(found, examined, partial=lacks_records or lacks_requests, coverage=coverage)

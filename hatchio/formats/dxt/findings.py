@@ -162,7 +162,7 @@ def trace_findings(
 ) -> Findings:
     """`as_trace` makes the public result that a finding's rows are taken from."""
     requests, found = faults.examine(whole, wanted, limits)
-    trace, partial = as_trace(requests), requests.is_partial
+    trace, partial = as_trace(requests.filtered()), requests.is_partial
     examined = [f"Examined {faults.described(requests)}.", *faults.blind_spots(requests, limits)]
     findings = (finding_of(fault, trace, partial=partial) for fault in found)
     return ranked(findings, [*examined, _BLIND], partial=partial)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +25,7 @@ def traced_share(counters: Counters, requests: Requests | None) -> float | None:
     total = counters.seconds[counted_once(counters)].sum()
     if not total > 0:
         return None
-    traced = 0.0 if requests is None else np.nansum(replace(requests).seconds)
+    traced = 0.0 if requests is None else np.nansum(requests.seconds)
     return float(min(traced / total, 1.0))
 
 

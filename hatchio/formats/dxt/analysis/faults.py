@@ -39,11 +39,14 @@ def _sieving_costs(whole: Requests, wanted: Filter) -> Array | None:
 
 
 def examine(whole: Requests, wanted: Filter, limits: Thresholds) -> tuple[Requests, list[Fault]]:
-    """The wanted requests of one module, and their faults."""
+    """The wanted requests of one module, and their faults.
+
+    The requests hold what the tests have cached, so a result keeps ``requests.filtered()``.
+    """
     requests = whole.of_one_module(wanted)
     if len(requests) == 0:
         return requests, []
-    inspection = Inspection(replace(requests), whole, _sieving_costs(whole, wanted), limits)
+    inspection = Inspection(requests, whole, _sieving_costs(whole, wanted), limits)
     return requests, [fault for test in _TESTS if (fault := test(inspection))]
 
 
@@ -52,7 +55,7 @@ def described(requests: Requests) -> str:
     if len(requests) == 0:
         return "no requests"
     module = "MPI-IO" if requests["module"][0] == MPIIO else "POSIX"
-    took = seconds(float(np.nansum(replace(requests).seconds)))
+    took = seconds(float(requests.seconds.sum()))
     return f"{plural(len(requests), f'{module} request')}, which took {took} in all"
 
 

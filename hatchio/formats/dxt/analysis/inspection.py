@@ -141,9 +141,10 @@ class Inspection:
     def overlaps(self) -> tuple[Array, Array]:
         """Each request's bytes that another of its op covers too, and what it shares."""
         requests = self.requests
-        file = self.file if self.cohort is None else group(self.cohort, self.file)[0]
-        member = file * np.int32(2) + requests["op"]
-        member[(requests["offset"] < 0) | (self.length <= 0)] = -1
+        member = (
+            self._file_and_op if self.cohort is None else group(self.cohort, self._file_and_op)[0]
+        )
+        member = np.where((requests["offset"] < 0) | (self.length <= 0), np.int32(-1), member)
         if not self.has_extents:
             member[:] = -1
         if self.sieving is not None:

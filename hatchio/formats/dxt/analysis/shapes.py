@@ -17,7 +17,7 @@ SEEK_MATTERS = 4 << 20  # a larger request takes longer than the seek before it
 def small(inspection: Inspection) -> Fault | None:
     length, limits = inspection.length, inspection.limits
     mask = (length < limits.small) & (length > 0)
-    mean = float(length[mask].sum() / max(np.count_nonzero(mask), 1))
+    mean = float(add_up(mask.view(np.int8), length, 2)[1] / max(np.count_nonzero(mask), 1))
     fault = inspection.fault(
         "small requests",
         mask,
