@@ -43,6 +43,7 @@ class Boxes(PolyCollection):
     """
 
     describe: Callable[[int], str] | None = None  # the text for a box, which a Pointer sets
+    prefers_pixels = False  # on a screen, even if there are few enough boxes for polygons
     was_shaded = False  # whether the last drawing had crowded pixels
 
     def __init__(
@@ -208,7 +209,8 @@ class Boxes(PolyCollection):
         self.was_shaded = self._shaded and (not are_few or view.is_crowded(rows))
         needs_raster = self.was_shaded or (self._shaded and view.hides_kinds(rows))
         is_vector = isinstance(renderer, MixedModeRenderer)
-        is_quick = is_vector or self.count <= MOST_POLYGONS or len(rows) <= _QUICK_POLYGONS
+        is_small = self.count <= MOST_POLYGONS and not self.prefers_pixels
+        is_quick = is_vector or is_small or len(rows) <= _QUICK_POLYGONS
         with unheard(self):
             self._show(rows if are_few else rows[:0])
             if are_few and is_quick and not needs_raster:

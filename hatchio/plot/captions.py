@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
+from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.transforms import IdentityTransform
 
 from ..base.arrays import Array
 from ..base.text import printable
 from .boxes import Boxes
-from .style import GREY, plain
+from .style import GREY
 
 _MOST = 300
 _POINTS = 8
@@ -45,17 +46,18 @@ class Captions(Artist):
             & (middle > box.y0 + letter / 2)
             & (middle < box.y1 - letter / 2)
         )
-        text = Text(fontsize=_POINTS, va="center", transform=IdentityTransform())
-        text.set_figure(self.axes.figure)
+        # A Text would measure each name first, which takes several times as long as drawing it.
+        font, context = FontProperties(size=_POINTS), renderer.new_gc()
+        baseline = middle - 0.3 * letter
+        if renderer.flipy():
+            baseline = renderer.get_canvas_width_height()[1] - baseline
         for i in np.flatnonzero(fits)[:_MOST].tolist():
             name = printable(self._names[self._codes[rows[i]]])
             name = name if len(name) <= room[i] else name[: room[i] - 1] + "…"
-            text.set(
-                text=plain(name),
-                position=(left[i] + letter / 4, middle[i]),
-                color="black" if lightness[i] > 0.5 else "white",
-            )
-            text.draw(renderer)
+            context.set_foreground("black" if lightness[i] > 0.5 else "white")
+            if name:
+                renderer.draw_text(context, left[i] + letter / 4, baseline[i], name, font, 0)
+        context.restore()
 
 
 class Seams(Artist):
