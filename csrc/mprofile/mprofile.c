@@ -93,8 +93,9 @@ static hio_status parse_chunk(void *context, void *worker, hio_text text, int64_
         hio_text line = hio_take_line(&text);
         hio_mprof_record record;
         bool is_open = text.at[-1] != '\n';
-        bool is_sample = !hio_mprof_parse_record(line, &record) && record.tag <= HIO_CHLD &&
-                         (!is_open || ends_in_time(line));
+        bool is_call = *from == 'F'; /* it is parsed in the commit */
+        bool is_sample = !is_call && !hio_mprof_parse_record(line, &record) &&
+                         record.tag <= HIO_CHLD && (!is_open || ends_in_time(line));
         if (is_open && !is_sample) {
             c->open_line.at = from;
             break;
