@@ -299,3 +299,23 @@ def test_namesakes_move_with_their_neighbours():
 
     change = version(5, {10: 1.0, 15: 2.0}) - version(0, {10: 1.0, 15: 2.0, 20: 4.0})
     assert sorted(change.dataframe["time"]) == [-4, 0, 0, 0, 0]
+
+
+def test_ratios_are_not_added_up():
+    ranks = hatchio.read_pstats(DATA / "pstats/rank*").to_graphframe()
+    requests = hatchio.read(example("sim.darshan")).to_graphframe()
+    for frame in (ranks, requests):
+        ratio = (frame + frame) / frame
+        for each in (ratio.merge(), ratio.filter("name != 'compute' and name != 'write'").merge()):
+            assert set(each.dataframe["time (inc)"].round(9)) == {2}
+    ratio = job(1000).to_graphframe() / job(500).to_graphframe()
+    assert re.findall(r"(\S+)  (\w+) ", repr(ratio.hot_path())) == [
+        ("1.71", "main"),
+        ("1.89", "solve"),
+        ("1.00", "leaf"),
+    ]
+    ax = ratio.plot()
+    ax.figure.canvas.draw()
+    assert "narrowed" in ax.get_xlabel() and ax.format_coord(0.1, 1).endswith(": 1.89")
+    with pytest.raises(ValueError, match="then divide"):
+        ratio.focus("solve")

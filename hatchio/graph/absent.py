@@ -5,9 +5,12 @@ from __future__ import annotations
 _ONLY_HATCHETS = {
     "add_child",
     "add_parent",
+    "attributes",
     "calculate_exclusive_metrics",
     "calculate_inclusive_metrics",
+    "convert_path_to_str",
     "copy",
+    "correlation_analysis",
     "dag_equal",
     "enumerate_depth",
     "enumerate_traverse",
@@ -16,6 +19,7 @@ _ONLY_HATCHETS = {
     "flatten",
     "generate_exclusive_columns",
     "groupby_aggregate",
+    "groupby_callpath",
     "is_tree",
     "merge_nodes",
     "node_order_traverse",
@@ -32,9 +36,12 @@ _ONLY_HATCHETS = {
     "to_hdf",
     "to_json",
     "to_literal",
+    "to_pyg",
     "unify",
+    "unify_multiple_graphframes",
     "union",
     "update_inclusive_columns",
+    "update_metadata",
 }
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,7 +106,7 @@ def to_hatchet(model: Model) -> Any:
     graphframe = require("hatchet.graphframe", "hatchet")
     rows = _by_rank(with_every_pair(model.topology, model.rows, "to_hatchet(by_rank=False)"))
     nodes = _nodes(model.topology)
-    return graphframe.GraphFrame(
+    frame = graphframe.GraphFrame(
         require("hatchet.graph", "hatchet").Graph(nodes[model.topology.roots].tolist()),
         rows.to_pandas(nodes),
         list(model.exclusive),
@@ -113,3 +114,7 @@ def to_hatchet(model: Model) -> Any:
         model.default_metric,
         dict(model.metadata),
     )
+    # hatchet splits a table among its workers by a method that pandas 3 lacks, and then hangs.
+    if not hasattr(frame.dataframe, "swapaxes"):
+        frame.filter = partial(frame.filter, num_procs=1)
+    return frame

@@ -14,7 +14,7 @@ from ..base.text import plural, shorten
 from . import labels
 from .metrics import INCLUSIVE
 from .model import TIME, Model
-from .stacks import Stacks, doubt, sides, stacks_of
+from .stacks import Stacks, doubt, own_metric, sides, stacks_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,11 +26,12 @@ _THIN_LEVELS = 4  # that are drawn below the last wider box
 _FEWEST_LEVELS = 24
 _MOST_NAMED, _NOTABLE = 3, 0.1  # functions above the picture, and their least share of the total
 _GAP = "calls that are too thin or deep to draw"
+_ESTIMATED, _NARROWED = "estimated for each call path", "with children narrowed to fit"
 ELIDED, RUN = -1, -2  # in place of a node
 
 
 class Layout(NamedTuple):
-    """A negative `value` is a loss, whose box lies left of zero. Boxes lie below one that `is_cut`."""
+    """A negative `value` is a loss, which lies left of zero. `is_cut` marks hidden children."""
 
     node: Array
     depth: Array
@@ -141,7 +142,7 @@ def _summed(model: Model, metric: str) -> str:
 
 def _heaviest(model: Model, metric: str) -> str:
     """The functions with the most own time, whose boxes may be too scattered to notice."""
-    if metric != TIME + INCLUSIVE or TIME not in model.exclusive:
+    if metric != TIME + INCLUSIVE or own_metric(model, metric) != TIME:
         return ""
     own = np.nan_to_num(model.by_node(TIME))
     nodes = np.flatnonzero(np.abs(own) > _NOTABLE * np.abs(own).sum())
@@ -176,11 +177,15 @@ def draw(
     code, nodes = code - (nodes < 0).sum(), nodes[nodes >= 0]
     code[boxes.node == ELIDED] = len(nodes)
     code[boxes.node == RUN] = len(nodes) + 1 + np.arange(len(runs))
-    kind = model.rows.metric(metric)
+    kind, stated = model.rows.metric(metric), boxes.value
+    is_narrowed = own_metric(model, metric) is None
+    if is_narrowed and not has_runs:
+        stated = np.where(boxes.node < 0, stated, model.by_node(metric)[boxes.node.clip(0)])
     flame = Flame(
         depth=boxes.depth,
         left=boxes.left,
         value=boxes.value,
+        stated=stated,
         code=code,
         captions=_Texts(partial(labels.captions, attrs), nodes, ["…", *runs]),
         labels=_Texts(partial(labels.labels, attrs), nodes, [_GAP, *runs]),
@@ -190,7 +195,7 @@ def draw(
         unit=kind.unit,
         show=kind.format,
         signed=not has_runs and (model.is_difference or bool((boxes.value < 0).any())),
-        estimated=estimated or model.is_estimated,
+        basis=_NARROWED if is_narrowed else _ESTIMATED if estimated or model.is_estimated else "",
         summed=_summed(model, metric),
         is_cut=bool(boxes.is_cut.any()),
         remark=_heaviest(model, metric) if estimated and not has_runs else "",

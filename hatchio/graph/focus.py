@@ -256,14 +256,23 @@ def _outermost_nodes(model: Model, nodes: Array) -> tuple[Stacks, Array]:
     return tree, _outermost_of(tree, np.isin(tree.node, nodes))
 
 
+def _check_summable(model: Model) -> None:
+    if any(model.rows.metric(name).unit == "ratio" for name in model.exclusive):
+        raise ValueError(
+            "ratios do not add up along stacks: take the part of each frame, then divide"
+        )
+
+
 def under(model: Model, nodes: Array) -> Model:
     if not model.topology.nested:
+        _check_summable(model)
         return _call_graph(model, _under(nodes))
     kept = _below(*_outermost_nodes(model, nodes))
     return squash(replace(model, rows=model.rows.take(kept[model.rows.node])))
 
 
 def into(model: Model, nodes: Array) -> Model:
+    _check_summable(model)
     if model.topology.nested:
         tree, marked = _outermost_nodes(model, nodes)
         rows = model.rows.take(marked[model.rows.node])
@@ -271,7 +280,7 @@ def into(model: Model, nodes: Array) -> Model:
         leaves = Stacks(tree.parent[rows.node], rows.node, np.zeros(len(rows.node)))
         stacks = Stacks(*map(np.concatenate, zip(tree, leaves)))
         above = np.zeros(len(tree.node), np.int32)
-        summed = [name for name in model.exclusive if name + INCLUSIVE in rows.columns]
+        summed = model.summable()
         values = {name: np.append(above, rows.columns[name + INCLUSIVE]) for name in summed}
         return _inverted(model, stacks, np.append(above, rows.process), values)
     model = _by_process(model)
@@ -289,4 +298,7 @@ def has_imports(model: Model) -> bool:
 
 
 def without_imports(model: Model) -> Model:
-    return _call_graph(model, _outside_imports) if has_imports(model) else model
+    if not has_imports(model):
+        return model
+    _check_summable(model)
+    return _call_graph(model, _outside_imports)

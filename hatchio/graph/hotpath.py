@@ -13,7 +13,7 @@ from ..base.text import printable
 from . import labels
 from .model import Model
 from .nodes import Node
-from .stacks import Stacks, doubt, preorder, sides, stacks_of
+from .stacks import Stacks, doubt, own_metric, preorder, sides, stacks_of
 from .topology import follow, starts_of
 
 _MOST_PRINTED = 200
@@ -102,6 +102,19 @@ def _follow(stacks: Stacks, start: Array | None, threshold: float) -> Steps:
         steps.append((node, values[best]))
 
 
+def _follow_values(model: Model, values: Array, start: Array | None, threshold: float) -> Steps:
+    """Along the graph's edges, for a metric that has no stacks. No node is visited twice."""
+    sizes, ways = np.abs(values), model.topology.roots if start is None else start
+    steps: Steps = []
+    while len(ways) and (best := sizes[ways].max()) > -1:
+        if steps and (best == 0 or best < threshold * abs(steps[-1][1])):
+            break
+        node = int(ways[sizes[ways].argmax()])
+        steps.append((node, values[node]))
+        sizes[node], ways = -1, model.topology.children_of(node)
+    return steps
+
+
 def _describe(model: Model, metric: str, steps: Steps, sign: int, signed: bool) -> list[str]:
     shown = steps[:_MOST_PRINTED]
     names = labels.labels(model.topology.attrs, np.array([node for node, _ in shown], np.intp))
@@ -121,6 +134,12 @@ def hot_path(
     """The nodes, and their text. Of a difference that is the path of the gains, unless they are
     below `threshold` of the losses; the text has both.
     """
+    model.rows.check_metric(metric)
+    if own_metric(model, metric) is None:
+        values = np.nan_to_num(model.by_node(metric), posinf=np.inf, neginf=-np.inf)
+        steps = _follow_values(model, values, start, threshold)
+        lines = [printable(metric), *_describe(model, metric, steps, 1, model.is_difference)]
+        return [node for node, _ in steps], "\n".join(lines)
     gains, losses = sides(stacks_of(model, metric))
     signed = bool(losses.own.any())
     paths = [(1, _follow(gains, start, threshold))]

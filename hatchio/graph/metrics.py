@@ -17,7 +17,7 @@ class Metric:
     """`combine` says how the figures of several rows become one."""
 
     unit: Unit | None = None
-    combine: Literal["sum", "max"] = "sum"
+    combine: Literal["sum", "max", "mean"] = "sum"
 
     def format(self, value: float, *, signed: bool = False) -> str:
         if math.isnan(value):
@@ -42,7 +42,7 @@ BYTES = Metric("bytes")
 MIB = Metric("MiB")
 PEAK_MIB = Metric("MiB", "max")
 COUNT = Metric("count")
-RATIO = Metric("ratio")
+RATIO = Metric("ratio", "mean")
 
 
 def users_metric(name: object) -> Metric:

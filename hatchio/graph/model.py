@@ -58,6 +58,15 @@ class Model:
         metric = metric or self.default_metric
         return metric + INCLUSIVE if metric + INCLUSIVE in self.inclusive else metric
 
+    def summable(self) -> list[str]:
+        """The exclusive metrics whose inclusive twins are their sums over subtrees."""
+        return [
+            name
+            for name in self.exclusive
+            if {name, name + INCLUSIVE} <= self.rows.columns.keys()
+            and self.rows.metric(name).combine == "sum"
+        ]
+
     def by_node(self, metric: str) -> Array:
         return self.rows.by_node(metric, len(self.topology))
 

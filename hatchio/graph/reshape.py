@@ -11,7 +11,6 @@ from ..base.arrays import Array, add_up, group, largest, tree_depths
 from .calls import Calls
 from .edges import edge_times, time_stacks, weighed
 from .estimate import contradiction
-from .metrics import INCLUSIVE
 from .model import Model
 from .stacks import measured_calls
 from .topology import (
@@ -52,8 +51,7 @@ def _squash_hierarchy(model: Model) -> Model:
     topology, number = merge_equal_paths(attrs, follow(place, above))
     model = model.moved(topology, follow(number, place))
     rows = model.rows
-    summed = [name for name in model.exclusive if {name, name + INCLUSIVE} <= rows.columns.keys()]
-    whole = rows.rolled_up(topology, summed)
+    whole = rows.rolled_up(topology, model.summable())
     return replace(model, rows=whole.take(np.searchsorted(whole.keys(), rows.keys())))
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, add_up, group, largest, run_starts
+from ..base.arrays import Array, add_up, group, largest, ratio, run_starts
 from ..base.storing import State
 from .metrics import INCLUSIVE, Metric, users_metric
 from .topology import Topology, follow
@@ -64,7 +64,7 @@ class Rows:
         return replace(self, node=self.node[rows], process=self.process[rows], columns=columns)
 
     def combined(self) -> Rows:
-        """Sorted, with one row for each pair. Figures are summed, but peaks take their maximum."""
+        """Sorted, with one row for each pair. Figures combine as their metrics say."""
         pair, firsts = group(self.node, self.process)
         result = self.take(firsts)
         if len(firsts) == len(pair):
@@ -75,7 +75,9 @@ class Rows:
                 result.columns[name] = largest(pair, column, len(firsts))
                 continue
             total = result.columns[name] = add_up(pair, column, len(firsts))
-            if column.dtype.kind == "f" and np.isnan(column).any():
+            if self.metric(name).combine == "mean":
+                result.columns[name] = ratio(total, np.bincount(pair, ~np.isnan(column)))
+            elif column.dtype.kind == "f" and np.isnan(column).any():
                 total[np.bincount(pair, ~np.isnan(column)) == 0] = np.nan
         return result
 

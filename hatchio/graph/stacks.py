@@ -150,7 +150,7 @@ def _from_above(model: Model, values: Array) -> Stacks:
     return Stacks(parent, order, np.sign(values[order]) * np.maximum(sizes - below, 0) * scale)
 
 
-def _own_metric(model: Model, metric: str) -> str | None:
+def own_metric(model: Model, metric: str) -> str | None:
     """The column that adds up along the stacks to `metric`, if there is one."""
     own = metric.removesuffix(INCLUSIVE) if metric in model.inclusive else metric
     kind = model.rows.metric(own)
@@ -216,7 +216,7 @@ def _estimated(model: Model, metric: str) -> Stacks:
 def stacks_of(model: Model, metric: str) -> Stacks:
     """The stacks of a metric, over all processes. Time in filtered functions is their callers'."""
     model.rows.check_metric(metric)
-    own = _own_metric(model, metric)
+    own = own_metric(model, metric)
     if own is None:
         return _from_above(model, np.nan_to_num(model.by_node(metric), posinf=0, neginf=0))
     if model.topology.nested:

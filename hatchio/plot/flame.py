@@ -34,6 +34,7 @@ class Flame:
     depth: Array
     left: Array
     value: Array
+    stated: Array  # the figure of each box, which its width shows unless that was narrowed
     code: Array
     captions: Sequence[str]
     labels: Sequence[str]
@@ -42,7 +43,7 @@ class Flame:
     unit: str | None
     show: Callable[..., str]
     signed: bool
-    estimated: bool
+    basis: str  # how the widths came about, unless they are measured
     summed: str
     is_cut: bool  # there are deeper boxes than these
     remark: str  # stands above the boxes until a search takes its place
@@ -54,7 +55,7 @@ class Flame:
         return self.left + np.abs(self.value)
 
     def describe(self, row: int) -> str:
-        value = self.show(self.value[row], signed=self.signed)
+        value = self.show(self.stated[row], signed=self.signed)
         return printable(f"{self.labels[self.code[row]]}: {value}")
 
 
@@ -157,10 +158,7 @@ def _label_axis(ax: Axes, flame: Flame) -> None:
         label = f"change in {label}"
     if flame.unit in ("s", "MiB"):
         label += f" ({flame.unit})"
-    if flame.summed:
-        label += f", {flame.summed}"
-    if flame.estimated:
-        label += ", estimated for each call path"
+    label = ", ".join(filter(None, [label, flame.summed, flame.basis]))
     if flame.caution:
         label += f"; {flame.caution}"
     if flame.unit == "bytes":
