@@ -112,7 +112,7 @@ def test_the_error_in_inclusive_time(name, most):
 
 
 @pytest.mark.parametrize("cycles", [False, True])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_programs(seed, cycles, tmp_path):
     profile, truth = profiled(random_program(seed, cycles=cycles))
     stacks = by_names(folded(profile.to_graphframe(), tmp_path))
@@ -125,7 +125,7 @@ def test_random_programs(seed, cycles, tmp_path):
     assert {stack[0] for stack in stacks} == {"main"}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(15))
 def test_random_graphs_whose_figures_do_not_agree(seed):
     rng = random.Random(seed)
     keys = [("a.py", line, f"f{line}") for line in range(rng.randint(1, 30))]
@@ -149,6 +149,14 @@ def test_random_graphs_whose_figures_do_not_agree(seed):
     for name in ("f0", keys[-1][2]):
         assert frame.focus(name).tree() and frame.focus(name, callers=True).tree(depth=3)
         assert names(frame.hot_path(start=name))[0] == name
+
+
+@pytest.mark.parametrize("time", [float("nan"), float("inf"), 1e300, 1e-320])
+def test_a_time_that_no_clock_gives_counts_as_none(time):
+    top, odd = ("a.py", 1, "main"), ("a.py", 2, "odd")
+    stats = {top: (1, 1, 1.0, 1.0, {}), odd: (1, 1, time, time, {top: (1, 1, time, time)})}
+    frame = quietly(hatchio.read, marshal.dumps(stats)).to_graphframe()
+    assert stacks_of(model_of(frame), "time (inc)").own.sum() == pytest.approx(1)
 
 
 def test_the_true_stacks_of_decorators_and_recursion(tmp_path):

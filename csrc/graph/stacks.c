@@ -46,6 +46,7 @@ typedef struct {
     size_t length;
     double grain;    /* the least weight that is worth a way of its own */
     double distance; /* the sum of weight times steps */
+    double budget;   /* of stacks, past which the grain is coarsened */
     bool trial;      /* no stacks are kept */
     hio_trie trie;
 } walker;
@@ -66,6 +67,10 @@ static hio_status finish(walker *w, int32_t stack, double weight) {
             state->latest = stack;
     }
     HIO_ITEMS(w->trie.stacks, hio_stack)[stack].own += weight;
+    if ((double)HIO_COUNT(w->trie.stacks, hio_stack) > w->budget) { /* the trials misjudged it */
+        w->grain *= 4;
+        w->budget *= 1.25;
+    }
     return HIO_OK;
 }
 
@@ -345,6 +350,7 @@ static hio_status estimate(walker *w, double steps) {
     }
     w->trial = false;
     w->grain = (total + w->distance) / steps;
+    w->budget = 3 * steps;
     begin_round(w);
     return send_all(w);
 }

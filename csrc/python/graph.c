@@ -5,8 +5,9 @@
 #include "graph/stacks.h"
 
 static const char *const pair_fields[] = {"tail", "i4", "head", "i4", NULL};
-static const char *const arc_fields[] = {"own", "f8",     "through", "f8",   "total", "f8", "call",
-                                         "f8",  "caller", "i4", "onward", "i4", "most", "i4",     NULL};
+static const char *const arc_fields[] = {"own",    "f8",   "through", "f8",     "total",
+                                         "f8",     "call", "f8",      "caller", "i4",
+                                         "onward", "i4",   "most",    "i4",     NULL};
 static const char *const function_fields[] = {"inclusive", "f8",     "home", "i4", "recursive",
                                               "?",         "cyclic", "?",    NULL};
 static const char *const stack_fields[] = {"own", "f8", "parent", "i4", "function", "i4", NULL};

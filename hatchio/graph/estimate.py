@@ -17,6 +17,7 @@ from .calls import Calls
 from .topology import cover, follow, starts_of
 
 STEPS = 40_000  # of the walks in a profile of any size, and one more for each arc
+HUGE = 1e100
 _TRACE = 1e-15  # the share of the total that gives a function without time a stack
 _OFTEN = 1000  # more times than an arc is on any estimated stack
 _LEAST_PASSED = 1e-4  # of the total: shorter arcs are not paired
@@ -38,7 +39,8 @@ class Estimate(NamedTuple):
 
 
 def _known(values: Array) -> Array:
-    return np.where((values > 0) & (values < 1e100), values, 0.0)
+    """With 0 for what is no time that a clock could give."""
+    return np.where((values > 1 / HUGE) & (values < HUGE), values, 0.0)
 
 
 def _share_out(amounts: Array, member: Array, *weights: Array) -> Array:
@@ -151,8 +153,10 @@ def _passed_on(calls: Calls, least: float) -> Array:
     plain = np.flatnonzero(is_plain & (arcs.inclusive > least) & (arcs.caller != arcs.callee))
     arc, is_in = np.tile(plain, 2), np.arange(2 * len(plain)) >= len(plain)
     function = np.where(is_in, arcs.callee[arc], arcs.caller[arc])
-    time = arcs.inclusive[arc]
-    time = np.where(is_in, time - arcs.own[arc], time * (1 - 1e-9))  # rounding must not swap two
+    time = _known(arcs.inclusive[arc])
+    time = np.where(
+        is_in, time - _known(arcs.own[arc]), time * (1 - 1e-9)
+    )  # rounding must not swap two
     order = np.lexsort((time, arcs.calls[arc], function))
     out, into = order[:-1], order[1:]
     fits = ~is_in[out] & is_in[into] & (time[out] >= _PASSED_ON * time[into])

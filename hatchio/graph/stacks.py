@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core
 from ..base.arrays import Array, add_up, sort_order, unsort
 from .calls import Arcs, Calls, Functions
-from .estimate import contradiction, estimate, own_times
+from .estimate import HUGE, contradiction, estimate, own_times
 from .metrics import INCLUSIVE
 from .model import TIME, Model
 from .topology import follow, merge_paths, starts_of
@@ -165,7 +165,8 @@ def own_metric(model: Model, metric: str) -> str | None:
 
 def _function_values(model: Model, profiles: list[Calls], metric: str) -> list[Array]:
     """Each measured function's part of its node's value. One without a row keeps its time."""
-    count, values = len(model.topology), np.nan_to_num(model.by_node(metric))
+    count, values = len(model.topology), model.by_node(metric)
+    values = np.where(np.abs(values) < HUGE, values, 0.0)
     times = [own_times(calls) for calls in profiles]
     node, weight = np.concatenate([calls.row_nodes for calls in profiles]), np.concatenate(times)
     measured = np.zeros(len(node))
@@ -174,7 +175,7 @@ def _function_values(model: Model, profiles: list[Calls], metric: str) -> list[A
     if metric != TIME or any(np.nan_to_num(calls.functions.own).any() for calls in profiles):
         rest = (values - add_up(node, measured, count)) * model.rows.has_node(count)
         weight = weight + (weight.sum() or 1) * 1e-15
-        each = rest / np.maximum(add_up(node, weight, count), np.finfo(float).tiny)
+        each = rest / np.maximum(add_up(node, weight, count), HUGE**-2)
         measured = measured + weight * np.append(each, 0.0)[node]
     return np.split(measured, np.cumsum([len(own) for own in times])[:-1])
 
