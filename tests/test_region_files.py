@@ -3,6 +3,7 @@
 import json
 import struct
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -123,3 +124,32 @@ def test_from_pandas_reads_what_a_csv_leaves():
         hatchio.RegionTrace.from_pandas(frame.assign(open="maybe"))
     with pytest.raises(ValueError, match="start"):
         hatchio.RegionTrace.from_pandas(pd.concat([frame, frame.start], axis=1))
+
+
+def test_many_ranks_show_their_innermost_regions():
+    stays = [("step", 0.0, 10.0), ("solve", 1.0, 6.0), ("inner", 2.0, 3.0), ("save", 7.0, 9.0)]
+    frame = pd.DataFrame(
+        [(rank, *stay) for rank in range(1000) for stay in stays],
+        columns=["rank", "name", "start", "end"],
+    )
+    ax = hatchio.RegionTrace.from_pandas(frame).plot()
+    ax.figure.canvas.draw()
+    pixels, legend = np.asarray(ax.figure.canvas.buffer_rgba())[::-1], ax.get_legend()
+    colors = {
+        text.get_text(): 255 * np.array(patch.get_facecolor())
+        for text, patch in zip(legend.get_texts(), legend.get_patches())
+    }
+    seen = {
+        0.5: "step",
+        1.5: "solve",
+        2.5: "inner",
+        5: "solve",
+        6.5: "step",
+        8: "save",
+        9.5: "step",
+    }
+    for time, name in seen.items():
+        x, y = ax.transData.transform((time, 500)).astype(int)
+        assert pixels[y, x] == pytest.approx(colors[name], abs=3) and name in ax.format_coord(
+            time, 500
+        )

@@ -134,7 +134,8 @@ class RegionTrace(Selectable[Stays]):
     ) -> Axes:
         """A timeline with a lane for each rank or thread, and inner regions above outer ones.
 
-        Labelled runs each start at zero.
+        Where the lanes are too many for that, each shows its innermost region. Labelled runs each
+        start at zero.
         """
         from .plots import plot
 
