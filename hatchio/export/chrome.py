@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import IO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def _process_titles(events: Events) -> bytes:
     return ",\n".join(map(json.dumps, titles)).encode()
 
 
-def _write_thread_titles(file: IO[bytes], layout: Layout, pid: Array, tid: Array) -> None:
+def _write_thread_titles(file: BinaryIO, layout: Layout, pid: Array, tid: Array) -> None:
     firsts = run_starts(layout.track)
     fields: list[Field] = [
         *(',\n{"ph":"M","name":"thread_name","pid":', pid[firsts]),
