@@ -154,8 +154,8 @@ hio_status hio_read_line_range(const hio_source *source, hio_line_range range,
     uint64_t size = s.end > s.position ? s.end - s.position : 0;
     hio_stages outer = {&s,     sizeof(chunk) + stages->worker_size, claim, parse, commit, publish,
                         release};
-    /* A stream arrives more slowly than one thread parses it. */
-    uint64_t useful = source->read ? 1 : size / s.chunk / CHUNKS_PER_THREAD;
+    /* A stream arrives more slowly than one thread parses it, so two can take turns at each. */
+    uint64_t useful = source->read ? 1U + source->any_thread : size / s.chunk / CHUNKS_PER_THREAD;
     hio_status status = hio_pipeline_run(&outer, options, useful, err);
     hio_buffer_free(&s.carry);
     return status;

@@ -6,8 +6,10 @@
 
 /* One of three: a stream if `read` is set, else memory if `memory` is set, else a file. */
 typedef struct {
-    /* Up to `len` bytes; 0 at the end, negative to stop. Called on the caller's thread only. */
+    /* Up to `len` bytes; 0 at the end, negative to stop. One call is made at a time, on the
+     * caller's thread unless `any_thread` is set. */
     ptrdiff_t (*read)(void *context, char *into, size_t len);
+    bool any_thread;
     void *context;
     const char *memory;
     int fd;        /* read with pread, never mapped: a map of a truncated file kills the process */

@@ -118,6 +118,15 @@ hio_status hio_dxt_fit_codes(hio_dxt_table *table, hio_pipeline *pipeline) {
     return widen(table, HIO_DXT_HOST, hio_code_width(hio_strings_count(&table->hosts)), pipeline);
 }
 
+/* Between these sizes a column would be copied from small pages to small pages, again and again.
+ * Beyond them it grows in place. */
+static size_t grown(size_t rows) {
+    enum { FEW = 16 << 10, MANY = 512 << 10 };
+    if (rows < FEW)
+        return 2 * rows;
+    return rows < MANY / 2 ? MANY : rows + (rows / 4);
+}
+
 hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *pipeline) {
     run->kept = count_kept(table, run);
     run->row = table->rows;
@@ -128,7 +137,7 @@ hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *p
         HIO_TRY(hio_dxt_open_column(table, HIO_DXT_OSTS, pipeline));
     size_t rows = table->rows + run->kept;
     if (rows > table->capacity)
-        HIO_TRY(hio_dxt_reserve(table, rows + (rows / 4), pipeline));
+        HIO_TRY(hio_dxt_reserve(table, grown(rows), pipeline));
     table->rows = rows;
     return HIO_OK;
 }

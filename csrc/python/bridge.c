@@ -43,9 +43,12 @@ static bool poll(void *context, uint64_t done) {
 }
 
 static bool open_source(hio_py_read *read, PyObject *source) {
+    int any_thread = 0;
+    if (PyTuple_Check(source) && !PyArg_ParseTuple(source, "Op", &source, &any_thread))
+        return false;
     if (PyCallable_Check(source)) {
         read->read = source;
-        read->source = (hio_source){.read = read_stream, .context = read};
+        read->source = (hio_source){.read = read_stream, .any_thread = any_thread, .context = read};
         return true;
     }
     if (!PyLong_Check(source)) {

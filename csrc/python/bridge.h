@@ -32,7 +32,8 @@ typedef struct {
     PyObject *exception[3];
 } hio_py_read;
 
-/* `source` is a descriptor of a regular file, a buffer, or a function read(size) -> bytes.
+/* `source` is a descriptor of a regular file, a buffer, or a stream: a function
+ * read(size) -> bytes, alone or paired with whether any thread may call it.
  * `options` is a _core.ReadOptions. On success, end the read. */
 bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options);
 
