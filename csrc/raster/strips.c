@@ -120,12 +120,16 @@ static inline hio_status paint_batch(painter p, batch *todo) {
     spans s;
     to_steps(p.view->x, todo->x0, todo->x1, count, &s);
     todo->count = 0;
+    /* Scattered cells are rarely in the cache, so all are asked for before any is changed. */
+    uint64_t *cells[BATCH];
     for (size_t k = 0; k < count; k++) {
-        uint64_t *cells = NULL;
-        HIO_TRY(cells_of(p, todo->box[k], todo->key[k], &cells));
-        if (cells)
-            add_box(cells, (size_t)p.view->x.size, &s, k);
+        HIO_TRY(cells_of(p, todo->box[k], todo->key[k], &cells[k]));
+        if (cells[k])
+            __builtin_prefetch(cells[k] + (s.from[k] / STEPS), 1);
     }
+    for (size_t k = 0; k < count; k++)
+        if (cells[k])
+            add_box(cells[k], (size_t)p.view->x.size, &s, k);
     return HIO_OK;
 }
 
