@@ -90,7 +90,7 @@ def test_a_colour_means_one_thing_and_the_panels_share_a_clock():
     moment = (load.start + load.end) / 2
     regions.set_xlim(load.start, load.end)
     assert "load" in regions.format_coord(moment, 2.8) and "mesh.3" in io.format_coord(moment, 3)
-    assert [line.get_label() for line in run.plot(rank=2)[2].lines][0] == "rank 2"
+    assert run.plot(rank=2)[2].lines[0].get_label() == "rank 2"
     with pytest.raises(ValueError, match="no rank 9"):
         run.plot(ranks=[0, 9])
 
@@ -117,6 +117,18 @@ def test_a_profile_alone_gives_the_views(folder, tmp_path):
     assert "turned off by --no-memory" in page(tmp_path, folder)
     with pytest.raises(ValueError, match="--no-regions"):
         run.to_graphframe(of="regions")
+
+
+def test_a_child_is_shown_with_its_rank(folder):
+    without(folder, "io", "regions")
+    edit(folder / "hatchio-run.json", ranks=3)
+    edit(folder / "rank3.json", rank=1, parent=28824, pid=77, status=-15)
+    (folder / "children").mkdir()
+    (folder / "rank3.json").rename(folder / "children/rank1-node1-77.json")
+    run = hatchio.read_run(folder)
+    assert "3 ranks, 1 child process" in repr(run) and not np.isnan(run.columns["peak"]).any()
+    labels = [line.get_label() for line in run.plot()[0].lines[:4]]
+    assert labels == ["rank 0", "rank 1", "rank 1, child 77", "rank 2"]
 
 
 def test_a_killed_run_gives_what_it_has(folder, tmp_path):

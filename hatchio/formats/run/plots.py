@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...base.arrays import group
 from ...table.choices import Ranks, Span, rank_array, time_span
+from ...table.labels import Labels
+from ...table.table import Table
+from ..mprofile.model import Samples
 from ..regions.clock import Clock
 from ..regions.owners import name_ranks
 from ..timeline import Panel, Stack
@@ -16,9 +21,26 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+def _with_children_named(recorded: Recorded) -> Samples | None:
+    """Each process has a file, which is a run to mprof. Here a child is one of its rank."""
+    samples = recorded.samples
+    if samples is None or len(samples) == 0 or not recorded["parent"].any():
+        return samples
+    row = np.array(recorded.sampled)[samples["run"]]
+    children = np.flatnonzero(recorded["parent"])
+    process = np.zeros(len(recorded), np.int32)
+    process[children] = 1 + np.arange(len(children))
+    run, firsts = group(recorded["rank"][row])
+    names = Labels.fixed(["main", *map(str, recorded["pid"][children])])
+    columns = samples.table.columns | {"run": run, "process": process[row]}
+    table = Table(columns, samples.table.labels | {"process": names})
+    no_calls = samples.calls.take(np.zeros(0, np.intp))
+    return replace(samples, table=table, calls=no_calls, raw_commands=[None] * len(firsts))
+
+
 def panels_of(recorded: Recorded) -> list[Panel]:
     """What the run has to show on a time axis."""
-    parts = [recorded.stays, recorded.requests, recorded.samples]
+    parts = [recorded.stays, recorded.requests, _with_children_named(recorded)]
     return [part for part in parts if part is not None and len(part)]
 
 
