@@ -31,7 +31,7 @@ def entries_of_logs(logs: Array, packed_texts: Packed) -> list[JobEntry]:
     command = functools.cache(lambda code: command_in(texts[code]))
 
     def job(number: int) -> Job:
-        log = dict(zip(logs.dtype.names, logs[number].item()))
+        log = dict(zip(logs.dtype.names or (), logs[number].item()))
         return job_of_log(
             {
                 "version": log["version"].decode(),
