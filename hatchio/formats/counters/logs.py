@@ -15,7 +15,7 @@ from ...base.storing import State
 from ...inputs.listing import Entry, Listing
 from ...inputs.opening import Options
 from ...table.labels import Labels, Packed, unpack
-from ..darshan.job import SLOTS, Job, job_of_log
+from ..darshan.job import SLOTS, Job, job_of_facts
 from ..dxt.model import Requests
 from ..dxt.reader import read_listing
 from .schema import TRACED
@@ -54,21 +54,7 @@ class Logs:
         return unpack(self.texts)
 
     def job(self, log: int) -> Job:
-        facts = self.facts[log]
-        return job_of_log(
-            {
-                "version": facts["version"].decode(),
-                "modules": int(facts["modules"]),
-                "partial": int(facts["partial"]),
-                "uid": int(facts["uid"]),
-                "start": (int(facts["start"]), int(facts["start_ns"])),
-                "end": (int(facts["end"]), int(facts["end_ns"])),
-                "nprocs": int(facts["nprocs"]),
-                "jobid": int(facts["jobid"]),
-                "metadata": self.raw_texts[facts["metadata"]],
-                "command": self.raw_texts[facts["text"]],
-            }
-        )
+        return job_of_facts(self.facts[log], self.raw_texts)
 
     @cached
     def jobs(self) -> list[Job]:

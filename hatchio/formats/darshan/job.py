@@ -11,6 +11,8 @@ from ...base.storing import State, Stored
 from ...base.text import escape_bytes
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ... import _core
 
 # As log version 3.41 numbers them.
@@ -170,6 +172,24 @@ def job_of_log(fields: _core.LogHeader) -> Job:
         mounts=dict(reversed(mounts_in(fields["command"]))),
         _start_ns=start * 10**9 + start_part,
         _whole_seconds=whole_seconds,
+    )
+
+
+def job_of_facts(facts: np.void, texts: list[bytes]) -> Job:
+    """From a row of the engine's table of many logs, and the texts that its codes stand for."""
+    return job_of_log(
+        {
+            "version": facts["version"].decode(),
+            "modules": int(facts["modules"]),
+            "partial": int(facts["partial"]),
+            "uid": int(facts["uid"]),
+            "start": (int(facts["start"]), int(facts["start_ns"])),
+            "end": (int(facts["end"]), int(facts["end_ns"])),
+            "nprocs": int(facts["nprocs"]),
+            "jobid": int(facts["jobid"]),
+            "metadata": texts[facts["metadata"]],
+            "command": texts[facts["text"]],
+        }
     )
 
 
