@@ -67,7 +67,8 @@ static hio_status finish(walker *w, int32_t stack, double weight) {
             state->latest = stack;
     }
     HIO_ITEMS(w->trie.stacks, hio_stack)[stack].own += weight;
-    if ((double)HIO_COUNT(w->trie.stacks, hio_stack) > w->budget) { /* the trials misjudged it */
+    size_t stacks = HIO_COUNT(w->trie.stacks, hio_stack);
+    if ((double)stacks > w->budget) { /* the trials misjudged it */
         w->grain *= 4;
         w->budget *= 1.25;
     }

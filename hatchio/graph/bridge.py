@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.caching import cached
 from ..base.errors import require
 from ..base.objects import many_objects
 from .model import Model
@@ -70,11 +71,16 @@ class _FlatGraph:
         self.node_class = node_class
         self.nodes: list[Any] = []
 
+    @cached
+    def places(self) -> dict[int, int]:
+        """By each node's id, since hatchet renumbers nodes in place."""
+        return {id(node): place for place, node in enumerate(self.nodes)}
+
     def __reduce__(self) -> tuple[Any, ...]:
         bare = {id(node): _Call(object.__new__, self.node_class) for node in self.nodes}
         links = []
         for node in self.nodes:
-            state = {key: value for key, value in vars(node).items() if key != "_place"}
+            state = dict(vars(node))
             for key in ("parents", "children"):
                 state[key] = [bare.get(id(other), other) for other in state[key]]
             links.append(_Call(dict.update, _Call(vars, bare[id(node)]), state))
@@ -86,16 +92,14 @@ def _nodes(topology: Topology) -> Array:
     flat = _FlatGraph(require("hatchet.node", "hatchet").Node)
 
     def reduce(node: Any) -> tuple[Any, ...]:
-        return operator.getitem, (flat, node._place)
+        return operator.getitem, (flat, flat.places[id(node)])
 
     node_class = type("Node", (flat.node_class,), {"__reduce__": reduce})
     keys, nodes = list(topology.attrs), flat.nodes
     frames = zip(*(values.tolist() for values in topology.attrs.values()))
     with many_objects():
         for number, (values, depth) in enumerate(zip(frames, topology.depth.tolist())):
-            node = node_class(frame(dict(zip(keys, values))), None, number, depth)
-            node._place = number
-            nodes.append(node)
+            nodes.append(node_class(frame(dict(zip(keys, values))), None, number, depth))
         for tail, head in zip(topology.edges.tail.tolist(), topology.edges.head.tolist()):
             nodes[tail].children.append(nodes[head])
             nodes[head].parents.append(nodes[tail])

@@ -51,6 +51,8 @@ def short_path(path: str, parts: int = 1) -> str:
 
 def _name_in(name: str, file: str) -> str:
     """Python 2 writes the built-in ``range`` as ``<range>``. Only its file tells it from code."""
+    if not name.startswith("<"):
+        return name
     if file == "~" and re.fullmatch(r"<\w+>", name):
         return name[1:-1]
     return short_name(name)

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
+import numpy as np
+
+from ..base.arrays import Array
 from ..base.text import seconds, size
 
 INCLUSIVE = " (inc)"
@@ -18,6 +23,12 @@ class Metric:
 
     unit: Unit | None = None
     combine: Literal["sum", "max", "mean"] = "sum"
+
+    def formatter(self, values: Array, *, signed: bool) -> Callable[[float], str]:
+        """`format` for these values, by the shortest way: a tree has many thousands."""
+        if self.unit == "s" and not signed and np.isfinite(values).all():
+            return seconds
+        return partial(self.format, signed=signed)
 
     def format(self, value: float, *, signed: bool = False) -> str:
         if math.isnan(value):

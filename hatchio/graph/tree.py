@@ -8,7 +8,6 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,6 @@ _CSS = {
     "2": "opacity:.65",
 }
 _COLORED = re.compile(r"\x1b\[([0-9;]+)m(.*?)\x1b\[0m")
-_CODE = re.compile(r"\x1b\[[0-9;]+m")
 
 
 @dataclass
@@ -97,6 +95,12 @@ def _span(found: re.Match[str]) -> str:
     return f'<span style="{_CSS[found[1]]}">{found[2]}</span>'
 
 
+def _uncolored(text: str) -> str:
+    for code in ("0", *_CSS):
+        text = text.replace(f"\x1b[{code}m", "")
+    return text
+
+
 def _wants_color() -> bool:
     shown = sys.stdout is not None and sys.stdout.isatty()
     return shown and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -128,13 +132,13 @@ def _columns(model: Model, metrics: list[str], precision: int | None) -> list[_C
     sources = [(str(run), model.of_run(run)) for run in runs] if len(runs) > 1 else [("", model)]
     columns = []
     for name in metrics:
-        show: Callable[[float], str]
-        show = partial(model.rows.metric(name).format, signed=model.is_difference)
-        if precision is not None:
-            show = f"{{:.{precision}f}}".format
         for run, source in sources:
             title = run if run and len(metrics) == 1 else f"{name} {run}".rstrip()
-            columns.append(_Column(printable(title), source.by_node(name), show))
+            values = source.by_node(name)
+            show = model.rows.metric(name).formatter(values, signed=model.is_difference)
+            if precision is not None:
+                show = f"{{:.{precision}f}}".format
+            columns.append(_Column(printable(title), values, show))
     return columns
 
 
@@ -181,7 +185,7 @@ def _shape(model: Model, metric: str, lead: Array, least: float) -> _Shape:
         at_home=at_home[chosen].tolist(),
         seconds=net[chosen].tolist(),
         bridged=times.bridged[chosen].tolist(),
-        show=partial(SECONDS.format, signed=model.is_difference) if timed else None,
+        show=SECONDS.formatter(net, signed=model.is_difference) if timed else None,
         estimated=model.is_estimated,
         nodes=np.flatnonzero(shown),
     )
@@ -232,9 +236,11 @@ def render(
 
     def figures_of(node: int) -> str:
         text = " ".join([show(values[node]).rjust(width) for show, values, width in cells])
-        code = next((code for share, code in _HEAT if heat[node] >= share), None)
-        figures[node] = f"\x1b[{code}m{text}\x1b[0m" if code else text
-        return figures[node]
+        if heat[node] >= _HEAT[-1][0]:
+            code = next(code for share, code in _HEAT if heat[node] >= share)
+            text = f"\x1b[{code}m{text}\x1b[0m"
+        figures[node] = text
+        return text
 
     lines = _Lines([_heading(model, columns, widths, metrics[0])])
     # Each entry has a node, the edge to it, its level, its parent's weight and two indents.
@@ -246,9 +252,9 @@ def render(
             path.popitem()
         is_home = edge < 0 or shape.at_home[edge]
         mark = "" if edge < 0 else _mark(shape, edge, node in path)
-        onward = range(shape.starts[node], shape.starts[node + 1]) if is_home else range(0)
+        onward = range(shape.starts[node], shape.starts[node + 1]) if is_home else None
         if onward and depth is not None and level + 1 >= depth:
-            mark, onward = mark + "  …", range(0)
+            mark, onward = mark + "  …", None
         share = heat[node] if is_home else abs(shape.seconds[edge]) / (scale or 1)
         weight = share if share < weight else weight
         lines.colored.append(
@@ -256,8 +262,9 @@ def render(
         )
         lines.levels.append(level)
         lines.weights.append(weight)
-        if onward:
-            path[node] = None
+        if not onward:
+            continue
+        path[node] = None
         for edge in reversed(onward):
             fork, rail = ("└─ ", "   ") if edge == onward[-1] else ("├─ ", "│  ")
             if level >= _DEEPEST_INDENT:
@@ -267,7 +274,7 @@ def render(
             )
 
     text = "\n".join(lines.colored)
-    tree = Tree(text if (_wants_color() if color is None else color) else _CODE.sub("", text))
+    tree = Tree(text if (_wants_color() if color is None else color) else _uncolored(text))
     if color is False:
         lines.colored = tree.split("\n")
     tree._lines = lines
