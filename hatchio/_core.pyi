@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 _Array = NDArray[Any]
 _F = TypeVar("_F")
-_Source = int | bytes | bytearray | Callable[[int], bytes]
+_Read = Callable[[int], bytes]
+_Source = int | bytes | bytearray | _Read | tuple[_Read, bool]
 _Intervals = tuple[_Array, _Array, _Array]  # group, start, end
 
 SIMD: str

@@ -69,8 +69,6 @@ def skipped(failure: Failure) -> Note:
 
 def _read_one(entry: Entry, reader: Reader[P], options: Options, show: bool) -> P:
     with opened(entry.file, entry.kind) as source:
-        if (options.threads or cpus()) > 1:
-            source.inflate_ahead()
         bar = Progress(source.size, "B", show)
         try:
             return reader(source, dataclasses.replace(options, progress=bar.reach))

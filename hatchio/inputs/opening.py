@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import collections
 import contextlib
 import io
 import itertools
@@ -11,7 +10,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from .. import _core
 from ..base.arrays import cpus
@@ -23,7 +22,6 @@ from .kinds import HEAD, KINDS, MAGIC_HEAD, by_magic, kind_of
 File = str | os.PathLike[str] | IO[bytes]
 _T = TypeVar("_T")
 _MOST_THREADS = 1024
-_PIECES_AHEAD = 4
 
 
 @dataclass
@@ -71,17 +69,6 @@ def binary_kind(path: str) -> str | None:
         return by_magic(os.read(descriptor, MAGIC_HEAD))
     finally:
         os.close(descriptor)
-
-
-def _ahead(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """The same pieces, each made on another thread while the one before is in use."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as pool:
-        coming = collections.deque(pool.submit(next, pieces, b"") for _ in range(_PIECES_AHEAD))
-        while piece := coming.popleft().result():
-            coming.append(pool.submit(next, pieces, b""))
-            yield piece
 
 
 def _pieces_of(file: Any, notes: list[Note]) -> Iterator[bytes]:
@@ -140,6 +127,16 @@ def _in_place(file: Any) -> int | bytes | None:
     return None
 
 
+class Stream(NamedTuple):
+    """With `any_thread`, one of the engine's threads inflates while another parses.
+
+    A pipe stays on the caller's thread, as Ctrl-C must end its wait.
+    """
+
+    read: Callable[[int], bytes]
+    any_thread: bool
+
+
 class Input:
     """An open input. A plain regular file is read in place; all else streams through Python.
 
@@ -183,15 +180,6 @@ class Input:
             self._pieces = _to_utf8(self._pieces, encoding, self.name, self.notes)
             self._peek()
 
-    def inflate_ahead(self) -> None:
-        """Overlap inflating with parsing. A pipe is left alone, as Ctrl-C must end its wait."""
-        if self._direct is None and self._never_waits:
-            self._pieces = _ahead(self._pieces)
-
-    def close(self) -> None:
-        """End any thread that inflates. The file is its owner's to close."""
-        self._pieces = iter(())
-
     def _read(self, size: int) -> bytes:
         piece = self._pending or next(self._pieces, b"")
         self._pending = piece[size:]
@@ -202,9 +190,9 @@ class Input:
         """The bytes of a plain file on disk; None for all else."""
         return os.fstat(self._direct).st_size if isinstance(self._direct, int) else None
 
-    def stream(self) -> int | bytes | Callable[[int], bytes]:
+    def stream(self) -> int | bytes | Stream:
         """The source for a reader that goes through its input once."""
-        return self._read if self._direct is None else self._direct
+        return Stream(self._read, self._never_waits) if self._direct is None else self._direct
 
     def whole(self, limit: float = float("inf")) -> int | bytes | bytearray:
         """The source for a reader that seeks. A stream is read no further than past the limit."""
@@ -244,11 +232,6 @@ class Input:
         return [*self.notes, *map(Note.of_engine, from_engine)]
 
 
-def _closing(source: Input) -> Iterator[Input]:
-    with contextlib.closing(source):
-        yield source
-
-
 @contextlib.contextmanager
 def opened(source: Any, kind: str | None = None) -> Iterator[Input]:
     """Open a path, and close it afterwards. A file object stays open."""
@@ -256,10 +239,10 @@ def opened(source: Any, kind: str | None = None) -> Iterator[Input]:
         yield source
     elif is_path(source):
         with open(source, "rb", buffering=0) as file:
-            yield from _closing(Input(file, name_of(source), kind))
+            yield Input(file, name_of(source), kind)
     elif isinstance(source, io.TextIOBase):
         raise TypeError("the file is open in text mode: open it with 'rb', or pass its path")
     elif hasattr(source, "read"):
-        yield from _closing(Input(source, name_of(source), kind))
+        yield Input(source, name_of(source), kind)
     else:
         raise TypeError(f"expected a path or a binary file, not {type(source).__name__}")
