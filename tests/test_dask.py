@@ -122,3 +122,17 @@ def test_a_worker_killed_midway(client, logs, tmp_path):
         hatchio.read_dxt(logs),
     )
     assert (tmp_path / "died").exists()
+
+
+def test_a_partition_of_bad_logs_names_each_and_a_text_without_rows_is_whole(client, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.darshan").write_bytes(example("sim.darshan").read_bytes()[:3000])
+    (tmp_path / "c.txt").write_bytes(dxt_text(random_records(random.Random(2), records=30)))
+    (tmp_path / "d.txt").write_bytes(dxt_text([]) + b"#\n" * 30_000)
+    lazy = hatchio.dask.read_dxt(tmp_path, errors="skip", partition_size=50_000, rank=7)
+    in_this_process = pytest.importorskip("dask").config.set(scheduler="sync")
+    with in_this_process, pytest.warns(hatchio.DataWarning) as caught:
+        assert_same(lazy, quietly(hatchio.read_dxt, tmp_path, errors="skip", rank=7))
+    told = "".join(str(each.message) for each in caught)
+    assert [told.count(name) for name in ("a.darshan", "b.darshan", "c.txt")] == [1, 1, 0]
+    assert "d.txt" in told

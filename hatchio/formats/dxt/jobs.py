@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, overload
 
 from ...base.arrays import Array
 from ...table.labels import Packed, unpack
-from ..darshan.job import Job, command_in, job_of_log, start_ns
+from ..darshan.job import Job, command_in, job_of_facts, start_ns
 
 
 class JobEntry(NamedTuple):
@@ -31,21 +31,7 @@ def entries_of_logs(logs: Array, packed_texts: Packed) -> list[JobEntry]:
     command = functools.cache(lambda code: command_in(texts[code]))
 
     def job(number: int) -> Job:
-        log = dict(zip(logs.dtype.names or (), logs[number].item()))
-        return job_of_log(
-            {
-                "version": log["version"].decode(),
-                "modules": log["modules"],
-                "partial": log["partial"],
-                "uid": log["uid"],
-                "start": (log["start"], log["start_ns"]),
-                "end": (log["end"], log["end_ns"]),
-                "nprocs": log["nprocs"],
-                "jobid": log["jobid"],
-                "metadata": texts[log["metadata"]],
-                "command": texts[log["text"]],
-            }
-        )
+        return job_of_facts(logs[number], texts)
 
     rows = logs[["start", "start_ns", "jobid", "text", "nprocs"]].tolist()
     return [
