@@ -281,7 +281,7 @@ static ptrdiff_t trickle(void *context, char *into, size_t len) {
 outcome read_every_way(const reader *r, const char *bytes, size_t size, bool skip_errors) {
     hio_text rest = {bytes, bytes + size};
     hio_source memory = {.memory = bytes, .size = size};
-    hio_source stream = {.read = trickle, .context = &rest};
+    hio_source stream = {.read = trickle, .any_thread = true, .context = &rest};
     size_t chunk = 61 + (size / 13);
     outcome plain = r->read(&memory, &(hio_options){.threads = 1, .skip_errors = skip_errors});
     outcome others[] = {
@@ -291,7 +291,8 @@ outcome read_every_way(const reader *r, const char *bytes, size_t size, bool ski
             &(hio_options){.threads = 3, .simd = true, .skip_errors = skip_errors, .chunk = chunk}),
         r->takes_streams
             ? r->read(&stream,
-                      &(hio_options){.simd = true, .skip_errors = skip_errors, .chunk = chunk})
+                      &(hio_options){
+                          .threads = 2, .simd = true, .skip_errors = skip_errors, .chunk = chunk})
             : plain,
     };
     CHECK(plain.status == HIO_OK || plain.status == HIO_FORMAT);
