@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -9,10 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..base.arrays import Array, group, run_lengths, run_starts, sort_order
+from ..base.objects import many_objects
 from .edges import weighed
 from .model import Model
 from .reshape import merge_equal_paths
-from .topology import Edges, Topology, connect, sorted_codes, texts
+from .topology import Edges, Topology, connect, texts
 
 
 def _rename_files(left: set[str], right: set[str]) -> dict[str, str]:
@@ -35,6 +37,12 @@ def _rename_files(left: set[str], right: set[str]) -> dict[str, str]:
                 renamed[theirs[0]] = ours[0]
                 del unpaired[0][ours[0]], unpaired[1][theirs[0]]
     return renamed
+
+
+def _codes(values: list[str]) -> Array:
+    """Integers that are equal where the values are, in no order."""
+    first: dict[str, int] = {}
+    return np.fromiter(map(first.setdefault, values, itertools.count()), np.int64, len(values))
 
 
 def _pair_up(twin: Array, left_count: int, *keys: Array) -> None:
@@ -74,12 +82,13 @@ def _match_functions(left: Topology, right: Topology) -> tuple[Array, Array]:
     # Groups by file are named by their paths.
     by_path = "file" not in left.attrs and set(values(left, "type", "")) == {"file"}
     files = [values(side, "name" if by_path else "file", "") for side in (left, right)]
-    renamed = _rename_files(*map(set, files))
-    paths = texts(files[0] + [renamed.get(path, path) for path in files[1]])
-    file = sorted_codes(paths)
+    with many_objects():
+        renamed = _rename_files(*map(set, files))
+    paths = [renamed.get(path, path) for path in files[1]]
+    file = _codes(files[0] + paths)
     names = [*values(left, "name", ""), *values(right, "name", "")]
     names = [re.sub(r" at 0x[0-9a-f]+", "", name) if " at 0x" in name else name for name in names]
-    name = file if by_path else sorted_codes(texts(names))
+    name = file if by_path else _codes(names)
     line = np.array([*values(left, "line", 0), *values(right, "line", 0)], np.int64)
     in_order = np.full(len(line), -1)
     _pair_up(in_order, len(left), file, name, line)
@@ -93,7 +102,7 @@ def _match_functions(left: Topology, right: Topology) -> tuple[Array, Array]:
             _pair_up(twin, len(left), file, name, unmoved, unmoved)
     _pair_up(twin, len(left), file, name, line, line)
     _pair_up(twin, len(left), file, name, line)
-    return twin[len(left) :], paths[len(left) :]
+    return twin[len(left) :], texts(paths)
 
 
 def _are_alike(left: Topology, right: Topology) -> bool:

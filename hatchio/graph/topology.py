@@ -140,6 +140,19 @@ class Topology:
         return cls(state["attrs"], edges, state["roots"], state["depth"], state["nested"])
 
 
+def _frame_order(attrs: dict[str, Array]) -> Array:
+    """By the attributes in the order of their keys. Text is compared only where it breaks a tie."""
+    rank = np.zeros(len(attrs["name"]), np.int32)
+    for key in sorted(attrs):
+        tied = np.flatnonzero(np.bincount(rank)[rank] > 1)
+        if len(tied) == 0:
+            break
+        codes = np.zeros(len(rank), np.int64)
+        codes[tied] = sorted_codes(attrs[key][tied])
+        rank = group(rank, codes)[0]
+    return sort_order(rank)
+
+
 def connect(
     attrs: dict[str, Array],
     edges: Edges,
@@ -156,10 +169,7 @@ def connect(
     that is otherwise out of reach. Parallel edges are summed.
     """
     count = len(attrs["name"])
-    if in_frame_order:
-        by_frame = np.arange(count)
-    else:
-        by_frame = sort_order(*(sorted_codes(attrs[key]) for key in sorted(attrs)))
+    by_frame = np.arange(count) if in_frame_order else _frame_order(attrs)
     place = np.empty(count, np.int32)
     place[by_frame] = np.arange(count)
     tail, head = place[edges.tail], place[edges.head]

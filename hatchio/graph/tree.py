@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, unsort
-from ..base.text import NO_MATH, plural, printable
+from ..base.text import NO_MATH, plural, printable, short_names
 from . import labels
 from .edges import edge_times, true_roots
 from .metrics import INCLUSIVE, SECONDS
@@ -129,7 +129,9 @@ class _Column:
 def _columns(model: Model, metrics: list[str], precision: int | None) -> list[_Column]:
     """One for each metric, or with labelled runs for each metric and run."""
     runs = model.runs()
-    sources = [(str(run), model.of_run(run)) for run in runs] if len(runs) > 1 else [("", model)]
+    sources = [("", model)]
+    if len(runs) > 1:
+        sources = list(zip(short_names(list(map(str, runs))), map(model.of_run, runs)))
     columns = []
     for name in metrics:
         for run, source in sources:
@@ -205,7 +207,7 @@ def _mark(shape: _Shape, edge: int, is_recursive: bool) -> str:
 
 def _heading(model: Model, columns: list[_Column], widths: list[int], metric: str) -> str:
     heading = " ".join(column.title.rjust(width) for column, width in zip(columns, widths))
-    if len(model.runs()) > 1 and columns[0].title == printable(model.runs()[0]):
+    if len(model.runs()) > 1 and len(columns) == len(model.runs()):
         heading += f"  {printable(metric)} of each run"
     if model.is_estimated:
         heading += "  estimated"
