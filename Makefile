@@ -87,10 +87,14 @@ WHEEL_PYTHONS ?= python3.11 python3.12 python3.13
 wheel: $(VENV)/with-wheel
 	bash .ci/wheels $(abspath $(BIN)) $(WHEEL_PYTHONS)
 
-build/fuzz-%: $(C_DEPENDS)
-	@mkdir -p build
-	clang $(TESTING) $(SANITIZE) -fsanitize=fuzzer -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
-	    -DREADER='"$*"' $(C_TEST) tests/c/fuzz.c -lm -o $@
+FUZZING := $(TESTING) $(SANITIZE) -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+FUZZ_OBJECTS := $(C_TEST:%.c=build/fuzzed/%.o)
+$(FUZZ_OBJECTS): build/fuzzed/%.o: %.c $(filter %.h,$(C_DEPENDS))
+	@mkdir -p $(@D)
+	@clang $(FUZZING) -fsanitize=fuzzer-no-link -c $< -o $@
+
+build/fuzz-%: tests/c/fuzz.c $(FUZZ_OBJECTS)
+	@clang $(FUZZING) -fsanitize=fuzzer -DREADER='"$*"' $^ -lm -o $@
 
 fuzz: $(READERS:%=fuzz-%)
 fuzz-%: build/fuzz-%

@@ -1,9 +1,12 @@
 import os
+import signal
 
 import matplotlib
 import pytest
 
 matplotlib.use("agg")
+# A shell starts a background job deaf to Ctrl-C, which some tests send.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 if "libasan" in os.environ.get("LD_PRELOAD", ""):
     import hatchio._core
