@@ -134,7 +134,7 @@ def test_gaps_in_the_threads_of_a_frame(kind):
 
 def test_a_repeated_column_is_named():
     frame = hatchio.read_dxt(example("sim.darshan")).to_pandas()
-    with pytest.raises(ValueError, match="file.* more than once"):
+    with pytest.raises(ValueError, match="more than one column called 'file'"):
         hatchio.IOTrace.from_pandas(pd.concat([frame, frame[["file"]]], axis=1))
 
 

@@ -22,9 +22,6 @@ _JOB_COLUMNS = ("id", "command", "ranks", "start", "end", "run_time", "uid", "ve
 
 
 def from_pandas(frame: pd.DataFrame, origin: float | None) -> Requests:
-    if not frame.columns.is_unique:
-        repeated = ", ".join(map(str, frame.columns[frame.columns.duplicated()].unique()))
-        raise ValueError(f"the frame has the column(s) {repeated} more than once")
     frames.need(frame, ("rank", "op", "length", "start", "end"))
     columns, labels = {}, {"module": Labels.fixed(MODULES), "op": Labels.fixed(OPS)}
     for name, choices in (("module", MODULES), ("op", OPS)):
