@@ -14,7 +14,8 @@ SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recov
 READERS := text log counters pstats mprofile regions
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test bench lint test-core test-sanitized test-install wheel fuzz slow pictures clean
+.PHONY: demo test bench bench-first lint test-core test-sanitized test-install wheel fuzz slow \
+    pictures clean
 
 demo: $(VENV)/built
 	$(BIN)/hatchio info hatchio/examples/sim.darshan
@@ -29,6 +30,13 @@ test: $(VENV)/built $(VENV)/with-test
 bench: $(VENV)/built $(VENV)/with-test $(VENV)/with-dask $(VENV)/with-peers
 	$(BIN)/python -m benchmarks $(BENCH)
 
+# The other peers need pandas 2. These first reads get the newest, as a user's install does.
+FIRST_READS := $(addprefix readers.first_,text gzipped_text long_text log folder) profiles
+bench-first:
+	$(MAKE) .venv-latest/built VENV=.venv-latest
+	.venv-latest/bin/python -m pip install -q darshan memory-profiler
+	.venv-latest/bin/python -m benchmarks $(FIRST_READS)
+
 pictures: $(VENV)/built
 	$(BIN)/python docs/pictures.py
 
@@ -37,6 +45,7 @@ $(BIN)/python:
 
 $(VENV)/built: $(C_FILES) setup.py pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .
+	$(BIN)/python -m compileall -q hatchio
 	@touch $@
 
 # An extra's packages alone, so that adding one does not build the extension again.

@@ -99,6 +99,7 @@ def in_fresh_process(work: str, setup: str = "") -> tuple[float, int, int]:
 _FIRST_READ = """
 import gc, time, warnings
 import numpy, pandas
+pandas.DataFrame({{"name": ["text"]}})
 warnings.simplefilter("ignore")
 {setup}
 gc.collect()
@@ -111,8 +112,8 @@ print(time.perf_counter() - began)
 def first_read(work: str, setup: str = "from hatchio import *", processes: int = 7) -> float:
     """The median seconds of an expression, run once in each of several new processes.
 
-    NumPy and pandas are imported and `setup` is run beforehand, untimed. It may import, and must
-    read nothing. The files are in the page cache.
+    Untimed, NumPy and pandas are imported, a frame of one cell makes pandas finish its own imports,
+    and `setup` is run. That may import, and must read nothing. The files are in the page cache.
     """
     line = [sys.executable, "-c", _FIRST_READ.format(setup=setup, work=work)]
     return statistics.median(float(subprocess.check_output(line)) for _ in range(processes))
