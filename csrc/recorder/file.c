@@ -56,7 +56,7 @@ int hio_own_write(const hio_own_file *file, const char *bytes, size_t len) {
 }
 
 void hio_own_reopen(hio_own_file *file, const char *path) {
-    hio_own_file fresh;
+    hio_own_file fresh = {.fd = -1};
     if (!hio_own_is_ours(file) || hio_own_open(&fresh, path, O_WRONLY) != 0)
         return;
     bool is_same = fresh.inode == file->inode && fresh.device == file->device;
