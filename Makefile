@@ -77,13 +77,15 @@ FIXED := $(shell setarch -R true 2>/dev/null && echo setarch -R)
 test-core: build/core-gcc build/core-asan build/core-tsan
 	$(foreach each,$^,$(FIXED) $(each) build &&) true
 
-# The Python tests on a copy of the package whose extension is built with the sanitizers.
+# The Python tests on a copy of the package whose extensions are built with the sanitizers.
+# `hatchio run --darshan` preloads its library ahead of ASan's, hence the order is not verified.
 test-sanitized: $(VENV)/built $(VENV)/with-test
 	$(BIN)/python -m pip install -q setuptools
 	CC=gcc HATCHIO_CFLAGS="-Werror -g -O1 -DHIO_TESTING $(SANITIZE)" \
 	    $(BIN)/python setup.py -q build --build-lib build/sanitized --build-temp build/sanitized-objects
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
-	    ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitized \
+	    ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 PYTHONMALLOC=malloc \
+	    PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitized \
 	    $(FIXED) $(PYTEST) --import-mode=append -m "not capped" \
 	    --ignore tests/test_peers.py --ignore tests/test_hatchet.py --ignore tests/test_dask.py \
 	    --ignore tests/test_manual.py

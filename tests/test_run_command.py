@@ -30,6 +30,12 @@ def work(value=None):
 """
 
 
+@pytest.fixture(autouse=True)
+def _usual_path(monkeypatch):
+    """The programs import from their own folders, also in the run under the sanitizers."""
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+
+
 def write(folder, code, name="app.py"):
     (folder / name).parent.mkdir(exist_ok=True)
     (folder / name).write_text(textwrap.dedent(code))
