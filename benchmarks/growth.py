@@ -1,4 +1,4 @@
-"""Every public member of every result and frame, on an awkward input and on ten times that.
+"""Every public member of the results and their frames, on an awkward input and on ten times that.
 
 The members are found by looking, so a new one is measured without being listed. One that needs
 arguments must have a row in CALLS.
