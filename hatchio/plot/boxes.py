@@ -90,11 +90,6 @@ class Boxes(PolyCollection):
         self.set_in_layout(False)
         self._show(np.arange(self.count if self.count <= MOST_POLYGONS else 0))
 
-    def set_kinds(self, kind: Array) -> None:
-        """Give each box another of the colours."""
-        self._boxes["kind"] = _as_kinds(kind)
-        self._show(self._shown)
-
     def _extents(self, rows: Any) -> Extents:
         boxes = self._boxes
         x0, x1 = boxes["x0"][rows], boxes["x1"][rows]
@@ -168,14 +163,6 @@ class Boxes(PolyCollection):
             y["shift"] += y["scale"] * self._base
             y["scale"] *= self._pitch
         return View(self._boxes, x, y)
-
-    def thumbnail(self, width: int, height: int) -> Array:
-        """All the boxes as an image without Axes, top row first. The lanes must be plain."""
-        (left, bottom), (right, top) = self.limits()
-        x_scale, y_scale = width / ((right - left) or 1), -height / (top - bottom)
-        x: _core.PixelAxis = {"scale": x_scale, "shift": -left * x_scale, "size": width}
-        y: _core.PixelAxis = {"scale": y_scale, "shift": -top * y_scale, "size": height}
-        return View(self._boxes, x, y).pixels(self._colors, shaded=self._shaded)
 
     def near(self, x: float, y: float) -> int | None:
         """The topmost box at a point of the display, or else one within two pixels of it."""
