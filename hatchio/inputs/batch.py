@@ -7,7 +7,6 @@ the driver in ``many``, which knows compression, errors and skipping. The engine
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -49,20 +48,11 @@ class Batches(Parts[P]):
         return [*merge(self.about_listing), *merge(named)]
 
 
-def _path_of(entry: Entry) -> bytes:
-    """Empty, which the engine cannot open, for what is no path. A NUL would cut one short."""
-    try:
-        path = os.fsencode(entry.file)
-    except TypeError:
-        return b""
-    return b"" if b"\0" in path else path
-
-
 def _in_batches(
     entries: list[Entry], batch: BatchReader[P], options: Options, show: bool
 ) -> tuple[dict[range, P], list[int]]:
     """The result for each range of entries that the engine took, and the entries that it left."""
-    paths = list(map(_path_of, entries))
+    paths = [entry.engine_path for entry in entries]
     results: dict[range, P] = {}
     left = []
     first, offered = 0, _MOST_FILES

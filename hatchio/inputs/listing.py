@@ -45,6 +45,15 @@ class Entry:
         """What the ``source`` column calls it."""
         return self.name if self.label is None else self.label
 
+    @property
+    def engine_path(self) -> bytes:
+        """Empty, which the engine cannot open, for what is no path. A NUL would cut one short."""
+        try:
+            path = os.fsencode(self.file)
+        except TypeError:
+            return b""
+        return b"" if b"\0" in path else path
+
 
 @dataclass
 class Listing:

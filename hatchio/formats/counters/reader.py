@@ -14,7 +14,7 @@ from ...base.notes import Note, merge
 from ...inputs.kinds import KINDS
 from ...inputs.listing import Entry, Listing, Source, list_inputs
 from ...inputs.many import Failure, skipped
-from ...inputs.opening import Options, is_path, opened
+from ...inputs.opening import Options, opened
 from ...inputs.progress import Progress
 from ...table.choices import Ranks, either
 from ...table.labels import Labels
@@ -125,14 +125,8 @@ class _Loader:
         return FormatError("; ".join(causes), name, offset=fault["offset"])
 
 
-def _path_of(entry: Entry) -> bytes | None:
-    """What the engine may open by itself. A NUL would cut the path short."""
-    path = os.fsencode(entry.file) if is_path(entry.file) else None
-    return None if path is None or b"\0" in path else path
-
-
 def _run(loader: _Loader, slots: int, options: Options, show: bool) -> _core.CounterTables:
-    paths = tuple(map(_path_of, loader.entries))
+    paths = tuple(entry.engine_path or None for entry in loader.entries)
     bar = Progress(None, "B", show) if len(paths) == 1 else Progress(len(paths), "file", show)
     engine_options = dataclasses.replace(options, progress=bar.reach).for_engine()
     try:
