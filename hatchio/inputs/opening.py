@@ -7,6 +7,7 @@ import contextlib
 import io
 import itertools
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from .kinds import HEAD, KINDS, MAGIC_HEAD, by_magic, kind_of
 File = str | os.PathLike[str] | IO[bytes]
 _T = TypeVar("_T")
 _MOST_THREADS = 1024
+_UTF16_LE = re.compile(rb"(?:[\t-~]\0){12}")
+_UTF16_BE = re.compile(rb"(?:\0[\t-~]){12}")
 
 
 @dataclass
@@ -90,11 +93,9 @@ def _wide_encoding(head: bytes) -> str | None:
         return "utf-32"
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         return "utf-16"
-    even, odd = head[0:24:2], head[1:24:2]
-    for encoding, low, high in (("utf-16-le", even, odd), ("utf-16-be", odd, even)):
-        if high == bytes(12) and len(low) == 12 and ord("\t") <= min(low) <= max(low) <= ord("~"):
-            return encoding
-    return None
+    if _UTF16_LE.match(head):
+        return "utf-16-le"
+    return "utf-16-be" if _UTF16_BE.match(head) else None
 
 
 def _to_utf8(
