@@ -4,9 +4,15 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* A fresh huge page is cleared ten times as fast as small ones, unless a hypervisor must first find
+ * memory for it, which takes five times as long as they do. Only large maps are worth that risk. */
+#define HUGE_FROM ((size_t)16 << 20)
 #define HUGE_PAGE ((size_t)2 << 20)
-#define HUGE_FROM (HUGE_PAGE / 4)
 #define LARGEST_PAGE ((size_t)64 << 10)
+
+#if defined(__linux__) && !defined(MADV_POPULATE_WRITE)
+#define MADV_POPULATE_WRITE 23
+#endif
 
 #ifdef HIO_TESTING
 #define MAP_FROM ((size_t)8 << 10) /* so that small inputs reach the maps too */
@@ -54,18 +60,13 @@ static void occupy(hio_buffer *buffer, char *map, size_t length, size_t wanted) 
 
 static size_t round_up(size_t size, size_t unit) { return (size + unit - 1) & ~(unit - 1); }
 
-/* A short map, or a short tail, is cheaper on small pages than on a huge one of its own. */
 static size_t map_size(size_t capacity) {
-    if (capacity <= HUGE_FROM)
-        return round_up(capacity, 2 * LARGEST_PAGE);
-    return round_up(capacity, capacity > HUGE_PAGE && capacity % HUGE_PAGE <= HUGE_FROM
-                                  ? HUGE_FROM
-                                  : HUGE_PAGE);
+    return round_up(capacity, capacity < HUGE_FROM ? 2 * LARGEST_PAGE : HUGE_PAGE);
 }
 
 /* The kernel must clear a fresh page, which costs about as much as parsing what goes on it. So a
  * few freed maps are kept for the next read. Each holds its own size in its first word. */
-enum { SPARES = 40, LARGEST_SPARE = 10 << 20, ALL_SPARES = 32 << 20 };
+enum { SPARES = 40, ALL_SPARES = 32 << 20 };
 
 static _Atomic(size_t *) spares[SPARES];
 static _Atomic size_t spare_bytes;
@@ -80,7 +81,7 @@ static void drop_spare(size_t *map) {
 /* Where there is no room, others go in turn, lest sizes that nobody asks for hold it. */
 static void keep_or_unmap(void *map, size_t size) {
     static _Atomic size_t turn;
-    if (size > LARGEST_SPARE || size != map_size(size)) {
+    if (size >= HUGE_FROM || size != map_size(size)) {
         unmap(map, size);
         return;
     }
@@ -99,7 +100,7 @@ static void keep_or_unmap(void *map, size_t size) {
 }
 
 static char *take_spare(size_t size) {
-    for (size_t i = 0; size <= LARGEST_SPARE && i < SPARES; i++) {
+    for (size_t i = 0; size < HUGE_FROM && i < SPARES; i++) {
         size_t *map = spares[i] ? atomic_exchange(&spares[i], NULL) : NULL;
         size_t *empty = NULL;
         if (!map || (*map != size && atomic_compare_exchange_strong(&spares[i], &empty, map)))
@@ -113,9 +114,8 @@ static char *take_spare(size_t size) {
     return NULL;
 }
 
-/* Faulting in small pages costs more still, so maps are aligned for huge ones. */
-static char *map_aligned(size_t size) {
-    if (size < HUGE_PAGE) {
+static char *new_map(size_t size) {
+    if (size < HUGE_FROM) {
         char *small = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         return small == MAP_FAILED ? NULL : small;
     }
@@ -133,11 +133,13 @@ static char *map_aligned(size_t size) {
     return map + lead;
 }
 
-static hio_status grow_map(hio_buffer *buffer, size_t capacity, bool fresh) {
+/* Sets *is_fresh if all that it added reads as zeros. */
+static hio_status grow_map(hio_buffer *buffer, size_t capacity, bool *is_fresh) {
     const size_t length = map_size(capacity + RED_ZONE);
-    char *map = fresh ? NULL : take_spare(length);
+    char *map = take_spare(length);
+    *is_fresh = !map;
 #ifdef MREMAP_MAYMOVE
-    if (!map && buffer->mapped >= HUGE_PAGE) {
+    if (!map && buffer->mapped && (buffer->mapped < HUGE_FROM) == (length < HUGE_FROM)) {
         ALLOW(buffer->data, buffer->mapped);
         map = mremap(buffer->data, buffer->mapped, length, MREMAP_MAYMOVE);
         if (map == MAP_FAILED)
@@ -146,7 +148,7 @@ static hio_status grow_map(hio_buffer *buffer, size_t capacity, bool fresh) {
         return HIO_OK;
     }
 #endif
-    map = map ? map : map_aligned(length);
+    map = map ? map : new_map(length);
     if (!map)
         return HIO_NOMEM;
     COUNT_MAPS(1);
@@ -159,8 +161,7 @@ static hio_status grow_map(hio_buffer *buffer, size_t capacity, bool fresh) {
     return HIO_OK;
 }
 
-/* A `fresh` map reads as zeros. */
-static hio_status reserve(hio_buffer *buffer, size_t count, size_t item_size, bool fresh) {
+static hio_status reserve(hio_buffer *buffer, size_t count, size_t item_size, bool *is_fresh) {
     size_t needed = 0;
     if (__builtin_mul_overflow(count, item_size, &needed) || needed > SIZE_MAX / 4)
         return HIO_NOMEM;
@@ -172,7 +173,7 @@ static hio_status reserve(hio_buffer *buffer, size_t count, size_t item_size, bo
     if (capacity < needed)
         capacity = needed;
     if (buffer->mapped || capacity >= MAP_FROM)
-        return grow_map(buffer, capacity, fresh);
+        return grow_map(buffer, capacity, is_fresh);
     char *data = realloc(buffer->data, capacity);
     if (!data)
         return HIO_NOMEM;
@@ -182,7 +183,8 @@ static hio_status reserve(hio_buffer *buffer, size_t count, size_t item_size, bo
 }
 
 hio_status hio_buffer_reserve(hio_buffer *buffer, size_t count, size_t item_size) {
-    return reserve(buffer, count, item_size, false);
+    bool is_fresh = false;
+    return reserve(buffer, count, item_size, &is_fresh);
 }
 
 hio_status hio_buffer_resize(hio_buffer *buffer, size_t count, size_t item_size) {
@@ -193,17 +195,30 @@ hio_status hio_buffer_resize(hio_buffer *buffer, size_t count, size_t item_size)
 
 hio_status hio_buffer_zeros(hio_buffer *buffer, size_t count, size_t item_size) {
     hio_buffer_free(buffer);
-    bool fresh = item_size > 0 && count > HUGE_FROM / item_size;
-    HIO_TRY(reserve(buffer, count, item_size, fresh));
+    bool is_fresh = false;
+    HIO_TRY(reserve(buffer, count, item_size, &is_fresh));
     buffer->size = count * item_size;
-    if (!buffer->mapped || !fresh)
+    if (!is_fresh)
         memset(buffer->data, 0, buffer->size);
     return HIO_OK;
 }
 
+void hio_buffer_populate(const hio_buffer *buffer, size_t from, size_t len) {
+#ifdef MADV_POPULATE_WRITE
+    const size_t first = from & ~(LARGEST_PAGE - 1);
+    const size_t end = from + len < buffer->mapped ? from + len : buffer->mapped;
+    if (first < end)
+        madvise(buffer->data + first, end - first, MADV_POPULATE_WRITE);
+#else
+    (void)buffer, (void)from, (void)len;
+#endif
+}
+
 void hio_buffer_trim(hio_buffer *buffer, bool tight) {
     if (buffer->mapped) {
-        tight |= buffer->size < LARGEST_PAGE;
+        tight |= buffer->size < buffer->mapped / 4 && buffer->size < HUGE_PAGE;
+        if (!tight && buffer->mapped < HUGE_FROM)
+            return; /* as it is, it can serve the same read again */
         size_t keep = tight ? round_up(buffer->size + 1, LARGEST_PAGE)
                             : round_up(buffer->size + 1, HUGE_PAGE);
         if (keep < buffer->mapped && unmap(buffer->data + keep, buffer->mapped - keep))

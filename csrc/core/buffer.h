@@ -23,11 +23,15 @@ hio_status hio_buffer_reserve(hio_buffer *buffer, size_t count, size_t item_size
 /* Reserve, and set the size. New bytes are undefined. */
 hio_status hio_buffer_resize(hio_buffer *buffer, size_t count, size_t item_size);
 
-/* Replace the contents with zeros. A large buffer takes no memory until it is written. */
+/* Replace the contents with zeros. A fresh map takes no memory until it is written. */
 hio_status hio_buffer_zeros(hio_buffer *buffer, size_t count, size_t item_size);
 
-/* Give back what lies beyond the size. Only a map stays in place. Cutting into one of its
- * huge pages is slow, and is done only if `tight`. */
+/* A hint that these bytes are about to be written: their pages come cheaper in one go. Threads may
+ * call this at the same time. */
+void hio_buffer_populate(const hio_buffer *buffer, size_t from, size_t len);
+
+/* Give back what lies far beyond the size, or all of it if `tight`, which is slower. Only a map
+ * stays in place. */
 void hio_buffer_trim(hio_buffer *buffer, bool tight);
 
 /* Safe to call twice. */

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { WORTH_POPULATING = 1 << 20 }; /* shorter reads mostly go into a buffer that is reused */
+
 bool hio_source_open(const char *path, hio_source *source) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -48,6 +50,8 @@ hio_status hio_source_read(const hio_source *source, uint64_t offset, char *into
 hio_status hio_source_append(const hio_source *source, uint64_t offset, size_t len,
                              hio_buffer *buffer, hio_error *err) {
     HIO_TRY(hio_buffer_reserve(buffer, buffer->size + len, 1));
+    if (len >= WORTH_POPULATING)
+        hio_buffer_populate(buffer, buffer->size, len);
     HIO_TRY(hio_source_read(source, offset, buffer->data + buffer->size, len, err));
     buffer->size += len;
     return HIO_OK;

@@ -118,7 +118,7 @@ static void fill_runs(void *context, const hio_buffer *deferred) {
     const hio_dxt_run *runs = HIO_ITEMS(*deferred, hio_dxt_run);
     const size_t count = HIO_COUNT(*deferred, hio_dxt_run);
     if (count > 0)
-        hio_dxt_touch(table, &runs[count - 1]);
+        hio_dxt_populate(table, &runs[count - 1]);
     for (size_t i = 0; i < count; i++)
         hio_dxt_fill(table, &runs[i]);
 }

@@ -1,6 +1,7 @@
 #include "dxt/table.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 #include "core/bytes.h"
 #include "dxt/stripes.h"
@@ -118,13 +119,9 @@ hio_status hio_dxt_fit_codes(hio_dxt_table *table, hio_pipeline *pipeline) {
     return widen(table, HIO_DXT_HOST, hio_code_width(hio_strings_count(&table->hosts)), pipeline);
 }
 
-/* Between these sizes a column would be copied from small pages to small pages, again and again.
- * Beyond them it grows in place. */
 static size_t grown(size_t rows) {
-    enum { FEW = 16 << 10, MANY = 512 << 10 };
-    if (rows < FEW)
-        return 2 * rows;
-    return rows < MANY / 2 ? MANY : rows + (rows / 4);
+    enum { MANY = 512 << 10 };
+    return rows + (rows < MANY ? rows : rows / 4);
 }
 
 hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *pipeline) {
@@ -142,18 +139,15 @@ hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *p
     return HIO_OK;
 }
 
-void hio_dxt_touch(hio_dxt_table *table, const hio_dxt_run *run) {
-    if (run->kept == 0)
-        return;
-    static const int order[] = {HIO_DXT_OFFSET, HIO_DXT_RANK,  HIO_DXT_LENGTH,  HIO_DXT_MODULE,
-                                HIO_DXT_FILE,   HIO_DXT_START, HIO_DXT_SEGMENT, HIO_DXT_END,
-                                HIO_DXT_OP,     HIO_DXT_HOST};
-    const size_t count = sizeof order / sizeof *order;
-    const size_t turn = table->touches++;
-    const size_t first = (turn % 2 * count / 2) + (turn / 2 % 2 * 2);
-    for (size_t i = 0; i < count; i++) {
-        const int c = order[(first + i) % count];
-        table->columns[c].data[run->row * table->widths[c]] = 0;
+void hio_dxt_populate(hio_dxt_table *table, const hio_dxt_run *run) {
+    enum { STEP = 32 << 10 }; /* rows. A piece is one step of one column. */
+    const size_t pieces = (run->row + run->kept + STEP - 1) / STEP * HIO_DXT_COLUMNS;
+    for (size_t piece = table->populated; piece < pieces; piece = table->populated) {
+        if (!atomic_compare_exchange_strong(&table->populated, &piece, piece + 1))
+            continue;
+        const size_t c = piece % HIO_DXT_COLUMNS;
+        const size_t size = STEP * table->widths[c];
+        hio_buffer_populate(&table->columns[c], piece / HIO_DXT_COLUMNS * size, size);
     }
 }
 

@@ -114,7 +114,7 @@ typedef struct {
     double shift;  /* from the current job's clock to the filter's */
     _Atomic size_t negative_lengths;
     _Atomic size_t unreal_times;
-    _Atomic size_t touches;
+    _Atomic size_t populated;
     hio_buffer key; /* scratch */
 } hio_dxt_table;
 
@@ -140,9 +140,9 @@ hio_status hio_dxt_add_file(hio_dxt_table *table, uint64_t id, hio_text name, in
 /* In a commit: apply the filter and give the run its rows. */
 hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *pipeline);
 
-/* Before a thread fills many runs, have the pages of the last one mapped. Two threads that reach a
- * fresh huge page together would both clear it, so each call starts at another column. */
-void hio_dxt_touch(hio_dxt_table *table, const hio_dxt_run *run);
+/* Before a thread fills many runs, have the pages up to the last one mapped. Threads that call this
+ * at the same time share the work. */
+void hio_dxt_populate(hio_dxt_table *table, const hio_dxt_run *run);
 
 /* Write an admitted run. Threads may fill different runs at the same time. */
 void hio_dxt_fill(hio_dxt_table *table, const hio_dxt_run *run);

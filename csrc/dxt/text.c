@@ -208,7 +208,7 @@ static void publish_chunk(void *context, void *worker) {
     const piece *pieces = HIO_ITEMS(c->pieces, piece);
     const size_t count = HIO_COUNT(c->pieces, piece);
     if (count > 0)
-        hio_dxt_touch(table, &pieces[count - 1].run);
+        hio_dxt_populate(table, &pieces[count - 1].run);
     for (size_t i = 0; i < count; i++)
         hio_dxt_fill(table, &pieces[i].run);
 }

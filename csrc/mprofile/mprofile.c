@@ -300,14 +300,19 @@ static hio_status commit_chunk(void *context, void *worker, int64_t first_line,
     return code_children(r, c);
 }
 
+static void copy_values(const hio_buffer *column, size_t row, const double *values, size_t count) {
+    hio_buffer_populate(column, row * sizeof *values, count * sizeof *values);
+    memcpy(HIO_ITEMS(*column, double) + row, values, count * sizeof *values);
+}
+
 static void publish_chunk(void *context, void *worker) {
     hio_mprofile *out = ((reader *)context)->out;
     const chunk *c = worker;
     const hio_mprof_samples *s = &c->samples;
     if (s->count == 0)
         return;
-    memcpy(HIO_ITEMS(out->mem, double) + c->row, s->mem, s->count * sizeof(double));
-    memcpy(HIO_ITEMS(out->timestamp, double) + c->row, s->time, s->count * sizeof(double));
+    copy_values(&out->mem, c->row, s->mem, s->count);
+    copy_values(&out->timestamp, c->row, s->time, s->count);
     for (size_t i = 0; out->process.data && i < s->count; i++)
         HIO_ITEMS(out->process, int32_t)[c->row + i] = s->has_children ? (int32_t)s->child[i] : 0;
 }

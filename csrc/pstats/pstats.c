@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "core/pipeline.h"
 #include "pstats/functions.h"
 #include "pstats/marshal.h"
 
@@ -35,7 +36,9 @@ enum {
     BYTES_PER_SLOT = 40,
     BYTES_PER_EDGE = 55,
     BYTES_PER_FUNCTION = 150,
-    BYTES_PER_NAME_BYTE = 8
+    BYTES_PER_NAME_BYTE = 8,
+    LARGEST_GUESS = 32 << 20,
+    WORTH_A_THREAD = 1 << 20,
 };
 
 static hio_status take_count(hio_marshal *m, const char *what, int64_t *value) {
@@ -266,15 +269,24 @@ static hio_status take_entry(reader *r) {
 }
 
 /* Guesses from the size, which spare the usual file all regrowing. */
+static hio_status expect_output(hio_pstats *out, size_t size) {
+    size = size < LARGEST_GUESS ? size : LARGEST_GUESS;
+    HIO_TRY(hio_strings_expect(&out->names, size / BYTES_PER_FUNCTION / 2));
+    HIO_TRY(hio_buffer_reserve(&out->names.bytes, size / BYTES_PER_NAME_BYTE, 1));
+    HIO_TRY(hio_buffer_reserve(&out->names.ends, size / BYTES_PER_FUNCTION, sizeof(int64_t)));
+    HIO_TRY(hio_block_reserve(&out->functions, size / BYTES_PER_FUNCTION));
+    return hio_block_reserve(&out->edges, size / BYTES_PER_EDGE);
+}
+
 static hio_status reserve_all(reader *r) {
-    size_t size = hio_marshal_left(&r->m) < (32 << 20) ? hio_marshal_left(&r->m) : 32 << 20;
+    const size_t left = hio_marshal_left(&r->m);
+    const size_t size = left < LARGEST_GUESS ? left : LARGEST_GUESS;
+    HIO_TRY(expect_output(r->out, size));
     HIO_TRY(hio_buffer_reserve(&r->m.flagged, size / BYTES_PER_SLOT, sizeof(hio_marshal_slot)));
-    HIO_TRY(hio_strings_expect(&r->out->names, size / BYTES_PER_FUNCTION / 2));
-    HIO_TRY(hio_buffer_reserve(&r->out->names.bytes, size / BYTES_PER_NAME_BYTE, 1));
-    HIO_TRY(hio_buffer_reserve(&r->out->names.ends, size / BYTES_PER_FUNCTION, sizeof(int64_t)));
     HIO_TRY(hio_functions_expect(&r->functions, size / BYTES_PER_FUNCTION));
-    HIO_TRY(reserve_rows(r, 2 * size / BYTES_PER_FUNCTION));
-    return reserve_edges(r, size / BYTES_PER_EDGE);
+    hio_buffer_populate(&r->functions.items, 0, r->functions.items.capacity);
+    HIO_TRY(reserve_rows(r, 0));
+    return reserve_edges(r, 0);
 }
 
 static hio_status take_table(reader *r, const hio_options *options) {
@@ -427,6 +439,25 @@ static hio_status parse(hio_text bytes, const hio_options *options, hio_pstats *
     return m.met_code || m.cut ? attempt(bytes, &m, true, options, out) : HIO_FORMAT;
 }
 
+typedef struct {
+    const hio_source *source;
+    const hio_pstats *out;
+    hio_buffer bytes;
+    hio_status status;
+    hio_error *err;
+} loader;
+
+/* Fresh pages cost as much as the parse, so one thread gets the file's and another the tables'. */
+static void load(void *context, size_t task) {
+    loader *l = context;
+    const hio_pstats *out = l->out;
+    const hio_buffer *tables[] = {&out->edges.bytes, &out->functions.bytes, &out->names.slots};
+    if (task == 0 && !l->source->memory)
+        l->status = hio_source_append(l->source, 0, (size_t)l->source->size, &l->bytes, l->err);
+    for (size_t i = 0; task == 1 && i < sizeof tables / sizeof *tables; i++)
+        hio_buffer_populate(tables[i], 0, tables[i]->size);
+}
+
 hio_status hio_pstats_read(const hio_source *source, const hio_options *options, hio_pstats *out,
                            hio_error *err) {
     hio_pstats_init(out);
@@ -438,14 +469,14 @@ hio_status hio_pstats_read(const hio_source *source, const hio_options *options,
         return HIO_FAIL_AT_BYTE(err, HIO_PSTATS_MAX_SIZE,
                                 "the profile is larger than the limit of %d MiB",
                                 HIO_PSTATS_MAX_SIZE >> 20);
-    hio_buffer copy = {0};
-    hio_status status =
-        source->memory ? HIO_OK : hio_source_append(source, 0, (size_t)source->size, &copy, err);
-    const char *bytes = source->memory ? source->memory : copy.data;
-    if (status == HIO_OK)
-        status = parse((hio_text){bytes, bytes + source->size}, options, out, err);
-    hio_buffer_free(&copy);
-    return status;
+    HIO_TRY(expect_output(out, (size_t)source->size));
+    loader l = {.source = source, .out = out, .err = err};
+    hio_parallel_for(2, source->size < WORTH_A_THREAD ? 1 : options->threads, load, &l);
+    const char *bytes = source->memory ? source->memory : l.bytes.data;
+    if (l.status == HIO_OK)
+        l.status = parse((hio_text){bytes, bytes + source->size}, options, out, err);
+    hio_buffer_free(&l.bytes);
+    return l.status;
 }
 
 hio_status hio_pstats_read_plain(hio_text bytes, hio_pstats *out, hio_error *err) {

@@ -34,16 +34,19 @@ void hio_block_free(hio_block *block) {
 typedef struct {
     const hio_column_copy *columns;
     size_t count;
-    char *out;
+    const hio_buffer *out;
     _Atomic bool failed;
 } copying;
 
-static void copy_unless_zero(char *to, const char *from, size_t size) {
+static void copy_unless_zero(const hio_buffer *out, size_t at, const char *from, size_t size) {
     static const char zeros[PAGE];
     size_t skipped = 0;
     while (size - skipped >= PAGE && memcmp(from + skipped, zeros, PAGE) == 0)
         skipped += PAGE;
-    memcpy(to + skipped, from + skipped, size - skipped);
+    if (skipped == size)
+        return;
+    hio_buffer_populate(out, at + skipped, size - skipped);
+    memcpy(out->data + at + skipped, from + skipped, size - skipped);
 }
 
 #define DEFINE_RECODE(name, type)                                                                  \
@@ -84,9 +87,12 @@ static void copy_task(void *context, size_t task) {
         if (first >= end)
             continue;
         const char *from = column->items + (first - column->offset);
-        if (!column->map)
-            copy_unless_zero(job->out + first, from, end - first);
-        else if (!recode(job->out + first, from, end - first, column))
+        if (!column->map) {
+            copy_unless_zero(job->out, first, from, end - first);
+            continue;
+        }
+        hio_buffer_populate(job->out, first, end - first);
+        if (!recode(job->out->data + first, from, end - first, column))
             job->failed = true;
     }
 }
@@ -98,7 +104,7 @@ hio_status hio_copy_columns(hio_column_copy *columns, size_t count, int threads,
         size += aligned(columns[c].count * columns[c].width);
     }
     HIO_TRY(hio_buffer_zeros(out, size, 1));
-    copying job = {columns, count, out->data, false};
+    copying job = {columns, count, out, false};
     hio_parallel_for((size + TASK - 1) / TASK, threads, copy_task, &job);
     return job.failed ? HIO_FORMAT : HIO_OK;
 }

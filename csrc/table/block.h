@@ -1,7 +1,4 @@
-/* Several columns in one allocation.
- *
- * A fresh small page costs about ten times as much for each byte as a huge one. Columns that are
- * each too short for a huge page can fill one together. */
+/* Several columns in one allocation, which grow together. */
 #ifndef HIO_TABLE_BLOCK_H
 #define HIO_TABLE_BLOCK_H
 

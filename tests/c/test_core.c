@@ -260,13 +260,15 @@ static void test_kernels_on_threads(void) {
 
 /* A buffer keeps its bytes as it grows from the heap to a map and to huge pages, and is trimmed. */
 static void test_maps(void) {
+    enum { ITEMS = 4500000 };
     for (int round = 0; round < 2; round++) { /* the second finds spare maps */
         hio_buffer buffer = {0};
-        for (uint32_t i = 0; i < 1500000; i++)
+        for (uint32_t i = 0; i < ITEMS; i++)
             CHECK(HIO_PUSH(&buffer, i) == HIO_OK);
         hio_buffer_trim(&buffer, round);
         CHECK(buffer.mapped > buffer.size && hio_maps_in_use == 1);
-        for (uint32_t i = 0; i < 1500000; i++)
+        hio_buffer_populate(&buffer, 100, 2 * buffer.size);
+        for (uint32_t i = 0; i < ITEMS; i++)
             CHECK(HIO_ITEMS(buffer, uint32_t)[i] == i);
         CHECK(hio_buffer_zeros(&buffer, 100000, 1) == HIO_OK);
         for (size_t i = 0; i < buffer.size; i++)
