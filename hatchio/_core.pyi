@@ -47,6 +47,9 @@ def flat_lists(
 def sort_labels(data: bytes, ends: _Array, skip: int, /) -> _Array:
     """The order of packed strings by their bytes, without the first `skip` of each."""
 
+def take_labels(data: bytes, ends: _Array, skip: int, numbers: _Array, /) -> tuple[bytes, _Array]:
+    """Some of the packed strings, packed anew without the first `skip` bytes of each."""
+
 def copy_columns(
     columns: tuple[_Array, ...], maps: tuple[_Array | None, ...], threads: int, /
 ) -> list[_Array]:

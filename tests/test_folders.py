@@ -2,12 +2,14 @@
 
 import gzip
 import os
+import random
+import re
 import shutil
 
 import pytest
 
 import hatchio
-from hatchio.inputs import opening
+from hatchio.inputs import naming, opening
 
 from .support import DATA, as_nobody, example, python, quietly
 
@@ -120,3 +122,15 @@ def test_labelled_runs_of_several_ranks():
     assert pairs == [*(["four", rank] for rank in range(4)), ["two", 7], ["two", 9]]
     with pytest.raises(TypeError, match="all be ranks"):
         hatchio.read({0: RANKS[0], "one": RANKS[1]})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_names_go_by_their_text_and_the_values_of_their_numbers(seed):
+    rng = random.Random(seed)
+    names = ["".join(rng.choices("ab.-/ é0019", k=rng.randrange(9))) for _ in range(2000)]
+
+    def key(name):
+        parts = re.split("([0-9]+)", name)
+        return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
+
+    assert [names[i] for i in naming.natural_order(names)] == sorted(names, key=key)

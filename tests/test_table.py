@@ -3,10 +3,12 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from hatchio import _core
-from hatchio.table.labels import Labels, pack
+from hatchio.table.labels import Labels
+from hatchio.table.packed import pack
 from hatchio.table.table import Table
 
 
@@ -57,3 +59,23 @@ def test_a_code_beyond_its_labels_is_refused():
         _core.copy_columns((codes,), (np.array([1, 0], np.int8),), 1)
     with pytest.raises(ValueError, match="inconsistent"):
         _core.sort_labels(b"ab", np.array([1, 3]), 0)
+    for number in (-1, 2):
+        with pytest.raises(ValueError, match="inconsistent"):
+            _core.take_labels(b"ab", np.array([1, 2]), 0, np.array([number]))
+
+
+@pytest.mark.parametrize("names", [[], [""], ["b", "", "a"], ["é", "数", "z"], ["\udcff", "\\xff"]])
+def test_categories_are_those_that_pandas_would_make(names):
+    labels = Labels(pack(name.encode("utf-8", "surrogateescape") for name in names))
+    ours = labels.categorical(np.arange(len(names)))
+    theirs = pd.Categorical(pd.Index(labels.names, dtype=str))
+    pd.testing.assert_extension_array_equal(ours, theirs)
+    assert ours.categories.is_unique and ours.dtype == theirs.dtype
+    assert hash(ours.dtype) == hash(theirs.dtype)
+
+
+def test_writing_to_a_categorical_leaves_the_table_alone():
+    codes = np.array([0, 1], np.int8)
+    frame = Table({"name": codes}, {"name": Labels(pack([b"a", b"b"]))}).to_pandas()
+    frame["name"].array[0] = "b"
+    assert codes.tolist() == [0, 1]

@@ -82,26 +82,54 @@ static PyObject *copy_columns(PyObject *module, PyObject *args) {
     return list;
 }
 
-static PyObject *sort_labels(PyObject *module, PyObject *args) {
-    (void)module;
-    hio_packed labels = {.count = HIO_ANY_LENGTH};
+/* The first three arguments. `more` takes a fourth, if the format has one. */
+static bool parse_labels(PyObject *args, const char *format, hio_py_inputs *held,
+                         hio_packed *labels, PyObject **more) {
     Py_ssize_t size = 0;
     Py_ssize_t skip = 0;
-    PyObject *ends, *out;
-    if (!PyArg_ParseTuple(args, "y#On", &labels.bytes, &size, &ends, &skip))
-        return NULL;
+    PyObject *ends = NULL;
+    *labels = (hio_packed){.count = HIO_ANY_LENGTH};
+    if (!PyArg_ParseTuple(args, format, &labels->bytes, &size, &ends, &skip, more))
+        return false;
+    labels->size = (size_t)size;
+    labels->skip = (size_t)skip;
+    labels->ends = hio_py_input(held, ends, NPY_INT64, &labels->count);
+    return true;
+}
+
+static PyObject *sort_labels(PyObject *module, PyObject *args) {
+    (void)module;
     hio_py_inputs held = {0};
-    labels.size = (size_t)size;
-    labels.skip = (size_t)skip;
-    labels.ends = hio_py_input(&held, ends, NPY_INT64, &labels.count);
+    hio_packed labels;
+    PyObject *out = NULL;
+    if (!parse_labels(args, "y#On", &held, &labels, NULL))
+        return NULL;
     int64_t *order = hio_py_output(&held, NPY_INT64, labels.count, &out);
     HIO_PY_RUN(hio_sort_labels(&labels, order));
     return hio_py_done(&held, HIO_PY_RESULT("O", out));
 }
 
+static PyObject *take_labels(PyObject *module, PyObject *args) {
+    (void)module;
+    hio_py_inputs held = {0};
+    hio_packed labels;
+    PyObject *chosen, *out;
+    if (!parse_labels(args, "y#OnO", &held, &labels, &chosen))
+        return NULL;
+    size_t count = HIO_ANY_LENGTH;
+    const int64_t *numbers = hio_py_input(&held, chosen, NPY_INT64, &count);
+    int64_t *ends = hio_py_output(&held, NPY_INT64, count, &out);
+    hio_buffer bytes = {0};
+    HIO_PY_RUN(hio_take_labels(&labels, numbers, count, &bytes, ends));
+    PyObject *result = HIO_PY_RESULT("NO", hio_py_bytes(bytes.data, bytes.size), out);
+    hio_buffer_free(&bytes);
+    return hio_py_done(&held, result);
+}
+
 static PyMethodDef methods[] = {
     {"copy_columns", copy_columns, METH_VARARGS, NULL},
     {"sort_labels", sort_labels, METH_VARARGS, NULL},
+    {"take_labels", take_labels, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -89,16 +89,23 @@ static hio_status deal(label *all, label *spare, range r, hio_buffer *pending) {
     return HIO_OK;
 }
 
+/* False if there is no such string, or its ends do not fit the bytes. */
+static bool label_at(const hio_packed *in, size_t i, label *found) {
+    if (i >= in->count || in->skip > INT32_MAX)
+        return false;
+    const uint64_t before = i > 0 ? (uint64_t)in->ends[i - 1] : 0;
+    const uint64_t end = (uint64_t)in->ends[i];
+    if (end > in->size || before > end || end - before < in->skip || end - before > UINT32_MAX)
+        return false;
+    *found = (label){(const unsigned char *)in->bytes + before + in->skip,
+                     (uint32_t)(end - before - in->skip), (uint32_t)i};
+    return true;
+}
+
 static hio_status sort(const hio_packed *in, label *labels, hio_buffer *pending, int64_t *order) {
-    int64_t start = 0;
-    for (size_t i = 0; i < in->count; start = in->ends[i++]) {
-        start += (int64_t)in->skip;
-        if (in->ends[i] < start || (size_t)in->ends[i] > in->size ||
-            in->ends[i] - start > UINT32_MAX)
+    for (size_t i = 0; i < in->count; i++)
+        if (!label_at(in, i, &labels[i]))
             return HIO_FORMAT;
-        labels[i] = (label){(const unsigned char *)in->bytes + start,
-                            (uint32_t)(in->ends[i] - start), (uint32_t)i};
-    }
     range all = {0, in->count, 0};
     HIO_TRY(HIO_PUSH(pending, all));
     while (pending->size > 0) {
@@ -115,11 +122,25 @@ static hio_status sort(const hio_packed *in, label *labels, hio_buffer *pending,
 hio_status hio_sort_labels(const hio_packed *labels, int64_t *order) {
     hio_buffer scratch = {0};
     hio_buffer pending = {0};
-    if (labels->count > UINT32_MAX || labels->skip > INT32_MAX)
+    if (labels->count > UINT32_MAX)
         return HIO_FORMAT;
     HIO_TRY(hio_buffer_resize(&scratch, 2 * labels->count, sizeof(label)));
     hio_status status = sort(labels, HIO_ITEMS(scratch, label), &pending, order);
     hio_buffer_free(&scratch);
     hio_buffer_free(&pending);
     return status;
+}
+
+hio_status hio_take_labels(const hio_packed *labels, const int64_t *numbers, size_t count,
+                           hio_buffer *bytes, int64_t *ends) {
+    if (count == labels->count)
+        HIO_TRY(hio_buffer_reserve(bytes, labels->size, 1));
+    for (size_t i = 0; i < count; i++) {
+        label taken;
+        if (!label_at(labels, (size_t)numbers[i], &taken))
+            return HIO_FORMAT;
+        HIO_TRY(hio_buffer_append(bytes, taken.text, taken.length));
+        ends[i] = (int64_t)bytes->size;
+    }
+    return HIO_OK;
 }

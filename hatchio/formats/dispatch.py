@@ -7,9 +7,10 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from ..base.errors import FormatError
+from ..inputs.finding import binary_kinds
 from ..inputs.kinds import HEAD, KINDS, READABLE
 from ..inputs.listing import Entry, Source, list_inputs
-from ..inputs.opening import binary_kind, is_reusable, opened
+from ..inputs.opening import is_reusable, opened
 from .run.folder import runs_at
 
 if TYPE_CHECKING:
@@ -46,6 +47,9 @@ def _read(source: Source | Any, options: dict[str, Any], *, whole_logs: bool) ->
     if runs_at(source):
         return pkgutil.resolve_name("hatchio:read_run")(source, **options)
     listing = list_inputs(source)
+    unknown = [entry for entry in listing.entries if entry.kind is None]
+    for entry, kind in zip(unknown, binary_kinds([entry.engine_path for entry in unknown])):
+        entry.kind = kind if kind in READABLE else None
     readers: dict[str, str] = {}
     refusals: list[Exception] = []
     with contextlib.ExitStack() as open_files:
@@ -69,8 +73,6 @@ def _read(source: Source | Any, options: dict[str, Any], *, whole_logs: bool) ->
 def _sniff(entry: Entry, open_files: contextlib.ExitStack) -> str:
     if not is_reusable(entry.file):  # what is peeked at must still reach the reader
         entry.file = open_files.enter_context(opened(entry.file))
-    elif (kind := binary_kind(entry.file)) and kind in READABLE:
-        return kind
     with opened(entry.file) as source:
         source.expect(*READABLE)
         if source.kind is not None:

@@ -53,16 +53,14 @@ def _sniff(path: str) -> tuple[str | None, str | None]:
         return None, error.args[0]
 
 
-def _sniff_all(paths: list[str]) -> dict[str, tuple[str | None, str | None]]:
-    """A binary file shows its kind in its first bytes, which the engine fetches on all threads."""
-    sniffed: dict[str, tuple[str | None, str | None]] = {}
+def binary_kinds(paths: list[bytes]) -> list[str | None]:
+    """The kinds that regular files show in their first bytes, which the engine fetches."""
     options = Options().for_engine()
+    kinds: list[str | None] = []
     for first in range(0, len(paths), _HEADS_AT_ONCE):
-        some = paths[first : first + _HEADS_AT_ONCE]
-        heads = _core.read_heads(list(map(os.fsencode, some)), MAGIC_HEAD, options)
-        for path, kind in zip(some, map(by_magic, heads)):
-            sniffed[path] = (kind, None) if kind else _sniff(path)
-    return sniffed
+        heads = _core.read_heads(paths[first : first + _HEADS_AT_ONCE], MAGIC_HEAD, options)
+        kinds += map(by_magic, heads)
+    return kinds
 
 
 def _left_out(path: str, cause: str | None) -> Note:
@@ -86,7 +84,8 @@ def _files_in(folder: str) -> tuple[list[str], bool]:
 def in_directory(folder: str, kinds: tuple[str, ...]) -> Found:
     """The files of the wanted kinds, and those named as if they were, which are then damaged."""
     paths, has_links = _files_in(folder)
-    sniffed = _sniff_all(paths)
+    binary = zip(paths, binary_kinds(list(map(os.fsencode, paths))))
+    sniffed = {path: (kind, None) if kind else _sniff(path) for path, kind in binary}
     found = Found({path: kind for path, (kind, _) in sniffed.items() if kind in kinds})
     found.may_repeat = has_links
     others = {path: each for path, each in sniffed.items() if path not in found.kinds}

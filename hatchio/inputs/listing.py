@@ -14,7 +14,7 @@ from ..base.notes import Note
 from ..base.text import escape_surrogates, printable, short_names
 from . import finding
 from .kinds import READABLE
-from .naming import natural_key, ranks_in_names
+from .naming import natural_order, ranks_in_names
 from .opening import File, is_path, name_of
 
 Files = File | Iterable[File]
@@ -23,7 +23,7 @@ Source = Files | Mapping[int, File] | Mapping[str, Files | Mapping[int, File]]
 _LONGEST_PATH = 4096
 
 
-@dataclass
+@dataclass(slots=True)
 class Entry:
     """One input. `kind` is set once it has been sniffed."""
 
@@ -134,6 +134,10 @@ def _expand(source: Any, kinds: tuple[str, ...]) -> Listing:
     return Listing(entries, many=True, notes=found.notes, may_repeat=found.may_repeat)
 
 
+def _by_name(entries: list[Entry]) -> list[Entry]:
+    return [entries[i] for i in natural_order([entry.file for entry in entries])]
+
+
 def _in_order(listings: list[Listing]) -> Listing:
     """All as one. Paths are sorted by name, and each is read once."""
     entries = [entry for listing in listings for entry in listing.entries]
@@ -141,13 +145,12 @@ def _in_order(listings: list[Listing]) -> Listing:
     if not entries:
         raise ValueError("no files were given")
     if len(listings) == 1 and not listings[0].may_repeat:  # the plain files of one folder
-        entries.sort(key=lambda entry: natural_key(entry.file))
-        return Listing(entries, many=True, notes=notes)
+        return Listing(_by_name(entries), many=True, notes=notes)
     if not all(is_path(entry.file) for entry in entries):
         return Listing(entries, many=True, notes=notes)
     for entry in entries:
         entry.file = os.fsdecode(entry.file)
-    entries.sort(key=lambda entry: natural_key(entry.file))
+    entries = _by_name(entries)
     distinct: dict[str, Entry] = {}
     for entry, real in zip(entries, finding.real_paths([entry.file for entry in entries])):
         if distinct.setdefault(real, entry) is not entry:
@@ -185,13 +188,13 @@ def list_inputs(source: Any, kinds: tuple[str, ...] = READABLE) -> Listing:
     """`kinds` chooses among the files of a directory."""
     if isinstance(source, Listing):
         return source
+    is_one = is_path(source) or hasattr(source, "read") or _is_live_profile(source)
+    if is_one or not isinstance(source, Iterable):
+        listing = _expand(source, kinds)
+        return _in_order([listing]) if listing.many else listing
     if isinstance(source, Mapping) and source:
         labels = [isinstance(key, str) for key in source]
         if any(labels) and not all(labels):
             raise TypeError("the keys must all be ranks, or all be labels of runs")
         return _by_label(source, kinds) if all(labels) else _by_rank(source)
-    is_one = is_path(source) or hasattr(source, "read") or _is_live_profile(source)
-    if is_one or not isinstance(source, Iterable):
-        listing = _expand(source, kinds)
-        return _in_order([listing]) if listing.many else listing
     return _in_order([_expand(item, kinds) for item in source])

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Generic, Protocol, TypeVar
 
 from .. import _core
 from ..base.arrays import cpus
+from ..base.caching import cached
 from ..base.errors import FormatError
 from ..base.notes import Note, merge
 from ..table.model import Model
+from .batch import BatchReader, in_batches
 from .listing import Entry, Listing
 from .opening import Input, Options, opened
 from .progress import Progress
@@ -33,29 +35,45 @@ Excuse = Callable[[Entry, Failure], bool]
 
 @dataclasses.dataclass
 class Parts(Generic[P]):
-    """The inputs that could be read, with a result and perhaps a rank for each.
+    """What could be read of a listing. Each result holds the entries in one of the `ranges`.
 
     `about_listing` are the notes on the files that were left out or given twice.
     """
 
+    listing: Listing
     results: list[P]
-    entries: list[Entry]
-    ranks: list[int] | None
+    ranges: list[range]
     about_listing: list[Note]
+
+    @cached
+    def entries(self) -> list[Entry]:
+        return [self.listing.entries[i] for each in self.ranges for i in each]
+
+    @cached
+    def ranks(self) -> list[int] | None:
+        ranks = self.listing.ranks()
+        return None if ranks is None else [ranks[i] for each in self.ranges for i in each]
 
     @property
     def is_labelled(self) -> bool:
-        return self.entries[0].label is not None
+        return self.listing.is_labelled
 
     @property
     def sources(self) -> list[str]:
         return [entry.source for entry in self.entries]
 
+    def with_entries(self) -> Iterator[tuple[P, list[Entry]]]:
+        for result, each in zip(self.results, self.ranges):
+            yield result, self.listing.entries[each.start : each.stop]
+
     @property
     def notes(self) -> list[Note]:
         """All of them, each with its paths."""
-        own = zip(self.entries, self.results)
-        named = [note.about(entry.name) for entry, result in own for note in result.notes]
+        named = [
+            note if note.paths else note.about(entries[0].name)
+            for result, entries in self.with_entries()
+            for note in result.notes
+        ]
         return [*merge(self.about_listing), *merge(named)]
 
 
@@ -76,7 +94,7 @@ def _read_one(entry: Entry, reader: Reader[P], options: Options, show: bool) -> 
             bar.close()
 
 
-def read_several(
+def _read_several(
     entries: list[Entry], reader: Reader[P], options: Options, show: bool, excuse: Excuse | None
 ) -> list[P | Failure]:
     from concurrent.futures import ThreadPoolExecutor
@@ -124,24 +142,31 @@ def read_parts(
     options: Options,
     show: bool,
     *,
+    batch: BatchReader[P] | None = None,
     excuse: Excuse | None = None,
 ) -> Parts[P]:
-    """Read every input. With ``errors="skip"``, or an `excuse`, one that fails becomes a note.
+    """Read every input: with `batch` those that it takes, and the rest with `reader`.
 
-    If none can be read, the first one's error is raised.
+    With ``errors="skip"``, or an `excuse`, one that fails becomes a note. If none can be read, the
+    first one's error is raised.
     """
-    entries, ranks = listing.entries, listing.ranks()
+    entries = listing.entries
     if len(entries) == 1:
-        outcomes: list[P | Failure] = [_read_one(entries[0], reader, options, show)]
-    else:
-        outcomes = read_several(entries, reader, options, show, excuse)
-    failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
-    if len(failures) == len(outcomes):
-        raise failures[0]
-    kept = [i for i, outcome in enumerate(outcomes) if not isinstance(outcome, Failure)]
-    return Parts(
-        results=[outcome for outcome in outcomes if not isinstance(outcome, Failure)],
-        entries=[entries[i] for i in kept],
-        ranks=None if ranks is None else [ranks[i] for i in kept],
-        about_listing=[*listing.notes, *map(skipped, failures)],
+        only = _read_one(entries[0], reader, options, show)
+        return Parts(listing, [only], [range(1)], list(listing.notes))
+    results, left = (
+        in_batches(entries, batch, options, show) if batch else ({}, range(len(entries)))
     )
+    failures = []
+    if left:
+        outcomes = _read_several([entries[i] for i in left], reader, options, show, excuse)
+        for i, outcome in zip(left, outcomes):
+            if isinstance(outcome, Failure):
+                failures.append(outcome)
+            else:
+                results[range(i, i + 1)] = outcome
+    if not results:
+        raise failures[0]
+    ranges = sorted(results, key=lambda each: each.start)
+    notes = [*listing.notes, *map(skipped, failures)]
+    return Parts(listing, [results[each] for each in ranges], ranges, notes)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from typing import Any
 
 _NUMBER = re.compile(r"([0-9]+)")
 _RANK = re.compile(r"(?i)rank[-_.=]?([0-9]+)")
@@ -14,11 +14,13 @@ _STAMP = re.compile(
 )
 
 
-def natural_key(name: str) -> list[Any]:
-    """Sorts ``rank2`` before ``rank10``."""
-    parts: list[Any] = _NUMBER.split(name)
-    parts[1::2] = map(int, parts[1::2])
-    return [parts, name]
+def natural_order(names: list[str]) -> list[int]:
+    """The indices that put ``rank2`` before ``rank10``. All names go through the pattern as one."""
+    parts = _NUMBER.split("\0".join(name.replace("\0", "") for name in names))
+    width = max(map(len, parts[1::2]), default=0)
+    parts[1::2] = map(str.zfill, parts[1::2], itertools.repeat(width))
+    keys = "\1".join(parts).split("\0")  # a number comes before any other character
+    return sorted(sorted(range(len(names)), key=names.__getitem__), key=keys.__getitem__)
 
 
 def ranks_in_names(names: list[str]) -> list[int] | None:

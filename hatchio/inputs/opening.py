@@ -18,7 +18,7 @@ from ..base.arrays import cpus
 from ..base.errors import FormatError, check_choice, format_error
 from ..base.notes import Note
 from . import inflate
-from .kinds import HEAD, KINDS, MAGIC_HEAD, by_magic, kind_of
+from .kinds import HEAD, KINDS, kind_of
 
 File = str | os.PathLike[str] | IO[bytes]
 _T = TypeVar("_T")
@@ -63,15 +63,6 @@ def is_reusable(file: Any) -> bool:
 def name_of(source: Any) -> str:
     name = source if is_path(source) else getattr(source, "name", None)
     return os.fsdecode(name) if name and is_path(name) else f"<{type(source).__name__}>"
-
-
-def binary_kind(path: str) -> str | None:
-    """The kind of a regular file that starts with a magic number, at a tenth of `opened`'s cost."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return by_magic(os.read(descriptor, MAGIC_HEAD))
-    finally:
-        os.close(descriptor)
 
 
 def _pieces_of(file: Any, notes: list[Note]) -> Iterator[bytes]:

@@ -13,23 +13,13 @@ from ..base.arrays import Array, code_type
 from ..base.caching import cached
 from ..base.storing import State
 from ..base.text import escape_bytes, escape_surrogates
+from .blocks import categorical, categories_of
+from .packed import Packed, pack, unpack
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Packed = tuple[bytes, Array]  # strings back to back, and where each ends
 ID_SIZE = 8
-
-
-def unpack(packed: Packed) -> list[bytes]:
-    data, ends = packed
-    stops = ends.tolist()
-    return [data[start:stop] for start, stop in zip([0, *stops], stops)]
-
-
-def pack(strings: Iterable[bytes]) -> Packed:
-    strings = list(strings)
-    return b"".join(strings), np.cumsum([len(each) for each in strings], dtype=np.int64)
 
 
 def label_of(raw: bytes) -> str:
@@ -119,6 +109,10 @@ class Labels:
         starts = np.concatenate([[0], ends])[:-1].astype(np.int64)
         return np.frombuffer(data, np.uint8)[starts[:, None] + np.arange(ID_SIZE)].view("<u8")[:, 0]
 
+    @property
+    def _may_repeat(self) -> bool:
+        return self.has_ids or self.keep_order
+
     @cached
     def _decoded(self) -> list[str] | None:
         """The labels, unless any needs an escape or a suffix."""
@@ -126,8 +120,7 @@ class Labels:
             names = _core.decode(*self.packed, ID_SIZE * self.has_ids)
         except UnicodeDecodeError:
             return None
-        may_repeat = self.has_ids or self.keep_order
-        if may_repeat and not (all(names) and len(set(names)) == len(names)):
+        if self._may_repeat and not (all(names) and len(set(names)) == len(names)):
             return None
         return names
 
@@ -150,13 +143,17 @@ class Labels:
         return array
 
     @cached
+    def _utf8(self) -> tuple[bytes, Array, int]:
+        """The packed names, and the bytes before each that are no part of it."""
+        data, ends = self.packed
+        if (not self._may_repeat and data.isascii()) or self._decoded is not None:
+            return data, ends, ID_SIZE * self.has_ids
+        return *pack(map(str.encode, self.names)), 0
+
+    @cached
     def order(self) -> Array:
         """The codes in the order of their labels."""
-        if self.keep_order:
-            return np.arange(len(self))
-        if self._decoded is not None:
-            return _core.sort_labels(*self.packed, ID_SIZE * self.has_ids)
-        return np.array(sorted(range(len(self)), key=self.names.__getitem__), int)
+        return np.arange(len(self)) if self.keep_order else _core.sort_labels(*self._utf8)
 
     @cached
     def places(self) -> Array:
@@ -168,19 +165,24 @@ class Labels:
     @cached
     def is_sorted(self) -> bool:
         """Whether each code is its own place."""
-        return not (self.order[1:] < self.order[:-1]).any()
+        return self.keep_order or self.order.tobytes() == np.arange(len(self)).tobytes()
+
+    def _categories(self, codes: Array) -> pd.CategoricalDtype:
+        return categories_of(_core.take_labels(*self._utf8, codes))
 
     @cached
-    def _dtype(self) -> pd.CategoricalDtype:
-        import pandas as pd
-
-        return pd.CategoricalDtype(pd.Index(self.array[self.order], dtype=str))
+    def categories(self) -> pd.CategoricalDtype:
+        """Sorted, so that sorting and grouping go by name. `places` are the codes into them."""
+        return self._categories(self.order)
 
     def categorical(self, codes: Array) -> pd.Categorical:
-        """With sorted categories, so that sorting and grouping go by name."""
-        return self.categorical_of_places(codes if self.is_sorted else self.places.take(codes))
+        return categorical(self.places.take(codes), self.categories)
 
-    def categorical_of_places(self, places: Array) -> pd.Categorical:
-        import pandas as pd
-
-        return pd.Categorical.from_codes(places, dtype=self._dtype, validate=False)
+    def categorical_of_used(self, codes: Array) -> pd.Categorical:
+        """Without the categories that no row has."""
+        is_used = np.zeros(len(self), bool)
+        is_used[codes] = True
+        used = self.order[is_used[self.order]]
+        places = np.zeros(len(self), code_type(len(used)))
+        places[used] = np.arange(len(used))
+        return categorical(places[codes], self._categories(used))

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core
 from ..base.arrays import Array, code_type, cpus, group
 from ..base.storing import State
+from .blocks import categorical, frame_of_blocks
 from .labels import Labels
 
 if TYPE_CHECKING:
@@ -57,13 +58,11 @@ class Table:
         return dict(zip(names, _core.copy_columns(tuple(columns), tuple(maps), cpus())))
 
     def _build(self, copy: bool) -> pd.DataFrame:
-        import pandas as pd
-
-        coded = [name for name in self.columns if name in self.labels]
-        data = self.columns | self._copies(list(self.columns) if copy else coded)
-        for name in coded:
-            data[name] = self.labels[name].categorical_of_places(data[name])
-        return pd.DataFrame(data, copy=False)
+        # pandas guards no Categorical that is reached through `.values`, so codes are never shared.
+        data = self.columns | self._copies(list(self.columns if copy else self.labels))
+        for name, labels in self.labels.items():
+            data[name] = categorical(data[name], labels.categories)
+        return frame_of_blocks(list(data), list(data.values()))
 
     def to_pandas(self) -> pd.DataFrame:
         if not copies_on_write():

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...base.arrays import Array
+from ...table.blocks import frame_of_blocks
 from ...table.labels import Labels
 from ...table.table import Table, copies_on_write
-from .blocks import frame_of_blocks
 from .common import common_table
 from .layouts import Layouts, layouts_of
 from .model import Counters
@@ -24,19 +24,6 @@ if TYPE_CHECKING:
 LARGEST_COPY = 32 << 20
 
 _Part = tuple[Sequence[str], Any]  # the names of some columns, and their values
-
-
-def used_labels(labels: Labels, codes: Array) -> pd.Categorical:
-    """Sorted categories, without those that no row has."""
-    import pandas as pd
-
-    is_used = np.zeros(len(labels), bool)
-    is_used[codes] = True
-    used = labels.order[is_used[labels.order]]
-    places = np.zeros(len(labels), np.int32)
-    places[used] = np.arange(len(used))
-    dtype = pd.CategoricalDtype(pd.Index(labels.array[used], dtype=str))
-    return pd.Categorical.from_codes(places[codes], dtype=dtype, validate=False)
 
 
 def _arrays(values: Array, starts: Array, lengths: Array) -> Array:
@@ -90,18 +77,18 @@ def _frame(records: Records, files: Labels, sources: Labels | None, copy: bool) 
     parts: list[_Part] = [
         (["rank"], records.rank[rows].copy()),
         (["id"], records["id"][rows].copy()),
-        (["file"], used_labels(files, records.file[rows])),
+        (["file"], files.categorical_of_used(records.file[rows])),
         *fields,
     ]
     if sources is not None:
-        parts.append((["source"], sources.categorical(records.log[rows].copy())))
+        parts.append((["source"], sources.categorical(records.log[rows])))
     names = [name for part_names, _ in parts for name in part_names]
     return frame_of_blocks(names, [values for _, values in parts])
 
 
 def _with_used_files(table: Table) -> pd.DataFrame:
     frame = table.to_pandas()
-    frame["file"] = used_labels(table.labels["file"], table.columns["file"])
+    frame["file"] = table.labels["file"].categorical_of_used(table.columns["file"])
     return frame
 
 

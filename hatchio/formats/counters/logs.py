@@ -14,7 +14,8 @@ from ...base.errors import FormatError
 from ...base.storing import State
 from ...inputs.listing import Entry, Listing
 from ...inputs.opening import Options
-from ...table.labels import Labels, Packed, unpack
+from ...table.labels import Labels
+from ...table.packed import Packed, unpack
 from ..darshan.job import SLOTS, Job, job_of_facts
 from ..dxt.model import Requests
 from ..dxt.reader import read_listing

@@ -8,7 +8,8 @@ from operator import itemgetter
 import numpy as np
 
 from ...base.arrays import Array, group, run_starts
-from ...table.labels import Labels, pack
+from ...table.labels import Labels
+from ...table.packed import pack
 from ..darshan.job import mounts_in, split_off_mounts
 from .logs import Logs
 from .model import Counters

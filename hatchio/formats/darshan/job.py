@@ -193,33 +193,36 @@ def job_of_facts(facts: np.void, texts: list[bytes]) -> Job:
     )
 
 
+def _is_digits(text: str) -> bool:
+    return text.isascii() and text.isdigit()
+
+
 def job_of_text(header: bytes, partial_bits: int) -> Job:
     """From the comment lines above a text's first block."""
-    entries = [(key, value.strip()) for key, value in _pairs(escape_bytes(header).split("\n"), ":")]
-    values = dict(reversed(entries))
+    entries: dict[str, list[str]] = {}
+    for key, value in _pairs(escape_bytes(header).split("\n"), ":"):
+        entries.setdefault(key, []).append(value.strip())
+    values = {key: each[0] for key, each in entries.items()}
 
     def whole(key: str) -> int | None:
-        return int(values[key]) if re.fullmatch(r"-?[0-9]{1,19}", values.get(key, "")) else None
-
-    def all_of(key: str) -> list[str]:
-        return [value for name, value in entries if name == key]
+        digits = values.get(key, "").removeprefix("-")
+        return int(values[key]) if _is_digits(digits) and len(digits) < 20 else None
 
     start, end, run_time = whole("start_time"), whole("end_time"), values.get("run time", "")
     partial = tuple(name for i, name in enumerate(_OF_TRACE) if partial_bits >> i & 1)
-    mounts = [line.rsplit(None, 1) for line in all_of("mount entry")]
+    mounts = [line.rsplit(None, 1) for line in entries.get("mount entry", [])]
+    metadata = _pairs(entries.get("metadata", []), "=")
     return Job(
         id=whole("jobid"),
         command=values.get("exe"),
         ranks=whole("nprocs"),
         start=None if start is None else float(start),
         end=float(end) if end else None,
-        run_time=float(run_time) if end and re.fullmatch(r"[0-9]+(\.[0-9]+)?", run_time) else None,
+        run_time=float(run_time) if end and all(map(_is_digits, run_time.split(".", 1))) else None,
         uid=whole("uid"),
-        metadata={key.strip(): value.strip() for key, value in _pairs(all_of("metadata"), "=")},
+        metadata={key.strip(): value.strip() for key, value in metadata},
         version=values.get("darshan log version"),
-        modules=tuple(
-            key.removesuffix(" module") for key, _ in entries if re.fullmatch(r"\S+ module", key)
-        ),
+        modules=tuple(key.split()[0] for key in entries if key.split()[1:] == ["module"]),
         partial=partial,
         partial_modules=tuple(_OF_TRACE[name] for name in partial),
         mounts={pair[0]: pair[1] for pair in reversed(mounts) if len(pair) == 2},

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, overload
 
 from ...base.arrays import Array
-from ...table.labels import Packed, unpack
+from ...table.packed import Packed, unpack
 from ..darshan.job import Job, command_in, job_of_facts, start_ns
 
 

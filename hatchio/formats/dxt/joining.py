@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...base.notes import Note
-from ...inputs.batch import Batches
+from ...inputs.many import Parts
 from ...table.model import Model
 from ...table.table import Table, stack, with_sources
 from .jobs import JobEntry, Jobs
@@ -45,7 +45,7 @@ def _clock_notes(jobs: list[JobEntry], sources: list[str]) -> list[Note]:
     return notes
 
 
-def _sources_of_jobs(parts: Batches[Part]) -> list[str]:
+def _sources_of_jobs(parts: Parts[Part]) -> list[str]:
     sources = []
     for part, entries in parts.with_entries():
         names = [
@@ -82,7 +82,7 @@ def _stacked(parts: list[Part]) -> tuple[Table, Storage]:
     return table, Storage.join([part.storage for part in parts], maps["file"], first_jobs, sizes)
 
 
-def join(parts: Batches[Part], *, many: bool, origin_ns: int | None = None) -> Requests:
+def join(parts: Parts[Part], *, many: bool, origin_ns: int | None = None) -> Requests:
     """`origin_ns` is the Unix time that the clock counts from, if not the earliest job's start."""
     notes, sources = parts.notes, _sources_of_jobs(parts)
     jobs = [job for part in parts.results for job in part.jobs]

@@ -8,7 +8,8 @@ from ... import _core
 from ...base.text import escape_bytes
 from ...inputs.listing import Entry
 from ...inputs.opening import Input, Options
-from ...table.labels import Labels, unpack
+from ...table.labels import Labels
+from ...table.packed import unpack
 from ...table.table import Table
 from ..darshan.inflaters import fastest_inflater, log_stepper
 from ..darshan.job import Job, job_of_log, job_of_text

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from ... import _core
 from ...base.errors import FormatError, warn
-from ...inputs.batch import read_batches
 from ...inputs.listing import Listing, Source, list_inputs
+from ...inputs.many import read_parts
 from ...inputs.opening import Input, Options, is_reusable
 from ...table.choices import Ranks, Span, either
 from .filters import Files, Filter, Names
@@ -74,7 +74,7 @@ def _read_all(
 ) -> Requests:
     batch = functools.partial(read_logs, engine_filter=engine_filter)
     reader = functools.partial(read_one, engine_filter=engine_filter)
-    parts = read_batches(listing, batch, reader, options, show, with_ranks=False)
+    parts = read_parts(listing, reader, options, show, batch=batch)
     return join(parts, many=listing.many)
 
 
@@ -132,5 +132,5 @@ def read_share(
         return part
 
     batch = functools.partial(read_logs, engine_filter=engine_filter)
-    parts = read_batches(listing, batch, read, options, False, with_ranks=False)
+    parts = read_parts(listing, read, options, False, batch=batch)
     return _exactly(join(parts, many=True, origin_ns=origin_ns), wanted)

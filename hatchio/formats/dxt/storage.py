@@ -12,7 +12,8 @@ from ... import _core
 from ...base.arrays import Array, run_lengths, run_starts, sort_order, spans
 from ...base.caching import cached
 from ...base.storing import State
-from ...table.labels import Labels, pack
+from ...table.labels import Labels
+from ...table.packed import pack
 
 Columns = Mapping[str, Array]
 Mounts = dict[int, tuple[str, str]]  # the path and the type, by the file's code

@@ -13,7 +13,8 @@ from ...base.notes import Note
 from ...inputs.listing import Source, list_inputs
 from ...inputs.many import Parts, read_parts
 from ...inputs.opening import Input, Options
-from ...table.labels import Labels, unpack
+from ...table.labels import Labels
+from ...table.packed import unpack
 from ...table.table import Table, stack, with_sources
 from .model import Samples
 from .result import MemoryProfile

@@ -10,8 +10,8 @@ import numpy as np
 from ... import _core
 from ...base.errors import warn
 from ...base.notes import Note
-from ...inputs.batch import Batches, read_batches
 from ...inputs.listing import Entry, Source, list_inputs
+from ...inputs.many import Parts, read_parts
 from ...inputs.opening import Input, Options
 from ...table.labels import Labels
 from ...table.table import Table, stack, with_sources
@@ -54,7 +54,7 @@ def read_pstats(
     listing = list_inputs(source, KINDS)
     if runs:
         listing = listing.as_runs()
-    parts = read_batches(listing, _read_files, _read_one, Options(errors, threads), progress)
+    parts = read_parts(listing, _read_one, Options(errors, threads), progress, batch=_read_files)
     functions = _join(parts) if listing.many else _of_one(parts)
     functions.notes += _doubts(functions, parts.entries)
     warn(functions.notes)
@@ -99,7 +99,7 @@ def _read_files(
     return taken, _Part.of_engine(raw, []) if taken else None
 
 
-def _of_one(parts: Batches[_Part]) -> Functions:
+def _of_one(parts: Parts[_Part]) -> Functions:
     [part] = parts.results
     return Functions(table=part.table, notes=parts.notes, edges=part.edges, writers=part.writers)
 
@@ -116,7 +116,7 @@ def _stacked(results: list[_Part]) -> tuple[Table, Table]:
     return stack([part.table for part in results])[0], stack([part.edges for part in results])[0]
 
 
-def _join(parts: Batches[_Part]) -> Functions:
+def _join(parts: Parts[_Part]) -> Functions:
     table, edges = _stacked(parts.results)
     sources = parts.sources
     sizes = [size for part in parts.results for size in part.sizes]

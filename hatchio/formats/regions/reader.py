@@ -20,7 +20,8 @@ from ...inputs.listing import Entry, Source, list_inputs
 from ...inputs.many import read_parts, skipped
 from ...inputs.opening import Options
 from ...inputs.progress import Progress
-from ...table.labels import Labels, pack
+from ...table.labels import Labels
+from ...table.packed import pack
 from ...table.table import Table, with_sources
 from . import runs
 from .model import Recording, Stays
