@@ -19,7 +19,17 @@ from hatchio.compat.pydarshan import DarshanReport
 from tests import counter_logs
 
 from . import inputs
-from .harness import agree, command, faster, first_read, in_fresh_process, once, timed, within
+from .harness import (
+    Read,
+    agree,
+    command,
+    faster,
+    first_reads,
+    in_fresh_process,
+    once,
+    timed,
+    within,
+)
 
 MODULES = ("POSIX", "MPI-IO", "STDIO")
 LOGS = ("imbalanced-io", "openpmd", "e3sm_io_heatmap_only")
@@ -91,10 +101,9 @@ def first_frames() -> None:
     setup = "import darshan; from hatchio import *; from benchmarks.counters import *"
     for name in LOGS if inputs.SHARED.exists() else ():
         path = repr(str(inputs.SHARED / f"data/public/darshan/{name}.darshan"))
-        theirs = first_read(f"report_frames(darshan.DarshanReport, {path})", setup, 3)
-        faster(
-            f"{name}, first read: PyDarshan", first_read(f"our_frames({path})", setup, 3), theirs
-        )
+        works = f"our_frames({path})", f"report_frames(darshan.DarshanReport, {path})"
+        ours, theirs = first_reads(*(Read(work, setup, 3) for work in works))
+        faster(f"{name}, first read: PyDarshan", ours, theirs)
 
 
 def _copies(folder: Path) -> None:

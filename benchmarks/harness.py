@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from hatchio.base.text import seconds
 
@@ -109,14 +109,31 @@ print(time.perf_counter() - began)
 """
 
 
-def first_read(work: str, setup: str = "from hatchio import *", processes: int = 7) -> float:
-    """The median seconds of an expression, run once in each of several new processes.
+class Read(NamedTuple):
+    """An expression. Its `setup` may import, and must read nothing."""
 
-    Untimed, NumPy and pandas are imported, a frame of one cell makes pandas finish its own imports,
-    and `setup` is run. That may import, and must read nothing. The files are in the page cache.
+    work: str
+    setup: str = "from hatchio import *"
+    processes: int = 21
+
+
+def first_reads(*reads: Read) -> list[float]:
+    """The median seconds of each expression, run once in each of several new processes.
+
+    They take turns, so that all meet the same moods of the machine. Untimed, NumPy and pandas are
+    imported, a frame of one cell makes pandas finish its own imports, and the set-up is run. The
+    files are in the page cache.
     """
-    line = [sys.executable, "-c", _FIRST_READ.format(setup=setup, work=work)]
-    return statistics.median(float(subprocess.check_output(line)) for _ in range(processes))
+    turns = sorted(
+        ((turn + 0.5) / read.processes, number)
+        for number, read in enumerate(reads)
+        for turn in range(read.processes)
+    )
+    times: list[list[float]] = [[] for _ in reads]
+    for _, number in turns:
+        code = _FIRST_READ.format(setup=reads[number].setup, work=reads[number].work)
+        times[number].append(float(subprocess.check_output([sys.executable, "-c", code])))
+    return list(map(statistics.median, times))
 
 
 def command(*words: Any) -> Callable[[], Any]:

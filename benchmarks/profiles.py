@@ -10,7 +10,7 @@ from pathlib import Path
 import hatchio
 
 from . import inputs
-from .harness import agree, faster, first_read, timed
+from .harness import Read, agree, faster, first_reads, timed
 
 _OURS = "from hatchio import read_mprofile, read_pstats"
 _COPIES = 1000
@@ -21,8 +21,10 @@ def call_profile() -> None:
     agree(hatchio.read_pstats(path).stats == pstats.Stats(path).stats, "the profile")
     faster(
         "pstats to a DataFrame, first read: pstats.Stats",
-        first_read(f"read_pstats({path!r}).to_pandas()", _OURS),
-        first_read(f"pstats.Stats({path!r})", "import pstats"),
+        *first_reads(
+            Read(f"read_pstats({path!r}).to_pandas()", _OURS),
+            Read(f"pstats.Stats({path!r})", "import pstats"),
+        ),
         30,
     )
     faster(
@@ -51,8 +53,10 @@ def many_profiles() -> None:
         agree(ours[key][4].keys() == callers.keys(), f"the callers of {key}")
     faster(
         f"{_COPIES:,} profiles merged, first read: pstats.Stats",
-        first_read(f"read_pstats({folder!r}).merge().to_pandas()", _OURS),
-        first_read(f"pstats.Stats(*glob.glob({folder!r} + '/*'))", "import glob, pstats", 5),
+        *first_reads(
+            Read(f"read_pstats({folder!r}).merge().to_pandas()", _OURS, 11),
+            Read(f"pstats.Stats(*glob.glob({folder!r} + '/*'))", "import glob, pstats", 3),
+        ),
         30,
     )
 
@@ -69,15 +73,17 @@ def memory_profile() -> None:
     agree(frame["timestamp"].tolist() == theirs["timestamp"], "their times")
     agree(read_mprofile_file(path) == theirs, "the dict")
     del theirs, frame
-    peer = first_read(f"mprof.read_mprofile_file({path!r})", "import mprof", 5)
-    faster(
-        "a million mprof lines to a DataFrame, first read: mprof",
-        first_read(f"read_mprofile({path!r}).to_pandas()", _OURS),
-        peer,
-        70,
+    ours, drop_in, peer = first_reads(
+        Read(f"read_mprofile({path!r}).to_pandas()", _OURS),
+        Read(
+            f"read_mprofile_file({path!r})",
+            "from hatchio.compat.mprof import read_mprofile_file",
+            5,
+        ),
+        Read(f"mprof.read_mprofile_file({path!r})", "import mprof", 7),
     )
-    setup = "from hatchio.compat.mprof import read_mprofile_file"
-    faster("  the drop-in", first_read(f"read_mprofile_file({path!r})", setup, 5), peer, 5)
+    faster("a million mprof lines to a DataFrame, first read: mprof", ours, peer, 70)
+    faster("  the drop-in", drop_in, peer, 5)
     faster(
         "  repeated reads",
         timed(lambda: hatchio.read_mprofile(path).to_pandas()),

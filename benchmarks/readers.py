@@ -20,15 +20,25 @@ from hatchio.base.text import size
 
 from . import inputs
 from .darshan_peers import only_inflate, original_loop, pydarshan_frames
-from .harness import agree, command, faster, figure, first_read, in_fresh_process, timed, within
+from .harness import (
+    Read,
+    agree,
+    command,
+    faster,
+    figure,
+    first_reads,
+    in_fresh_process,
+    timed,
+    within,
+)
 
 MIB = 1 << 20
 PEERS = "from benchmarks.darshan_peers import *"
 VALUES = ["offset", "length", "start", "end"]
 
 
-def _first_frame(path: object, options: str = "") -> float:
-    return first_read(f"read_dxt({str(path)!r}{options}).to_pandas()", processes=11)
+def _to_frame(path: object, options: str = "") -> Read:
+    return Read(f"read_dxt({str(path)!r}{options}).to_pandas()")
 
 
 def _requests_of(records: list[Any]) -> pd.DataFrame:
@@ -45,8 +55,12 @@ def first_text() -> None:
         mine = frame.loc[frame["module"] == "POSIX", ["rank", "length", "start", "end"]]
         agree(len(rows) == len(frame) and np.array_equal(posix, mine), "the rows")
         setup = f"{PEERS}; from benchmarks import inputs; theirs = inputs.original_dxt_analyzer()"
-        peer = first_read(f"original_loop(theirs, {str(path)!r})", setup, processes=3)
-        faster("first read of a DXT text: dxt_analyzer.py's loop", _first_frame(path), peer, 200)
+        peer = Read(f"original_loop(theirs, {str(path)!r})", setup, processes=7)
+        faster(
+            "first read of a DXT text: dxt_analyzer.py's loop",
+            *first_reads(_to_frame(path), peer),
+            200,
+        )
 
 
 def first_gzipped_text() -> None:
@@ -57,9 +71,9 @@ def first_gzipped_text() -> None:
     frame = hatchio.read_dxt(path).to_pandas()
     agree(frame.equals(hatchio.read_dxt(plain).to_pandas()), "the rows")
     agree(only_inflate(str(path)) == plain.stat().st_size, "the size")
-    floor = first_read(f"only_inflate({str(path)!r})", f"{PEERS}; import isal.igzip")
-    ours = first_read(f"read_dxt({str(path)!r}).to_pandas()", "from hatchio import *; import xopen")
-    within("first read of a gzipped text: ISA-L only inflating it", ours, floor, 2)
+    floor = Read(f"only_inflate({str(path)!r})", f"{PEERS}; import isal.igzip")
+    ours = _to_frame(path)._replace(setup="from hatchio import *; import xopen")
+    within("first read of a gzipped text: ISA-L only inflating it", *first_reads(ours, floor), 2)
 
 
 def first_long_text() -> None:
@@ -68,18 +82,25 @@ def first_long_text() -> None:
     agree(len(trace) == 6_000_000 and trace.columns["rank"][-1] == 599, "what was written")
     output = sum(column.nbytes for column in trace.columns.values())
     del trace
-    floor = first_read(f"only_touch({str(path)!r}, {output}, {cpus()})", PEERS)
-    ours = first_read(f"read_dxt({str(path)!r}).columns")
+    ours, framed, floor = first_reads(
+        Read(f"read_dxt({str(path)!r}).columns", processes=11),
+        _to_frame(path)._replace(processes=11),
+        Read(f"only_touch({str(path)!r}, {output}, {cpus()})", PEERS, processes=11),
+    )
     within("first read of 535 MB: reading them, and touching the pages", ours, floor, 2)
-    within("  on to a DataFrame", _first_frame(path), floor)
+    within("  on to a DataFrame", framed, floor)
 
 
 def first_log() -> None:
     path = inputs.openpmd_log()
     frame = hatchio.read_dxt(path).to_pandas()
     agree(np.array_equal(_requests_of(pydarshan_frames(path)), frame[VALUES]), "the requests")
-    peer = first_read(f"pydarshan_frames({str(path)!r})", f"{PEERS}; import darshan", processes=3)
-    faster("first read of a Darshan log: PyDarshan and to_df()", _first_frame(path), peer, 120)
+    peer = Read(f"pydarshan_frames({str(path)!r})", f"{PEERS}; import darshan", processes=5)
+    faster(
+        "first read of a Darshan log: PyDarshan and to_df()",
+        *first_reads(_to_frame(path), peer),
+        120,
+    )
 
 
 def first_folder() -> None:
@@ -88,9 +109,13 @@ def first_folder() -> None:
     theirs = np.tile(_requests_of(pydarshan_frames(log)), (count, 1))
     agree(np.array_equal(theirs, hatchio.read_dxt(folder).to_pandas()[VALUES]), "the requests")
     work = f"[pydarshan_frames(path) for path in Path({str(folder)!r}).iterdir()]"
-    peer = first_read(work, f"{PEERS}; import darshan", processes=1)  # it takes many seconds
-    faster("first read of 2,000 small logs: PyDarshan and to_df()", _first_frame(folder), peer, 25)
-    two, one = (_first_frame(folder, f", threads={threads}") for threads in (2, 1))
+    ours, two, one, peer = first_reads(
+        _to_frame(folder)._replace(processes=7),
+        _to_frame(folder, ", threads=2"),
+        _to_frame(folder, ", threads=1"),
+        Read(work, f"{PEERS}; import darshan", processes=1),  # it takes many seconds
+    )
+    faster("first read of 2,000 small logs: PyDarshan and to_df()", ours, peer, 25)
     faster("  on two threads: on one", two, one, 1.6)
 
 
