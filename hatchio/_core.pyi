@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 _Array = NDArray[Any]
 _F = TypeVar("_F")
-_Read = Callable[[int], bytes]
-_Source = int | bytes | bytearray | _Read | tuple[_Read, bool]
+_Stream = tuple[Callable[[memoryview], int], bool]  # readinto, and whether any thread may call it
+_Source = int | bytes | bytearray | _Stream
 _Intervals = tuple[_Array, _Array, _Array]  # group, start, end
 
 SIMD: str

@@ -12,6 +12,7 @@ import zlib
 import pytest
 
 import hatchio
+from hatchio.inputs.opening import Input
 
 from .support import example, quietly, rows
 from .writers import dxt_text, random_records
@@ -62,6 +63,20 @@ def test_a_cut_gzip_gives_every_whole_row_that_zlib_finds():
     for kept in (900, len(packed) // 2, len(packed) - 20):
         left = zlib.decompressobj(31).decompress(packed[:kept])
         assert rows(quietly(hatchio.read, packed[:kept])) == rows(quietly(hatchio.read, left)) != []
+
+
+@pytest.mark.parametrize("room", [1, 999, 1 << 18])
+@pytest.mark.parametrize("pack", [*PADDED, zstd.compress])
+def test_whatever_the_size_of_a_read_a_cut_file_gives_a_true_start(pack, room):
+    first, second = (random.Random(seed).randbytes(45_000).hex().encode() for seed in (1, 2))
+    packed = pack(first) + pack(second)
+    source = Input(io.BytesIO(packed[: len(packed) * 3 // 4]), "cut")
+    readinto, _ = source.stream()
+    content, into = bytearray(), memoryview(bytearray(room))
+    while size := readinto(into):
+        content += into[:size]
+    assert len(content) >= len(first) and (first + second).startswith(content)
+    assert source.notes[0].lost
 
 
 def test_no_thread_outlives_a_failed_read(tmp_path):

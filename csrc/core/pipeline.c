@@ -92,6 +92,18 @@ static void wait_for(hio_pipeline *p, const _Atomic size_t *counter, size_t targ
     }
 }
 
+static void lock_soon(pthread_mutex_t *lock) {
+    int64_t began = 0;
+    while (pthread_mutex_trylock(lock) != 0) {
+        int64_t now = nanoseconds(CLOCK_MONOTONIC);
+        began = began ? began : now;
+        if (now - began >= SPIN_NS) {
+            pthread_mutex_lock(lock);
+            return;
+        }
+    }
+}
+
 void hio_pipeline_drain(hio_pipeline *pipeline) {
     wait_for(pipeline, &pipeline->published, pipeline->committed, false);
 }
@@ -105,7 +117,7 @@ static bool run_task(hio_pipeline *p, void *worker) {
     err.line = err.offset = err.errnum = 0;
     err.message[0] = '\0';
 
-    pthread_mutex_lock(&p->claim_lock);
+    lock_soon(&p->claim_lock);
     bool finished = p->finished || p->failed;
     if (!finished)
         status = stages->claim(stages->context, worker, &position, &finished, &err);
@@ -135,10 +147,16 @@ static bool run_task(hio_pipeline *p, void *worker) {
     return true;
 }
 
-static void *run_seat(void *argument) {
-    seat *s = argument;
+static void run_seat(const seat *s) {
     while (run_task(s->pipeline, s->worker)) {
     }
+}
+
+static void *run_helper(void *argument) {
+    const seat *s = argument;
+    run_seat(s);
+    if (s->pipeline->options->leave)
+        s->pipeline->options->leave();
     return NULL;
 }
 
@@ -167,7 +185,7 @@ hio_status hio_pipeline_run(const hio_stages *stages, const hio_options *options
     size_t started = 1;
     for (; started < count; started++) { /* a thread that cannot start is done without */
         seats[started] = (seat){&p, workers.data + (started * stride)};
-        if (pthread_create(&threads[started], NULL, run_seat, &seats[started]) != 0)
+        if (pthread_create(&threads[started], NULL, run_helper, &seats[started]) != 0)
             break;
     }
     run_seat(&seats[0]);

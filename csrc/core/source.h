@@ -24,6 +24,7 @@ typedef struct {
     /* Called now and then on the caller's thread with the input bytes done; false stops. */
     bool (*poll)(void *context, uint64_t done);
     void *context;
+    void (*leave)(void); /* called last on each thread that a pipeline started; may be NULL */
 } hio_options;
 
 /* False unless the path is a regular file that can be read. Anything else, such as a pipe, is

@@ -119,9 +119,12 @@ hio_status hio_dxt_fit_codes(hio_dxt_table *table, hio_pipeline *pipeline) {
     return widen(table, HIO_DXT_HOST, hio_code_width(hio_strings_count(&table->hosts)), pipeline);
 }
 
+/* Growing stops all threads, and room that is not used takes no memory. */
 static size_t grown(size_t rows) {
-    enum { MANY = 512 << 10 };
-    return rows + (rows < MANY ? rows : rows / 4);
+    enum { FEW = 2 << 10, MANY = 512 << 10 };
+    if (rows < FEW)
+        return 2 * rows;
+    return rows < MANY / 2 ? MANY : rows + (rows / 4);
 }
 
 hio_status hio_dxt_admit(hio_dxt_table *table, hio_dxt_run *run, hio_pipeline *pipeline) {

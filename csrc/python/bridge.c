@@ -11,21 +11,42 @@ void hio_py_defer_exception(hio_py_read *read) {
         PyErr_Fetch(&read->exception[0], &read->exception[1], &read->exception[2]);
 }
 
+/* Python would make and destroy a thread's state around each call, so the engine's threads keep
+ * theirs until they end. */
+static _Thread_local PyThreadState *kept_state;
+
+static void keep_state(void) {
+    if (PyGILState_GetThisThreadState())
+        return;
+    PyGILState_Ensure();
+    kept_state = PyEval_SaveThread();
+}
+
+static void drop_state(void) {
+    if (!kept_state)
+        return;
+    PyEval_RestoreThread(kept_state);
+    PyGILState_Release(PyGILState_UNLOCKED);
+}
+
 static ptrdiff_t read_stream(void *context, char *into, size_t len) {
     hio_py_read *read = context;
+    keep_state();
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *piece = PyObject_CallFunction(read->read, "n", (Py_ssize_t)len);
-    char *bytes = NULL;
-    Py_ssize_t got = -1;
-    if (piece && PyBytes_AsStringAndSize(piece, &bytes, &got) == 0 && (size_t)got > len)
-        PyErr_SetString(PyExc_ValueError, "read() returned more bytes than were asked for");
-    if (PyErr_Occurred() || !bytes) {
+    PyObject *room = PyMemoryView_FromMemory(into, (Py_ssize_t)len, PyBUF_WRITE);
+    PyObject *answer = room ? PyObject_CallOneArg(read->read, room) : NULL;
+    Py_ssize_t got = answer ? PyLong_AsSsize_t(answer) : -1;
+    if (!PyErr_Occurred() && (size_t)got > len)
+        PyErr_SetString(PyExc_ValueError, "readinto() claimed more bytes than it had room for");
+    if (PyErr_Occurred()) {
         hio_py_defer_exception(read);
         got = -1;
-    } else {
-        memcpy(into, bytes, (size_t)got);
     }
-    Py_XDECREF(piece);
+    /* A traceback may hold the view for longer than its memory lasts. */
+    Py_XDECREF(room ? PyObject_CallMethod(room, "release", NULL) : NULL);
+    PyErr_Clear();
+    Py_XDECREF(room);
+    Py_XDECREF(answer);
     PyGILState_Release(gil);
     return got;
 }
@@ -43,11 +64,10 @@ static bool poll(void *context, uint64_t done) {
 }
 
 static bool open_source(hio_py_read *read, PyObject *source) {
-    int any_thread = 0;
-    if (PyTuple_Check(source) && !PyArg_ParseTuple(source, "Op", &source, &any_thread))
-        return false;
-    if (PyCallable_Check(source)) {
-        read->read = source;
+    if (PyTuple_Check(source)) {
+        int any_thread = 0;
+        if (!PyArg_ParseTuple(source, "Op", &read->read, &any_thread))
+            return false;
         read->source = (hio_source){.read = read_stream, .any_thread = any_thread, .context = read};
         return true;
     }
@@ -94,12 +114,12 @@ static bool take_options(hio_py_read *read, PyObject *options) {
     static const char *const keys[] = {"threads", "simd", "skip_errors", "chunk", "progress", NULL};
     if (!hio_py_parse_dict(options, "ippnO", keys, &threads, &simd, &skip, &chunk, &read->progress))
         return false;
-    read->options = (hio_options){threads, simd, skip, (size_t)chunk, poll, read};
+    read->options = (hio_options){threads, simd, skip, (size_t)chunk, poll, read, drop_state};
     return true;
 }
 
 bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options) {
-    return take_options(read, options) && open_source(read, source);
+    return take_options(read, options) && (!source || open_source(read, source));
 }
 
 static void release_paths(hio_py_read *read) {

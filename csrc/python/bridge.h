@@ -32,8 +32,8 @@ typedef struct {
     PyObject *exception[3];
 } hio_py_read;
 
-/* `source` is a descriptor of a regular file, a buffer, or a stream: a function
- * read(size) -> bytes, alone or paired with whether any thread may call it.
+/* `source` is a descriptor of a regular file, a buffer, or a stream: a pair of its readinto
+ * method and whether any thread may call that. It is NULL for a reader that opens its own.
  * `options` is a _core.ReadOptions. On success, end the read. */
 bool hio_py_begin_read(hio_py_read *read, PyObject *source, PyObject *options);
 
@@ -67,7 +67,7 @@ PyObject *hio_py_strings(hio_strings *strings);
 /* A list of _core.Note. */
 PyObject *hio_py_notes(const hio_notes *notes);
 
-/* _core.tighten(array): give back the rest of the huge page that an array of ours ends on. */
+/* _core.tighten(array): give back the part of its map that an array of ours does not use. */
 PyObject *hio_py_tighten(PyObject *module, PyObject *array);
 
 /* The array arguments of a kernel. Start from all zero. */

@@ -146,7 +146,7 @@ static PyObject *read_counters(PyObject *module, PyObject *args) {
                           &options, &whole, &step))
         return NULL;
     hio_py_inflaters inflaters;
-    if (!hio_py_begin_read(&call.read, call.load, options))
+    if (!hio_py_begin_read(&call.read, NULL, options))
         return NULL;
     hio_py_choose_inflaters(&inflaters, &call.read, whole, step);
     hio_log_supplier supplier = {(size_t)PyTuple_GET_SIZE(call.paths), &call, open_log, close_log};

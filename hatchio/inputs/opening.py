@@ -5,13 +5,12 @@ from __future__ import annotations
 import codecs
 import contextlib
 import io
-import itertools
 import os
 import re
 import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, TypeVar
 
 from .. import _core
 from ..base.arrays import cpus
@@ -19,6 +18,7 @@ from ..base.errors import FormatError, check_choice, format_error
 from ..base.notes import Note
 from . import inflate
 from .kinds import HEAD, KINDS, kind_of
+from .streams import PIECE, Joined, Peeked
 
 File = str | os.PathLike[str] | IO[bytes]
 _T = TypeVar("_T")
@@ -70,7 +70,7 @@ def _pieces_of(file: Any, notes: list[Note]) -> Iterator[bytes]:
     has_read1 = getattr(type(file), "read1", None) not in (None, io.BufferedIOBase.read1)
     read = file.read1 if has_read1 else file.read
     try:
-        while piece := read(inflate.PIECE):
+        while piece := read(PIECE):
             if isinstance(piece, str):
                 raise TypeError("the file is open in text mode: open it with 'rb'")
             yield bytes(piece)
@@ -119,14 +119,17 @@ def _in_place(file: Any) -> int | bytes | None:
     return None
 
 
-class Stream(NamedTuple):
-    """With `any_thread`, one of the engine's threads inflates while another parses.
-
-    A pipe stays on the caller's thread, as Ctrl-C must end its wait.
-    """
-
-    read: Callable[[int], bytes]
-    any_thread: bool
+def _unwrapped(file: Any, name: str, notes: list[Note]) -> Peeked:
+    """The content, inflated and in UTF-8."""
+    content = Peeked(Joined(_pieces_of(file, notes)))
+    if method := inflate.compression_of(content.head):
+        content = Peeked(inflate.Inflated(content, method, name, notes))
+        if again := inflate.compression_of(content.head):
+            cause = f"the {method.name} data holds {again.name} data: unpack it once"
+            raise FormatError(cause, name, offset=0)
+    if encoding := _wide_encoding(content.head):
+        content = Peeked(Joined(_to_utf8(content.pieces(), encoding, name, notes)))
+    return content
 
 
 class Input:
@@ -138,60 +141,41 @@ class Input:
     def __init__(self, file: Any, name: str, kind: str | None = None) -> None:
         self.name = name
         self.notes: list[Note] = []
-        self._direct = _in_place(file)
-        self._pieces = _pieces_of(file, self.notes)
-        self._pending = b""
         self.head = b""
-        wanted = HEAD if kind is None else 32  # enough to see what wraps it
-        if isinstance(self._direct, int):
-            self.head = os.pread(self._direct, wanted, 0)
-        elif self._direct is not None:
-            self.head = self._direct[:wanted]
-        self._never_waits = self._direct is not None
-        if self._direct is None or inflate.compression_of(self.head) or _wide_encoding(self.head):
-            self._direct = None
-            self._unwrap()
+        direct = _in_place(file)
+        if direct is not None:
+            wanted = HEAD if kind is None else 32  # enough to see what wraps it
+            self.head = os.pread(direct, wanted, 0) if isinstance(direct, int) else direct[:wanted]
+        self._never_waits = direct is not None
+        self._source: int | bytes | Peeked
+        if direct is None or inflate.compression_of(self.head) or _wide_encoding(self.head):
+            self._source = _unwrapped(file, name, self.notes)
+            self.head = self._source.head
+        else:
+            self._source = direct
         self.kind = kind or kind_of(self.head)
-
-    def _peek(self) -> None:
-        head = bytearray()
-        while len(head) < HEAD and (piece := next(self._pieces, b"")):
-            head += piece
-        self.head = bytes(head[:HEAD])
-        self._pieces = itertools.chain([bytes(head)] if head else [], self._pieces)
-
-    def _unwrap(self) -> None:
-        self._peek()
-        if method := inflate.compression_of(self.head):
-            self._pieces = inflate.decompress(self._pieces, method, self.name, self.notes)
-            self._peek()
-            if again := inflate.compression_of(self.head):
-                cause = f"the {method.name} data holds {again.name} data: unpack it once"
-                raise FormatError(cause, self.name, offset=0)
-        if encoding := _wide_encoding(self.head):
-            self._pieces = _to_utf8(self._pieces, encoding, self.name, self.notes)
-            self._peek()
-
-    def _read(self, size: int) -> bytes:
-        piece = self._pending or next(self._pieces, b"")
-        self._pending = piece[size:]
-        return piece[:size]
 
     @property
     def size(self) -> int | None:
         """The bytes of a plain file on disk; None for all else."""
-        return os.fstat(self._direct).st_size if isinstance(self._direct, int) else None
+        return os.fstat(self._source).st_size if isinstance(self._source, int) else None
 
-    def stream(self) -> int | bytes | Stream:
-        """The source for a reader that goes through its input once."""
-        return Stream(self._read, self._never_waits) if self._direct is None else self._direct
+    def stream(self) -> int | bytes | tuple[Callable[[memoryview], int], bool]:
+        """The source for a reader that goes through its input once.
+
+        One of the engine's threads inflates while another parses. But a pipe stays on the caller's
+        thread, as Ctrl-C must end its wait.
+        """
+        if isinstance(self._source, Peeked):
+            return self._source.readinto, self._never_waits
+        return self._source
 
     def whole(self, limit: float = float("inf")) -> int | bytes | bytearray:
         """The source for a reader that seeks. A stream is read no further than past the limit."""
-        if self._direct is not None:
-            return self._direct
-        data = bytearray()
-        while len(data) <= limit and (piece := next(self._pieces, b"")):
+        if not isinstance(self._source, Peeked):
+            return self._source
+        data, pieces = bytearray(), self._source.pieces()
+        while len(data) <= limit and (piece := next(pieces, b"")):
             data += piece
         return data
 
