@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
+import random
 import statistics
 import subprocess
 import sys
@@ -120,12 +121,13 @@ class Read(NamedTuple):
 def first_reads(*reads: Read) -> list[float]:
     """The median seconds of each expression, run once in each of several new processes.
 
-    They take turns, so that all meet the same moods of the machine. Untimed, NumPy and pandas are
-    imported, a frame of one cell makes pandas finish its own imports, and the set-up is run. The
-    files are in the page cache.
+    They take turns in a shuffled order, so that all meet the same moods of the machine, of which
+    some come at regular times. Untimed, NumPy and pandas are imported, a frame of one cell makes
+    pandas finish its own imports, and the set-up is run. The files are in the page cache.
     """
+    rng = random.Random(1)
     turns = sorted(
-        ((turn + 0.5) / read.processes, number)
+        ((turn + rng.random()) / read.processes, number)
         for number, read in enumerate(reads)
         for turn in range(read.processes)
     )
