@@ -207,7 +207,7 @@ void hio_buffer_populate(const hio_buffer *buffer, size_t from, size_t len) {
 #ifdef MADV_POPULATE_WRITE
     const size_t first = from & ~(LARGEST_PAGE - 1);
     const size_t end = from + len < buffer->mapped ? from + len : buffer->mapped;
-    if (first < end)
+    if (len > 0 && first < end)
         madvise(buffer->data + first, end - first, MADV_POPULATE_WRITE);
 #else
     (void)buffer, (void)from, (void)len;

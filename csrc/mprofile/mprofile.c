@@ -300,8 +300,17 @@ static hio_status commit_chunk(void *context, void *worker, int64_t first_line,
     return code_children(r, c);
 }
 
+/* The chunk that enters a step has the next one mapped, so that threads seldom map side by side,
+ * where they would wait for one page table. */
+static size_t mapped_before(const hio_buffer *column, size_t row) {
+    enum { STEP = 256 << 10 };
+    const size_t steps = row > 0 ? (((row * sizeof(double)) - 1) / STEP) + 2 : 0;
+    return steps * STEP < column->size ? steps * STEP : column->size;
+}
+
 static void copy_values(const hio_buffer *column, size_t row, const double *values, size_t count) {
-    hio_buffer_populate(column, row * sizeof *values, count * sizeof *values);
+    const size_t from = mapped_before(column, row);
+    hio_buffer_populate(column, from, mapped_before(column, row + count) - from);
     memcpy(HIO_ITEMS(*column, double) + row, values, count * sizeof *values);
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/pipeline.h"
 
-/* A task is a huge page of the copy, so that no two threads wait for the same one. */
+/* A task is what one page table of the copy covers, so that no two threads wait for the same. */
 enum { ALIGNMENT = 64, PAGE = 4096, TASK = 2 << 20 };
 
 static size_t aligned(size_t size) { return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
