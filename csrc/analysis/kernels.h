@@ -68,10 +68,9 @@ hio_status hio_spread(const hio_intervals *in, const double *weight, double from
 hio_status hio_add_up(const int32_t *group, const double *reals, const int64_t *integers,
                       size_t count, size_t groups, void *totals);
 
-/* For the midpoint of each point's interval plus its `shift`, the span of its group that holds it
- * and started last; or -1. `order` is by group and start, the longer first. */
+/* For the midpoint of each point's interval, the span of its group that holds it and started last;
+ * or -1. `order` is by group and start, the longer first. */
 hio_status hio_locate(const hio_intervals *spans, const int32_t *order, size_t ordered,
-                      const hio_intervals *points, const int32_t *to_group, const double *shift,
-                      size_t point_groups, int threads, int64_t *found);
+                      const hio_intervals *points, int threads, int64_t *found);
 
 #endif

@@ -8,19 +8,13 @@ enum { BATCH = 1 << 16 };
 typedef struct {
     hio_lines lines;
     const hio_intervals *points;
-    const int32_t *to_group;
-    const double *shift;
-    size_t point_groups;
     int64_t *found;
 } locator;
 
 static inline int64_t holder_of(const locator *l, size_t i) {
-    uint32_t from = (uint32_t)l->points->group[i];
-    if (from >= l->point_groups)
-        return -1;
-    const hio_line *line = hio_line_of(&l->lines, l->to_group[from]);
+    const hio_line *line = hio_line_of(&l->lines, l->points->group[i]);
     double middle = (l->points->start[i] + l->points->end[i]) / 2;
-    size_t begun = hio_line_find(line, middle + l->shift[from]);
+    size_t begun = hio_line_find(line, middle);
     return begun > 0 ? line->stretches[begun - 1].stay : -1;
 }
 
@@ -31,10 +25,8 @@ static void locate_batch(void *context, size_t batch) {
 }
 
 hio_status hio_locate(const hio_intervals *spans, const int32_t *order, size_t ordered,
-                      const hio_intervals *points, const int32_t *to_group, const double *shift,
-                      size_t point_groups, int threads, int64_t *found) {
-    locator l = {
-        .points = points, .to_group = to_group, .shift = shift, .point_groups = point_groups};
+                      const hio_intervals *points, int threads, int64_t *found) {
+    locator l = {.points = points};
     l.found = found;
     hio_timed stays = {spans->count, spans->group, spans->start, spans->end};
     hio_status status = hio_lines_build(&stays, order, ordered, &l.lines);

@@ -145,24 +145,19 @@ static PyObject *add_up(PyObject *module, PyObject *args) {
 
 static PyObject *locate(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
-    static char *names[] = {"spans", "order", "points", "to_group", "shift", "threads", NULL};
-    PyObject *s[3], *p[3], *order_object, *to_group_object, *shift_object, *out;
+    static char *names[] = {"spans", "order", "points", "threads", NULL};
+    PyObject *s[3], *p[3], *order_object, *out;
     int threads = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "(OOO)O(OOO)OOi", names, &s[0], &s[1], &s[2],
-                                     &order_object, &p[0], &p[1], &p[2], &to_group_object,
-                                     &shift_object, &threads))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "(OOO)O(OOO)i", names, &s[0], &s[1], &s[2],
+                                     &order_object, &p[0], &p[1], &p[2], &threads))
         return NULL;
     hio_py_inputs held = {0};
     size_t ordered = HIO_ANY_LENGTH;
-    size_t groups = HIO_ANY_LENGTH;
     hio_intervals spans = intervals_of(&held, s);
     hio_intervals points = intervals_of(&held, p);
     const int32_t *order = hio_py_input(&held, order_object, NPY_INT32, &ordered);
-    const int32_t *to_group = hio_py_input(&held, to_group_object, NPY_INT32, &groups);
-    const double *shift = hio_py_input(&held, shift_object, NPY_DOUBLE, &groups);
     int64_t *found = hio_py_output(&held, NPY_INT64, points.count, &out);
-    HIO_PY_RUN(
-        hio_locate(&spans, order, ordered, &points, to_group, shift, groups, threads, found));
+    HIO_PY_RUN(hio_locate(&spans, order, ordered, &points, threads, found));
     return hio_py_done(&held, HIO_PY_RESULT("O", out));
 }
 

@@ -233,7 +233,7 @@ PyObject *hio_py_array(hio_buffer *buffer, int type) {
     return PyErr_Occurred() ? NULL : move_into_array(buffer, PyArray_DescrFromType(type));
 }
 
-PyObject *hio_py_record_type(const char *const fields[]) {
+static PyObject *record_type(const char *const fields[]) {
     PyObject *list = PyErr_Occurred() ? NULL : PyList_New(0);
     for (; list && *fields; fields += 2) {
         PyObject *field = Py_BuildValue("ss", fields[0], fields[1]);
@@ -248,8 +248,15 @@ PyObject *hio_py_record_type(const char *const fields[]) {
     return (PyObject *)type;
 }
 
+bool hio_py_add_record_type(PyObject *module, const char *name, const char *const fields[]) {
+    PyObject *type = record_type(fields);
+    bool added = PyModule_AddObjectRef(module, name, type) == 0;
+    Py_XDECREF(type);
+    return added;
+}
+
 PyObject *hio_py_records(hio_buffer *buffer, const char *const fields[]) {
-    return move_into_array(buffer, (PyArray_Descr *)hio_py_record_type(fields));
+    return move_into_array(buffer, (PyArray_Descr *)record_type(fields));
 }
 
 PyObject *hio_py_codes(hio_buffer *buffer, size_t labels) {
@@ -312,7 +319,7 @@ const void *hio_py_input(hio_py_inputs *inputs, PyObject *object, int type, size
 
 const void *hio_py_input_records(hio_py_inputs *inputs, PyObject *object,
                                  const char *const fields[], size_t *length) {
-    PyArray_Descr *type = (PyArray_Descr *)hio_py_record_type(fields);
+    PyArray_Descr *type = (PyArray_Descr *)record_type(fields);
     if (!type)
         return NULL;
     return hold_input(inputs, PyArray_FromAny(object, type, 1, 1, NPY_ARRAY_IN_ARRAY, NULL),

@@ -57,8 +57,6 @@ PyObject *hio_py_array(hio_buffer *buffer, int type);
 /* The same for structs, as a structured array. `fields` is NumPy's name and type of each member in
  * turn, then NULL, as in {"start", "f8", "rank", "i4", NULL}. They are aligned as C aligns them. */
 PyObject *hio_py_records(hio_buffer *buffer, const char *const fields[]);
-/* The dtype of such an array. */
-PyObject *hio_py_record_type(const char *const fields[]);
 /* The same as hio_py_array for codes narrowed for `labels` labels. */
 PyObject *hio_py_codes(hio_buffer *buffer, size_t labels);
 PyObject *hio_py_bytes(const char *bytes, size_t len);
@@ -66,6 +64,9 @@ PyObject *hio_py_bytes(const char *bytes, size_t len);
 PyObject *hio_py_strings(hio_strings *strings);
 /* A list of _core.Note. */
 PyObject *hio_py_notes(const hio_notes *notes);
+
+/* Give the module the dtype of hio_py_records for these fields. */
+bool hio_py_add_record_type(PyObject *module, const char *name, const char *const fields[]);
 
 /* _core.tighten(array): give back the part of its map that an array of ours does not use. */
 PyObject *hio_py_tighten(PyObject *module, PyObject *array);

@@ -108,16 +108,10 @@ static PyMethodDef methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-static bool add_type(PyObject *module, const char *name, const char *const fields[]) {
-    PyObject *type = hio_py_record_type(fields);
-    bool added = PyModule_AddObjectRef(module, name, type) == 0;
-    Py_XDECREF(type);
-    return added;
-}
-
 bool hio_py_add_clock(PyObject *module) {
-    return PyModule_AddFunctions(module, methods) == 0 && add_type(module, "SEARCH", SEARCH) &&
-           add_type(module, "FIT", FIT) &&
+    return PyModule_AddFunctions(module, methods) == 0 &&
+           hio_py_add_record_type(module, "SEARCH", SEARCH) &&
+           hio_py_add_record_type(module, "FIT", FIT) &&
            PyModule_AddIntConstant(module, "FIT_FOUND", HIO_FIT_FOUND) == 0 &&
            PyModule_AddIntConstant(module, "FIT_FLAT", HIO_FIT_FLAT) == 0 &&
            PyModule_AddIntConstant(module, "FIT_NOWHERE", HIO_FIT_NOWHERE) == 0 &&

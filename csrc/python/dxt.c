@@ -216,10 +216,8 @@ static PyMethodDef methods[] = {
 };
 
 bool hio_py_add_dxt(PyObject *module) {
-    PyObject *component = hio_py_record_type(COMPONENT_FIELDS);
-    bool added = PyModule_AddObjectRef(module, "COMPONENT", component) == 0;
-    Py_XDECREF(component);
-    return added && PyModule_AddFunctions(module, methods) == 0 &&
+    return hio_py_add_record_type(module, "COMPONENT", COMPONENT_FIELDS) &&
+           PyModule_AddFunctions(module, methods) == 0 &&
            PyModule_AddIntConstant(module, "POSIX", HIO_POSIX) == 0 &&
            PyModule_AddIntConstant(module, "MPIIO", HIO_MPIIO) == 0 &&
            PyModule_AddIntConstant(module, "READ", HIO_READ) == 0 &&

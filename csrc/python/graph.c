@@ -220,16 +220,9 @@ static PyMethodDef methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-static bool add_record_type(PyObject *module, const char *name, const char *const fields[]) {
-    PyObject *type = hio_py_record_type(fields);
-    bool added = PyModule_AddObjectRef(module, name, type) == 0;
-    Py_XDECREF(type);
-    return added;
-}
-
 bool hio_py_add_graph(PyObject *module) {
     return PyModule_AddFunctions(module, methods) == 0 &&
            PyModule_AddIntConstant(module, "OUTSIDE", HIO_OUTSIDE) == 0 &&
-           add_record_type(module, "PROFILE_ARC", arc_fields) &&
-           add_record_type(module, "PROFILE_FUNCTION", function_fields);
+           hio_py_add_record_type(module, "PROFILE_ARC", arc_fields) &&
+           hio_py_add_record_type(module, "PROFILE_FUNCTION", function_fields);
 }

@@ -97,9 +97,7 @@ static PyMethodDef methods[] = {
 };
 
 bool hio_py_add_raster(PyObject *module) {
-    PyObject *band = hio_py_record_type(band_fields);
-    bool added = band && PyModule_AddObjectRef(module, "RASTER_BAND", band) == 0;
-    Py_XDECREF(band);
-    return added && PyModule_AddIntConstant(module, "RASTER_SIDE", HIO_RASTER_SIDE) == 0 &&
+    return hio_py_add_record_type(module, "RASTER_BAND", band_fields) &&
+           PyModule_AddIntConstant(module, "RASTER_SIDE", HIO_RASTER_SIDE) == 0 &&
            PyModule_AddFunctions(module, methods) == 0;
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -33,8 +32,7 @@ def _trace_of(log: hatchio.DarshanLog) -> hatchio.IOTrace | None:
     if not model_of(log).has_trace:
         return None
     warn(notes_of_trace(model_of(log)))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", hatchio.DataWarning)
+    with options.unwarned():
         return log.trace
 
 
@@ -46,8 +44,7 @@ def _show_log(log: hatchio.DarshanLog, filters: dict[str, Any], counters_only: b
         return selected
     _print(log := options.select(log, filters))
     if trace is not None:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", hatchio.DataWarning)
+        with options.unwarned():
             trace = log.trace
         print()
         _print_requests(trace)

@@ -7,6 +7,7 @@ import sys
 import warnings
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import hatchio
@@ -119,12 +120,16 @@ def read_whole(arguments: Namespace, paths: list[str]) -> Any:
     return read_whole(source_of(arguments, paths), errors=errors)
 
 
+def unwarned() -> AbstractContextManager[Any]:
+    """For a read whose warnings are given another way."""
+    return warnings.catch_warnings(action="ignore", category=hatchio.DataWarning)
+
+
 def read(arguments: Namespace, paths: list[str]) -> Any:
     """Binary logs give their trace. Without one, or with --counters, they give their counters."""
     from ..table.result import model_of
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", hatchio.DataWarning)
+    with unwarned():
         result = read_whole(arguments, paths)
         if not isinstance(result, hatchio.DarshanLog):
             refuse_others(result, given(arguments, ["counters"]), ())

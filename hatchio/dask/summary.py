@@ -85,7 +85,7 @@ def _rows_of_trace(listing: Listing) -> list[Row]:
 
 def _counted(counters: Counters, module: str) -> Row:
     """How long a module was busy is known only from a trace, or if it did nothing."""
-    rows, prefix = counters.places.get(module, slice(0)), prefix_of(module).lower()
+    rows, prefix = counters.place_of(module), prefix_of(module).lower()
     sums: Row = {f"{prefix}_{name}": counters[name][rows].sum() for name in _MOVED}
     return sums | {f"{prefix}_busy": None if any(sums.values()) else 0.0}
 

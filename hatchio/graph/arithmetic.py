@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..base.arrays import Array, add_up, group, largest
+from ..base.arrays import Array, add_up, group, largest, ratio
 from .bridge import with_every_pair
 from .matching import union
 from .metrics import RATIO, Metric
@@ -88,7 +88,6 @@ def load_imbalance(model: Model, metric: str) -> Model:
     values = np.nan_to_num(rows.columns[metric].astype(float))
     mean = add_up(rows.node, values, count) / rows.processes
     most = largest(rows.node, values, count)
-    ratio = np.divide(most, mean, out=np.full(count, np.nan), where=mean > 0)
     slowest = np.zeros(count, np.intp)
     at_most = np.flatnonzero(values == most[rows.node])[::-1]
     slowest[rows.node[at_most]] = rows.process[at_most]
@@ -96,7 +95,7 @@ def load_imbalance(model: Model, metric: str) -> Model:
     names = np.fromiter(levels[0] if len(levels) == 1 else zip(*levels), object)
 
     model = model.merged()
-    added = {"mean": mean, "max": most, "imbalance": ratio, "slowest": names[slowest]}
+    added = {"mean": mean, "max": most, "imbalance": ratio(most, mean), "slowest": names[slowest]}
     columns = {f"{metric}.{name}": each[model.rows.node] for name, each in added.items()}
     kind = Metric(rows.metric(metric).unit)
     metrics = {f"{metric}.mean": kind, f"{metric}.max": kind, f"{metric}.imbalance": RATIO}

@@ -13,7 +13,7 @@ from .calls import Arcs, Calls, Functions
 from .estimate import STEPS, contradiction, estimate, own_times
 from .metrics import INCLUSIVE, SECONDS
 from .model import TIME, Model
-from .reshape import merge_equal_paths, squash
+from .reshape import kept_nodes, merge_equal_paths, squash
 from .rows import Rows, find_processes
 from .stacks import Stacks, join, measured_calls, visible
 from .topology import Edges, connect, follow, texts
@@ -199,11 +199,9 @@ def _call_graph(model: Model, select: Selection) -> Model:
     rows = Rows(stacks.node[shown], process[shown], times, model.rows.levels).combined()
     model = _with_times(replace(model, calls=tuple(profiles)), rows)
 
-    kept = rows.has_node(len(model.topology))
-    place = np.where(kept, np.cumsum(kept) - 1, -1)
+    _, place, attrs = kept_nodes(model)
     stacks = visible(stacks)[0]
     node, inner = place[stacks.node], stacks.parent >= 0
-    attrs = {key: values[kept] for key, values in model.topology.attrs.items()}
     edges = Edges(node[stacks.parent[inner]], node[inner])
     topology, number = connect(attrs, edges, node[~inner])
     return model.moved(topology, follow(number, place))

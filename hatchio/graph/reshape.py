@@ -37,7 +37,7 @@ def merge_equal_paths(attrs: dict[str, Array], parent: Array) -> tuple[Topology,
     return topology, number[path]
 
 
-def _kept_nodes(model: Model) -> tuple[Array, Array, dict[str, Array]]:
+def kept_nodes(model: Model) -> tuple[Array, Array, dict[str, Array]]:
     """The nodes that have rows: a mask, their places among themselves or -1, and their attrs."""
     kept = model.rows.has_node(len(model.topology))
     attrs = {key: values[kept] for key, values in model.topology.attrs.items()}
@@ -45,7 +45,7 @@ def _kept_nodes(model: Model) -> tuple[Array, Array, dict[str, Array]]:
 
 
 def _squash_hierarchy(model: Model) -> Model:
-    kept, place, attrs = _kept_nodes(model)
+    kept, place, attrs = kept_nodes(model)
     parent = model.topology.parent
     above = follow(_core.nearest_marked(parent, kept), parent[kept])
     topology, number = merge_equal_paths(attrs, follow(place, above))
@@ -107,7 +107,7 @@ def squash(model: Model) -> Model:
     topology, edges = model.topology, model.topology.edges
     if topology.nested:
         return _squash_hierarchy(model)
-    kept, place, attrs = _kept_nodes(model)
+    kept, place, attrs = kept_nodes(model)
     if kept.all():
         return model
     tail, head = _bridges(model, kept)
@@ -128,7 +128,7 @@ def one_run(model: Model, label: object) -> Model:
     topology = model.topology
     if topology.nested:
         return _squash_hierarchy(model)
-    kept, place, attrs = _kept_nodes(model)
+    kept, place, attrs = kept_nodes(model)
     times = edge_times(model)
     tail, head = place[topology.edges.tail], place[topology.edges.head]
     ours = times.seconds > 0

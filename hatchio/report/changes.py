@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 from ..base.text import seconds
 from .job import Content
@@ -19,6 +20,14 @@ def verdict(before: float, after: float) -> str:
     return f"{after / before - 1:+.0%}" if after < 3 * before else f"×{after / before:,.1f}"
 
 
+def compared(title: str, before: Mapping[str, Figure], after: Mapping[str, Figure]) -> Table:
+    table = Table([title, "before", "after", "change"])
+    for name, (_, form) in {**before, **after}.items():
+        old, new = (each[name].value if name in each else 0 for each in (before, after))
+        table.rows.append([name, form(old), form(new), verdict(old, new)])
+    return table
+
+
 def _stakes(job: Content) -> dict[str, Figure]:
     return {f"at stake: {each.kind}": Figure(each.seconds, seconds) for each in job.findings}
 
@@ -28,11 +37,9 @@ def changes(before: Content, after: Content) -> Table:
     measured = [
         (own, after.figures[key]) for key, own in before.figures.items() if key in after.figures
     ]
-    table = Table(["", "before", "after", "change"])
-    for earlier, later in [(_stakes(before), _stakes(after)), *measured]:
-        for name, (_, form) in (earlier | later).items():
-            old, new = (each[name].value if name in each else 0 for each in (earlier, later))
-            table.rows.append([name, form(old), form(new), verdict(old, new)])
+    table = compared("", _stakes(before), _stakes(after))
+    for earlier, later in measured:
+        table.rows += compared("", earlier, later).rows
     if before.figures.keys() != after.figures.keys():
         table.note = (
             "Only one job has a trace, or only one has counters, so a finding may be new or gone "

@@ -23,8 +23,8 @@ from ..formats.dxt.model import Requests
 from ..plot import charts, style
 from ..plot.boxes import Boxes
 
-_WIDTH = 11.0  # inches, as all lengths here
-_RIGHT = 8.75
+WIDTH = 11.0  # inches, as all lengths here
+LEFT, RIGHT = 1.05, 8.75
 _BOTTOM, _TOP = 0.5, 0.32
 _MOST_BARS = 128
 _GUILTY = "#1c1c1c"  # the hues stand for reads, writes and regions
@@ -52,7 +52,7 @@ class Canvas:
 
     @property
     def _left(self) -> float:
-        return 2.6 if self.has_names else 1.05
+        return 2.6 if self.has_names else LEFT
 
     @property
     def _limits(self) -> tuple[float, float]:
@@ -61,8 +61,8 @@ class Canvas:
         return first - (last - first) / 200, last + (last - first) / 200
 
     def _axes(self, height: float) -> Axes:
-        ax = Figure((_WIDTH, _BOTTOM + height + _TOP)).add_axes((0, 0, 1, 1))
-        _place(ax, self._left, _RIGHT, _BOTTOM, _BOTTOM + height)
+        ax = Figure((WIDTH, _BOTTOM + height + _TOP)).add_axes((0, 0, 1, 1))
+        _place(ax, self._left, RIGHT, _BOTTOM, _BOTTOM + height)
         ax.set_xlabel("time (s)")
         return ax
 
@@ -117,19 +117,19 @@ class Canvas:
             ax, edges, matrix, lanes, "no bytes were moved", span=(0, last), label=label
         )
         self._label_ranks(ax)
-        _place(ax, self._left, _RIGHT, _BOTTOM, top)
+        _place(ax, self._left, RIGHT, _BOTTOM, top)
         for scale in ax.figure.axes[1:]:
-            _place(scale, _RIGHT + 1.2, _RIGHT + 1.35, _BOTTOM, top)
+            _place(scale, RIGHT + 1.2, RIGHT + 1.35, _BOTTOM, top)
 
         above = ax.figure.add_axes((0, 0, 1, 1), xlim=self._limits, xticks=[])
-        _place(above, self._left, _RIGHT, top + 0.08, top + 0.9)
+        _place(above, self._left, RIGHT, top + 0.08, top + 0.9)
         counter_plots.draw_bandwidth(above, flow, edges)
         above.set_ylabel("")
         peak = above.dataLim.y1
         above.set_yticks([peak], [f"{size(peak)}/s"])
 
         beside = ax.figure.add_axes((0, 0, 1, 1), ylim=ax.get_ylim(), yticks=[])
-        _place(beside, _RIGHT + 0.08, _RIGHT + 0.95, _BOTTOM, top)
+        _place(beside, RIGHT + 0.08, RIGHT + 0.95, _BOTTOM, top)
         _draw_rank_totals(beside, flow, process, lanes, last + 1)
         return self._finished(ax)
 

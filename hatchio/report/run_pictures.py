@@ -18,9 +18,8 @@ from ..graph import flames
 from ..graph.frame import model_of
 from ..plot import style
 from ..table.table import Table
-from .pictures import Canvas, embedded
+from .pictures import LEFT, RIGHT, WIDTH, Canvas, embedded
 
-_WIDTH, _LEFT, _RIGHT = 11.0, 1.05, 8.75  # inches, as a Canvas has them
 _FLAME_DEPTH = 30
 
 
@@ -45,13 +44,13 @@ class Pictures:
         panels = panels_of(self.recorded)
         if not panels:
             return ""
-        figure = Figure((_WIDTH, height_of(panels)))
+        figure = Figure((WIDTH, height_of(panels)))
         axes = style.lay_out(figure, [1] * len(panels))
         margin = self.span[1] / 200
         stack = stack_of(self.recorded, clock=self.clock)
         stack.draw(panels, (-margin, self.span[1] + margin), axes)
         left, right = figure.subplotpars.left, figure.subplotpars.right
-        figure.subplots_adjust(left=max(left, _LEFT / _WIDTH), right=min(right, _RIGHT / _WIDTH))
+        figure.subplots_adjust(left=max(left, LEFT / WIDTH), right=min(right, RIGHT / WIDTH))
         return embedded(figure)
 
     def flame(self) -> str:
@@ -62,7 +61,7 @@ class Pictures:
         hues = {} if stays is None else colors_of(stays)
         hues |= {f"region {name}": color for name, color in hues.items()}  # the decorator's frame
         hues = {name.rpartition(".")[2]: color for name, color in hues.items()} | hues
-        figure = Figure((_WIDTH, 4))
+        figure = Figure((WIDTH, 4))
         [ax] = style.lay_out(figure, [1])
         calls = model_of(self.recorded.profile.to_graphframe())
         flames.draw(calls, ax, metric="time (inc)", depth=_FLAME_DEPTH, search=None, hues=hues)

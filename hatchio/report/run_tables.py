@@ -18,7 +18,7 @@ from ..formats.run.losses import ending
 from ..formats.run.model import Recorded
 from ..graph.labels import function_label, short_name, short_path
 from ..table.result import model_of
-from .changes import verdict
+from .changes import compared
 from .tables import TOP_ROWS, Bar, Figure, Table, bars, count, of_columns
 
 _TOP_REGIONS = 24
@@ -38,7 +38,7 @@ def _title(noun: str, shown: int, total: int, order: str) -> str:
 def _io_of_regions(clock: Clock) -> dict[str, Array]:
     """POSIX's figures for each name, and last for the outside."""
     requests, names = clock.requests, len(clock.stays.categories["name"])
-    name = np.append(clock.stays["name"].astype(np.int32), np.int32(names))[clock.found]
+    name = clock.stays.names_at(clock.found)
     name[requests["module"] != POSIX] = -1
     if clock.own is not None:
         name[clock.own] = -1
@@ -123,14 +123,6 @@ def processes(recorded: Recorded) -> Table:
     return of_columns(columns)
 
 
-def _compared(title: str, before: Mapping[str, Figure], after: Mapping[str, Figure]) -> Table:
-    table = Table([title, "before", "after", "change"])
-    for name, (_, form) in {**before, **after}.items():
-        old, new = (each[name].value if name in each else 0 for each in (before, after))
-        table.rows.append([name, form(old), form(new), verdict(old, new)])
-    return table
-
-
 def _largest_changes(title: str, before: Mapping[str, float], after: Mapping[str, float]) -> Table:
     names = sorted(
         {**before, **after}, key=lambda key: -abs(after.get(key, 0) - before.get(key, 0))
@@ -139,7 +131,7 @@ def _largest_changes(title: str, before: Mapping[str, float], after: Mapping[str
         {name: Figure(each.get(name, 0.0), seconds) for name in names[:TOP_ROWS]}
         for each in (before, after)
     )
-    return _compared(title, old, new)
+    return compared(title, old, new)
 
 
 def _region_times(stays: Stays) -> dict[str, float]:
@@ -164,7 +156,7 @@ def changes(
 ) -> list[Table]:
     """Of what both runs recorded. `old` and `new` are their figures as a whole."""
     shared = [name for name in old if name in new]
-    tables = [_compared("the run", *({name: each[name] for name in shared} for each in (old, new)))]
+    tables = [compared("the run", *({name: each[name] for name in shared} for each in (old, new)))]
     if before.stays is not None and after.stays is not None and (before.stays or after.stays):
         times = _region_times(before.stays), _region_times(after.stays)
         tables.append(_largest_changes("own time of regions", *times))

@@ -1,4 +1,4 @@
-"""The ranks and the span of time that a user asks for, in one form."""
+"""The names, the ranks and the span of time that a user asks for, in one form."""
 
 from __future__ import annotations
 
@@ -13,6 +13,11 @@ from ..base.arrays import Array
 
 Ranks = int | Iterable[int] | None
 Span = tuple[float | None, float | None] | None
+
+
+def listed(names: str | Iterable[str]) -> list[str]:
+    """One name, or several. What is neither is left for the check of the names to refuse."""
+    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
 
 
 def either(rank: Ranks, ranks: Ranks) -> Ranks:

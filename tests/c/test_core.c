@@ -231,10 +231,8 @@ static void test_kernels_on_threads(void) {
     CHECK(hio_order_rows(groups, starts, true, COUNT, THREADS, &order) == HIO_OK);
     hio_grouping rows = {COUNT, groups, HIO_ITEMS(order, int32_t), COUNT, THREADS};
     hio_intervals spans = {COUNT, groups, starts, ends};
-    const int32_t same[10] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
     CHECK(hio_classify_access(&rows, offsets, lengths, patterns) == HIO_OK);
-    CHECK(hio_locate(&spans, rows.order, COUNT, &spans, same, (double[10]){0}, 10, THREADS,
-                     found) == HIO_OK);
+    CHECK(hio_locate(&spans, rows.order, COUNT, &spans, THREADS, found) == HIO_OK);
     for (size_t i = 0; i < COUNT; i++)
         CHECK(found[i] == (int64_t)i &&
               patterns[i] == (offsets[i] > 0 ? HIO_CONSECUTIVE : HIO_FIRST));

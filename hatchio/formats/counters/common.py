@@ -82,6 +82,12 @@ def measured(values: Array) -> Array:
     return np.where(is_possible(values), values, 0)
 
 
+def column(records: Records, suffix: str) -> Array:
+    """The module's counter that ends so; 0 where it is not measured, or there is none."""
+    name = f"{prefix_of(records.module)}_{suffix}"
+    return measured(records[name]) if name in records else np.zeros(len(records))
+
+
 class StoredFigures(NamedTuple):
     """Some counters of one type as the columns of a matrix, and the figure that each is part of."""
 
@@ -126,6 +132,6 @@ def common_table(
         if sources is not None:
             columns["source"][rows] = records.log
         for figures, _, values in stored_figures(records):
-            for name, column in zip(figures, measured(values).T):
-                columns[name][rows] += column
+            for name, part in zip(figures, measured(values).T):
+                columns[name][rows] += part
     return Table(columns, labels), places

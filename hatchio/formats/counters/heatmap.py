@@ -10,8 +10,8 @@ import numpy as np
 from ...base.arrays import Array, add_up, group, spans
 from ...base.errors import check_choice, warn
 from ...base.notes import Note
+from ...table.choices import listed
 from ..dxt.analysis import binning
-from ..dxt.analysis.questions import listed
 from ..dxt.filters import MPIIO, POSIX, READ, WRITE, Filter
 from ..dxt.model import Requests
 from .common import prefix_of
@@ -117,11 +117,10 @@ def flow_of_requests(trace: Requests, module: str) -> Flow | None:
     requests = trace.filtered(Filter().of_module(_TRACED[module]))
     if len(requests) == 0:
         return None
-    many = "source" in requests.columns
     return Flow(
         module=module,
         source="DXT",
-        log=requests["source"] if many else np.zeros(len(requests), np.int8),
+        log=requests.log,
         rank=requests["rank"],
         op=requests["op"],
         start=requests["start"],
@@ -152,8 +151,7 @@ def flow_of(counters: Counters, module: str, *, prefers_trace: bool) -> Flow | N
 def main_layer(counters: Counters) -> str:
     """POSIX, unless it moved under 1% of the bytes that another module did."""
     moved = {
-        module: counters.moved[counters.places.get(module, slice(0))].sum(dtype=float)
-        for module in LAYERS
+        module: counters.moved[counters.place_of(module)].sum(dtype=float) for module in LAYERS
     }
     if not any(moved.values()):
         has_flow = (each for each in LAYERS if flow_of(counters, each, prefers_trace=False))
@@ -198,8 +196,7 @@ def _hosts(counters: Counters) -> dict[tuple[int, int], str]:
     if counters.has_trace:
         trace = counters.trace.filtered()
         firsts = group(trace.process)[1]
-        log = trace["source"][firsts] if "source" in trace.columns else np.zeros(len(firsts), int)
-        processes = zip(log.tolist(), trace["rank"][firsts].tolist())
+        processes = zip(trace.log[firsts].tolist(), trace["rank"][firsts].tolist())
         hosts |= zip(processes, trace.values(["host"], firsts)["host"].tolist())
     return hosts
 

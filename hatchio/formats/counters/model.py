@@ -77,6 +77,17 @@ class Counters(Model):
         """The number of each row's log."""
         return self["source"] if self.logs.many else np.zeros(len(self), np.int8)
 
+    def place_of(self, module: str) -> slice:
+        """The module's rows, of which there may be none."""
+        return self.places.get(module, slice(0))
+
+    def rows_of(self, *modules: str) -> Array:
+        """A mask of the modules' rows."""
+        mask = np.zeros(len(self), bool)
+        for module in modules:
+            mask[self.place_of(module)] = True
+        return mask
+
     @cached
     def seconds(self) -> Array:
         """Each row's read, write and metadata time. In a shared record, that of all ranks."""

@@ -124,10 +124,9 @@ def counted_once(counters: Counters) -> Array:
     log = _without_objects_of_dfs(counters)
     moved = np.array([_by_log(counters, log, counters.moved, layer) for layer in _LAYERS])
     lowest = (100 * moved >= moved.max(axis=0)).argmax(axis=0)
-    counted = np.zeros(len(counters), bool)
-    counted[counters.places.get("STDIO", slice(0))] = True
+    counted = counters.rows_of("STDIO")
     for number, layer in enumerate(_LAYERS):
-        for rows in (counters.places[module] for module in layer if module in counters.places):
+        for rows in map(counters.place_of, layer):
             counted[rows] = (log[rows] >= 0) & (lowest[log[rows]] == number)
     return counted
 

@@ -277,10 +277,8 @@ def plot(counters: Counters, ax: Axes | None, options: Options) -> Axes:
     elif kind == "sizes":
         _draw_sizes(ax, counters, options)
     elif kind == "files":
-        rows = counted_once(counters)
-        if options.module is not None:
-            rows = np.zeros(len(counters), bool)
-            rows[counters.places.get(options.module, slice(0))] = True
+        module = options.module
+        rows = counted_once(counters) if module is None else counters.rows_of(module)
         draw_files(ax, counters, rows)
     else:
         _draw_flow(ax, counters, kind, options)

@@ -159,13 +159,12 @@ def _logs(
     entries = [loader.entries[number] for number in inputs]
     contents = {log: loader.contents[n] for log, n in enumerate(inputs) if n in loader.contents}
     paths = [None if log in contents else os.fsdecode(e.file) for log, e in enumerate(entries)]
-    names = [entry.name for entry in entries]
     return Logs(
         facts=raw["logs"],
         sections=raw["sections"],
         texts=raw["texts"],
-        names=names,
-        sources=[name if e.label is None else e.label for name, e in zip(names, entries)],
+        names=[entry.name for entry in entries],
+        sources=[entry.source for entry in entries],
         paths=paths,
         folder="" if all(path is None or os.path.isabs(path) for path in paths) else os.getcwd(),
         contents=contents,

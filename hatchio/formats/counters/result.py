@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from ...base.errors import warn
-from ...table.choices import Span
+from ...table.choices import Span, listed
+from ...table.frames import frame
 from ...table.result import Result
 from ...table.summary import Summary
 from ..darshan.job import Job
@@ -126,12 +127,10 @@ class DarshanLog(Result[Counters]):
         >>> log.totals(by="op", modules="POSIX").op.tolist()
         ['read', 'write', 'metadata']
         """
-        import pandas as pd
-
-        if {"host", "ost", "thread"} & set([by] if isinstance(by, str) else by):
+        if {"host", "ost", "thread"} & set(listed(by)):
             chosen = self._with_model(self._model.select(Selection.of(filters)))
             return chosen.trace.totals(by=by, op=op)
-        return pd.DataFrame(totals(self._asked(filters), by, op))
+        return frame(totals(self._asked(filters), by, op))
 
     def sizes(self, *, by: By = "op", op: Names = None, **filters: Any) -> pd.DataFrame:
         """The ``requests`` in each of Darshan's classes of ``size`` that occurs.
@@ -140,9 +139,9 @@ class DarshanLog(Result[Counters]):
         """
         import pandas as pd
 
-        frame = pd.DataFrame(sizes(self._asked(filters), by, op))
-        frame["size"] = pd.Categorical.from_codes(frame["size"], SIZE_NAMES, ordered=True)
-        return frame
+        table = frame(sizes(self._asked(filters), by, op))
+        table["size"] = pd.Categorical.from_codes(table["size"], SIZE_NAMES, ordered=True)
+        return table
 
     def performance(self, **filters: Any) -> pd.DataFrame:
         """A row for each log and module, with the estimate of ``darshan-parser --perf``.
@@ -152,9 +151,7 @@ class DarshanLog(Result[Counters]):
         bytes for each of those seconds. ``io_share`` is the module's share of ranks times run
         time. Where it is ``partial``, bytes and times are lower bounds.
         """
-        import pandas as pd
-
-        return pd.DataFrame(performance(self._selected(filters)))
+        return frame(performance(self._selected(filters)))
 
     def job_stats(
         self,

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +10,10 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.storing import State
-from ...base.text import escape_surrogates
-from ...table.choices import Ranks, either, rank_array
+from ...table.choices import Ranks, either, listed, rank_array
 from ...table.labels import Labels
 from ..darshan.job import SLOTS
-from ..dxt.filters import Files, Filter, Names
+from ..dxt.filters import Files, Filter, Names, file_names
 from .records import Records
 from .schema import TRACED, module_name
 
@@ -33,15 +31,12 @@ class Selection:
 
     @classmethod
     def of_options(cls, modules: Names, files: Files, ranks: Ranks) -> Selection:
-        if modules is not None:
-            is_one = isinstance(modules, str) or not isinstance(modules, Iterable)
-            modules = tuple(map(module_name, [modules] if is_one else modules))
-        names = None
-        if files is not None:
-            listed = [files] if isinstance(files, str | bytes | os.PathLike) else files
-            names = tuple(escape_surrogates(os.fsdecode(name)) for name in listed)
         numbers = rank_array(ranks)
-        return cls(modules, names, None if numbers is None else tuple(numbers.tolist()))
+        return cls(
+            modules=None if modules is None else tuple(map(module_name, listed(modules))),
+            files=file_names(files),
+            ranks=None if numbers is None else tuple(numbers.tolist()),
+        )
 
     @classmethod
     def of(cls, filters: Mapping[str, Any]) -> Selection:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...base.arrays import Array, add_up, group, ratio
 from ...base.errors import check_choice
+from ...table.choices import listed
 from ..darshan.job import command_in, modules_in
 from .common import MOVERS
 from .model import Counters
@@ -58,7 +59,7 @@ def jobs(counters: Counters) -> pd.DataFrame:
 
 def _found(patterns: str | Iterable[str], names: list[str]) -> Array:
     try:
-        compiled = list(map(re.compile, [patterns] if isinstance(patterns, str) else patterns))
+        compiled = list(map(re.compile, listed(patterns)))
     except re.error as error:
         raise ValueError(f"{error.pattern!r} is not a regular expression: {error}") from None
     return np.array([any(each.search(name) for each in compiled) for name in names], bool)
@@ -67,8 +68,7 @@ def _found(patterns: str | Iterable[str], names: list[str]) -> Array:
 def _chosen(counters: Counters, module: str, include: Patterns, exclude: Patterns) -> Array:
     """A mask of the module's rows whose names pass."""
     check_choice("module", module, MOVERS)
-    chosen = np.zeros(len(counters), bool)
-    chosen[counters.places.get(module, slice(0))] = True
+    chosen = counters.rows_of(module)
     if include is not None:
         chosen &= _found(include, counters.files.names)[counters["file"]]
     if exclude is not None:

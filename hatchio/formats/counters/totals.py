@@ -10,6 +10,7 @@ import numpy as np
 from ...base.arrays import Array, add_up, group
 from ...base.errors import check_choice
 from ...base.text import size
+from ...table.choices import listed
 from ..dxt.filters import Names
 from .common import FIGURES, measured, prefix_of
 from .model import Counters
@@ -41,7 +42,7 @@ OP_NAMES = np.array(list(_OPS), object)
 def keys_for(counters: Counters, by: By) -> list[str]:
     """The module is always a key, and a rank is one of a log."""
     keys = ["module"]
-    for key in [by] if isinstance(by, str) else by:
+    for key in listed(by):
         check_choice("by", key, [each for each in KEYS if each != "source" or counters.logs.many])
         if key == "rank" and counters.logs.many:
             keys.append("source")
@@ -87,7 +88,7 @@ def _wanted(op: Names, names: Array) -> Array:
     """A mask over the names of ops."""
     if op is None:
         return np.ones(len(names), bool)
-    asked = [op] if isinstance(op, str) else list(op)
+    asked = listed(op)
     for each in asked:
         check_choice("op", each, names.tolist())
     return np.isin(names, asked)

@@ -14,7 +14,7 @@ import numpy as np
 from ... import _core
 from ...base.arrays import Array
 from ...base.text import escape_surrogates
-from ...table.choices import Ranks, Span, either, rank_array, time_span
+from ...table.choices import Ranks, Span, either, listed, rank_array, time_span
 from ...table.labels import file_label
 
 POSIX, MPIIO = _core.POSIX, _core.MPIIO
@@ -40,8 +40,14 @@ def code_of(option: str, value: object, choices: tuple[str, ...]) -> int:
 def _bits(option: str, values: Names, choices: tuple[str, ...]) -> int:
     if values is None:
         return BOTH
-    listed = [values] if isinstance(values, str) or not isinstance(values, Iterable) else values
-    return sum({1 << code_of(option, value, choices) for value in listed})
+    return sum({1 << code_of(option, value, choices) for value in listed(values)})
+
+
+def file_names(files: Files) -> tuple[str, ...] | None:
+    if files is None:
+        return None
+    given = [files] if isinstance(files, str | bytes | os.PathLike) else files
+    return tuple(escape_surrogates(os.fsdecode(name)) for name in given)
 
 
 def _is_glob(name: str) -> bool:
@@ -64,10 +70,7 @@ class Filter:
         self.ops = _bits("op", op, OPS)
         self.ranks = rank_array(ranks)
         self.time = time_span(time)
-        self.files = None
-        if files is not None:
-            listed = [files] if isinstance(files, str | bytes | os.PathLike) else files
-            self.files = [escape_surrogates(os.fsdecode(name)) for name in listed]
+        self.files = file_names(files)
 
     @classmethod
     def of(cls, filters: dict[str, Any]) -> Filter:

@@ -73,6 +73,16 @@ class Requests(Model):
         return np.maximum(length, 0) if length.min(initial=0) < 0 else length
 
     @property
+    def log(self) -> Array:
+        """The number of each request's log."""
+        return self["source"] if "source" in self.columns else np.zeros(len(self), np.int8)
+
+    @property
+    def layer(self) -> str:
+        """For requests of one module: its name, as the counters have it."""
+        return "MPI-IO" if self["module"][:1].any() else "POSIX"
+
+    @property
     def process_keys(self) -> list[str]:
         """Each log of a program without MPI calls itself rank 0, so a process has a log too."""
         return ["source", "rank"] if "source" in self.columns else ["rank"]

@@ -159,7 +159,7 @@ def _draw_offsets(ax: Axes, requests: Requests, against_time: bool, rows: str, c
 def _draw_phases(ax: Axes, requests: Requests, color: str) -> None:
     are_many = requests.process_count > 1
     counted = requests.of_one_module(Filter())
-    label = "phase" if len(counted) == len(requests) else f"{_module_of(counted)} phase"
+    label = "phase" if len(counted) == len(requests) else f"{counted.layer} phase"
     legend = charts.phase_legend(ax, label, with_slowest=are_many)
     lanes = draw_timeline(ax, requests, "rank", color, more=legend, with_idle=False)
     phases = questions.phases(counted, None)
@@ -171,11 +171,6 @@ def _draw_phases(ax: Axes, requests: Requests, color: str) -> None:
     charts.mark_phases(ax, start, end, slowest if are_many else None)
 
 
-def _module_of(requests: Requests) -> str:
-    """The name of the only module of these requests."""
-    return "MPI-IO" if requests["module"][:1].any() else "POSIX"
-
-
 def _draw_bandwidth(ax: Axes, whole: Requests, wanted: Filter, color: str, edges: Array) -> None:
     if color != "module":
         whole, wanted = whole.of_one_module(wanted), Filter()
@@ -184,7 +179,7 @@ def _draw_bandwidth(ax: Axes, whole: Requests, wanted: Filter, color: str, edges
     palette = {"op": style.OP_COLORS, "module": _MODULE_COLORS}.get(color)
     colors = None if palette is None else [palette[name] for name in names]
     charts.draw_rates(ax, edges, rates.to_numpy().T, names, colors)
-    label = "bandwidth" if color == "module" else f"{_module_of(whole)} bandwidth"
+    label = "bandwidth" if color == "module" else f"{whole.layer} bandwidth"
     ax.set_ylabel(f"{label}, over each {seconds(edges[1] - edges[0])}")
 
 
@@ -200,7 +195,7 @@ def _series_names(color: str, keys: list[Any]) -> list[str]:
 
 
 def _heat_label(requests: Requests, edges: Array) -> str:
-    return f"{_module_of(requests)} bytes in each {seconds(edges[1] - edges[0])}"
+    return f"{requests.layer} bytes in each {seconds(edges[1] - edges[0])}"
 
 
 def _draw_osts(ax: Axes, requests: Requests, edges: Array) -> None:
@@ -242,7 +237,7 @@ def _draw_sizes(ax: Axes, requests: Requests) -> None:
             )
             series.append((op, counts, moved, color))
     charts.draw_sizes(ax, names[shown], series)
-    ax.set_ylabel(f"{_module_of(requests)} request size")
+    ax.set_ylabel(f"{requests.layer} request size")
 
 
 def _remarks(ax: Axes, whole: Requests, kind: str, wanted: Filter) -> list[str]:

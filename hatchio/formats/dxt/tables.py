@@ -57,10 +57,7 @@ def jobs(requests: Requests) -> pd.DataFrame:
     listed = requests.jobs[: len(requests.sources)]
     columns: dict[str, Any] = {"source": requests.sources}
     columns |= {name: [getattr(job, name) for job in listed] for name in _JOB_COLUMNS}
-    if "source" in requests.columns:
-        columns["requests"] = add_up(requests["source"], None, len(listed))
-    else:
-        columns["requests"] = [len(requests)]
+    columns["requests"] = add_up(requests.log, None, len(listed))
     return frames.frame(columns)
 
 

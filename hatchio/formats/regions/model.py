@@ -75,6 +75,11 @@ class Stays(Model):
         order, parent, _ = nest(lane, self["start"], self["end"], level)
         return order, parent
 
+    def names_at(self, rows: Array) -> Array:
+        """The code of each row's name. Row -1 is the outside, whose code follows all others."""
+        outside = np.int32(len(self.table.labels["name"]))
+        return np.append(self["name"].astype(np.int32), outside)[rows]
+
     def own_time_of_names(self) -> Array:
         """For each name, the seconds of its stays that no stay inside them took."""
         order, parent = self.nested

@@ -31,8 +31,7 @@ class Causes(NamedTuple):
 
 def _shares(clock: Clock, found: Array, weight: Array) -> list[tuple[str, float]]:
     names = [*clock.stays.categories["name"], OUTSIDE]
-    name = np.append(clock.stays["name"].astype(np.int32), len(names) - 1)[found]
-    totals = add_up(name, weight if weight.any() else None, len(names))
+    totals = add_up(clock.stays.names_at(found), weight if weight.any() else None, len(names))
     order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     return [(names[code], float(totals[code] / totals.sum())) for code in order]
 

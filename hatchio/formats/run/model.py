@@ -72,8 +72,7 @@ class Recorded(Model):
         if any(job.ranks != 1 for job in requests.jobs):
             return requests
         ranks = np.array([self.logged[name] for name in requests.sources], np.int32)
-        log = requests["source"] if "source" in requests.columns else np.zeros(len(requests), int)
-        table = Table(requests.table.columns | {"rank": ranks[log]}, requests.table.labels)
+        table = Table(requests.table.columns | {"rank": ranks[requests.log]}, requests.table.labels)
         whole = None if requests.whole is None else self.with_ranks(requests.whole)
         return replace(requests, table=table, whole=whole)
 

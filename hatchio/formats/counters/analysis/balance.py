@@ -148,15 +148,7 @@ def uneven_ranks(inspection: Inspection) -> Fault | None:
         return None
     mask = np.zeros(len(counters), bool)
     mask[rows] = np.isin(process, found.processes)
-    return Fault(
-        kind=found.kind,
-        seconds=found.seconds,
-        summary=found.summary,
-        figures=found.figures,
-        mask=mask,
-        place=_place(inspection, inspection.costliest(time * mask)),
-        cause=found.cause,
-    )
+    return found.as_fault(mask, _place(inspection, inspection.costliest(time * mask)))
 
 
 def one_stripe(inspection: Inspection) -> Fault | None:

@@ -13,7 +13,7 @@ from ...dxt.analysis.inspection import looks_like_hdf5
 from ...dxt.analysis.verdicts import Fault, Place, Thresholds, Way, where
 from ...dxt.filters import POSIX, READ, WRITE
 from ...dxt.model import Requests
-from ..common import measured, prefix_of
+from ..common import column
 from ..model import Counters
 from ..performance import counted_once
 
@@ -43,19 +43,14 @@ def share_of(part: Array, whole: Array) -> Array:
     return np.nan_to_num(ratio(part, whole)).clip(0, 1)
 
 
-def log_of_each(requests: Requests) -> Array:
-    return requests["source"] if "source" in requests.columns else np.zeros(len(requests), np.int8)
-
-
 def _wholly_traced(counters: Counters, requests: Requests | None) -> Array:
     """For each log, whether its trace has about all the requests that were counted."""
     count = len(counters.logs)
     if requests is None or len(requests) == 0 or len(requests.jobs) != count:
         return np.zeros(count, bool)
-    module = "POSIX" if requests["module"][0] == POSIX else "MPI-IO"
-    rows = counters.places.get(module, slice(0))
+    rows = counters.place_of(requests.layer)
     counted = add_up(counters.log[rows], (counters["reads"] + counters["writes"])[rows], count)
-    traced = add_up(log_of_each(requests), None, count)
+    traced = add_up(requests.log, None, count)
     return (traced > 0) & (traced >= 0.95 * counted)
 
 
@@ -68,7 +63,7 @@ class Inspection:
 
     def __init__(self, counters: Counters, limits: Thresholds, requests: Requests | None) -> None:
         self.counters, self.limits, self.requests = counters, limits, requests
-        self.log, self.time = counters.log, counters.seconds
+        self.log, self.time, self.rows_of = counters.log, counters.seconds, counters.rows_of
         self.is_shared = counters["rank"] < 0
         self.ranks = np.where(self.is_shared, counters.logs.ranks[self.log].clip(1), 1)
         self.counted = counted_once(counters)
@@ -96,19 +91,11 @@ class Inspection:
             float(np.nan_to_num(run_time[0])) if is_whole_job else 0.0,
         )
 
-    def rows_of(self, *modules: str) -> Array:
-        mask = np.zeros(len(self.counters), bool)
-        for module in modules:
-            mask[self.counters.places.get(module, slice(0))] = True
-        return mask
-
     def counter(self, suffix: str) -> Array:
         """The counter of each row's module that ends so, as floats; 0 where there is none."""
         values = np.zeros(len(self.counters))
         for module, rows in self.counters.places.items():
-            records, name = self.counters.records[module], f"{prefix_of(module)}_{suffix}"
-            if name in records:
-                values[rows] = measured(records[name])
+            values[rows] = column(self.counters.records[module], suffix)
         return values
 
     def of_file(self, values: Array, rows: Array) -> Array:
@@ -155,7 +142,7 @@ class Inspection:
             [codes.get(each, -1) for each in requests.table.labels["file"].ids.tolist()]
         )
         writes = requests["op"] == WRITE
-        file = self.files_at(log_of_each(requests)[writes], code[requests["file"][writes]])
+        file = self.files_at(requests.log[writes], code[requests["file"][writes]])
         durations = (requests["end"] - requests["start"])[writes].clip(0)
         traced = add_up(file, durations, len(self.file_firsts))[self.file]
         writing = counters["write_time"]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....base.arrays import Array, add_up, group, largest
-from ..common import measured, prefix_of
+from ..common import column, prefix_of
 from ..model import Counters
 from ..records import Records
 
@@ -32,12 +32,6 @@ _OPS = dict.fromkeys(("reads", "readxs", "fetches", "gets"), "read")
 _OPS |= dict.fromkeys(("writes", "writexs", "updates", "puts"), "write")
 _TIMES = {"read": "READ", "write": "WRITE", "metadata": "META", "wait": "WAIT"}
 IO_MODULES = tuple(_CALLS)
-
-
-def column(records: Records, suffix: str) -> Array:
-    """The module's counter that ends so; 0 where it is not measured, or there is none."""
-    name = f"{prefix_of(records.module)}_{suffix}"
-    return measured(records[name]) if name in records else np.zeros(len(records))
 
 
 def total(records: Records, suffix: str) -> float:

@@ -13,6 +13,9 @@ _AGGREGATORS = (
     "raise MPI-IO's cb_nodes. On Lustre it may use one aggregator for each of the file's OSTs, so "
     "stripe the file wider too"
 )
+_SLOWER = (
+    "It has no more data than the others, so look at its host, its OSTs and the locks it waits for."
+)
 _OWN_PART = {
     None: "Let each rank move its own part.",
     Way.MPIIO: f"Let each rank move its own part. If it aggregates for the others, {_AGGREGATORS}.",
@@ -63,17 +66,11 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
     ("imbalanced file", "more data"): {
         None: "Share the file's data out evenly, since the other ranks wait for this one."
     },
-    ("imbalanced file", "slower"): {
-        None: "It has no more data than the others, so look at its host, its OSTs and the locks "
-        "it waits for."
-    },
+    ("imbalanced file", "slower"): {None: _SLOWER},
     ("straggler", "more data"): {
         None: "Share the data out evenly, since the other ranks wait for this one."
     },
-    ("straggler", "slower"): {
-        None: "It has no more data than the others, so look at its host, its OSTs and the locks "
-        "it waits for."
-    },
+    ("straggler", "slower"): {None: _SLOWER},
     ("overloaded OST", "slower"): {
         None: "It is slow for its load: tell the file system's administrators, or stripe around it."
     },

@@ -45,15 +45,7 @@ def uneven_ranks(inspection: Inspection) -> Fault | None:
     if found is None:
         return None
     mask = np.isin(inspection.requests.process, found.processes)
-    return Fault(
-        kind=found.kind,
-        seconds=found.seconds,
-        summary=found.summary,
-        figures=found.figures,
-        mask=mask,
-        place=inspection.place_of(mask),
-        cause=found.cause,
-    )
+    return found.as_fault(mask, inspection.place_of(mask))
 
 
 def _ost_parts(inspection: Inspection) -> Iterator[tuple[Array, Array, Array]]:

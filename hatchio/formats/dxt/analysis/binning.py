@@ -102,7 +102,7 @@ def _by_all_ranks(
     idle_job, idle_rank = all_ranks(sizes, wanted.ranks, len(edges) - 1)
     many = "source" in requests.columns
     busy = group(requests.process)[1]
-    job = np.append(requests["source"][busy] if many else np.zeros(len(busy), int), idle_job)
+    job = np.append(requests.log[busy], idle_job)
     rank = np.append(requests["rank"][busy], idle_rank.astype(np.int32))
     row, firsts = group(job, rank)
     keys = {"source": requests.categories["source"][job[firsts]]} if many else {}

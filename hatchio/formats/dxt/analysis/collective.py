@@ -11,10 +11,10 @@ import numpy as np
 from .... import _core
 from ....base.arrays import Array, add_up, cpus, group, largest, nesting_order, ratio, rows_of_each
 from ....base.errors import check_choice
+from ....table.choices import listed
 from ....table.frames import frame
 from ..filters import MPIIO, READ, WRITE
 from ..model import Requests
-from .questions import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,14 +24,11 @@ _LEVELS = ("file", "rank", "call", "request")
 
 def calls_of(requests: Requests) -> Array:
     """For a POSIX request, the MPI-IO call of its process on its file that holds its midpoint."""
-    stream, firsts = group(requests.process, requests["file"])
+    stream, _ = group(requests.process, requests["file"])
     is_call = requests["module"] == MPIIO
     times = requests["start"], requests["end"]
     calls, points = np.where(is_call, stream, -1), np.where(is_call, -1, stream)
-    same, unshifted = np.arange(len(firsts)), np.zeros(len(firsts))
-    return _core.locate(
-        (calls, *times), nesting_order(calls, *times), (points, *times), same, unshifted, cpus()
-    )
+    return _core.locate((calls, *times), nesting_order(calls, *times), (points, *times), cpus())
 
 
 def sieving_costs(requests: Requests) -> Array | None:

@@ -54,9 +54,8 @@ def described(requests: Requests) -> str:
     """Such as "368 POSIX requests, which took 48 ms"."""
     if len(requests) == 0:
         return "no requests"
-    module = "MPI-IO" if requests["module"][0] == MPIIO else "POSIX"
     took = seconds(float(requests.seconds.sum()))
-    return f"{plural(len(requests), f'{module} request')}, which took {took} in all"
+    return f"{plural(len(requests), f'{requests.layer} request')}, which took {took} in all"
 
 
 def blind_spots(requests: Requests, limits: Thresholds) -> list[str]:

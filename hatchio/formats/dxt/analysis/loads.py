@@ -9,7 +9,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....base.text import seconds, size
-from .verdicts import Thresholds, percent
+from .verdicts import Fault, Place, Thresholds, percent
 
 _RANKS_OF_A_NODE = 256  # an aggregator for each node is normal, and few nodes hold more
 
@@ -39,6 +39,17 @@ class Imbalance:
     summary: str
     figures: dict[str, float]
     cause: str = ""
+
+    def as_fault(self, mask: Array, place: Place) -> Fault:
+        return Fault(
+            kind=self.kind,
+            seconds=self.seconds,
+            summary=self.summary,
+            figures=self.figures,
+            mask=mask,
+            place=place,
+            cause=self.cause,
+        )
 
 
 def _single_rank(loads: Loads, floor: float) -> Imbalance | None:

@@ -12,6 +12,7 @@ from .... import _core
 from ....base.arrays import Array, add_up, cpus, group, largest, order_within, ratio, sort_order
 from ....base.errors import check_choice
 from ....base.text import size_classes
+from ....table.choices import listed
 from ....table.frames import frame
 from ....table.table import Table
 from ..model import Requests
@@ -21,10 +22,6 @@ if TYPE_CHECKING:
 
 KEYS = ("file", "rank", "host", "module", "op", "source", "thread", "ost")
 SIZE_EDGES = 4 ** np.arange(4, 16)  # 256 B to 1 GiB
-
-
-def listed(by: str | Sequence[str]) -> list[str]:
-    return [by] if isinstance(by, str) else list(by)
 
 
 def columns_for(requests: Requests, by: str | Sequence[str]) -> list[str]:
