@@ -165,3 +165,7 @@ def memories() -> None:
 
 def regions() -> None:
     _group("regions")
+
+
+def runs() -> None:
+    _group("run")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import marshal
 import random
 from collections.abc import Callable
@@ -187,6 +188,35 @@ def regions_of_names(count: int) -> Read:
     return _regions(step % 4, step, step * 0.01, step * 0.01 + 0.005)
 
 
+def _write_run(folder: Path, ranks: int) -> None:
+    """As docs/run.md has it."""
+    folder.mkdir()
+    profile, began = _profile([[], *([i // 2] for i in range(30))]), writers.START
+    manifest = {"version": 1, "command": ["step.py"], "began": began, "ranks": ranks, "job": ""}
+    manifest["recordings"] = ["profile", "memory", "regions", "io"]
+    (folder / "hatchio-run.json").write_text(json.dumps(manifest), "utf-8")
+    records = [each for rank in range(ranks) for each in _traced(rank, 0)]
+    (folder / "job.darshan").write_bytes(writers.darshan_log(records))
+    for rank in range(ranks):
+        pid = 1000 + rank
+        parts = {
+            "profile": (f"rank{rank}.pstats", profile),
+            "memory": (f"rank{rank}.dat", _sampled(0)),
+            "regions": (f"rank{rank}.regions", writers.region_file(rank, pid, 0, 1, ranks=ranks)),
+        }
+        for name, content in parts.values():
+            (folder / name).write_bytes(content)
+        record = {"rank": rank, "host": f"nid{rank // 4}", "pid": pid, "parent": 0, "status": 0}
+        files = {part: name for part, (name, _) in parts.items()} | {"io": "job.darshan"}
+        record |= {"began": began, "ended": began + 1, "files": files}
+        (folder / f"rank{rank}.json").write_text(json.dumps(record), "utf-8")
+
+
+def run_of_ranks(count: int) -> Read:
+    folder = made(f"shape-run{count}", functools.partial(_write_run, ranks=count))
+    return functools.partial(hatchio.read_run, folder)
+
+
 #: Each shape with its smaller count.
 SHAPES: dict[Callable[[int], Read], int] = {
     trace_of_ranks: 2000,
@@ -205,4 +235,5 @@ SHAPES: dict[Callable[[int], Read], int] = {
     memory_of_ranks: 300,
     regions_of_ranks: 2000,
     regions_of_names: 5000,
+    run_of_ranks: 300,
 }

@@ -1,7 +1,6 @@
 """Reading region files: which of them make a run, and labelled runs."""
 
 import json
-import struct
 
 import numpy as np
 import pandas as pd
@@ -10,32 +9,14 @@ import pytest
 import hatchio
 
 from .support import example, quietly, rows
-
-SECOND = 10**9
-EPOCH = 1_700_000_000 * SECOND
+from .writers import region_file
 
 
-def checksum(data):
-    a, b = 1, 0
-    for (word,) in struct.iter_unpack("<Q", data):
-        a += word
-        b += a
-    return (a * 0x9E3779B97F4A7C15 + b) * 0xD6E8FEB86659FD93 % 2**64 >> 32
-
-
-def write(folder, rank, began, ended, *, ranks=4, job="", name="work"):
-    """A file as docs/region-format.md has it, with one stay that lasts as long as its process."""
-    began, ended, pid = int(began * SECOND), int(ended * SECOND), len(list(folder.glob("*"))) + 1
-    facts = struct.pack(
-        "<4i2q64s48s", rank, ranks, pid, 0, began, EPOCH + began, b"h", job.encode()
-    )
-    names = (name.encode() + b"\0").ljust(16, b"\xff")
-    span = struct.pack("<2q4I", began, ended, 0, 0, 0, 0)
-    head = struct.pack("<2Ii5I3q", checksum(span), 1, rank, 1, 16, 1, 0, 0, ended, EPOCH + ended, 0)
-    header = b"\x89HIOREG\n" + struct.pack("<2I", 1, checksum(facts)) + facts
-    block = b"BLCK" + struct.pack("<I", checksum(head + names)) + head + names + span
+def write(folder, rank, began, ended, **options):
+    pid = len(list(folder.glob("*"))) + 1
     folder.mkdir(exist_ok=True)
-    (folder / f"rank{rank}-h-{pid}-0.regions").write_bytes(header + block)
+    content = region_file(rank, pid, began, ended, **options)
+    (folder / f"rank{rank}-h-{pid}-0.regions").write_bytes(content)
 
 
 def test_two_jobs_whose_ranks_start_in_turn_are_two_runs(tmp_path):

@@ -148,6 +148,32 @@ def darshan_log(
     return header + job + names + b"".join(slots[slot] for slot in sorted(slots))
 
 
+def _checksum(data):
+    a, b = 1, 0
+    for (word,) in struct.iter_unpack("<Q", data):
+        a += word
+        b += a
+    return (a * 0x9E3779B97F4A7C15 + b) * 0xD6E8FEB86659FD93 % 2**64 >> 32
+
+
+def region_file(rank, pid, began, ended, *, ranks=4, job="", name="work"):
+    """As docs/region-format.md has it, with one stay that lasts as long as its process.
+
+    Its times are seconds since START.
+    """
+    began, ended, epoch = int(began * 10**9), int(ended * 10**9), START * 10**9
+    facts = struct.pack(
+        "<4i2q64s48s", rank, ranks, pid, 0, began, epoch + began, b"h", job.encode()
+    )
+    names = (name.encode() + b"\0").ljust(16, b"\xff")
+    span = struct.pack("<2q4I", began, ended, 0, 0, 0, 0)
+    head = struct.pack(
+        "<2Ii5I3q", _checksum(span), 1, rank, 1, 16, 1, 0, 0, ended, epoch + ended, 0
+    )
+    header = b"\x89HIOREG\n" + struct.pack("<2I", 1, _checksum(facts)) + facts
+    return header + b"BLCK" + struct.pack("<I", _checksum(head + names)) + head + names + span
+
+
 def random_records(rng, *, threads=False, records=6, most=40):
     """Times have four decimals, so that a text holds them exactly. POSIX comes first."""
 
