@@ -18,14 +18,17 @@ _MOST_PATHS = 3
 class Note:
     """One warning.
 
-    `lost` says that records are missing, and not merely in doubt. Notes of one `kind` from many
-    files are shown as one, though their texts differ.
+    `lost` says that records are missing, and not merely in doubt. Notes of one `kind` say the same,
+    though their texts may differ, so only one is shown. Without one, a note is a kind of its own.
     """
 
     text: str
     lost: bool = False
-    kind: str | None = None
+    kind: str = ""
     paths: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        vars(self)["kind"] = self.kind or self.text
 
     @classmethod
     def of_engine(cls, note: _core.Note) -> Note:
@@ -49,8 +52,14 @@ def merge(notes: Iterable[Note]) -> list[Note]:
     """Say once what many files share."""
     alike: dict[str, list[Note]] = {}
     for note in notes:
-        alike.setdefault(note.kind or note.text, []).append(note)
+        alike.setdefault(note.kind, []).append(note)
     return [
         replace(each[0], paths=tuple(dict.fromkeys(path for note in each for path in note.paths)))
         for each in alike.values()
     ]
+
+
+def news(notes: Iterable[Note], said: Iterable[Note]) -> list[Note]:
+    """The notes of the kinds that have not been said."""
+    kinds = {note.kind for note in said}
+    return [note for note in notes if note.kind not in kinds]

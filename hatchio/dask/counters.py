@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..base.errors import FormatError, require, warn
 from ..formats.counters import frames
 from ..formats.counters.reader import read_listing
-from ..formats.counters.schema import TRACED, module_name
 from ..formats.counters.selection import Selection
+from ..formats.darshan.schema import TRACED, module_name
 from ..formats.dxt.filters import Files, Names
 from ..inputs.listing import Entry, Listing, Source
 from ..inputs.many import skipped
 from ..inputs.opening import Options
-from ..table.choices import Ranks, either
+from ..table.selection import Ranks, either
 from . import tasks
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from ..formats.dxt.filters import Files, Filter, Names
 from ..inputs.listing import Entry, Listing, Source
 from ..inputs.many import skipped
 from ..inputs.opening import Options, opened
-from ..table.choices import Ranks, Span, either
+from ..table.selection import Ranks, Span, either
 from . import tasks
 
 if TYPE_CHECKING:

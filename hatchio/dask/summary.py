@@ -10,9 +10,9 @@ from ..formats.counters.common import prefix_of
 from ..formats.counters.model import Counters
 from ..formats.counters.performance import job_figures
 from ..formats.counters.reader import read_listing
-from ..formats.counters.schema import TRACED
 from ..formats.counters.selection import Selection
 from ..formats.darshan.job import Job
+from ..formats.darshan.schema import TRACED
 from ..formats.dxt import reader as dxt
 from ..formats.dxt.analysis.questions import busy_time
 from ..formats.dxt.filters import MODULES, READ, WRITE, Filter

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import warn
-from ..table.choices import Ranks, Span, either, rank_array, time_span
 from ..table.result import model_of
+from ..table.selection import Ranks, Span, either, rank_array, time_span
 from .counters.result import DarshanLog
 from .dxt.model import Requests
 from .dxt.result import IOTrace
@@ -19,7 +19,7 @@ from .mprofile.model import Samples
 from .mprofile.result import MemoryProfile
 from .regions.clock import Clock, Offset, given_offsets, requests_of
 from .regions.memory import child_owners
-from .regions.model import Stays
+from .regions.model import Regions
 from .regions.owners import Owners
 from .regions.result import RegionTrace
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Timed = RegionTrace | IOTrace | DarshanLog | MemoryProfile
-Panel = Stays | Requests | Samples
+Panel = Regions | Requests | Samples
 
 
 def timeline(
@@ -60,8 +60,8 @@ def timeline(
         for result in given
     ]
     wanted, span = rank_array(either(rank, ranks)), time_span(time)
-    stays = next((panel for panel in panels if isinstance(panel, Stays)), None)
-    stack = Stack(zero=_zero(panels), stays=stays, ranks=wanted, offset=offset, pids=pids)
+    regions = next((panel for panel in panels if isinstance(panel, Regions)), None)
+    stack = Stack(zero=_zero(panels), regions=regions, ranks=wanted, offset=offset, pids=pids)
     return stack.draw(panels, span)
 
 
@@ -85,13 +85,13 @@ class Stack:
         self,
         *,
         zero: float,
-        stays: Stays | None,
+        regions: Regions | None,
         ranks: Array | None,
         offset: Offset = None,
         pids: Mapping[int, int] | None = None,
         clock: Clock | None = None,
     ) -> None:
-        self.zero, self.stays, self.ranks = zero, stays, ranks
+        self.zero, self.regions, self.ranks = zero, regions, ranks
         self.offset, self.pids, self.clock = offset, pids, clock
         self._remarks: list[str] = []
 
@@ -105,7 +105,7 @@ class Stack:
         axes = list(axes) or style.new_axes([1] * len(panels), height_of(panels))
         for ax, panel in zip(axes, panels):
             ax.set_xmargin(0.01)
-            if isinstance(panel, Stays):
+            if isinstance(panel, Regions):
                 self._draw_regions(ax, panel)
             elif isinstance(panel, Requests):
                 self._draw_requests(ax, panel)
@@ -115,11 +115,13 @@ class Stack:
         axis.show_span(axes[-1], span)
         return axes
 
-    def _draw_regions(self, ax: Axes, stays: Stays) -> None:
+    def _draw_regions(self, ax: Axes, regions: Regions) -> None:
         from .regions import plots
 
-        shown = stays if self.ranks is None else stays.take(np.isin(stays["rank"], self.ranks))
-        plots.draw(ax, shown, stays.origin - self.zero)
+        shown = (
+            regions if self.ranks is None else regions.take(np.isin(regions["rank"], self.ranks))
+        )
+        plots.draw(ax, shown, regions.origin - self.zero)
 
     def _draw_requests(self, ax: Axes, whole: Requests) -> None:
         from .dxt import plots
@@ -128,13 +130,13 @@ class Stack:
             requests = whole.filtered()
         else:
             requests = whole.take(np.isin(whole["rank"], self.ranks))
-        if self.stays is None:
+        if self.regions is None:
             offset = 0.0 if self.offset is None else self.offset
             offsets = np.array(given_offsets(offset, requests.levels))
         else:
             clock = self.clock
             if clock is None:
-                clock = Clock(self.stays, requests, self.offset)
+                clock = Clock(self.regions, requests, self.offset)
                 warn(clock.notes)
             self._remarks.append(clock.describe())
             offsets = clock.offsets
@@ -150,8 +152,8 @@ class Stack:
         from .mprofile import plots
 
         ranks: dict[str, int] = {}  # of the children that are ranks
-        if self.stays is not None:
-            owners = Owners(self.stays)
+        if self.regions is not None:
+            owners = Owners(self.regions)
             for child, owner in child_owners(owners, samples, self.pids).items():
                 if 0 <= owner < len(owners.ranks):
                     ranks[child] = owners.ranks[owner]

@@ -1,9 +1,7 @@
 """The three ways in which a format makes a GraphFrame.
 
 Each takes columns of figures as ``{name: (values, metric)}``. The metric, such as `SECONDS`, states
-the unit and how rows combine. `process` numbers each row's process, and `levels` gives "source",
-"rank" or both for each process; it is empty if there is only one. `labelled` says that the sources
-are runs to compare, which no view adds up unasked.
+the unit and how rows combine. `process` has each row's number among the `processes`.
 """
 
 from __future__ import annotations
@@ -14,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, add_up
-from .calls import Arcs, Calls, Functions
+from ..table.processes import Processes
+from .calls import Arcs, Calls, Measured
 from .frame import GraphFrame
 from .metrics import BYTES, COUNT, INCLUSIVE, MIB, PEAK_MIB, SECONDS, Metric
 from .model import Model
@@ -30,7 +29,7 @@ __all__ = [
     "SECONDS",
     "Arcs",
     "Figures",
-    "Functions",
+    "Measured",
     "Metric",
     "is_import",
     "of_call_graph",
@@ -55,11 +54,10 @@ def of_hierarchy(
     *,
     node: Array,
     process: Array,
-    levels: dict[str, Array],
+    processes: Processes,
     exclusive: Figures,
     others: Figures | None = None,
     metadata: dict[str, Any],
-    labelled: bool = False,
 ) -> GraphFrame:
     """A forest, in which each exclusive metric gets an inclusive twin: its sum over the subtree.
 
@@ -67,14 +65,14 @@ def of_hierarchy(
     figures have a row for each entry of `node` and `process`, which may repeat a pair.
     """
     topology, number = forest(attrs, parent)
-    rows = _rows(number[node], process, levels, exclusive | (others or {}))
+    rows = _rows(number[node], process, processes.levels, exclusive | (others or {}))
     rows = rows.combined().rolled_up(topology, list(exclusive))
     labels = {key: values[rows.node] for key, values in topology.attrs.items()}
     inclusive = [name + INCLUSIVE for name in exclusive]
     paired = {name: rows.columns[name] for pair in zip(exclusive, inclusive) for name in pair}
     rows = replace(rows, columns=labels | paired | rows.columns)
     return GraphFrame(
-        Model(topology, rows, list(exclusive), inclusive, metadata, labelled=labelled)
+        Model(topology, rows, list(exclusive), inclusive, metadata, labelled=bool(processes.runs))
     )
 
 
@@ -85,12 +83,11 @@ def of_nested_calls(
     names: Array,
     kind: str,
     process: Array,
-    levels: dict[str, Array],
+    processes: Processes,
     inclusive: Figures,
     exclusive: Figures | None = None,
     others: Figures | None = None,
     metadata: dict[str, Any],
-    labelled: bool = False,
 ) -> GraphFrame:
     """Merge the calls that have the same labels on their way from a root.
 
@@ -111,24 +108,22 @@ def of_nested_calls(
         parents,
         node=path,
         process=process,
-        levels=levels,
+        processes=processes,
         exclusive=own | (exclusive or {}),
         others={"calls": (np.ones(len(parent), np.int64), COUNT)} | (others or {}),
         metadata=metadata,
-        labelled=labelled,
     )
 
 
 def of_call_graph(
     attrs: dict[str, Array],
-    functions: Functions,
+    functions: Measured,
     arcs: Arcs,
     *,
     timed: bool,
-    levels: dict[str, Array],
+    processes: Processes,
     others: Figures,
     metadata: dict[str, Any],
-    labelled: bool = False,
     partial: bool = False,
 ) -> GraphFrame:
     """A graph that may have cycles, with the metrics ``time`` and ``time (inc)``.
@@ -146,10 +141,18 @@ def of_call_graph(
         in_frame_order=True,
     )
     times = {"time": (functions.own, SECONDS), "time (inc)": (functions.inclusive, SECONDS)}
-    rows = _rows(number[function], functions.process, levels, times | others).combined()
+    rows = _rows(number[function], functions.process, processes.levels, times | others).combined()
     labels = {key: topology.attrs[key][rows.node] for key in attrs}
     rows = replace(rows, columns=labels | rows.columns)
-    calls = Calls(functions, arcs, number, levels, timed, partial=partial)
+    calls = Calls(functions, arcs, number, processes.levels, timed, partial=partial)
     return GraphFrame(
-        Model(topology, rows, ["time"], ["time (inc)"], metadata, calls=(calls,), labelled=labelled)
+        Model(
+            topology,
+            rows,
+            ["time"],
+            ["time (inc)"],
+            metadata,
+            calls=(calls,),
+            labelled=bool(processes.runs),
+        )
     )

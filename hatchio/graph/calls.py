@@ -14,7 +14,7 @@ from .topology import follow
 
 
 @dataclass
-class Functions:
+class Measured:
     """A row for each function and process. Unknown times are NaN."""
 
     function: Array  # equal for one function in all processes
@@ -28,7 +28,7 @@ class Functions:
 
 @dataclass
 class Arcs:
-    """The calls from one row of `Functions` to another. Unknown counts are -1."""
+    """The calls from one row of `Measured` to another. Unknown counts are -1."""
 
     caller: Array
     callee: Array
@@ -38,7 +38,7 @@ class Arcs:
     primitive_calls: Array
 
 
-_Columns = TypeVar("_Columns", Functions, Arcs)
+_Columns = TypeVar("_Columns", Measured, Arcs)
 
 
 def _take(columns: _Columns, rows: Array) -> _Columns:
@@ -55,7 +55,7 @@ class Calls:
     are themselves the stacks of an estimate.
     """
 
-    functions: Functions
+    functions: Measured
     arcs: Arcs
     node: Array
     levels: dict[str, Array]
@@ -105,7 +105,7 @@ class Calls:
         rows, arcs = self.functions, self.arcs
         member, firsts = group(rows.function)
         count = len(firsts)
-        functions = Functions(
+        functions = Measured(
             function=rows.function[firsts],
             process=np.zeros(count, np.int32),
             own=add_up(member, rows.own, count),
@@ -131,5 +131,5 @@ class Calls:
 
     @classmethod
     def from_state(cls, state: State) -> Calls:
-        parts: State = {"functions": Functions(**state["functions"]), "arcs": Arcs(**state["arcs"])}
+        parts: State = {"functions": Measured(**state["functions"]), "arcs": Arcs(**state["arcs"])}
         return cls(**(state | parts))

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, add_up, group
-from .calls import Arcs, Calls, Functions
+from .calls import Arcs, Calls, Measured
 from .estimate import STEPS, contradiction, estimate, own_times
 from .metrics import INCLUSIVE, SECONDS
 from .model import TIME, Model
@@ -110,7 +110,7 @@ def _as_calls(calls: Calls, pieces: list[tuple[int, Calls, Stacks]], model: Mode
     def column(values: Callable[[int, Calls, Stacks], Array], kind: type) -> Array:
         return np.concatenate([np.empty(0, kind), *(values(*piece) for piece in pieces)])
 
-    functions = Functions(
+    functions = Measured(
         function=np.arange(count),
         process=column(lambda process, _, each: np.full(len(each.node), process), int),
         own=stacks.own,

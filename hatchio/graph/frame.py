@@ -324,7 +324,7 @@ class GraphFrame(Stored):
     def sub(self, other: GraphFrame) -> GraphFrame:
         """``self - other``: the change in each metric, over the union of the graphs.
 
-        Functions match by file, name and line; failing that by the ending of their path, and
+        Measured match by file, name and line; failing that by the ending of their path, and
         by name alone within the file. ``found in`` says "left", "right" or "both".
         """
         return self._combine("-", other)

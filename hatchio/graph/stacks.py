@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, add_up, sort_order, unsort
-from .calls import Arcs, Calls, Functions
+from .calls import Arcs, Calls, Measured
 from .estimate import HUGE, contradiction, estimate, own_times
 from .metrics import INCLUSIVE
 from .model import TIME, Model
@@ -97,7 +97,7 @@ def _calls_from_edges(model: Model) -> Calls:
     )
     entered = np.zeros(count, bool)
     entered[topology.roots] = True
-    functions = Functions(
+    functions = Measured(
         function=np.arange(count),
         process=np.zeros(count, np.int32),
         own=own,

@@ -30,7 +30,7 @@ _ROOM = 0.015  # of the time axis, for a pair that stands one inset further in
 
 
 @dataclass
-class Calls:
+class MarkedCalls:
     names: Sequence[str]
     run_names: Sequence[str]
     code: Array
@@ -76,7 +76,7 @@ def _bracket(height: float, inset: float, side: int) -> Path:
 
 
 def _draw_pairs(
-    ax: Axes, calls: Calls, rows: Array, *, height: float, inset: float, color: Any
+    ax: Axes, calls: MarkedCalls, rows: Array, *, height: float, inset: float, color: Any
 ) -> None:
     for time, mem, side in ((calls.start, calls.mem_start, 1), (calls.end, calls.mem_end, -1)):
         marker = _bracket(height, inset, side)
@@ -93,8 +93,8 @@ def _draw_pairs(
         ax.add_line(marks)
 
 
-def _draw_brackets(ax: Axes, calls: Calls, color_code: Array, colors: Sequence[Any]) -> None:
-    """Calls that begin or end together show one within the other.
+def _draw_brackets(ax: Axes, calls: MarkedCalls, color_code: Array, colors: Sequence[Any]) -> None:
+    """MarkedCalls that begin or end together show one within the other.
 
     Each function and depth has a height of its own, the outermost the tallest. The brackets of a
     call with room for it also stand further in with each depth.
@@ -113,7 +113,7 @@ def _draw_brackets(ax: Axes, calls: Calls, color_code: Array, colors: Sequence[A
     ax.set_ymargin(0.1)
 
 
-def _lanes(calls: Calls) -> Array:
+def _lanes(calls: MarkedCalls) -> Array:
     """By depth. Each run has a stack of its own, and so have threads, whose calls do not nest."""
     order = nest(calls.run, calls.start, calls.end, calls.depth)[0]
     track, _ = _core.assign_tracks(calls.run, order, calls.start, calls.end)
@@ -123,7 +123,7 @@ def _lanes(calls: Calls) -> Array:
     return (np.cumsum(heights) - heights)[stack] + unsort(order, depth)
 
 
-def _captions(calls: Calls, boxes: Boxes, lanes: int) -> Captions:
+def _captions(calls: MarkedCalls, boxes: Boxes, lanes: int) -> Captions:
     """With the run's name, if there are several and a lane can be tall enough for text."""
     if lanes > _MOST_CAPTIONED or calls.run.min() == calls.run.max():
         return Captions(boxes, calls.names, calls.code)
@@ -132,7 +132,7 @@ def _captions(calls: Calls, boxes: Boxes, lanes: int) -> Captions:
     return Captions(boxes, names, pair)
 
 
-def _draw_boxes(ax: Axes, calls: Calls, color_code: Array, colors: Sequence[Any]) -> None:
+def _draw_boxes(ax: Axes, calls: MarkedCalls, color_code: Array, colors: Sequence[Any]) -> None:
     readings = calls.mem_end[np.isfinite(calls.mem_end)]
     top = np.nanmax([1.0, ax.dataLim.y1, readings.max(initial=0)])
     lane = _lanes(calls)
@@ -150,7 +150,7 @@ def _draw_boxes(ax: Axes, calls: Calls, color_code: Array, colors: Sequence[Any]
     ax.add_artist(_captions(calls, boxes, lanes))
 
 
-def _covered(calls: Calls, color_code: Array, count: int) -> Array:
+def _covered(calls: MarkedCalls, color_code: Array, count: int) -> Array:
     """The seconds of each colour, in which a call within another of its colour counts once."""
     kind, _ = group(calls.run, color_code)
     order, _, depth = nest(kind, calls.start, calls.end)
@@ -158,7 +158,7 @@ def _covered(calls: Calls, color_code: Array, count: int) -> Array:
     return add_up(color_code[outermost], (calls.end - calls.start)[outermost], count)
 
 
-def draw_calls(ax: Axes, calls: Calls, *, flame: bool) -> list[tuple[str, Any]]:
+def draw_calls(ax: Axes, calls: MarkedCalls, *, flame: bool) -> list[tuple[str, Any]]:
     """Draw the calls, and return their entries for the legend."""
     coloring = timeline.by_name(calls.code, calls.names, calls.end - calls.start)
     colors = list(coloring.colors)

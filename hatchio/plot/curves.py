@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from ..base.arrays import Array, largest, run_lengths, run_starts
 from ..base.caching import cached
 from . import style
-from .brackets import Calls, draw_calls
+from .brackets import MarkedCalls, draw_calls
 
 _MOST_LINES = 64  # grey curves beyond this are drawn as one band
 _BAND_POINTS = 1000
@@ -174,7 +174,7 @@ def _mark_peaks(ax: Axes, series: Sequence[Series]) -> list[Entry]:
 def draw_memory(
     ax: Axes,
     series: Sequence[Series],
-    calls: Calls | None,
+    calls: MarkedCalls | None,
     *,
     flame: bool,
     slope: bool,

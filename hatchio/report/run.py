@@ -74,8 +74,8 @@ def _figures(recorded: Recorded) -> dict[str, Figure]:
 
 def describe(name: str, run: Run) -> Page:
     recorded = model_of(run)
-    stays, requests = recorded.stays, recorded.requests
-    clock = None if stays is None or requests is None else Clock(stays, requests, None)
+    regions, requests = recorded.region_calls, recorded.requests
+    clock = None if regions is None or requests is None else Clock(regions, requests, None)
     doubts = [] if clock is None else clock.notes
     warn(doubts)
     pictures = Pictures(recorded, clock)

@@ -25,8 +25,8 @@ _FLAME_DEPTH = 30
 
 def _span(recorded: Recorded) -> tuple[float, float]:
     ends = [np.nanmax(recorded["end"], initial=0.0)]
-    if recorded.stays is not None:
-        ends.append(recorded.stays["end"].max(initial=0.0))
+    if recorded.region_calls is not None:
+        ends.append(recorded.region_calls["end"].max(initial=0.0))
     if recorded.samples is not None:
         ends.append(np.nanmax(recorded.samples["timestamp"], initial=0.0) - recorded.origin)
     if recorded.requests is not None:
@@ -57,8 +57,8 @@ class Pictures:
         """Functions are grey, but for those that are regions."""
         if self.recorded.profile is None:
             return ""
-        stays = self.recorded.stays
-        hues = {} if stays is None else colors_of(stays)
+        regions = self.recorded.region_calls
+        hues = {} if regions is None else colors_of(regions)
         hues |= {f"region {name}": color for name, color in hues.items()}  # the decorator's frame
         hues = {name.rpartition(".")[2]: color for name, color in hues.items()} | hues
         figure = Figure((WIDTH, 4))
@@ -74,7 +74,7 @@ class Pictures:
         """A finding's requests among all the others, on the axis of the timeline."""
         shift: float | Array = requests.origin - self.recorded.origin
         if self.clock is not None:
-            shift = shift + Clock(self.clock.stays, requests, None).offsets[requests.process]
+            shift = shift + Clock(self.clock.regions, requests, None).offsets[requests.process]
         times = {name: requests[name] + shift for name in ("start", "end")}
         table = Table(requests.table.columns | times, requests.table.labels)
         ranks = int(self.recorded["rank"].max()) + 1

@@ -12,7 +12,7 @@ from ..base.text import seconds, size
 from ..formats.dxt.filters import POSIX, READ, WRITE
 from ..formats.regions.clock import Clock
 from ..formats.regions.hierarchy import OUTSIDE
-from ..formats.regions.model import Stays
+from ..formats.regions.model import Regions
 from ..formats.run.hierarchy import peaks
 from ..formats.run.losses import ending
 from ..formats.run.model import Recorded
@@ -37,8 +37,8 @@ def _title(noun: str, shown: int, total: int, order: str) -> str:
 
 def _io_of_regions(clock: Clock) -> dict[str, Array]:
     """POSIX's figures for each name, and last for the outside."""
-    requests, names = clock.requests, len(clock.stays.categories["name"])
-    name = clock.stays.names_at(clock.found)
+    requests, names = clock.requests, len(clock.regions.categories["name"])
+    name = clock.regions.names_at(clock.found)
     name[requests["module"] != POSIX] = -1
     if clock.own is not None:
         name[clock.own] = -1
@@ -51,17 +51,17 @@ def _io_of_regions(clock: Clock) -> dict[str, Array]:
 
 
 def regions(recorded: Recorded, clock: Clock | None) -> Table | None:
-    stays = recorded.stays
-    if stays is None or len(stays) == 0:
+    regions = recorded.region_calls
+    if regions is None or len(regions) == 0:
         return None
-    names = np.append(stays.categories["name"], OUTSIDE)
-    own = np.append(stays.own_time_of_names(), 0.0)
+    names = np.append(regions.categories["name"], OUTSIDE)
+    own = np.append(regions.own_time_of_names(), 0.0)
     io = None if clock is None else _io_of_regions(clock)
     rows = np.argsort(-own[:-1], kind="stable")[:_TOP_REGIONS]
     title = _title("region", len(rows), len(names) - 1, "own time")
     if io is not None and io["requests"][-1]:
         rows = np.append(rows, len(names) - 1)
-    visits = add_up(stays["name"], None, len(names))
+    visits = add_up(regions["name"], None, len(names))
     columns: Columns = {
         title: names[rows].tolist(),
         "stays": [count(each) if each else "" for each in visits[rows]],
@@ -75,8 +75,8 @@ def regions(recorded: Recorded, clock: Clock | None) -> Table | None:
         columns["written"] = bars(io["written"][rows], size, "write", most)
         columns["in requests"] = list(map(seconds, io["time"][rows]))
         note += " Requests are POSIX's reads and writes, without opens and syncs."
-    if (within := peaks(recorded, stays)) is not None:
-        columns["peak"] = list(map(_mebibytes, largest(stays["name"], within, len(names))[rows]))
+    if (within := peaks(recorded, regions)) is not None:
+        columns["peak"] = list(map(_mebibytes, largest(regions["name"], within, len(names))[rows]))
         note += " The peak does include inner regions, and is empty where no sample fell."
     return of_columns(columns, note)
 
@@ -134,8 +134,8 @@ def _largest_changes(title: str, before: Mapping[str, float], after: Mapping[str
     return compared(title, old, new)
 
 
-def _region_times(stays: Stays) -> dict[str, float]:
-    return dict(zip(stays.categories["name"], stays.own_time_of_names().tolist()))
+def _region_times(regions: Regions) -> dict[str, float]:
+    return dict(zip(regions.categories["name"], regions.own_time_of_names().tolist()))
 
 
 def _function_times(recorded: Recorded) -> dict[str, float]:
@@ -157,8 +157,12 @@ def changes(
     """Of what both runs recorded. `old` and `new` are their figures as a whole."""
     shared = [name for name in old if name in new]
     tables = [compared("the run", *({name: each[name] for name in shared} for each in (old, new)))]
-    if before.stays is not None and after.stays is not None and (before.stays or after.stays):
-        times = _region_times(before.stays), _region_times(after.stays)
+    if (
+        before.region_calls is not None
+        and after.region_calls is not None
+        and (before.region_calls or after.region_calls)
+    ):
+        times = _region_times(before.region_calls), _region_times(after.region_calls)
         tables.append(_largest_changes("own time of regions", *times))
     if before.profile is not None and after.profile is not None:
         times = _function_times(before), _function_times(after)

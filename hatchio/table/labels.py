@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from .. import _core
 from ..base.arrays import Array, code_type
 from ..base.caching import cached
-from ..base.storing import State
+from ..base.storing import Storable
 from ..base.text import escape_bytes, escape_surrogates
 from .blocks import categorical, categories_of
 from .packed import Packed, pack, unpack
@@ -53,11 +54,13 @@ def _tell_apart(labels: list[str], tags: Sequence[str] | None, exact: Sequence[b
     return labels
 
 
-class Labels:
-    """Distinct byte strings. With `ids`, each opens with the 8 bytes of a Darshan record id."""
+@dataclass(eq=False)
+class Labels(Storable):
+    """Distinct byte strings. With `has_ids`, each opens with the 8 bytes of a Darshan record id."""
 
-    def __init__(self, packed: Packed, *, ids: bool = False, keep_order: bool = False) -> None:
-        self.packed, self.has_ids, self.keep_order = packed, ids, keep_order
+    packed: Packed
+    has_ids: bool = False
+    keep_order: bool = False
 
     @classmethod
     def fixed(cls, names: Iterable[str]) -> Labels:
@@ -83,18 +86,11 @@ class Labels:
         """The union, and for each part the map from its codes to those of the union."""
         codes: dict[bytes, int] = {}
         maps = [[codes.setdefault(raw, len(codes)) for raw in unpack(p.packed)] for p in parts]
-        union = cls(pack(codes), ids=parts[0].has_ids, keep_order=parts[0].keep_order)
+        union = cls(pack(codes), has_ids=parts[0].has_ids, keep_order=parts[0].keep_order)
         return union, [np.array(each, code_type(len(codes))) for each in maps]
 
     def __len__(self) -> int:
         return len(self.packed[1])
-
-    def state(self) -> State:
-        return {"packed": self.packed, "has_ids": self.has_ids, "keep_order": self.keep_order}
-
-    @classmethod
-    def from_state(cls, state: State) -> Labels:
-        return cls(state["packed"], ids=state["has_ids"], keep_order=state["keep_order"])
 
     def raw(self) -> list[bytes]:
         return (

@@ -10,8 +10,10 @@ from typing import Self
 from ..base.arrays import Array
 from ..base.caching import cached
 from ..base.notes import Note
-from ..base.storing import State
+from ..base.storing import NOT_STORED, State, Storable
 from .labels import Labels
+from .processes import Processes
+from .selection import Selection, all_of
 from .table import Table
 
 
@@ -35,7 +37,7 @@ class _Categories(Mapping[str, Array]):
 
 
 @dataclass(eq=False, kw_only=True)
-class Model:
+class Model(Storable):
     """A table, the Unix time at which its clock reads zero, and what was wrong with its input.
 
     A model never changes once a result holds it: ``dataclasses.replace`` makes another.
@@ -43,8 +45,8 @@ class Model:
 
     table: Table
     origin: float = 0.0
-    notes: list[Note] = field(default_factory=list)
-    is_labelled: bool = False  # its sources are runs to compare, and not parts of one run
+    notes: list[Note] = field(default_factory=list, metadata=NOT_STORED)
+    is_labelled: bool = False  # its sources are runs to compare. Views ask `processes.runs`.
 
     @cached
     def columns(self) -> Mapping[str, Array]:
@@ -64,23 +66,29 @@ class Model:
         """A pickled figure holds models, and needs none of what they have cached."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
+    @property
+    def process_keys(self) -> list[str] | None:
+        """The columns that tell processes apart, if a format knows better than `Processes.of`."""
+        return None
+
+    @cached
+    def processes(self) -> Processes:
+        return Processes.of(self.table, is_labelled=self.is_labelled, keys=self.process_keys)
+
     def take(self, rows: Array) -> Self:
         """The rows that a mask or row numbers pick."""
         return replace(self, table=self.table.take(rows))
 
-    def state(self) -> State:
-        """What a pickle holds. Its keys are a stored format: add to them, and change none."""
-        return {"table": self.table.state(), "origin": self.origin, "is_labelled": self.is_labelled}
+    def mask(self, selection: Selection) -> Array | None:
+        """The rows that pass; None for all. A format extends this with the filters of its own."""
+        of_processes = in_time = None
+        if selection.run is not None or selection.ranks is not None:
+            of_processes = self.processes.chosen(selection)[self.processes.of_row]
+        if selection.time is not None:
+            in_time = selection.overlaps(self["start"], self["end"])
+        return all_of(of_processes, in_time)
 
-    @staticmethod
-    def common_fields(state: State) -> State:
-        """The fields of this base class, for the `from_state` of a subclass."""
-        return {
-            "table": Table.from_state(state["table"]),
-            "origin": state["origin"],
-            "is_labelled": state.get("is_labelled", False),
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        raise NotImplementedError
+    def select(self, selection: Selection) -> Self:
+        """The rows that pass; this very model if all do."""
+        mask = self.mask(selection)
+        return self if mask is None or mask.all() else self.take(mask)

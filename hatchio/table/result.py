@@ -94,6 +94,34 @@ class Result(Stored, Generic[M]):
     def __len__(self) -> int:
         return len(self._model.table)
 
+    def _rows(self, key: Any) -> Array:
+        if isinstance(key, slice):
+            return np.arange(*key.indices(len(self)))
+        if isinstance(key, str):
+            raise TypeError(f"index with a mask or row numbers; for a column use .columns[{key!r}]")
+        if hasattr(key, "iloc") and key.dtype.kind == "b":
+            return self._rows_of_series(key)
+        rows = np.atleast_1d(np.asarray(key))
+        if rows.ndim == 1 and rows.dtype.kind == "b":
+            if len(rows) != len(self):
+                raise IndexError(f"the mask has {len(rows)} values for {len(self)} rows")
+            return rows
+        if rows.ndim != 1 or (rows.dtype.kind not in "iu" and len(rows)):
+            raise TypeError("index with a boolean mask, row numbers or a slice")
+        return rows.astype(np.intp, copy=False)
+
+    def _rows_of_series(self, mask: pd.Series) -> Array:
+        if mask.index.dtype.kind == "i" and not mask.index.is_monotonic_increasing:
+            raise IndexError(
+                "the mask comes from a reordered frame, so it could mean positions or labels. Give "
+                "mask.to_numpy() if the rows here are in its order, or else mask.sort_index()"
+            )
+        return self._rows(mask.to_numpy(dtype=bool, na_value=False))
+
+    def __getitem__(self, key: Any) -> Self:
+        """The rows that a boolean mask, row numbers or a slice picks, as a new result."""
+        return self._with_model(self._model.take(self._rows(key)))
+
     def _state(self) -> State:
         attributes = {name: value for name, value in vars(self).items() if name != "_model"}
         return attributes | self._model.state()
@@ -127,35 +155,3 @@ class Result(Stored, Generic[M]):
 def model_of(result: Result[M]) -> M:
     """The way from a result that a user hands in to the model that views take."""
     return result._model
-
-
-class Selectable(Result[M]):
-    """A result of which any rows make a result again."""
-
-    def _rows(self, key: Any) -> Array:
-        if isinstance(key, slice):
-            return np.arange(*key.indices(len(self)))
-        if isinstance(key, str):
-            raise TypeError(f"index with a mask or row numbers; for a column use .columns[{key!r}]")
-        if hasattr(key, "iloc") and key.dtype.kind == "b":
-            return self._rows_of_series(key)
-        rows = np.atleast_1d(np.asarray(key))
-        if rows.ndim == 1 and rows.dtype.kind == "b":
-            if len(rows) != len(self):
-                raise IndexError(f"the mask has {len(rows)} values for {len(self)} rows")
-            return rows
-        if rows.ndim != 1 or (rows.dtype.kind not in "iu" and len(rows)):
-            raise TypeError("index with a boolean mask, row numbers or a slice")
-        return rows.astype(np.intp, copy=False)
-
-    def _rows_of_series(self, mask: pd.Series) -> Array:
-        if mask.index.dtype.kind == "i" and not mask.index.is_monotonic_increasing:
-            raise IndexError(
-                "the mask comes from a reordered frame, so it could mean positions or labels. Give "
-                "mask.to_numpy() if the rows here are in its order, or else mask.sort_index()"
-            )
-        return self._rows(mask.to_numpy(dtype=bool, na_value=False))
-
-    def __getitem__(self, key: Any) -> Self:
-        """The rows that a boolean mask, row numbers or a slice picks, as a new result."""
-        return self._with_model(self._model.take(self._rows(key)))

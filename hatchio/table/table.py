@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, code_type, cpus, group
-from ..base.storing import State
+from ..base.arrays import Array, code_type, cpus
+from ..base.caching import cached
+from ..base.storing import Storable
 from .blocks import categorical, frame_of_blocks
 from .labels import Labels
 
@@ -25,27 +27,18 @@ def copies_on_write() -> bool:
     return int(pd.__version__.split(".")[0]) >= 3 or pd.get_option("mode.copy_on_write") is True
 
 
-class Table:
+@dataclass(eq=False)
+class Table(Storable):
     """Columns, with labels for those that hold codes."""
 
-    def __init__(self, columns: dict[str, Array], labels: dict[str, Labels]) -> None:
-        self.columns, self.labels = columns, labels
-        self._frame: pd.DataFrame | None = None
+    columns: dict[str, Array]
+    labels: dict[str, Labels]
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
     def __reduce__(self) -> tuple[object, ...]:
         return Table.from_state, (self.state(),)
-
-    def state(self) -> State:
-        labels = {name: each.state() for name, each in self.labels.items()}
-        return {"columns": self.columns, "labels": labels}
-
-    @classmethod
-    def from_state(cls, state: State) -> Table:
-        labels = {name: Labels.from_state(each) for name, each in state["labels"].items()}
-        return cls(state["columns"], labels)
 
     def _copies(self, names: Sequence[str]) -> dict[str, Array]:
         """Codes come as their places among the sorted labels."""
@@ -68,9 +61,11 @@ class Table:
         if not copies_on_write():
             return self._build(copy=True)
         # While this frame lives, pandas copies before it writes to any shallow copy of it.
-        if self._frame is None:
-            self._frame = self._build(copy=False)
         return self._frame.copy(deep=False)
+
+    @cached
+    def _frame(self) -> pd.DataFrame:
+        return self._build(copy=False)
 
     def views(self) -> dict[str, Array]:
         return {name: np.asarray(_ReadOnly(column, self)) for name, column in self.columns.items()}
@@ -91,21 +86,6 @@ class Table:
         for name in values.keys() & self.labels.keys():
             values[name] = self.labels[name].array[values[name]]
         return values
-
-    def processes(self) -> tuple[Array, dict[str, Array]]:
-        """Each row's process, and what tells them apart.
-
-        That is the rank; the source where there are no ranks; or both, in labelled runs of ranks.
-        """
-        keys = [key for key in ("source", "rank") if key in self.columns]
-        if not keys:
-            return np.zeros(len(self), np.int32), {}
-        process, firsts = group(self.columns[keys[-1]])
-        if len(keys) == 2:
-            pair, pairs = group(self.columns["source"], self.columns["rank"])
-            if len(pairs) > len(firsts):
-                return pair, self.values(keys, pairs)
-        return process, self.values(keys[-1:], firsts)
 
     def take(self, rows: Array) -> Table:
         return Table({name: column[rows] for name, column in self.columns.items()}, self.labels)

@@ -10,8 +10,8 @@ import numpy as np
 from ...base.arrays import Array, run_starts
 from ...base.objects import many_objects
 from ...formats.counters.layouts import layouts_of
-from ...formats.counters.records import Records, Rows
-from ...formats.counters.schema import schema_of
+from ...formats.darshan.records import Records, Rows
+from ...formats.darshan.schema import schema_of
 from ...formats.dxt.filters import WRITE
 from ...formats.dxt.model import Requests
 from ...table.blocks import frame_of_blocks

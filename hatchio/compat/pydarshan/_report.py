@@ -20,10 +20,10 @@ from ...base.text import escape_bytes, printable
 from ...formats.counters.doubts import about_sections
 from ...formats.counters.logs import Logs
 from ...formats.counters.reader import Contents, read_modules
-from ...formats.counters.records import Records
-from ...formats.counters.schema import TRACED, spelled
 from ...formats.counters.selection import Selection
 from ...formats.darshan.job import metadata_in, mounts_in, slot_name
+from ...formats.darshan.records import Records
+from ...formats.darshan.schema import TRACED, spelled
 from ...inputs.listing import Listing
 from ...inputs.opening import Options
 from ...table.labels import ID_SIZE, Labels, label_of

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...base.arrays import Array, spans
-from ...formats.counters.records import Records
-from ...formats.counters.schema import TRACED
+from ...formats.darshan.records import Records
+from ...formats.darshan.schema import TRACED
 from ._records import Counted, Record, Source, Traced, counter_names, labelled
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import numpy as np
 from ...base.arrays import Array, code_type
 from ...table.labels import Labels
 from ...table.table import Table
-from .records import Records
+from ..darshan.records import Records
 
 COUNTS = ("opens", "reads", "writes", "bytes_read", "bytes_written")
 TIMES = ("read_time", "write_time", "meta_time")

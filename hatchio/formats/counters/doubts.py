@@ -13,11 +13,11 @@ from ...base.notes import Note
 from ...base.text import plural
 from ...table.labels import Labels
 from ..darshan.job import SLOTS, advice_for_partial, modules_in, slot_name
+from ..darshan.records import Records
+from ..darshan.schema import TRACED
 from ..dxt.gaps import notes_about
 from .common import COUNTERS, is_possible, stored_figures
 from .logs import Logs
-from .records import Records
-from .schema import TRACED
 from .selection import Selection
 
 

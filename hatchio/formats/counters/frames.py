@@ -11,11 +11,11 @@ from ...base.arrays import Array
 from ...table.blocks import frame_of_blocks
 from ...table.labels import Labels
 from ...table.table import Table, copies_on_write
+from ..darshan.records import NUMBERS, Records, Rows
+from ..darshan.schema import spelled
 from .common import common_table
 from .layouts import Layouts, layouts_of
 from .model import Counters
-from .records import NUMBERS, Records, Rows
-from .schema import spelled
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,13 +10,13 @@ import numpy as np
 from ...base.arrays import Array, add_up, group, spans
 from ...base.errors import check_choice, warn
 from ...base.notes import Note
-from ...table.choices import listed
+from ...table.selection import listed
+from ..darshan.records import Records
 from ..dxt.analysis import binning
 from ..dxt.filters import MPIIO, POSIX, READ, WRITE, Filter
 from ..dxt.model import Requests
 from .common import prefix_of
 from .model import Counters
-from .records import Records
 from .totals import By
 
 if TYPE_CHECKING:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...base.arrays import group
 from ...graph.build import BYTES, COUNT, SECONDS
 from ...graph.frame import GraphFrame
 from ..dxt.hierarchy import Coded, of_files
@@ -16,19 +15,16 @@ def graphframe(counters: Counters) -> GraphFrame:
     """A shared record belongs to the process of rank -1."""
     figures = by_op({"row": np.arange(len(counters))}, counters.columns)
     rows = figures["row"]
-    process_keys = ["source", "rank"] if counters.logs.many else ["rank"]
-    process, processes = group(*(counters[key][rows] for key in process_keys))
     return of_files(
         module=Coded(counters["module"][rows], counters.categories["module"]),
         file=Coded(counters["file"][rows], counters.files.array),
         op=Coded(figures["op"], OP_NAMES),
-        process=process,
-        levels=counters.table.values(process_keys, rows[processes]),
+        process=counters.processes.of_row[rows],
+        processes=counters.processes,
         exclusive={
             "time": (figures["time"], SECONDS),
             "bytes": (figures["bytes"], BYTES),
             "requests": (figures["requests"], COUNT),
         },
         metadata={"origin": counters.origin, "job": counters.job.id},
-        labelled=counters.is_labelled,
     )

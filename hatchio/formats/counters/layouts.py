@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...base.arrays import Array
-from .records import Records, Rows
-from .schema import schema_of
+from ..darshan.records import Records, Rows
+from ..darshan.schema import schema_of
 
 _OF_VERSION_1 = {
     "LUSTRE_COMP_STRIPE_SIZE": "LUSTRE_STRIPE_SIZE",

@@ -17,9 +17,9 @@ from ...inputs.opening import Options
 from ...table.labels import Labels
 from ...table.packed import Packed, unpack
 from ..darshan.job import SLOTS, Job, job_of_facts
+from ..darshan.schema import TRACED
 from ..dxt.model import Requests
 from ..dxt.reader import read_listing
-from .schema import TRACED
 from .selection import Selection
 
 _TRACED_BITS = np.uint64(sum(1 << SLOTS.index(name) for name in TRACED))

@@ -15,11 +15,11 @@ from ...table.labels import Labels
 from ...table.model import Model
 from ..darshan.job import Job
 from ..darshan.own import recorder_files
+from ..darshan.records import Records
 from ..dxt.model import Requests
 from .common import common_table
 from .layouts import Layouts, layouts_of
 from .logs import Logs
-from .records import Records
 from .selection import Selection
 
 
@@ -76,6 +76,10 @@ class Counters(Model):
     def log(self) -> Array:
         """The number of each row's log."""
         return self["source"] if self.logs.many else np.zeros(len(self), np.int8)
+
+    @property
+    def process_keys(self) -> list[str]:
+        return ["source", "rank"]
 
     def place_of(self, module: str) -> slice:
         """The module's rows, of which there may be none."""

@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from typing import NamedTuple
 
-import numpy as np
-
-from ... import _core
-from ...base.errors import FormatError, warn
-from ...base.notes import Note, merge
-from ...inputs.kinds import KINDS
-from ...inputs.listing import Entry, Listing, Source, list_inputs
-from ...inputs.many import Failure, skipped
-from ...inputs.opening import Options, opened
-from ...inputs.progress import Progress
-from ...table.choices import Ranks, either
+from ...base.errors import warn
+from ...base.notes import Note
+from ...inputs.listing import Listing, Source, list_inputs
+from ...inputs.opening import Options
 from ...table.labels import Labels
-from ..darshan.inflaters import fastest_inflater, log_stepper
-from ..darshan.job import slot_name
+from ...table.selection import Ranks, either
+from ..darshan.counter_reader import read_counters
+from ..darshan.records import Records
 from ..dxt.filters import Files, Names
 from .doubts import notes_on, notes_on_shared
 from .logs import Logs
 from .model import Counters
-from .records import Records
 from .result import DarshanLog
 from .selection import Selection
 
@@ -80,89 +72,13 @@ def read_darshan(
     return log
 
 
-class _Loader:
-    """Gives the engine the bytes of the inputs that are not plain logs on disk."""
-
-    def __init__(self, entries: list[Entry]) -> None:
-        self.entries = entries
-        self.contents: dict[int, bytes] = {}
-        self.failures: dict[int, Failure] = {}
-        self.notes: dict[int, list[Note]] = {}
-
-    def __call__(self, number: int) -> bytes | None:
-        try:
-            self.contents[number] = self._load(number)
-        except (FormatError, OSError) as failure:
-            self.failures[number] = failure
-        return self.contents.get(number)
-
-    def _load(self, number: int) -> bytes:
-        entry = self.entries[number]
-        with opened(entry.file, entry.kind) as source:
-            if not source.head:
-                raise source.refusal("the file is empty")
-            if source.kind is None:
-                raise source.refusal("this is not a Darshan log: its magic number is missing")
-            if source.kind != "log":
-                raise source.refusal(f"this looks like {KINDS[source.kind].description}")
-            content = source.whole()
-            self.notes[number] = source.notes
-            if not isinstance(content, int):
-                return bytes(content)
-            with open(content, "rb", closefd=False) as file:
-                whole = file.read()
-                file.seek(0)
-            return whole
-
-    def failure(self, fault: _core.LogFault) -> Failure:
-        number = fault["input"]
-        name = self.entries[number].name
-        if number in self.failures:
-            return self.failures[number]
-        if fault["errno"]:
-            return OSError(fault["errno"], os.strerror(fault["errno"]), name)
-        causes = [fault["cause"], *(note.text for note in self.notes.get(number, []))]
-        return FormatError("; ".join(causes), name, offset=fault["offset"])
-
-
-def _run(loader: _Loader, slots: int, options: Options, show: bool) -> _core.CounterTables:
-    paths = tuple(entry.engine_path or None for entry in loader.entries)
-    bar = Progress(None, "B", show) if len(paths) == 1 else Progress(len(paths), "file", show)
-    engine_options = dataclasses.replace(options, progress=bar.reach).for_engine()
-    try:
-        return _core.read_counters(
-            paths, loader, slots, engine_options, fastest_inflater(), log_stepper()
-        )
-    finally:
-        bar.close()
-
-
-def _notes_on_faults(raw: _core.CounterTables, loader: _Loader, options: Options) -> list[Note]:
-    """Raise the first fault, unless faults are to be skipped and something could be read."""
-    notes = []
-    for fault in raw["faults"]:
-        failure = loader.failure(fault)
-        if options.errors == "raise" or len(raw["logs"]) == 0:
-            raise failure
-        if fault["slot"] is None:
-            notes.append(skipped(failure))
-        else:
-            text = f"{failure} (the {slot_name(fault['slot'])} module was skipped)"
-            notes.append(Note(text, lost=True))
-    return notes
-
-
-def _logs(
-    raw: _core.CounterTables, loader: _Loader, many: bool, selection: Selection, options: Options
-) -> Logs:
-    inputs = raw["logs"]["input"].tolist()
-    entries = [loader.entries[number] for number in inputs]
-    contents = {log: loader.contents[n] for log, n in enumerate(inputs) if n in loader.contents}
+def _logs(raw, many, selection, options):
+    entries, contents = raw.entries, raw.contents
     paths = [None if log in contents else os.fsdecode(e.file) for log, e in enumerate(entries)]
     return Logs(
-        facts=raw["logs"],
-        sections=raw["sections"],
-        texts=raw["texts"],
+        facts=raw.facts,
+        sections=raw.sections,
+        texts=raw.texts,
         names=[entry.name for entry in entries],
         sources=[entry.source for entry in entries],
         paths=paths,
@@ -189,20 +105,8 @@ def read_modules(listing: Listing, selection: Selection, options: Options, show:
 
     All logs go to the engine in one call, so that none costs Python's time.
     """
-    loader = _Loader(listing.entries)
-    raw = _run(loader, selection.slots, options, show)
-    notes = [*merge(listing.notes), *_notes_on_faults(raw, loader, options)]
-    logs = _logs(raw, loader, listing.many, selection, options)
-    for log, number in enumerate(raw["logs"]["input"].tolist()):
-        notes += [note.about(logs.names[log]) for note in loader.notes.get(number, [])]
-
-    sections = raw["sections"]
-    slots = np.where(sections["state"] == _core.SECTION_READ, sections["slot"], -1)
-    modules = {}
-    for each in raw["modules"]:
-        name = slot_name(each["slot"])
-        modules[name] = Records.of_engine(name, each, sections.compress(slots == each["slot"]))
-    return Contents(logs, modules, Labels(raw["files"], ids=True), notes)
+    raw = read_counters(listing, selection.slots, options, show)
+    return Contents(_logs(raw, listing.many, selection, options), raw.modules, raw.files, raw.notes)
 
 
 def read_listing(listing: Listing, selection: Selection, options: Options, show: bool) -> Counters:

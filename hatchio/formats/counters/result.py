@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from ...base.errors import warn
-from ...table.choices import Span, listed
 from ...table.frames import frame
 from ...table.result import Result
+from ...table.selection import Span, listed
 from ...table.summary import Summary
 from ..darshan.job import Job
+from ..darshan.schema import TRACED
 from ..dxt.analysis.verdicts import Thresholds
 from ..dxt.filters import Filter, Names
 from ..dxt.result import IOTrace
@@ -20,7 +21,6 @@ from .doubts import news_of_trace, notes_on_shared
 from .frames import CounterFrames, common_frame
 from .model import Counters
 from .performance import performance
-from .schema import TRACED
 from .selection import Selection
 from .summary import summary_of
 from .tables import Patterns

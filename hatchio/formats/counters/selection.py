@@ -10,12 +10,12 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.storing import State
-from ...table.choices import Ranks, either, listed, rank_array
 from ...table.labels import Labels
+from ...table.selection import Ranks, either, listed, rank_array
 from ..darshan.job import SLOTS
+from ..darshan.records import Records
+from ..darshan.schema import TRACED, module_name
 from ..dxt.filters import Files, Filter, Names, file_names
-from .records import Records
-from .schema import TRACED, module_name
 
 _WITHIN_FILES = ("H5D", "PNETCDF_VAR")  # their names are FILE:DATASET
 _NOT_OF_FILES = ("HEATMAP", "APMPI", "APXC", "BG/Q")

@@ -11,12 +11,12 @@ import numpy as np
 
 from ...base.arrays import Array, add_up, group, ratio
 from ...base.errors import check_choice
-from ...table.choices import listed
+from ...table.selection import listed
 from ..darshan.job import command_in, modules_in
+from ..darshan.schema import module_name
 from .common import MOVERS
 from .model import Counters
 from .performance import elapsed, job_figures
-from .schema import module_name
 from .totals import count_files
 
 if TYPE_CHECKING:

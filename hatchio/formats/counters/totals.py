@@ -10,7 +10,7 @@ import numpy as np
 from ...base.arrays import Array, add_up, group
 from ...base.errors import check_choice
 from ...base.text import size
-from ...table.choices import listed
+from ...table.selection import listed
 from ..dxt.filters import Names
 from .common import FIGURES, measured, prefix_of
 from .model import Counters

@@ -14,8 +14,8 @@ import numpy as np
 from ... import _core
 from ...base.arrays import Array
 from ...base.text import escape_surrogates
-from ...table.choices import Ranks, Span, either, listed, rank_array, time_span
 from ...table.labels import file_label
+from ...table.selection import Ranks, Span, either, listed, rank_array, time_span
 
 POSIX, MPIIO = _core.POSIX, _core.MPIIO
 READ, WRITE = _core.READ, _core.WRITE

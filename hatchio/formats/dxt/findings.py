@@ -13,7 +13,6 @@ from ...base.arrays import Array
 from ...base.caching import cached
 from ...base.storing import State, Stored
 from ...base.text import NO_MATH, printable, seconds
-from ...table.result import Selectable
 from .analysis import faults
 from .analysis.advice import advice_for
 from .analysis.verdicts import Fault, Thresholds
@@ -63,7 +62,7 @@ class Finding(Stored):
         For a finding from the counters, a :class:`DarshanLog` of the files that show it.
         """
         examined = self._trace
-        if isinstance(examined, Selectable):
+        if not hasattr(examined, "counters"):
             return examined[self._mask]
         modules, files = (
             examined.categories[name][np.unique(examined.columns[name][self._mask])].tolist()

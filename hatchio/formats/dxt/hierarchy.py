@@ -10,6 +10,7 @@ import numpy as np
 from ...base.arrays import Array, add_up, group
 from ...graph.build import BYTES, COUNT, SECONDS, Figures, of_hierarchy, sorted_codes, texts
 from ...graph.frame import GraphFrame
+from ...table.processes import Processes
 from .model import Requests
 
 
@@ -26,10 +27,9 @@ def of_files(
     file: Coded,
     op: Coded,
     process: Array,
-    levels: dict[str, Array],
+    processes: Processes,
     exclusive: Figures,
     metadata: dict[str, Any],
-    labelled: bool,
 ) -> GraphFrame:
     """From rows of figures, each of one module, file, op and process."""
     paths = file.names.tolist()
@@ -62,10 +62,9 @@ def of_files(
         np.concatenate(parents),
         node=node,
         process=process,
-        levels=levels,
+        processes=processes,
         exclusive=exclusive,
         metadata=metadata,
-        labelled=labelled,
     )
 
 
@@ -80,12 +79,11 @@ def graphframe(requests: Requests) -> GraphFrame:
         file=coded("file"),
         op=coded("op"),
         process=requests.process[rows],
-        levels=requests.levels,
+        processes=requests.processes,
         exclusive={
             "time": (add_up(pair, requests.seconds, len(rows)), SECONDS),
             "bytes": (add_up(pair, requests.moved, len(rows)), BYTES),
             "requests": (add_up(pair, None, len(rows)), COUNT),
         },
         metadata={"origin": requests.origin, "job": requests.job.id},
-        labelled=requests.is_labelled,
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...base.arrays import Array, add_up, group, run_starts, unsort
 from ...base.caching import cached
-from ...base.storing import State
+from ...base.storing import State, fields_in
 from ...table.model import Model
 from ..darshan.job import Job
 from ..darshan.own import recorder_files
@@ -35,7 +35,10 @@ class Requests(Model):
     whole: Requests | None = None  # what rows were taken from, which has the clock's evidence
 
     def state(self) -> State:
-        return super().state() | {
+        return {
+            "table": self.table.state(),
+            "origin": self.origin,
+            "is_labelled": self.is_labelled,
             "jobs": list(self.jobs),
             "sources": self.sources,
             "storage": self.storage.state(),
@@ -47,7 +50,7 @@ class Requests(Model):
     @classmethod
     def from_state(cls, state: State) -> Self:
         return cls(
-            **cls.common_fields(state),
+            **fields_in(state, Model),
             jobs=state["jobs"],
             sources=state["sources"],
             storage=Storage.from_state(state["storage"]),

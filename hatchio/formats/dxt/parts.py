@@ -81,7 +81,7 @@ def _table_of(raw: _core.DxtTable) -> Table:
     labels = {
         "module": _MODULE_LABELS,
         "op": _OP_LABELS,
-        "file": Labels(raw["files"], ids=True),
+        "file": Labels(raw["files"], has_ids=True),
         "host": Labels(raw["hosts"]),
     }
     return Table(columns, labels)

@@ -11,7 +11,7 @@ from ...base.errors import FormatError, warn
 from ...inputs.listing import Listing, Source, list_inputs
 from ...inputs.many import read_parts
 from ...inputs.opening import Input, Options, is_reusable
-from ...table.choices import Ranks, Span, either
+from ...table.selection import Ranks, Span, either
 from .filters import Files, Filter, Names
 from .joining import Part, join
 from .model import Requests

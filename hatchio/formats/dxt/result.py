@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ...base.arrays import Array, corners
 from ...base.output import Path
-from ...table.choices import Ranks, Span, either
 from ...table.frames import frame as to_frame
-from ...table.result import Selectable
+from ...table.result import Result
+from ...table.selection import Ranks, Span, either
 from ...table.summary import Summary
 from ..darshan.job import Job
 from . import tables
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from .findings import Findings
 
 
-class IOTrace(Selectable[Requests]):
+class IOTrace(Result[Requests]):
     """I/O requests, one to a row.
 
     The columns are ``module``, ``op``, ``rank``, ``file``, ``host``, ``segment``, ``offset`` (-1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,10 +19,9 @@ from ...base.arrays import (
     unsort,
 )
 from ...base.caching import cached
-from ...base.storing import State
 from ...base.text import escape_bytes, plural, short_names
 from ...table.model import Model
-from ...table.runs import code_of_run, of_ranks
+from ...table.selection import code_of_run, of_ranks
 from ...table.table import Table
 from .peaks import peaks_within
 
@@ -52,18 +51,7 @@ class Samples(Model):
     """The columns of a MemoryProfile. `raw_commands` has one for each run, or None."""
 
     calls: Table
-    raw_commands: list[bytes | None]
-
-    def state(self) -> State:
-        return super().state() | {"calls": self.calls.state(), "commands": self.raw_commands}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(
-            **cls.common_fields(state),
-            calls=Table.from_state(state["calls"]),
-            raw_commands=state["commands"],
-        )
+    raw_commands: list[bytes | None] = field(metadata={"key": "commands"})
 
     @property
     def commands(self) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.arrays import Array, largest
 from ...plot import curves, style, timeline
-from ...plot.brackets import Calls
+from ...plot.brackets import MarkedCalls
 from .model import Samples
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _series(
     ]
 
 
-def _calls(samples: Samples, zeros: Array, chosen: Array) -> Calls | None:
+def _calls(samples: Samples, zeros: Array, chosen: Array) -> MarkedCalls | None:
     table = samples.nested.table
     has_times = np.isfinite(table.columns["start"]) & np.isfinite(table.columns["end"])
     table = table.take(chosen[table.columns["run"]] & has_times)
@@ -69,7 +69,7 @@ def _calls(samples: Samples, zeros: Array, chosen: Array) -> Calls | None:
         return None
     columns = table.columns
     zero = zeros[columns["run"]]
-    return Calls(
+    return MarkedCalls(
         names=table.labels["name"].names,
         run_names=samples.run_names,
         code=columns["name"],

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...table.choices import Ranks, Span, either, rank_array, time_span
 from ...table.result import Result
+from ...table.selection import Ranks, Span, either, rank_array, time_span
 from ...table.summary import Summary
 from .model import Samples
 from .summary import summarize

@@ -19,12 +19,12 @@ def graphframe(functions: Functions) -> GraphFrame:
     function, firsts = functions.distinct()
     attrs = {name: functions.categories[name][columns[name][firsts]] for name in ("name", "file")}
     attrs["line"] = columns["line"][firsts]
-    process, levels = functions.table.processes()
+    processes = functions.processes
     entered = np.zeros(len(function), bool)
     entered[functions.roots()] = True
-    measured = build.Functions(
+    measured = build.Measured(
         function=function,
-        process=process,
+        process=processes.of_row,
         own=columns["time"],
         inclusive=columns["time (inc)"],
         entered=entered,
@@ -45,9 +45,8 @@ def graphframe(functions: Functions) -> GraphFrame:
         measured,
         arcs,
         timed=timed,
-        levels=levels,
+        processes=processes,
         others={name: (_with_nan(columns[name]), build.COUNT) for name in COUNTS},
         metadata={"profiler": functions.writers[0]},
-        labelled=functions.is_labelled,
         partial=functions.is_partial,
     )

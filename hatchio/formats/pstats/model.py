@@ -10,9 +10,8 @@ import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, add_up, group, sort_order, unsort
-from ...base.storing import State
 from ...table.model import Model
-from ...table.runs import code_of_run, of_ranks
+from ...table.selection import code_of_run, of_ranks
 from ...table.table import Table
 
 IDENTITY = ("name", "file", "line")
@@ -53,19 +52,6 @@ class Functions(Model):
     writers: list[str]
     is_partial: bool = False
 
-    def state(self) -> State:
-        own = {"edges": self.edges.state(), "writers": self.writers, "is_partial": self.is_partial}
-        return super().state() | own
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(
-            **cls.common_fields(state),
-            edges=Table.from_state(state["edges"]),
-            writers=state["writers"],
-            is_partial=state.get("is_partial", False),
-        )
-
     def take(self, rows: Array) -> Self:
         """With the edges among those rows. The first of a row's copies has its edges."""
         if rows.dtype == bool:
@@ -75,7 +61,7 @@ class Functions(Model):
         place[rows[::-1]] = np.arange(len(rows))[::-1]
         ends = {end: place[self.edges.columns[end]] for end in ("caller", "callee")}
         edges = Table(self.edges.columns | ends, {}).take(np.minimum(*ends.values()) >= 0)
-        process, _ = self.table.processes()
+        process = self.processes.of_row
         is_partial = self.is_partial or bool(np.isin(process[place < 0], process[rows]).any())
         return replace(self, table=table, edges=edges, is_partial=is_partial)
 

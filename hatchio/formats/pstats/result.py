@@ -6,8 +6,8 @@ from numbers import Integral
 from typing import TYPE_CHECKING
 
 from ...base.output import Path
-from ...table.choices import Ranks, either, rank_array
-from ...table.result import Selectable
+from ...table.result import Result
+from ...table.selection import Ranks, either, rank_array
 from ...table.summary import Summary
 from .model import Functions
 from .writer import Stats, stats_of, write_pstats
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ...graph.nodes import Node
 
 
-class CallProfile(Selectable[Functions]):
+class CallProfile(Result[Functions]):
     """A profile, with a row for each function.
 
     The columns are ``file``, ``line``, ``name``, ``calls``, ``primitive_calls``, ``time`` (its

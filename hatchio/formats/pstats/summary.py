@@ -75,7 +75,7 @@ def _table_of_runs(functions: Functions, runs: Array) -> list[list[str]]:
 
 def _facts_of_processes(functions: Functions) -> dict[str, str]:
     """How many there are, and which has most of the time."""
-    process, levels = functions.table.processes()
+    process, levels = functions.processes.of_row, functions.processes.levels
     key = "rank" if "rank" in levels else "source"
     if len(levels.get(key, ())) < 2:
         return {"time": seconds(np.nansum(functions["time"]))}

@@ -20,7 +20,7 @@ from ..dxt.result import IOTrace
 from . import doubts, fitting
 from .bounds import bounds_of
 from .fitting import Fitted
-from .model import Stays
+from .model import Regions
 from .owners import Owners
 
 if TYPE_CHECKING:
@@ -76,15 +76,15 @@ class Clock:
         offset is in doubt if it is.
     """
 
-    def __init__(self, stays: Stays, trace: Requests, offset: Offset) -> None:
-        self.stays, self.requests, self.owners = stays, trace.filtered(), Owners(stays)
+    def __init__(self, regions: Regions, trace: Requests, offset: Offset) -> None:
+        self.regions, self.requests, self.owners = regions, trace.filtered(), Owners(regions)
         requests, count = self.requests, self.requests.process_count
         self.own = requests.own_writes()
-        self._base = trace.origin - stays.origin
-        self._lines = self.owners.lines(stays)
+        self._base = trace.origin - regions.origin
+        self._lines = self.owners.lines(regions)
         whole = requests if trace.whole is None else replace(trace.whole)
         rounding = fitting.rounding_of(whole.jobs)[fitting.jobs_of(whole)]
-        bounds = bounds_of(whole, stays.recordings, self._base, rounding)
+        bounds = bounds_of(whole, regions.recordings, self._base, rounding)
         owner = fitting.owners_of(whole, self.owners, bounds)
         places = np.arange(count) if trace.whole is None else _places(requests, whole)
         self.owner = owner[places]
@@ -94,7 +94,7 @@ class Clock:
             self.fitted = Fitted.given(given_offsets(offset, requests.levels))
             self.found, _ = self._place(None)
             return
-        lines = self._lines if stays.whole is None else self.owners.lines(stays.whole)
+        lines = self._lines if regions.whole is None else self.owners.lines(regions.whole)
         fitted = fitting.fit(whole, lines, owner, bounds, self._base)
         self.fitted = Fitted(fitted.fits[places], fitted.method[places])
         self.found, risk = self._place(rounding[places])
@@ -127,11 +127,11 @@ class Clock:
             process = np.where(self.own, np.int32(-1), process)
         made = add_up(process, None, count)
         self.at_risk = add_up(process, risk, count) / np.maximum(made, 1)
-        everything = self.stays if self.stays.whole is None else self.stays.whole
+        everything = self.regions if self.regions.whole is None else self.regions.whole
         if len(everything) == 0:
             return
-        stays = add_up(self.owners.of_rows(everything), None, len(self.owners))
-        has_regions = (self.owner >= 0) & (stays[self.owner] > 0)
+        regions = add_up(self.owners.of_rows(everything), None, len(self.owners))
+        has_regions = (self.owner >= 0) & (regions[self.owner] > 0)
         self.doubts = doubts.doubts_of(self.fitted, self.at_risk, has_regions, any_is_sure)
         self.notes = doubts.notes_on(self.doubts, self.ranks, self.at_risk, made)
 

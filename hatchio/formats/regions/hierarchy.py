@@ -9,16 +9,18 @@ import numpy as np
 from ...base.arrays import Array, add_up, group
 from ...graph.build import BYTES, COUNT, PEAK_MIB, SECONDS, Figures, of_nested_calls
 from ...graph.frame import GraphFrame
+from ...table.processes import Processes
+from ...table.table import Table
 from ..dxt.filters import MODULES, WRITE
 from .clock import Clock
-from .model import Stays
+from .model import Regions
 
 OUTSIDE = "(outside regions)"
 
 
 def _io_metrics(clock: Clock, order: Array) -> tuple[Figures, Array]:
     """Metrics for the stays in `order` and then for the outside of some ranks, and those ranks."""
-    requests, count = clock.requests, len(clock.stays)
+    requests, count = clock.requests, len(clock.regions)
     is_outside = clock.found < 0
     if clock.own is not None:
         is_outside &= ~clock.own
@@ -44,11 +46,11 @@ def _io_metrics(clock: Clock, order: Array) -> tuple[Figures, Array]:
     return metrics, ranks[firsts]
 
 
-def graphframe(stays: Stays, clock: Clock | None, peaks: Array | None) -> GraphFrame:
+def graphframe(regions: Regions, clock: Clock | None, peaks: Array | None) -> GraphFrame:
     """`clock` adds the I/O of each region, and `peaks` are the memory of each stay."""
-    order, parent = stays.nested
-    names = stays.categories["name"]
-    metadata: dict[str, Any] = {"origin": stays.origin}
+    order, parent = regions.nested
+    names = regions.categories["name"]
+    metadata: dict[str, Any] = {"origin": regions.origin}
     metrics: Figures = {}
     outside_ranks = np.empty(0, np.int32)
     if clock is not None:
@@ -58,27 +60,22 @@ def graphframe(stays: Stays, clock: Clock | None, peaks: Array | None) -> GraphF
     def with_outside(values: Array, filler: float) -> Array:
         return np.append(values, np.full(len(outside_ranks), filler))
 
-    if stays.is_labelled:
-        process, firsts = group(stays["source"][order], stays["rank"][order])
-        levels = stays.table.values(stays.process_keys, order[firsts])
-    else:
-        rank = np.append(stays["rank"][order], outside_ranks)
-        process, firsts = group(rank)
-        levels = {"rank": rank[firsts]}
+    owners = {key: regions[key][order] for key in regions.process_keys}
+    owners["rank"] = np.append(owners["rank"], outside_ranks)
+    processes = Processes.of(Table(owners, regions.table.labels), is_labelled=regions.is_labelled)
     others = {"calls": (with_outside(np.ones(len(order), np.int64), 0), COUNT)}
     if peaks is not None:
         others["peak"] = with_outside(peaks[order], np.nan), PEAK_MIB
-    time = with_outside((stays["end"] - stays["start"])[order], 0.0)
+    time = with_outside((regions["end"] - regions["start"])[order], 0.0)
     return of_nested_calls(
         with_outside(parent, -1),
-        with_outside(stays["name"][order], len(names)),
+        with_outside(regions["name"][order], len(names)),
         names=np.append(names, np.array([OUTSIDE], object)),
         kind="region",
-        process=process,
-        levels=levels,
+        process=processes.of_row,
+        processes=processes,
         inclusive={"time": (time, SECONDS)},
         exclusive=metrics,
         others=others,
         metadata=metadata,
-        labelled=stays.is_labelled,
     )

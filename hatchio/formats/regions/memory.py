@@ -10,7 +10,7 @@ from ...base.arrays import Array, order_within, rows_of_each
 from ...base.errors import warn
 from ..mprofile.model import Samples
 from ..mprofile.peaks import peaks_within
-from .model import Stays
+from .model import Regions
 from .owners import Owners, name_ranks
 
 Curve = tuple[int, Array]  # an owner, and rows of the samples
@@ -32,8 +32,8 @@ def child_owners(owners: Owners, memory: Samples, pids: Mapping[int, int] | None
     return {str(pid): owners.of_rank.get(rank, -1) for rank, pid in pairs}
 
 
-def _curves(stays: Stays, memory: Samples, pids: Mapping[int, int] | None) -> Iterator[Curve]:
-    owners, names = Owners(stays), memory.categories["process"]
+def _curves(regions: Regions, memory: Samples, pids: Mapping[int, int] | None) -> Iterator[Curve]:
+    owners, names = Owners(regions), memory.categories["process"]
     of_child = child_owners(owners, memory, pids)
     have_a_child = set(of_child.values())
     # Among children of unknown ranks, the main process may be their launcher.
@@ -48,30 +48,30 @@ def _curves(stays: Stays, memory: Samples, pids: Mapping[int, int] | None) -> It
             yield owner, rows
 
 
-def peaks_of(stays: Stays, memory: Samples, curves: Iterable[Curve]) -> Array:
+def peaks_of(regions: Regions, memory: Samples, curves: Iterable[Curve]) -> Array:
     """The largest sample within each stay, or NaN."""
-    owners = Owners(stays)
-    owner = owners.of_rows(stays)
-    rows_of = rows_of_each(owner, order_within(owner, stays["start"]), len(owners))
-    peaks = np.full(len(stays), np.nan)
+    owners = Owners(regions)
+    owner = owners.of_rows(regions)
+    rows_of = rows_of_each(owner, order_within(owner, regions["start"]), len(owners))
+    peaks = np.full(len(regions), np.nan)
     for whose, samples in curves:
         rows = rows_of[whose]
-        time, mem = memory["timestamp"][samples] - stays.origin, memory["mem"][samples]
-        within, _ = peaks_within(time, mem, stays["start"][rows], stays["end"][rows])
+        time, mem = memory["timestamp"][samples] - regions.origin, memory["mem"][samples]
+        within, _ = peaks_within(time, mem, regions["start"][rows], regions["end"][rows])
         peaks[rows] = np.fmax(peaks[rows], within)
     return peaks
 
 
-def matched_peaks(stays: Stays, memory: Samples, pids: Mapping[int, int] | None) -> Array:
+def matched_peaks(regions: Regions, memory: Samples, pids: Mapping[int, int] | None) -> Array:
     """The same for a profile of mprof, whose curves are matched by their ranks or process ids."""
-    curves = list(_curves(stays, memory, pids))
-    peaks = peaks_of(stays, memory, curves)
-    ranks = Owners(stays).ranks
+    curves = list(_curves(regions, memory, pids))
+    peaks = peaks_of(regions, memory, curves)
+    ranks = Owners(regions).ranks
     matched = [ranks[owner] for owner, _ in curves if owner < len(ranks)]
-    if missing := np.setdiff1d(stays["rank"], matched).tolist():
+    if missing := np.setdiff1d(regions["rank"], matched).tolist():
         whose = name_ranks(missing)
         text = f"no memory curve is known to be that of {whose}, so its peaks are NaN"
         warn([f"{text}. Give pids={{rank: pid}}"])
-    elif len(stays) and np.isnan(peaks).all():
+    elif len(regions) and np.isnan(peaks).all():
         warn(["no memory sample falls in any region. The profile may be of another run"])
     return peaks

@@ -9,13 +9,13 @@ import numpy as np
 
 from ...base.arrays import Array, add_up, group, nest
 from ...base.caching import cached
-from ...base.storing import State
+from ...base.storing import NOT_STORED, Storable
 from ...table.model import Model
 from ...table.table import Table
 
 
 @dataclass
-class Recording:
+class Recording(Storable):
     """One process's file, and when each write to it began and ended."""
 
     name: str
@@ -28,21 +28,12 @@ class Recording:
 
 
 @dataclass(eq=False, kw_only=True)
-class Stays(Model):
+class Regions(Model):
     """The columns of a RegionTrace. Those that come from a DataFrame have no `recordings`."""
 
     recordings: list[Recording] = field(default_factory=list)
-    whole: Stays | None = None  # what rows were taken from, which a clock is fitted to
-
-    def state(self) -> State:
-        return super().state() | {"recordings": [vars(each) for each in self.recordings]}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(
-            **cls.common_fields(state),
-            recordings=[Recording(**each) for each in state["recordings"]],
-        )
+    # What the rows were taken from, which a clock is fitted to.
+    whole: Regions | None = field(default=None, metadata=NOT_STORED)
 
     def take(self, rows: Array) -> Self:
         whole = replace(self) if self.whole is None else self.whole  # without its cache

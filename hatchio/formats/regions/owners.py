@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, nesting_order, run_starts
-from .model import Stays
+from .model import Regions
 
 _MOST_NAMED = 6
 
@@ -19,43 +19,43 @@ class Owners:
     A selection numbers them as its whole trace does.
     """
 
-    def __init__(self, stays: Stays) -> None:
-        if stays.is_labelled:
+    def __init__(self, regions: Regions) -> None:
+        if regions.is_labelled:
             raise ValueError(
                 "I/O and memory join the regions of one run. Read each labelled run by itself, "
                 "and subtract their GraphFrames"
             )
-        rank = (stays if stays.whole is None else stays.whole)["rank"]
-        recorded = [each.rank for each in stays.recordings]
+        rank = (regions if regions.whole is None else regions.whole)["rank"]
+        recorded = [each.rank for each in regions.recordings]
         self.ranks: list[int] = sorted({*rank[run_starts(rank)].tolist(), *recorded})
         self.of_rank = {each: owner for owner, each in enumerate(self.ranks)}
         self.rank_of = list(self.ranks)
         self.of_recording = []
-        for each in stays.recordings:
-            if each.is_child and "source" in stays.columns:
+        for each in regions.recordings:
+            if each.is_child and "source" in regions.columns:
                 self.of_recording.append(len(self.rank_of))
                 self.rank_of.append(each.rank)
             else:
                 self.of_recording.append(self.of_rank[each.rank])
-        pids = [each.pid for each in stays.recordings]
+        pids = [each.pid for each in regions.recordings]
         are_distinct = len(set(pids)) == len(pids)  # those of several hosts may repeat
         self.of_pid = dict(zip(pids, self.of_recording)) if are_distinct else {}
 
     def __len__(self) -> int:
         return len(self.rank_of)
 
-    def of_rows(self, stays: Stays) -> Array:
+    def of_rows(self, regions: Regions) -> Array:
         """The owner of each stay, in the trace or in a selection of it."""
-        if "source" in stays.columns:
-            return np.array(self.of_recording, np.int32)[stays["source"]]
-        return np.searchsorted(self.ranks, stays["rank"]).astype(np.int32)
+        if "source" in regions.columns:
+            return np.array(self.of_recording, np.int32)[regions["source"]]
+        return np.searchsorted(self.ranks, regions["rank"]).astype(np.int32)
 
-    def lines(self, stays: Stays) -> _core.Lines:
+    def lines(self, regions: Regions) -> _core.Lines:
         """Which of these stays each owner was in at each moment."""
-        spans = self.of_rows(stays), stays["start"], stays["end"]
+        spans = self.of_rows(regions), regions["start"], regions["end"]
         order = nesting_order(*spans)
-        if not stays.recordings:  # equal times are common then, and the deeper must win
-            order = _deeper_last(order, *spans, stays["depth"])
+        if not regions.recordings:  # equal times are common then, and the deeper must win
+            order = _deeper_last(order, *spans, regions["depth"])
         return _core.flatten_stays(*spans, order)
 
 

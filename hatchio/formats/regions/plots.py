@@ -11,8 +11,8 @@ import numpy as np
 from ...base.arrays import Array, group, largest, order_within, run_starts
 from ...base.text import printable, seconds
 from ...plot import style, timeline
-from ...table.choices import Ranks, Span, rank_array, time_span
-from .model import Stays
+from ...table.selection import Ranks, Span, rank_array, time_span
+from .model import Regions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 _MOST_ROWS = 100  # of boxes, which then have two or three pixels each
 
 
-def _lanes(stays: Stays) -> timeline.Lanes:
+def _lanes(regions: Regions) -> timeline.Lanes:
     """One for each rank, unless threads or labelled runs need more."""
-    lane, firsts = group(*(stays[key] for key in stays.process_keys), stays["thread"])
-    values = stays.table.values([*stays.process_keys, "thread"], firsts)
-    if len(set(zip(*(values[key] for key in stays.process_keys)))) == len(firsts):
+    lane, firsts = group(*(regions[key] for key in regions.process_keys), regions["thread"])
+    values = regions.table.values([*regions.process_keys, "thread"], firsts)
+    if len(set(zip(*(values[key] for key in regions.process_keys)))) == len(firsts):
         del values["thread"]
     if list(values) == ["rank"]:
-        return timeline.Lanes("rank", stays["rank"])
+        return timeline.Lanes("rank", regions["rank"])
     names = [", ".join(map(str, each)) for each in zip(*values.values())]
     return timeline.Lanes(", ".join(values).replace("source", "run"), lane, names)
 
@@ -41,10 +41,10 @@ class _Pieces(NamedTuple):
     depth: Array
 
 
-def _innermost(stays: Stays) -> _Pieces:
+def _innermost(regions: Regions) -> _Pieces:
     """The times before, between and after the children of each stay, all on one level."""
-    order, parent = stays.nested
-    start, end = stays["start"][order], stays["end"][order]
+    order, parent = regions.nested
+    start, end = regions["start"][order], regions["end"][order]
     child = order_within(parent, start)
     outer = parent[child]
     firsts = run_starts(outer)
@@ -58,28 +58,28 @@ def _innermost(stays: Stays) -> _Pieces:
     return _Pieces(rows, begins, np.maximum(begins, ends), np.zeros(len(rows), np.int32))
 
 
-def _pieces(stays: Stays, lanes: timeline.Lanes) -> _Pieces:
+def _pieces(regions: Regions, lanes: timeline.Lanes) -> _Pieces:
     """Where a lane has no room for its levels, the outer regions would hide the inner."""
-    levels = int(stays["depth"].max(initial=0)) + 1
-    if levels > 1 and len(stays) and np.ptp(lanes.lane) * levels > _MOST_ROWS:
-        return _innermost(stays)
-    return _Pieces(slice(None), stays["start"], stays["end"], stays["depth"])
+    levels = int(regions["depth"].max(initial=0)) + 1
+    if levels > 1 and len(regions) and np.ptp(lanes.lane) * levels > _MOST_ROWS:
+        return _innermost(regions)
+    return _Pieces(slice(None), regions["start"], regions["end"], regions["depth"])
 
 
-def colors_of(stays: Stays) -> dict[str, str]:
+def colors_of(regions: Regions) -> dict[str, str]:
     """The colour that `draw` gives each name that gets one."""
-    pieces, names = _pieces(stays, _lanes(stays)), stays.table.labels["name"].names
+    pieces, names = _pieces(regions, _lanes(regions)), regions.table.labels["name"].names
     time = pieces.end - pieces.start
-    coloring = timeline.by_name(stays["name"][pieces.row], names, time, palette=style.NAME_COLORS)
+    coloring = timeline.by_name(regions["name"][pieces.row], names, time, palette=style.NAME_COLORS)
     return dict(zip(coloring.labels[1:], coloring.colors[1:]))
 
 
-def draw(ax: Axes, stays: Stays, shift: float | Array = 0.0) -> None:
+def draw(ax: Axes, regions: Regions, shift: float | Array = 0.0) -> None:
     """The colours are never those of reads and writes, which may be drawn beside them."""
-    lanes = _lanes(stays)
-    row, start, end, depth = _pieces(stays, lanes)
+    lanes = _lanes(regions)
+    row, start, end, depth = _pieces(regions, lanes)
     if np.any(shift):
-        shift = np.broadcast_to(shift, len(stays))[row]
+        shift = np.broadcast_to(shift, len(regions))[row]
         start, end = start + shift, end + shift
     is_flat = not isinstance(row, slice)
     timeline.draw_nested(
@@ -92,30 +92,30 @@ def draw(ax: Axes, stays: Stays, shift: float | Array = 0.0) -> None:
             label=f"{lanes.label} (innermost regions)" if is_flat else lanes.label,
         ),
         depth,
-        stays.table.labels["name"].names,
-        stays["name"][row],
-        functools.partial(_describe, stays, row),
+        regions.table.labels["name"].names,
+        regions["name"][row],
+        functools.partial(_describe, regions, row),
         palette=style.NAME_COLORS,
     )
 
 
-def _describe(stays: Stays, rows: Array | slice, box: int) -> str:
+def _describe(regions: Regions, rows: Array | slice, box: int) -> str:
     row = box if isinstance(rows, slice) else rows[box]
     name, time = (
-        stays.categories["name"][stays["name"][row]],
-        stays["end"][row] - stays["start"][row],
+        regions.categories["name"][regions["name"][row]],
+        regions["end"][row] - regions["start"][row],
     )
-    text = printable(f"{name}: {seconds(time)}, rank {stays['rank'][row]}")
-    return f"{text}, never ended" if stays["open"][row] else text
+    text = printable(f"{name}: {seconds(time)}, rank {regions['rank'][row]}")
+    return f"{text}, never ended" if regions["open"][row] else text
 
 
-def plot(stays: Stays, *, ax: Axes | None, ranks: Ranks, time: Span) -> Axes:
+def plot(regions: Regions, *, ax: Axes | None, ranks: Ranks, time: Span) -> Axes:
     wanted, span = rank_array(ranks), time_span(time)
-    shown = stays if wanted is None else stays.take(np.isin(stays["rank"], wanted))
+    shown = regions if wanted is None else regions.take(np.isin(regions["rank"], wanted))
     shift: float | Array = 0.0
-    if stays.is_labelled:
-        runs = len(stays.categories["source"])
-        shift = largest(stays["source"], -stays["start"], runs)[shown["source"]]
+    if regions.is_labelled:
+        runs = len(regions.categories["source"])
+        shift = largest(regions["source"], -regions["start"], runs)[shown["source"]]
     ax = style.axes_or_new(ax)
     timeline.time_axis(ax)
     draw(ax, shown, shift)

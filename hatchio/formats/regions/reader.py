@@ -24,7 +24,7 @@ from ...table.labels import Labels
 from ...table.packed import pack
 from ...table.table import Table, with_sources
 from . import runs
-from .model import Recording, Stays
+from .model import Recording, Regions
 from .result import RegionTrace
 from .scanning import KINDS, NANOSECONDS, Scanned, is_stub, scan
 
@@ -63,20 +63,20 @@ def read_regions(
     parts = read_parts(listing, scan, options, progress, excuse=is_stub)
     entries = dict(zip(parts.results, parts.entries))
     files, about_runs = _choose(entries, run)
-    stays, failures = _fill_what_is_sound(files, entries, options, progress)
+    regions, failures = _fill_what_is_sound(files, entries, options, progress)
     files = [file for file in files if file not in failures]
     if listing.many:
-        stays = replace(stays, table=_with_sources(stays.table, files, entries))
+        regions = replace(regions, table=_with_sources(regions.table, files, entries))
     notes = [*merge(parts.about_listing), *about_runs, *map(skipped, failures.values())]
     notes += merge(note.about(entries[file].name) for file in files for note in file.notes)
-    if still_open := int(np.count_nonzero(stays["open"])):
+    if still_open := int(np.count_nonzero(regions["open"])):
         text = (
             f"{plural(still_open, 'region')} never ended. The column `open` marks them, and they "
             "end when their process last wrote"
         )
         notes.append(Note(text))
     warn(notes)
-    return RegionTrace(replace(stays, notes=notes, is_labelled=parts.is_labelled))
+    return RegionTrace(replace(regions, notes=notes, is_labelled=parts.is_labelled))
 
 
 def _choose(entries: Entries, run: int | str | None) -> tuple[list[Scanned], list[Note]]:
@@ -106,13 +106,13 @@ def _with_sources(table: Table, files: list[Scanned], entries: Entries) -> Table
 
 def _fill_what_is_sound(
     files: list[Scanned], entries: Entries, options: Options, show: bool
-) -> tuple[Stays, dict[Scanned, FormatError]]:
+) -> tuple[Regions, dict[Scanned, FormatError]]:
     """Files that turn out to be corrupt and are skipped cost one more pass over the others."""
     failures: dict[Scanned, FormatError] = {}
     while sound := [file for file in files if file not in failures]:
-        stays, failed = _fill(sound, entries, options, show)
+        regions, failed = _fill(sound, entries, options, show)
         if not failed:
-            return stays, failures
+            return regions, failures
         failures |= failed
     raise next(iter(failures.values()))
 
@@ -146,7 +146,7 @@ def _recording(file: Scanned, name: str, zero: int) -> Recording:
 
 def _fill(
     files: list[Scanned], entries: Entries, options: Options, show: bool
-) -> tuple[Stays, dict[Scanned, FormatError]]:
+) -> tuple[Regions, dict[Scanned, FormatError]]:
     own_names = [Labels(pack(file.index["names"].split(b"\0")[:-1])) for file in files]
     names, codes = Labels.join(own_names)
     total = sum(file.index["rows"] for file in files)
@@ -179,4 +179,4 @@ def _fill(
             done += index["rows"]
             bar.reach(done)
     table = Table(columns, {"name": names})
-    return Stays(table=table, origin=float(origin), recordings=recordings), failures
+    return Regions(table=table, origin=float(origin), recordings=recordings), failures

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from ...base.arrays import Array
 from ...base.errors import warn
 from ...base.output import Path
-from ...table.choices import Ranks, Span, either
-from ...table.result import Selectable, model_of
+from ...table.result import Result, model_of
+from ...table.selection import Ranks, Span, either
 from ...table.summary import Summary
 from . import tables
 from .clock import Clock, Offset, requests_of
 from .memory import matched_peaks
-from .model import Stays
+from .model import Regions
 from .summary import summarize
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ..mprofile.result import MemoryProfile
 
 
-class RegionTrace(Selectable[Stays]):
+class RegionTrace(Result[Regions]):
     """Stays in regions, one to a row.
 
     The columns are ``rank``, ``thread``, ``name``, ``depth``, ``start`` and ``end`` (seconds since
@@ -35,7 +35,7 @@ class RegionTrace(Selectable[Stays]):
     ``thread`` number.
     """
 
-    _model_type = Stays
+    _model_type = Regions
 
     @classmethod
     def from_pandas(cls, frame: pd.DataFrame, *, origin: float | None = None) -> RegionTrace:

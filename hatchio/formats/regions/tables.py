@@ -1,4 +1,4 @@
-"""Stays from a user's DataFrame."""
+"""Regions from a user's DataFrame."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...base.arrays import Array, group, nest, unsort
 from ...table import frames
 from ...table.labels import Labels
 from ...table.table import Table
-from .model import Stays
+from .model import Regions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +29,7 @@ def _flags(frame: pd.DataFrame, name: str) -> Array:
     return np.array([*(_FLAGS[text] for text in texts), False])[codes]
 
 
-def from_pandas(frame: pd.DataFrame, origin: float | None) -> Stays:
+def from_pandas(frame: pd.DataFrame, origin: float | None) -> Regions:
     frames.need(frame, ("rank", "name", "start", "end"))
     start, end = frames.times(frame, "start"), frames.times(frame, "end")
     if (end < start).any():
@@ -56,4 +56,4 @@ def from_pandas(frame: pd.DataFrame, origin: float | None) -> Stays:
         "end": end - zero,
         "open": _flags(frame, "open"),
     }
-    return Stays(table=Table(columns, {"name": names}), origin=origin + zero)
+    return Regions(table=Table(columns, {"name": names}), origin=origin + zero)

@@ -30,8 +30,8 @@ class Causes(NamedTuple):
 
 
 def _shares(clock: Clock, found: Array, weight: Array) -> list[tuple[str, float]]:
-    names = [*clock.stays.categories["name"], OUTSIDE]
-    totals = add_up(clock.stays.names_at(found), weight if weight.any() else None, len(names))
+    names = [*clock.regions.categories["name"], OUTSIDE]
+    totals = add_up(clock.regions.names_at(found), weight if weight.any() else None, len(names))
     order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     return [(names[code], float(totals[code] / totals.sum())) for code in order]
 
@@ -70,5 +70,5 @@ def causes_of(recorded: Recorded, clock: Clock, finding: Finding) -> Causes:
             return Causes(OPENS, [])
         kinds = ("META",) if finding.kind == "metadata" else ("READ", "WRITE", "META")
         return Causes(OPENS, _shares(clock, *_first_opens(clock, evidence, kinds)))
-    part = Clock(clock.stays, recorded.with_ranks(requests), None)
+    part = Clock(clock.regions, recorded.with_ranks(requests), None)
     return Causes(FILES if is_counted else REQUESTS, _shares(part, part.found, requests.seconds))

@@ -8,18 +8,18 @@ from ...graph.frame import GraphFrame
 from ..regions import hierarchy
 from ..regions.clock import Clock
 from ..regions.memory import peaks_of
-from ..regions.model import Stays
+from ..regions.model import Regions
 from ..regions.owners import Owners
 from .model import Recorded
 
 
-def peaks(recorded: Recorded, stays: Stays) -> Array | None:
+def peaks(recorded: Recorded, regions: Regions) -> Array | None:
     """The largest sample within each stay, of the very process that it was in."""
     if recorded.samples is None:
         return None
-    owners = Owners(stays)
+    owners = Owners(regions)
     of_process = {
-        (each.rank, each.pid): owner for each, owner in zip(stays.recordings, owners.of_recording)
+        (each.rank, each.pid): owner for each, owner in zip(regions.recordings, owners.of_recording)
     }
     processes = list(zip(recorded["rank"].tolist(), recorded["pid"].tolist()))
     curves = [
@@ -27,7 +27,7 @@ def peaks(recorded: Recorded, stays: Stays) -> Array | None:
         for run, _, rows in recorded.samples.curves()
         if processes[recorded.sampled[run]] in of_process
     ]
-    return peaks_of(stays, recorded.samples, curves)
+    return peaks_of(regions, recorded.samples, curves)
 
 
 def graphframe(recorded: Recorded, of: str | None) -> GraphFrame:
@@ -36,8 +36,8 @@ def graphframe(recorded: Recorded, of: str | None) -> GraphFrame:
     check_choice("of", of, ("regions", "profile"))
     if of == "profile" and recorded.profile is not None:
         return recorded.profile.to_graphframe()
-    if of == "profile" or (stays := recorded.stays) is None:
+    if of == "profile" or (regions := recorded.region_calls) is None:
         raise ValueError(f"the run has no {of} ({recorded.why_absent(of)})")
-    clock = None if recorded.requests is None else Clock(stays, recorded.requests, None)
+    clock = None if recorded.requests is None else Clock(regions, recorded.requests, None)
     warn([] if clock is None else clock.notes)
-    return hierarchy.graphframe(stays, clock, peaks(recorded, stays))
+    return hierarchy.graphframe(regions, clock, peaks(recorded, regions))

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 import numpy as np
 
 from ...base.caching import cached
-from ...base.storing import State
 from ...table.model import Model
 from ...table.result import model_of
 from ...table.table import Table
@@ -17,14 +15,10 @@ from ..dxt.model import Requests
 from ..mprofile.model import Samples
 from ..mprofile.result import MemoryProfile
 from ..pstats.result import CallProfile
-from ..regions.model import Stays
+from ..regions.model import Regions
 from ..regions.result import RegionTrace
 
 NO_DARSHAN = "not recorded. Give hatchio run --darshan with the path of libdarshan.so"
-_STORED = (
-    *("folder", "command", "ranks", "job", "recordings"),
-    *("profile", "memory", "regions", "io", "sampled", "logged"),
-)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -43,15 +37,8 @@ class Recorded(Model):
     sampled: list[int] = field(default_factory=list)  # the row of each run of `memory`
     logged: dict[str, int] = field(default_factory=dict)  # the rank that named each log of `io`
 
-    def state(self) -> State:
-        return super().state() | {name: getattr(self, name) for name in _STORED}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(**cls.common_fields(state), **{name: state[name] for name in _STORED})
-
     @property
-    def stays(self) -> Stays | None:
+    def region_calls(self) -> Regions | None:
         return None if self.regions is None else model_of(self.regions)
 
     @property

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...base.arrays import group
-from ...table.choices import Ranks, Span, rank_array, time_span
 from ...table.labels import Labels
+from ...table.selection import Ranks, Span, rank_array, time_span
 from ...table.table import Table
 from ..mprofile.model import Samples
 from ..regions.clock import Clock
@@ -40,7 +40,7 @@ def _with_children_named(recorded: Recorded) -> Samples | None:
 
 def panels_of(recorded: Recorded) -> list[Panel]:
     """What the run has to show on a time axis."""
-    parts = [recorded.stays, recorded.requests, _with_children_named(recorded)]
+    parts = [recorded.region_calls, recorded.requests, _with_children_named(recorded)]
     return [part for part in parts if part is not None and len(part)]
 
 
@@ -48,7 +48,7 @@ def stack_of(recorded: Recorded, ranks: Ranks = None, *, clock: Clock | None = N
     wanted = rank_array(ranks)
     if wanted is not None and (absent := np.setdiff1d(wanted, recorded["rank"]).tolist()):
         raise ValueError(f"the run has no {name_ranks(absent)}")
-    return Stack(zero=recorded.origin, stays=recorded.stays, ranks=wanted, clock=clock)
+    return Stack(zero=recorded.origin, regions=recorded.region_calls, ranks=wanted, clock=clock)
 
 
 def plot(recorded: Recorded, *, ranks: Ranks, time: Span) -> list[Axes]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...table.choices import Ranks, Span, either
 from ...table.result import Result
+from ...table.selection import Ranks, Span, either
 from ...table.summary import Summary
 from .model import Recorded
 from .summary import summarize

@@ -12,7 +12,7 @@ from ...table.summary import Summary
 from ..counters.model import Counters
 from ..darshan.own import recorder_files
 from ..pstats.summary import summarize as summarize_profile
-from ..regions.model import Stays
+from ..regions.model import Regions
 from .model import Recorded
 
 
@@ -27,13 +27,15 @@ def _memory(recorded: Recorded) -> str:
     return f"{text}, in {whose} {recorded['rank'][row]}"
 
 
-def _regions(stays: Stays) -> str:
-    if len(stays) == 0:
+def _regions(regions: Regions) -> str:
+    if len(regions) == 0:
         return "none. hatchio.tracing.region marks them"
-    names = stays.categories["name"]
-    own = stays.own_time_of_names()
+    names = regions.categories["name"]
+    own = regions.own_time_of_names()
     most = f"{shorten(names[own.argmax()], 40)}, {seconds(own.max())}"
-    return f"{plural(len(stays), 'stay')} in {plural(len(names), 'region')}; most own time: {most}"
+    return (
+        f"{plural(len(regions), 'stay')} in {plural(len(names), 'region')}; most own time: {most}"
+    )
 
 
 def _io(counters: Counters) -> str:
@@ -59,11 +61,11 @@ def facts_of(recorded: Recorded) -> dict[str, str]:
         facts["started"] = moment(recorded.origin + recorded["start"].min())
         if np.isfinite(lasted := duration(recorded)):
             facts["started"] += f", for {seconds(lasted)}"
-    profile, stays, io = recorded.profile, recorded.stays, recorded.io
+    profile, regions, io = recorded.profile, recorded.region_calls, recorded.io
     parts = {
         "profile": None if profile is None else seconds(np.nansum(profile.columns["time"])),
         "memory": None if recorded.memory is None else _memory(recorded),
-        "regions": None if stays is None else _regions(stays),
+        "regions": None if regions is None else _regions(regions),
         "io": None if io is None else _io(model_of(io)),
     }
     facts |= {name: text or recorded.why_absent(name) for name, text in parts.items()}

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ....base.arrays import Array, add_up, group, largest
+from ...darshan.records import Records
 from ..common import column, prefix_of
 from ..model import Counters
-from ..records import Records
 
 # The ends of the counters that count calls, in the order in which they are shown.
 _CALLS = {

@@ -11,8 +11,8 @@ import numpy as np
 from .... import _core
 from ....base.arrays import Array, add_up, cpus, group, largest, nesting_order, ratio, rows_of_each
 from ....base.errors import check_choice
-from ....table.choices import listed
 from ....table.frames import frame
+from ....table.selection import listed
 from ..filters import MPIIO, READ, WRITE
 from ..model import Requests
 

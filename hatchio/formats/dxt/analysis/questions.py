@@ -12,8 +12,8 @@ from .... import _core
 from ....base.arrays import Array, add_up, cpus, group, largest, order_within, ratio, sort_order
 from ....base.errors import check_choice
 from ....base.text import size_classes
-from ....table.choices import listed
 from ....table.frames import frame
+from ....table.selection import listed
 from ....table.table import Table
 from ..model import Requests
 

@@ -1,0 +1,373 @@
+"""`hatchio run`: the program notices nothing, and the files open in their own tools."""
+
+import json
+import os
+import pstats
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+
+import hatchio
+from hatchio.tracing import layout
+
+from ..support import quietly
+
+RUN = [sys.executable, "-m", "hatchio", "run", "-o", "out"]
+WORK = """
+import os, sys, time
+from hatchio import tracing
+
+@tracing.region
+def work(value=None):
+    return value
+"""
+
+
+@pytest.fixture(autouse=True)
+def _usual_path(monkeypatch):
+    """The programs import from their own folders, also in the run under the sanitizers."""
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+
+
+def write(folder, code, name="app.py"):
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text(textwrap.dedent(code))
+
+
+def execute(folder, *words, **options):
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=60, **options)
+    return done.returncode, done.stdout, done.stderr
+
+
+def record(folder, code, *flags, launcher=(), **options):
+    write(folder, WORK + textwrap.dedent(code))
+    return execute(folder, *launcher, *RUN, *flags, "app.py", **options)
+
+
+def records(folder):
+    return [json.loads(Path(path).read_text()) for path in layout.processes(str(folder))]
+
+
+def calls(path):
+    return {name: entry[1] for (_, _, name), entry in pstats.Stats(str(path)).stats.items()}
+
+
+def samples(path):
+    lines = [line.split() for line in path.read_text().splitlines()[1:]]
+    return [(float(mib), float(when)) for _, mib, when in lines]
+
+
+def region_names(folder):
+    return quietly(hatchio.read_regions, str(folder / "*.regions")).to_pandas().name.tolist()
+
+
+SELF_PORTRAIT = """
+    import os, signal, sys, __main__
+    print(sys.argv, sys.path, __name__, __file__, __package__, __spec__ and __spec__.name)
+    print(sorted(set(globals()) - {"__annotations__"}), vars(__main__) is globals(), input())
+    print(signal.getsignal(signal.SIGTERM), signal.getsignal(signal.SIGINT), sorted(os.environ))
+    print({"numpy", "pandas", "matplotlib"} & set(sys.modules), file=sys.stderr)
+    sys.exit(7)
+"""
+
+
+@pytest.mark.parametrize("target", [["pack/app.py"], ["-m", "pack.app"], ["pack"]], ids=" ".join)
+def test_the_program_sees_what_python_shows_it(tmp_path, target):
+    write(tmp_path, SELF_PORTRAIT, "pack/app.py")
+    write(tmp_path, SELF_PORTRAIT, "pack/__main__.py")
+    words = [*target, "--n", "-o", "x y", "--", "--help", "-m"]
+    expected = execute(tmp_path, sys.executable, *words, input="typed")
+    assert expected[0] == 7 and expected[2] == "set()\n"
+    assert execute(tmp_path, *RUN, *words, input="typed") == expected
+    assert records(tmp_path / "out")[0]["status"] == 7
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("1 / 0", 1),
+        ("sys.exit('text')", 1),
+        ("os._exit(3)", 3),
+        ("os.kill(os.getpid(), 2); time.sleep(9)", -2),
+        ("os.kill(os.getpid(), 15); time.sleep(9)", -15),
+        ("os.execvp('true', ['true'])", None),
+    ],
+)
+def test_each_ending_leaves_the_recordings(tmp_path, ending, status):
+    outcome = record(tmp_path, f"work()\nwork()\n{ending}")
+    assert outcome == execute(tmp_path, sys.executable, "app.py") and outcome[0] == (status or 0)
+    [process] = records(tmp_path / "out")
+    assert process["status"] == status and process["ended"] > process["began"]
+    counts = calls(tmp_path / "out/rank0.pstats")
+    assert counts["work"] == 2 and not [name for name in counts if "_end" in name or "lsp" in name]
+    assert region_names(tmp_path / "out") == ["work"] * 2 and samples(tmp_path / "out/rank0.dat")
+    assert {each.name for each in (tmp_path / "out").iterdir()} == {
+        *process["files"].values(),
+        "rank0.json",
+        "hatchio-run.json",
+    }
+
+
+def test_a_syntax_error_reads_as_pythons(tmp_path):
+    assert record(tmp_path, "def (") == execute(tmp_path, sys.executable, "app.py")
+
+
+def test_the_profile_holds_the_program_alone(tmp_path):
+    write(tmp_path, "def f():\n    pass\nf()")
+    execute(tmp_path, *RUN, "app.py")
+    assert calls(tmp_path / "out/rank0.pstats") == {"<module>": 1, "f": 1}
+
+
+def test_the_program_imports_its_own_modules(tmp_path):
+    write(tmp_path, "WHOSE = 'mine'", "code/profile.py")
+    write(tmp_path, "import profile, json; print(profile.WHOSE, json.dumps(1))", "code/app.py")
+    assert execute(tmp_path, *RUN, "code/app.py") == (0, "mine 1\n", "")
+
+
+def test_the_programs_own_cprofile_takes_over(tmp_path):
+    code = """
+        import cProfile
+        work()
+        with cProfile.Profile() as its:
+            work(), work()
+        its.dump_stats("its.pstats")
+    """
+    status, _, said = record(tmp_path, code)
+    assert status == 0 and "a cProfile of its own" in said
+    assert calls(tmp_path / "its.pstats")["work"] == 2
+    assert calls(tmp_path / "out/rank0.pstats")["work"] == 1
+
+
+def test_a_rank_that_ctrl_c_cannot_reach_saves_its_profile(tmp_path):
+    code = """
+        import ctypes
+        work()
+        print(flush=True)
+        list(map(ctypes.CDLL(None).sleep, [20, 20]))  # as deaf as a wait in MPI
+    """
+    write(tmp_path, WORK + textwrap.dedent(code))
+    rank = os.environ | {"PMI_RANK": "1", "PMI_SIZE": "2"}
+    profile, deadline = tmp_path / "out/rank1.pstats", time.time() + 15
+    with subprocess.Popen([*RUN, "app.py"], cwd=tmp_path, stdout=subprocess.PIPE, env=rank) as run:
+        run.stdout.readline()
+        time.sleep(0.2)
+        run.send_signal(signal.SIGINT)
+        while not profile.exists() and time.time() < deadline:
+            time.sleep(0.05)
+        assert run.poll() is None
+        run.kill()
+    assert calls(profile)["work"] == 1
+
+
+def test_the_programs_own_handler_takes_sigterm(tmp_path):
+    code = """
+        import signal
+        signal.signal(15, lambda *_: sys.exit(work(5)))
+        os.kill(os.getpid(), 15)
+        time.sleep(9)
+    """
+    assert record(tmp_path, code)[0] == 5 and region_names(tmp_path / "out") == ["work"]
+
+
+def test_sampling_and_sigterm_while_the_gil_is_held(tmp_path):
+    code = """
+        import ctypes
+        held = b"x" * (64 << 20)
+        with tracing.region("stuck"):
+            print(time.time(), flush=True)
+            list(map(ctypes.PyDLL(None).sleep, [20, 20]))  # the signal cuts the first one short
+    """
+    write(tmp_path, WORK + textwrap.dedent(code))
+    with subprocess.Popen([*RUN, "app.py"], cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        since = float(process.stdout.readline())
+        time.sleep(0.2)
+        process.terminate()
+        assert process.wait(15) == -signal.SIGTERM
+    taken = samples(tmp_path / "out/rank0.dat")
+    meanwhile = [mib for mib, when in taken if when > since]
+    assert len(meanwhile) > 5 and 63 < min(meanwhile) - taken[0][0] < 80
+    assert region_names(tmp_path / "out") == ["stuck"]
+
+
+def test_each_recording_can_be_left_out(tmp_path):
+    for folder, name in (("out", "profile"), ("out/run-2", "memory"), ("out/run-3", "regions")):
+        status, _, said = record(tmp_path, "work()", f"--no-{name}")
+        assert status == 0 and (folder == "out" or said.endswith(f"{folder}\n"))
+        [process] = records(tmp_path / folder)
+        assert {*process["files"]} == {"profile", "memory", "regions"} - {name}
+        assert len([each for each in (tmp_path / folder).iterdir() if each.is_file()]) == 4
+
+
+def test_a_failure_to_record_never_ends_the_program(tmp_path):
+    status, printed, said = record(tmp_path, "print(work(1))", "-o", "/dev/null/out")
+    assert (status, printed) == (0, "1\n") and "could not record the run" in said
+    status, printed, said = record(tmp_path, "print(work(1))", "--darshan", "app.py")
+    assert (status, printed) == (0, "1\n") and "could not record the I/O" in said
+    code = "import shutil; shutil.rmtree('out'); os.closerange(3, 99); print(work(1))"
+    status, printed, said = record(tmp_path, code)
+    assert (status, printed) == (0, "1\n") and "could not record the profile" in said
+
+
+def test_a_missing_script_claims_no_folder(tmp_path):
+    status, _, said = execute(tmp_path, *RUN, "python", "app.py")
+    assert status == 2 and "without python" in said and not os.listdir(tmp_path)
+
+
+def test_children_leave_recordings_of_their_own(tmp_path):
+    code = """
+        import multiprocessing, subprocess
+        if __name__ == "__main__":
+            subprocess.run("true", preexec_fn=os.setsid)
+            tracing.start("elsewhere")
+            for method in ("fork", "spawn", "forkserver"):
+                with multiprocessing.get_context(method).Pool(1) as pool:
+                    pool.map(work, range(10))
+                tracing.stop()
+    """
+    status, printed, said = record(tmp_path, code)
+    assert (status, printed, said.count("\n")) == (0, "", 1) and "not to elsewhere" in said
+    main, *children = records(tmp_path / "out")
+    assert [child["parent"] for child in children] == [main["pid"]] * 3
+    for child in children:
+        assert calls(tmp_path / "out" / child["files"]["profile"])["work"] == 10
+        assert all((tmp_path / "out" / name).exists() for name in child["files"].values())
+    assert "work" not in calls(tmp_path / "out/rank0.pstats")
+    assert region_names(tmp_path / "out") == ["work"] * 30
+
+
+# Like Darshan, it starts by a variable, and writes its log where another says as it ends.
+MOCK_DARSHAN = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+void *__darshan_core;
+void darshan_core_initialize(int argc, char **argv) { __darshan_core = &__darshan_core; }
+void darshan_core_shutdown(int writes) {
+    FILE *log = __darshan_core ? fopen(getenv("DARSHAN_LOGFILE"), "a") : NULL;
+    if (log) fprintf(log, "%d", getpid()), fclose(log);
+    __darshan_core = NULL;
+}
+__attribute__((constructor)) static void begin(void) {
+    if (getenv("DARSHAN_ENABLE_NONMPI")) darshan_core_initialize(0, NULL);
+}
+__attribute__((destructor)) static void end(void) {
+    if (getenv("DARSHAN_ENABLE_NONMPI")) darshan_core_shutdown(1);
+}
+const char *built_with_mpi = "PMPI_Init";
+"""
+
+
+@pytest.fixture(scope="module")
+def darshan(tmp_path_factory):
+    if sys.platform != "linux" or not shutil.which("cc"):
+        pytest.skip("this needs Linux and a C compiler")
+    path = tmp_path_factory.mktemp("mock") / "libdarshan.so"
+    line = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path]
+    subprocess.run(line, input=MOCK_DARSHAN.encode(), check=True)
+    return str(path)
+
+
+def test_without_mpi_each_process_has_a_log_and_no_command_has_darshan(tmp_path, darshan):
+    code = """
+        import multiprocessing
+        def preloads(_):
+            return work(os.popen("echo $LD_PRELOAD").read())
+        if __name__ == "__main__":
+            for method in ("fork", "spawn", "forkserver"):
+                with multiprocessing.get_context(method).Pool(1) as pool:
+                    print(*pool.map(preloads, [0]), end="")
+            print(preloads(0), end="", flush=True)
+            os._exit(4)
+    """
+    status, printed, _ = record(tmp_path, code, "--darshan", darshan)
+    assert status == 4 and printed == f"{os.environ.get('LD_PRELOAD', '')}\n" * 4
+    processes = records(tmp_path / "out")
+    logs = [(tmp_path / "out" / each["files"]["io"]).read_text() for each in processes]
+    assert logs == [str(each["pid"]) for each in processes] and len(logs) == 4
+    assert region_names(tmp_path / "out") == ["work"] * 4
+
+
+def test_darshan_is_set_to_leave_out_imports_but_not_regions(tmp_path, darshan):
+    write(tmp_path, "MODMEM 99\n", "mine.conf")
+    record(
+        tmp_path, "", "--darshan", darshan, env=os.environ | {"DARSHAN_CONFIG_PATH": "mine.conf"}
+    )
+    lines = [line.split() for line in (tmp_path / "out/darshan.conf").read_text().splitlines()]
+    assert lines[-1] == ["MODMEM", "99"]
+    excluded = re.compile("|".join(words[1] for words in lines if words[0] == "NAME_EXCLUDE"))
+    files = {name: tmp_path / "out" / name for name in os.listdir(tmp_path / "out")}
+    traced = {path.suffix for path in files.values() if not excluded.search(str(path))}
+    assert traced == {".regions", ".conf", ".darshan"}
+    assert all(excluded.search(module.__file__) for module in (json, pytest, hatchio._recorder))
+    assert not excluded.search(str(tmp_path / "out/rank0.h5"))
+
+
+def test_under_mpi_sigterm_has_darshan_write_the_log(tmp_path, darshan):
+    pytest.importorskip("mpi4py")
+    code = """
+        import ctypes
+        for name in ("FLUX_TASK_RANK", "FLUX_JOB_SIZE"):  # MPI is to start alone
+            del os.environ[name]
+        from mpi4py import MPI
+        state = ctypes.c_void_p.in_dll(ctypes.CDLL(None), "__darshan_core")
+        assert not state.value
+        state.value = 1
+        os.kill(os.getpid(), 15)
+        time.sleep(20)
+    """
+    rank = os.environ | {"FLUX_TASK_RANK": "0", "FLUX_JOB_SIZE": "2"}
+    assert record(tmp_path, code, "--darshan", darshan, env=rank)[0] == -signal.SIGTERM
+    assert (tmp_path / "out/job.darshan").read_text() == str(records(tmp_path / "out")[0]["pid"])
+    assert "add --no-mpi" in record(tmp_path, "", "--darshan", darshan, env=rank)[2]
+
+
+def test_a_rank_that_cannot_record_still_joins_the_others_darshan(tmp_path, darshan):
+    code = "import ctypes; print(hasattr(ctypes.CDLL(None), '__darshan_core'))"
+    rank = os.environ | {"PMI_RANK": "1", "PMI_SIZE": "2"}
+    status, printed, said = record(tmp_path, code, "-o/dev/null/x", "--darshan", darshan, env=rank)
+    assert (status, printed, said.count("could not record the run")) == (0, "True\n", 1)
+
+
+def claim(folder, rank, launch, began=0.0, ranks=2):
+    manifest = {"version": 1, "ranks": ranks, "job": "", "launch": launch, "began": began}
+    return os.path.relpath(layout.claim(str(folder), manifest, {"rank": rank}), folder)
+
+
+def test_launches_that_overlap_keep_apart(tmp_path):
+    order = [(0, "a"), (1, "b"), (0, "c"), (0, "b"), (1, "a"), (1, "c"), (1, "a"), (0, "a")]
+    folders = [".", "run-2", "run-3", "run-2", ".", "run-3", "run-4", "run-4"]
+    assert [claim(tmp_path, rank, launch) for rank, launch in order] == folders
+    shutil.rmtree(tmp_path / "run-2")
+    assert claim(tmp_path, 0, "d") == "run-5"
+
+
+def test_a_launch_without_an_id_does_not_fill_an_old_gap(tmp_path):
+    assert [claim(tmp_path, 0, ""), claim(tmp_path, 1, "", began=3600)] == [".", "run-2"]
+    assert claim(tmp_path, 0, "", began=3601) == "run-2"
+
+
+def test_other_results_in_the_folder_are_left_alone(tmp_path):
+    (tmp_path / "rank0.pstats").write_text("the user's")
+    assert [claim(tmp_path, rank, "a") for rank in (0, 1)] == ["run-2"] * 2
+    assert layout.runs(str(tmp_path)) == [str(tmp_path / "run-2")]
+
+
+def test_two_launches_at_once_under_mpiexec(tmp_path):
+    if not shutil.which("mpiexec"):
+        pytest.skip("mpiexec is not installed")
+    write(tmp_path, WORK + "tracing.region(sys.argv[1])(work)()")
+    launches = [
+        subprocess.Popen(["mpiexec", "-n", "2", *RUN, "app.py", name], cwd=tmp_path)
+        for name in "ab"
+    ]
+    assert [each.wait(60) for each in launches] == [0, 0]
+    folders = [Path(each) for each in layout.runs(str(tmp_path / "out"))]
+    assert sorted(map(region_names, folders)) == [["a", "work"] * 2, ["b", "work"] * 2]
+    assert [[each["rank"] for each in records(folder)] for folder in folders] == [[0, 1]] * 2
