@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import pkgutil
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..base.errors import FormatError
 from ..inputs.finding import binary_kinds
@@ -13,37 +13,20 @@ from ..inputs.listing import Entry, Source, list_inputs
 from ..inputs.opening import is_reusable, opened
 from .run.folder import runs_at
 
-if TYPE_CHECKING:
-    from .dxt.result import IOTrace
-    from .mprofile.result import MemoryProfile
-    from .pstats.result import CallProfile
-    from .regions.result import RegionTrace
-    from .run.result import Run
 
-
-def read(
-    source: Source | Any, **options: Any
-) -> IOTrace | CallProfile | MemoryProfile | RegionTrace | Run | Any:
+def read(source: Source | Any, **options: Any) -> Any:
     """Read whatever `source` holds, with the reader that its content calls for.
 
-    The options go to that reader: :func:`read_dxt`, :func:`read_pstats`, :func:`read_mprofile`,
-    :func:`read_regions`, or for the folder of ``hatchio run``, :func:`read_run`.
+    The options go to that reader: :func:`read_darshan` for binary logs, :func:`read_dxt` if there
+    is a DXT text, :func:`read_pstats`, :func:`read_mprofile`, :func:`read_regions`, or for the
+    folder of ``hatchio run``, :func:`read_run`.
 
     Examples
     --------
-    >>> trace = hatchio.read(hatchio.examples.path("sim.darshan"))
-    >>> type(trace).__name__, len(trace)
-    ('IOTrace', 368)
+    >>> log = hatchio.read(hatchio.examples.path("sim.darshan"))
+    >>> type(log).__name__, len(log.trace)
+    ('DarshanLog', 368)
     """
-    return _read(source, options, whole_logs=False)
-
-
-def read_whole(source: Source | Any, **options: Any) -> Any:
-    """As `read`, but binary logs give a DarshanLog, which has their counters and their trace."""
-    return _read(source, options, whole_logs=True)
-
-
-def _read(source: Source | Any, options: dict[str, Any], *, whole_logs: bool) -> Any:
     if runs_at(source):
         return pkgutil.resolve_name("hatchio:read_run")(source, **options)
     listing = list_inputs(source)
@@ -65,9 +48,12 @@ def _read(source: Source | Any, options: dict[str, Any], *, whole_logs: bool) ->
             kinds = ", ".join(f"{path} is for {reader}" for reader, path in readers.items())
             raise FormatError(f"the files are of several kinds, so choose a reader: {kinds}")
         [reader] = readers
-        if whole_logs and {entry.kind for entry in listing.entries} <= {"log", None}:
+        if {entry.kind for entry in listing.entries} <= {"log", None}:
             reader = "read_darshan"
         return pkgutil.resolve_name(f"hatchio:{reader}")(listing, **options)
+
+
+read_whole = read
 
 
 def _sniff(entry: Entry, open_files: contextlib.ExitStack) -> str:
