@@ -1,7 +1,8 @@
-"""DataFrames at the border: making one, and checking the columns of a user's."""
+"""DataFrames at the border: making one that is the user's to edit, and checking a user's."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,87 @@ def frame(columns: dict[str, Any]) -> pd.DataFrame:
     import pandas as pd
 
     return pd.DataFrame(columns)
+
+
+class _Memory:
+    """The base of a `shareable` array, which lives as long as the engine has any view of it.
+
+    pandas copies before it writes to numbers that another of its objects has too. `guards` are
+    those other objects. Frames hold `array` but not this object, so pandas writes in place only
+    once nothing but frames can see the numbers.
+    """
+
+    def __init__(self, array: Array, view: Array) -> None:
+        self.array = array
+        self.__array_interface__ = view.__array_interface__
+        self.guards: dict[object, Any] = {}
+
+    def guard(self, view: Array) -> pd.Series | pd.DataFrame:
+        """The object of pandas for a view of this memory, from which frames are to be made."""
+        import pandas as pd
+
+        address = view.__array_interface__["data"][0]
+        key = (address, view.shape, view.strides, view.dtype)
+        if key not in self.guards:
+            alias = _Memory(self.array, view)
+            alias.__array_interface__["data"] = (address, False)  # not read-only
+            kind = pd.Series if view.ndim == 1 else pd.DataFrame
+            self.guards.setdefault(key, kind(np.asarray(alias), copy=False))
+        return self.guards[key]
+
+
+def _memory_of(array: Any) -> _Memory | None:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return array if isinstance(array, _Memory) else None
+
+
+def shareable(array: Array) -> Array:
+    """The same numbers, as an array whose views `shared_frame` need not copy.
+
+    Keep the returned array in place of the given one. It may then be made read-only.
+    """
+    if not array.flags.writeable or _memory_of(array):
+        return array
+    return np.asarray(_Memory(array, array))
+
+
+def _copies_on_write() -> bool:
+    import pandas as pd
+
+    return not pd.__version__.startswith("2.") or pd.get_option("mode.copy_on_write") is True
+
+
+def _for_pandas(part: Any, can_share: bool) -> Any:
+    if not isinstance(part, np.ndarray):
+        return part
+    memory = _memory_of(part) if can_share else None
+    return memory.guard(part) if memory else part.copy()
+
+
+def shared_frame(names: Sequence[str], parts: Sequence[Any]) -> pd.DataFrame:
+    """A frame that the user may edit at any time, without changing anything else.
+
+    Each part is a column, or a matrix of several with a row for each record, and `names` names
+    all their columns. Call this for each frame that is handed out, and keep no frame.
+
+    A NumPy array is never written to, so pass views as they are. A view of a `shareable` array
+    is shared where pandas has copy-on-write, and any other is copied. A pandas array, such as a
+    Categorical, becomes the frame's own, so make it anew for each call.
+    """
+    import pandas as pd
+
+    can_share = _copies_on_write()
+    parts = [_for_pandas(part, can_share) for part in parts]
+    pieces = []
+    for is_matrix, run in itertools.groupby(parts, lambda part: part.ndim == 2):
+        if is_matrix:
+            pieces += [pd.DataFrame(matrix, copy=False) for matrix in run]
+        else:
+            pieces.append(pd.DataFrame(dict(enumerate(run)), copy=False))
+    whole = pieces[0] if len(pieces) == 1 else pd.concat(pieces, axis=1, ignore_index=True)
+    whole.columns = pd.Index(names)
+    return whole
 
 
 def need(frame: pd.DataFrame, names: Sequence[str]) -> None:

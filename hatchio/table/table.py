@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from .. import _core
 from ..base.arrays import Array, code_type, cpus
-from ..base.caching import cached
 from ..base.storing import Storable
-from .blocks import categorical, frame_of_blocks
+from .blocks import categorical
+from .frames import shareable, shared_frame
 from .labels import Labels
 
 if TYPE_CHECKING:
@@ -34,6 +35,9 @@ class Table(Storable):
     columns: dict[str, Array]
     labels: dict[str, Labels]
 
+    def __post_init__(self) -> None:
+        self.columns.update({name: shareable(column) for name, column in self.columns.items()})
+
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
@@ -50,28 +54,18 @@ class Table(Storable):
             maps.append(None if labels is None or labels.is_sorted else labels.places)
         return dict(zip(names, _core.copy_columns(tuple(columns), tuple(maps), cpus())))
 
-    def _build(self, copy: bool) -> pd.DataFrame:
-        # pandas guards no Categorical that is reached through `.values`, so codes are never shared.
-        data = self.columns | self._copies(list(self.columns if copy else self.labels))
-        for name, labels in self.labels.items():
-            data[name] = categorical(data[name], labels.categories)
-        return frame_of_blocks(list(data), list(data.values()))
-
     def to_pandas(self) -> pd.DataFrame:
-        if not copies_on_write():
-            return self._build(copy=True)
-        # While this frame lives, pandas copies before it writes to any shallow copy of it.
-        return self._frame.copy(deep=False)
-
-    @cached
-    def _frame(self) -> pd.DataFrame:
-        return self._build(copy=False)
+        data: dict[str, object] = dict(self.columns)
+        for name, places in self._copies(list(self.labels)).items():
+            data[name] = categorical(places, self.labels[name].categories)
+        return shared_frame(list(data), list(data.values()))
 
     def views(self) -> dict[str, Array]:
-        return {name: np.asarray(_ReadOnly(column, self)) for name, column in self.columns.items()}
+        """The columns, read-only."""
+        return {name: as_strided(column, writeable=False) for name, column in self.columns.items()}
 
     def for_export(self) -> Columns:
-        """Labels are sorted as in `to_pandas`. The views keep pandas from writing in place."""
+        """Labels are sorted as in `to_pandas`."""
         from ..export.arrow import Coded
 
         columns: dict[str, Array | Coded] = dict(self.views())
@@ -89,15 +83,6 @@ class Table(Storable):
 
     def take(self, rows: Array) -> Table:
         return Table({name: column[rows] for name, column in self.columns.items()}, self.labels)
-
-
-class _ReadOnly:
-    """The base of a read-only view. It keeps the table alive, and with it the shared frame."""
-
-    def __init__(self, column: Array, table: Table) -> None:
-        self.base, self.table = column, table
-        interface = column.__array_interface__
-        self.__array_interface__ = {**interface, "data": (interface["data"][0], True)}
 
 
 def stack(tables: Sequence[Table]) -> tuple[Table, dict[str, list[Array]]]:
