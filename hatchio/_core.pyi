@@ -73,9 +73,6 @@ class LogHeader(TypedDict):
     metadata: bytes
     command: bytes  # with the mounts after it
 
-def streams_inflated() -> dict[str, int]:
-    """How many streams "libdeflate", "zlib" and "python" have each finished in this process."""
-
 # Darshan's counters
 COUNTER_SLOTS: dict[str, int]
 SECTION_READ: int
@@ -113,16 +110,14 @@ class ModuleRecords(TypedDict):
 
 @type_check_only
 class LogFault(TypedDict):
-    input: int
-    slot: int | None  # None if the whole log is lost
-    errno: int  # 0 for a fault of the format
+    slot: int  # of the module that was skipped
     cause: str
     offset: int
 
 @type_check_only
 class CounterTables(TypedDict):
-    # input, size, modified (ns), text and metadata (codes into `texts`), names, version,
-    # modules, partial, uid, start, start_ns, end, end_ns, nprocs, jobid
+    # size, modified (ns; 0 outside a batch), text and metadata (codes into `texts`), names,
+    # version, modules, partial, uid, start, start_ns, end, end_ns, nprocs, jobid
     logs: _Array
     sections: _Array  # log, slot, version, state (SECTION_*), length, records
     modules: list[ModuleRecords]
@@ -132,21 +127,15 @@ class CounterTables(TypedDict):
 
 def counter_fields(slot: int, /) -> ModuleFields: ...
 def read_counters(
-    paths: tuple[bytes | None, ...],
-    load: Callable[[int], bytes | None],
-    slots: int,
-    options: ReadOptions,
-    inflater: str,
-    step: _Step,
-    /,
+    source: _Source | list[bytes], options: ReadOptions, slots: int, inflater: str, step: _Step, /
 ) -> CounterTables:
-    """`load` gives the content of each input that is not a plain log at its path."""
+    """Of one log; or of a list of paths, up to the first that is no small, plain and sound log."""
 
 # Readers
 def read_heads(paths: list[bytes], size: int, options: ReadOptions, /) -> list[bytes]:
     """The first bytes of each regular file; empty for all else, and where reading fails."""
 
-def load_inflater(kind: str, path: bytes, /) -> bool: ...
+def load_libdeflate(path: bytes, /) -> bool: ...
 
 # DXT
 POSIX: int

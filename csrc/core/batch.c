@@ -30,25 +30,27 @@ static hio_status claim(void *context, void *worker, uint64_t *position, bool *f
     return HIO_OK;
 }
 
-static hio_status load(const batch *b, task *t, hio_error *err) {
-    hio_source source;
-    if (!hio_source_open(b->paths.paths[t->number], &source))
-        return HIO_SYSTEM;
-    hio_status status = HIO_FORMAT;
-    t->bytes.size = 0;
-    if (source.size > 0 && source.size <= b->stages->largest)
-        status = hio_source_append(&source, 0, (size_t)source.size, &t->bytes, err);
-    hio_source_close(&source);
-    t->file = (hio_source){.memory = t->bytes.data, .size = t->bytes.size};
-    return status;
+static hio_status parse_open(const batch *b, task *t, const hio_source *source, hio_error *err) {
+    if (source->size == 0 || source->size > b->stages->largest)
+        return HIO_FORMAT;
+    t->file = *source;
+    if (!b->stages->in_place) {
+        t->bytes.size = 0;
+        HIO_TRY(hio_source_append(source, 0, (size_t)source->size, &t->bytes, err));
+        t->file.memory = t->bytes.data;
+    }
+    return b->stages->parse(b->stages->context, t->inner, &t->file, &b->each, err);
 }
 
 static hio_status parse(void *context, void *worker, hio_error *err) {
     batch *b = context;
     task *t = worker;
-    hio_status status = load(b, t, err);
-    if (status == HIO_OK)
-        status = b->stages->parse(b->stages->context, t->inner, &t->file, &b->each, err);
+    hio_source source;
+    hio_status status = HIO_SYSTEM;
+    if (hio_source_open(b->paths.paths[t->number], &source)) {
+        status = parse_open(b, t, &source, err);
+        hio_source_close(&source);
+    }
     t->is_parsed = status == HIO_OK;
     if (status != HIO_FORMAT && status != HIO_SYSTEM)
         return status;

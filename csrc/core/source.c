@@ -7,12 +7,22 @@
 
 enum { WORTH_POPULATING = 1 << 20 }; /* shorter reads mostly go into a buffer that is reused */
 
+static int64_t modified_ns(const struct stat *status) {
+#ifdef __APPLE__
+    const struct timespec time = status->st_mtimespec;
+#else
+    const struct timespec time = status->st_mtim;
+#endif
+    return (int64_t)(((uint64_t)time.tv_sec * 1000000000U) + (uint64_t)time.tv_nsec);
+}
+
 bool hio_source_open(const char *path, hio_source *source) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    *source = (hio_source){.fd = fd, .size = (uint64_t)status.st_size};
+    *source =
+        (hio_source){.fd = fd, .size = (uint64_t)status.st_size, .modified = modified_ns(&status)};
     return fd >= 0;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *memory;
     int fd;        /* read with pread, never mapped: a map of a truncated file kills the process */
     uint64_t size; /* of the memory or file */
+    int64_t modified; /* Unix nanoseconds, if hio_source_open opened it; else 0 */
 } hio_source;
 
 typedef struct {

@@ -1,25 +1,20 @@
-/* Each log is a task of a pipeline: a thread reads it into tables of its own, and the commit moves
- * those to the end of the result. Threads that no log of their own is left for inflate. */
+/* A thread reads a log into tables of its own, and the commit moves those to the end of the result.
+ */
 #include "counters/logs.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 
+enum { LARGEST_LOG = 16 << 20 }; /* in a batch; a larger one is worth several threads */
+
 typedef struct {
-    const hio_log_supplier *supplier;
     uint64_t wanted;
     const hio_inflaters *inflaters;
-    hio_options each; /* for one log */
     hio_counters *out;
-    size_t next;
-    _Atomic bool ended; /* by a fault */
-    hio_buffer key;     /* scratch of the commit */
+    hio_buffer key; /* scratch of the commit */
     hio_buffer codes;
 } reader;
 
 typedef struct {
-    size_t input;
-    bool is_read;
     hio_log_entry entry;
     hio_darshan_log log;
     hio_darshan_names names;
@@ -28,24 +23,6 @@ typedef struct {
     hio_records modules[HIO_COUNTER_SLOTS];
     hio_module_plan plans[HIO_COUNTER_SLOTS]; /* as last used */
 } task;
-
-static hio_status claim(void *context, void *worker, uint64_t *position, bool *finished,
-                        hio_error *err) {
-    (void)err;
-    reader *r = context;
-    task *t = worker;
-    *finished = r->ended || r->next == r->supplier->count;
-    if (!*finished)
-        *position = t->input = r->next++;
-    return HIO_OK;
-}
-
-static bool is_fault(hio_status status) { return status == HIO_FORMAT || status == HIO_SYSTEM; }
-
-static hio_status add_fault(task *t, int slot, hio_status status, const hio_error *err) {
-    hio_log_fault fault = {.input = t->input, .slot = slot, .status = status, .error = *err};
-    return HIO_PUSH(&t->faults, fault);
-}
 
 static hio_section_state state_of(const reader *r, const hio_darshan_log *log, int slot) {
     const hio_darshan_extent extent = log->modules[slot];
@@ -68,9 +45,10 @@ static hio_status read_module(task *t, int slot, hio_error *err) {
     return hio_read_records(&t->log, section, &t->plans[slot], &t->names, &t->modules[slot], err);
 }
 
-static hio_status read_log(const reader *r, task *t, const hio_source *source, hio_error *err) {
+static hio_status read_log(const reader *r, task *t, const hio_source *source,
+                           const hio_options *options, hio_error *err) {
     hio_darshan_log *log = &t->log;
-    HIO_TRY(hio_darshan_open(source, r->inflaters, &r->each, log, err));
+    HIO_TRY(hio_darshan_open(source, r->inflaters, options, log, err));
     HIO_TRY(hio_darshan_read_job(log, err));
     if (r->wanted != 0)
         HIO_TRY(hio_darshan_read_names(log, &t->names, err));
@@ -83,45 +61,31 @@ static hio_status read_log(const reader *r, task *t, const hio_source *source, h
                                    .length = (int64_t)log->modules[slot].length};
         if (entry.state == HIO_SECTION_READ) {
             hio_status status = read_module(t, slot, err);
-            if (status == HIO_FORMAT && r->each.skip_errors) {
+            if (status == HIO_FORMAT && options->skip_errors) {
                 hio_records_clear(&t->modules[slot]);
                 entry.state = HIO_SECTION_DAMAGED;
-                status = add_fault(t, slot, status, err);
+                hio_log_fault fault = {.slot = slot, .error = *err};
+                status = HIO_PUSH(&t->faults, fault);
             }
             HIO_TRY(status);
             entry.records = (int64_t)HIO_COUNT(t->modules[slot].files, int32_t);
         }
         HIO_TRY(HIO_PUSH(&t->sections, entry));
     }
+    t->entry = (hio_log_entry){.size = (int64_t)source->size,
+                               .modified = source->modified,
+                               .names = (int64_t)t->names.listed,
+                               .facts = hio_darshan_facts_of(log)};
     return HIO_OK;
 }
 
-static hio_status parse(void *context, void *worker, hio_error *err) {
-    const reader *r = context;
-    const hio_log_supplier *supplier = r->supplier;
+static hio_status parse(void *context, void *worker, const hio_source *file,
+                        const hio_options *options, hio_error *err) {
     task *t = worker;
     hio_darshan_release(&t->log);
     hio_darshan_names_release(&t->names);
-    t->sections.size = t->faults.size = 0;
-
-    hio_open_log input = {0};
-    hio_status status = supplier->open(supplier->context, t->input, &input, err);
-    if (status == HIO_OK) {
-        status = read_log(r, t, &input.source, err);
-        t->entry = (hio_log_entry){.input = (int64_t)t->input,
-                                   .size = (int64_t)input.source.size,
-                                   .modified = input.modified,
-                                   .names = (int64_t)t->names.listed,
-                                   .facts = hio_darshan_facts_of(&t->log)};
-        supplier->close(supplier->context, &input);
-    }
-    t->is_read = status == HIO_OK;
-    if (!is_fault(status))
-        return status;
-    t->faults.size = 0;
-    for (int slot = 0; slot < HIO_COUNTER_SLOTS; slot++)
-        hio_records_clear(&t->modules[slot]);
-    return add_fault(t, HIO_WHOLE_LOG, status, err);
+    t->sections.size = 0;
+    return hio_darshan_recognises(file) ? read_log(context, t, file, options, err) : HIO_FORMAT;
 }
 
 static hio_status add_text(hio_counters *out, hio_text text, int64_t *code) {
@@ -166,22 +130,16 @@ static hio_status add_log(reader *r, task *t) {
             files[row] = HIO_ITEMS(r->codes, int32_t)[files[row]];
         HIO_TRY(hio_records_move(&out->modules[entry.slot], records));
     }
+    HIO_TRY(hio_buffer_append(&out->faults, t->faults.data, t->faults.size));
     return HIO_PUSH(&out->logs, t->entry);
 }
 
-static hio_status commit(void *context, void *worker, hio_pipeline *pipeline, hio_error *err) {
-    (void)pipeline, (void)err;
-    reader *r = context;
-    task *t = worker;
-    if (r->ended)
-        return HIO_OK;
-    r->ended = !t->is_read && !r->each.skip_errors;
-    HIO_TRY(hio_buffer_append(&r->out->faults, t->faults.data, t->faults.size));
-    return t->is_read ? add_log(r, t) : HIO_OK;
+static hio_status commit(void *context, void *worker, hio_pipeline *pipeline) {
+    (void)pipeline;
+    return add_log(context, worker);
 }
 
-static void release(void *context, void *worker) {
-    (void)context;
+static void release(void *worker) {
     task *t = worker;
     hio_darshan_release(&t->log);
     hio_darshan_names_release(&t->names);
@@ -191,31 +149,35 @@ static void release(void *context, void *worker) {
         hio_records_release(&t->modules[slot]);
 }
 
-hio_status hio_read_counters(const hio_log_supplier *supplier, uint64_t wanted,
-                             const hio_inflaters *inflaters, const hio_options *options,
-                             hio_counters *out) {
-    memset(out, 0, sizeof *out);
-    reader r = {.supplier = supplier,
-                .wanted = wanted,
-                .inflaters = inflaters,
-                .each = *options,
-                .out = out};
-    hio_options all = *options;
-    if (supplier->count > 1) {
-        r.each.threads =
-            (int)((size_t)(options->threads > 1 ? options->threads : 1) / supplier->count);
-        r.each.poll = NULL;
-    } else {
-        all.poll = NULL;
-    }
-    hio_stages stages = {.context = &r,
-                         .worker_size = sizeof(task),
-                         .claim = claim,
-                         .parse = parse,
-                         .commit = commit,
-                         .release = release};
-    hio_error unused;
-    hio_status status = hio_pipeline_run(&stages, &all, supplier->count, &unused);
+hio_status hio_counters_read_log(const hio_source *source, uint64_t wanted,
+                                 const hio_inflaters *inflaters, const hio_options *options,
+                                 hio_counters *out, hio_error *err) {
+    reader r = {.wanted = wanted, .inflaters = inflaters, .out = out};
+    hio_buffer room = {0};
+    HIO_TRY(hio_buffer_zeros(&room, 1, sizeof(task)));
+    task *t = HIO_ITEMS(room, task);
+    hio_status status = read_log(&r, t, source, options, err);
+    if (status == HIO_OK)
+        status = add_log(&r, t);
+    release(t);
+    hio_buffer_free(&room);
+    hio_buffer_free(&r.key);
+    hio_buffer_free(&r.codes);
+    return status;
+}
+
+hio_status hio_counters_read_logs(hio_paths paths, uint64_t wanted, const hio_inflaters *inflaters,
+                                  const hio_options *options, hio_counters *out) {
+    reader r = {.wanted = wanted, .inflaters = inflaters, .out = out};
+    hio_file_stages stages = {.context = &r,
+                              .worker_size = sizeof(task),
+                              .largest = LARGEST_LOG,
+                              .in_place = true,
+                              .parse = parse,
+                              .commit = commit,
+                              .release = release};
+    size_t taken = 0;
+    hio_status status = hio_read_files(paths, &stages, options, &taken);
     hio_buffer_free(&r.key);
     hio_buffer_free(&r.codes);
     return status;

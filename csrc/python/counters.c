@@ -3,74 +3,7 @@
 #include "python/inflaters.h"
 #include "python/module.h"
 
-#include <sys/stat.h>
-
 #include "counters/logs.h"
-
-typedef struct {
-    hio_py_read read;
-    PyObject *paths; /* a tuple, of bytes for a path and None for any other input */
-    PyObject *load;
-} counters_call;
-
-static int64_t modified_ns(const struct stat *status) {
-#ifdef __APPLE__
-    const struct timespec time = status->st_mtimespec;
-#else
-    const struct timespec time = status->st_mtim;
-#endif
-    return (int64_t)(((uint64_t)time.tv_sec * 1000000000U) + (uint64_t)time.tv_nsec);
-}
-
-/* True if the path is a regular file that holds a log as Darshan wrote it. */
-static bool open_plain(const char *path, hio_open_log *log) {
-    struct stat status;
-    if (!hio_source_open(path, &log->source))
-        return false;
-    if (hio_darshan_recognises(&log->source) && fstat(log->source.fd, &status) == 0) {
-        log->modified = modified_ns(&status);
-        return true;
-    }
-    hio_source_close(&log->source);
-    return false;
-}
-
-/* Python gives the bytes of all other inputs, or None if it has noted why it cannot. */
-static hio_status open_log(void *context, size_t input, hio_open_log *log, hio_error *err) {
-    counters_call *call = context;
-    PyObject *path = PyTuple_GET_ITEM(call->paths, (Py_ssize_t)input);
-    if (PyBytes_Check(path) && open_plain(PyBytes_AS_STRING(path), log))
-        return HIO_OK;
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *content = PyObject_CallFunction(call->load, "n", (Py_ssize_t)input);
-    char *bytes = NULL;
-    Py_ssize_t size = 0;
-    hio_status status = HIO_OK;
-    if (content == Py_None) {
-        status = HIO_FAIL_AT_BYTE(err, 0, "the input could not be opened");
-    } else if (!content || PyBytes_AsStringAndSize(content, &bytes, &size) != 0) {
-        hio_py_defer_exception(&call->read);
-        status = HIO_STOPPED;
-    }
-    if (status == HIO_OK)
-        *log =
-            (hio_open_log){.source = {.memory = bytes, .size = (uint64_t)size}, .handle = content};
-    else
-        Py_XDECREF(content);
-    PyGILState_Release(gil);
-    return status;
-}
-
-static void close_log(void *context, hio_open_log *log) {
-    (void)context;
-    if (!log->handle) {
-        hio_source_close(&log->source);
-        return;
-    }
-    PyGILState_STATE gil = PyGILState_Ensure();
-    Py_DECREF((PyObject *)log->handle);
-    PyGILState_Release(gil);
-}
 
 /* Steals `item`. On failure the list is cleared. */
 static void append(PyObject **list, PyObject *item) {
@@ -83,7 +16,7 @@ static PyObject *new_list(void) { return PyErr_Occurred() ? NULL : PyList_New(0)
 
 /* clang-format off */
 static const char *const LOG_FIELDS[] = {
-    "input", "i8", "size", "i8", "modified", "i8", "text", "i8", "metadata", "i8", "names", "i8",
+    "size", "i8", "modified", "i8", "text", "i8", "metadata", "i8", "names", "i8",
     HIO_PY_FACT_FIELDS, NULL};
 static const char *const SECTION_FIELDS[] = {
     "log", "i4", "slot", "i4", "version", "u4", "state", "i4", "length", "i8", "records", "i8",
@@ -93,13 +26,10 @@ static PyObject *faults_to_python(const hio_buffer *faults) {
     PyObject *list = new_list();
     for (size_t i = 0; list && i < HIO_COUNT(*faults, hio_log_fault); i++) {
         const hio_log_fault *fault = HIO_ITEMS(*faults, hio_log_fault) + i;
-        const bool is_system = fault->status == HIO_SYSTEM;
         append(&list, Py_BuildValue(
-            "{sn sN si ss sL}",
-            "input", (Py_ssize_t)fault->input,
-            "slot", fault->slot == HIO_WHOLE_LOG ? Py_NewRef(Py_None) : PyLong_FromLong(fault->slot),
-            "errno", is_system ? fault->error.errnum : 0,
-            "cause", is_system ? "" : fault->error.message,
+            "{si ss sL}",
+            "slot", fault->slot,
+            "cause", fault->error.message,
             "offset", (long long)fault->error.offset));
     }
     return list;
@@ -136,26 +66,28 @@ static PyObject *counters_to_python(hio_counters *counters) {
 }
 /* clang-format on */
 
+/* `input` is a list of paths for a batch, or else the source of one log. */
 static PyObject *read_counters(PyObject *module, PyObject *args) {
     (void)module;
-    counters_call call;
-    PyObject *options, *step;
-    const char *whole = NULL;
+    PyObject *input, *options, *step;
+    const char *inflater = NULL;
     unsigned long long wanted = 0;
-    if (!PyArg_ParseTuple(args, "O!OKOsO", &PyTuple_Type, &call.paths, &call.load, &wanted,
-                          &options, &whole, &step))
+    if (!PyArg_ParseTuple(args, "OOKsO", &input, &options, &wanted, &inflater, &step))
+        return NULL;
+    const bool is_batch = PyList_Check(input);
+    hio_py_read read;
+    if (!(is_batch ? hio_py_begin_batch : hio_py_begin_read)(&read, input, options))
         return NULL;
     hio_py_inflaters inflaters;
-    if (!hio_py_begin_read(&call.read, NULL, options))
-        return NULL;
-    hio_py_choose_inflaters(&inflaters, &call.read, whole, step);
-    hio_log_supplier supplier = {(size_t)PyTuple_GET_SIZE(call.paths), &call, open_log, close_log};
-    hio_counters counters;
+    hio_py_choose_inflaters(&inflaters, &read, inflater, step);
+    hio_counters counters = {0};
     PyThreadState *thread = PyEval_SaveThread();
-    hio_status status =
-        hio_read_counters(&supplier, wanted, &inflaters.table, &call.read.options, &counters);
+    hio_status status = is_batch ? hio_counters_read_logs(read.paths, wanted, &inflaters.table,
+                                                          &read.options, &counters)
+                                 : hio_counters_read_log(&read.source, wanted, &inflaters.table,
+                                                         &read.options, &counters, &read.err);
     PyEval_RestoreThread(thread);
-    PyObject *result = hio_py_end_read(&call.read, status) ? counters_to_python(&counters) : NULL;
+    PyObject *result = hio_py_end_read(&read, status) ? counters_to_python(&counters) : NULL;
     hio_counters_release(&counters);
     return result;
 }

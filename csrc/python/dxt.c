@@ -132,15 +132,15 @@ static PyObject *read_dxt_text(PyObject *module, PyObject *args) {
 static PyObject *read_dxt_log(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *source, *options, *filter, *step;
-    const char *whole = NULL;
+    const char *inflater = NULL;
     dxt_call call;
     hio_py_inflaters inflaters;
     hio_dxt_log log;
-    if (!PyArg_ParseTuple(args, "OOOsO", &source, &options, &filter, &whole, &step))
+    if (!PyArg_ParseTuple(args, "OOOsO", &source, &options, &filter, &inflater, &step))
         return NULL;
     if (!begin(&call, source, options, filter))
         return hio_py_done(&call.inputs, NULL);
-    hio_py_choose_inflaters(&inflaters, &call.read, whole, step);
+    hio_py_choose_inflaters(&inflaters, &call.read, inflater, step);
     PyThreadState *thread = PyEval_SaveThread();
     hio_status status = hio_dxt_read_log(&call.read.source, &call.filter, &inflaters.table,
                                          &call.read.options, &log, &call.read.err);
@@ -156,15 +156,15 @@ static PyObject *read_dxt_log(PyObject *module, PyObject *args) {
 static PyObject *read_dxt_logs(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *paths, *options, *filter, *step;
-    const char *whole = NULL;
+    const char *inflater = NULL;
     dxt_call call = {0};
     hio_py_inflaters inflaters;
     hio_dxt_logs logs;
-    if (!PyArg_ParseTuple(args, "OOOsO", &paths, &options, &filter, &whole, &step))
+    if (!PyArg_ParseTuple(args, "OOOsO", &paths, &options, &filter, &inflater, &step))
         return NULL;
     if (!parse_filter(&call, filter) || !hio_py_begin_batch(&call.read, paths, options))
         return hio_py_done(&call.inputs, NULL);
-    hio_py_choose_inflaters(&inflaters, &call.read, whole, step);
+    hio_py_choose_inflaters(&inflaters, &call.read, inflater, step);
     PyThreadState *thread = PyEval_SaveThread();
     hio_status status = hio_dxt_read_logs(call.read.paths, &call.filter, &inflaters.table,
                                           &call.read.options, &logs);

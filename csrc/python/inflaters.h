@@ -12,9 +12,9 @@ typedef struct {
     PyObject *step;
 } hio_py_inflaters;
 
-/* `whole` names a loaded library: "libdeflate", "zlib", or anything else for none.
+/* `name` is "libdeflate", once that is loaded, or "python" to leave every stream to `step`.
  * `step(codec, first, data, room)` returns (output, bytes used, ended), or None if corrupt. */
-void hio_py_choose_inflaters(hio_py_inflaters *inflaters, hio_py_read *read, const char *whole,
+void hio_py_choose_inflaters(hio_py_inflaters *inflaters, hio_py_read *read, const char *name,
                              PyObject *step);
 
 #endif

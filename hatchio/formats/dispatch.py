@@ -7,10 +7,10 @@ import pkgutil
 from typing import Any
 
 from ..base.errors import FormatError
-from ..inputs.finding import binary_kinds
 from ..inputs.kinds import HEAD, KINDS, READABLE
-from ..inputs.listing import Entry, Source, list_inputs
-from ..inputs.opening import is_reusable, opened
+from ..inputs.listing import Source, list_inputs
+from ..inputs.opening import Input
+from ..inputs.sniffing import sniff
 from .run.folder import runs_at
 
 
@@ -31,43 +31,34 @@ def read(source: Source | Any, **options: Any) -> Any:
         return pkgutil.resolve_name("hatchio:read_run")(source, **options)
     listing = list_inputs(source)
     unknown = [entry for entry in listing.entries if entry.kind is None]
-    for entry, kind in zip(unknown, binary_kinds([entry.engine_path for entry in unknown])):
-        entry.kind = kind if kind in READABLE else None
-    readers: dict[str, str] = {}
-    refusals: list[Exception] = []
-    with contextlib.ExitStack() as open_files:
-        for entry in listing.entries:
-            try:
-                entry.kind = entry.kind or _sniff(entry, open_files)
-                readers.setdefault(str(KINDS[entry.kind].reader), entry.name)
-            except (FormatError, OSError) as error:
-                refusals.append(error)
+    with contextlib.ExitStack() as kept_open:
+        refusals = [
+            _refusal(seen) if isinstance(seen, Input) else seen
+            for _, seen in sniff(unknown, kept_open)
+        ]
+        kinds = {each.kind: each for each in reversed(listing.entries) if each.kind in READABLE}
+        readers = {KINDS[str(kind)].reader: entry.name for kind, entry in kinds.items()}
         if not readers:
             raise refusals[0]
         if len(readers) > 1:
-            kinds = ", ".join(f"{path} is for {reader}" for reader, path in readers.items())
-            raise FormatError(f"the files are of several kinds, so choose a reader: {kinds}")
-        [reader] = readers
-        if {entry.kind for entry in listing.entries} <= {"log", None}:
-            reader = "read_darshan"
+            uses = ", ".join(f"{path} is for {reader}" for reader, path in readers.items())
+            raise FormatError(f"the files are of several kinds, so choose a reader: {uses}")
+        [reader] = ["read_darshan"] if set(kinds) == {"log"} else readers
         return pkgutil.resolve_name(f"hatchio:{reader}")(listing, **options)
 
 
 read_whole = read
 
 
-def _sniff(entry: Entry, open_files: contextlib.ExitStack) -> str:
-    if not is_reusable(entry.file):  # what is peeked at must still reach the reader
-        entry.file = open_files.enter_context(opened(entry.file))
-    with opened(entry.file) as source:
-        source.expect(*READABLE)
-        if source.kind is not None:
-            return source.kind
-        if not source.head:
-            raise source.refusal(
-                "the file is empty, as it is when its writer is killed before it flushes"
-            )
-        raise source.refusal(
-            "this is no Darshan log, darshan-dxt-parser text, pstats file, mprof file or region "
-            f"trace, judging by its first {HEAD >> 10} KiB. It starts with {source.head[:40]!r}"
+def _refusal(source: Input) -> FormatError:
+    """Say why no reader takes an input."""
+    if source.kind is not None:
+        return source.refusal(f"this looks like {KINDS[source.kind].description}")
+    if not source.head:
+        return source.refusal(
+            "the file is empty, as it is when its writer is killed before it flushes"
         )
+    return source.refusal(
+        "this is no Darshan log, darshan-dxt-parser text, pstats file, mprof file or region "
+        f"trace, judging by its first {HEAD >> 10} KiB. It starts with {source.head[:40]!r}"
+    )

@@ -10,7 +10,7 @@ MAGIC_HEAD = 512
 
 
 @dataclass(frozen=True)
-class Kind:
+class FileKind:
     """A format, or something that users mistake for one.
 
     The three signatures are regular expressions. `magic` matches at the start. Failing all of
@@ -30,17 +30,17 @@ _DARSHAN_MAGIC = rb"(?:\x37\x35\x64\0{5}|\0{5}\x64\x35\x37)"
 _GIVE_PSTATS = "Give read_pstats the file that dump_stats or `python -m cProfile -o FILE` writes"
 
 KINDS = {
-    "old log": Kind(
+    "old log": FileKind(
         "a log of Darshan 2, which is not supported", magic=rb"2\..{6}" + _DARSHAN_MAGIC
     ),
-    "log": Kind(
+    "log": FileKind(
         "a binary Darshan log, which read_dxt and read_darshan take",
         reader="read_dxt",
         suffixes=(".darshan", ".darshan_partial"),
         magic=rb".{8}" + _DARSHAN_MAGIC,
         hint=rb"\A3\.\d\d\0",  # too short to hold its magic number, or damaged there
     ),
-    "text": Kind(
+    "text": FileKind(
         "the output of darshan-dxt-parser, which read_dxt takes",
         reader="read_dxt",
         suffixes=(".dxt",),
@@ -48,52 +48,54 @@ KINDS = {
         hint=rb"# darshan log version",
         sure=b"\n# DXT, file_id: ",
     ),
-    "regions": Kind(
+    "regions": FileKind(
         "a region trace, which read_regions takes",
         reader="read_regions",
         suffixes=(".regions",),
         magic=rb"\x89HIOREG\n",
     ),
-    "pstats": Kind(
+    "pstats": FileKind(
         "a pstats file, which read_pstats takes",
         reader="read_pstats",
         suffixes=(".pstats", ".prof"),
         magic=rb"[{\xfb](?:[()\xa8\xa9]|0?\Z)",
     ),
-    "mprofile": Kind(
+    "mprofile": FileKind(
         "a file of mprof, which read_mprofile takes",
         reader="read_mprofile",
         magic=rb"CMDLINE ",  # the usual start, which spares the search for a line
         line=rb"(?:MEM|CHLD)[ \t]+\d\S*[ \t]+\d|FUNC[ \t].*\d\.\d|CMDLINE[ \t]",
     ),
-    "counters": Kind(
+    "counters": FileKind(
         "the output of darshan-parser, which holds counters and no DXT rows. Give read_darshan or "
         "read_dxt the .darshan log itself, or read_dxt the output of darshan-dxt-parser",
         line=rb"# description of columns|#<module>|# [\w/-]+ module data",
     ),
-    "report": Kind(
+    "report": FileKind(
         f"the printed report of pstats, which is not pstats data. {_GIVE_PSTATS}",
         line=rb"\d+ function calls |ncalls +tottime",
     ),
-    "lines": Kind(
+    "lines": FileKind(
         f"the line-by-line report of a profiler. {_GIVE_PSTATS}, or read_mprofile the one that "
         "`mprof run` writes",
         line=rb"Line # +(?:Mem usage|Hits)",
     ),
-    "mangled": Kind(
+    "mangled": FileKind(
         "a binary file that a copy in text mode has converted. Copy it again as binary",
         magic=rb"(?:\xef\xbf\xbd|\xc3\xbb\xc2\xa9|\xc3\xbb\))[^\0]*\0",
     ),
-    "pickle": Kind(
+    "pickle": FileKind(
         f"a pickle, such as line_profiler's .lprof, which is not pstats data. {_GIVE_PSTATS}",
         magic=rb"\x80[\x02-\x05]",
     ),
-    "archive": Kind("a zip or tar archive. Unpack it first", magic=rb"PK\x03\x04|.{257}ustar[\0 ]"),
-    "lfs": Kind(
+    "archive": FileKind(
+        "a zip or tar archive. Unpack it first", magic=rb"PK\x03\x04|.{257}ustar[\0 ]"
+    ),
+    "lfs": FileKind(
         "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
         magic=rb"version https://git-lfs",
     ),
-    "html": Kind(
+    "html": FileKind(
         "a web page. The download may have failed", magic=rb"\s{0,50}(?i:<!doctype html|<html)"
     ),
 }
@@ -109,24 +111,19 @@ def by_magic(head: bytes) -> str | None:
     return _MAGIC_KINDS[found.lastindex - 1] if found and found.lastindex else None
 
 
-def _is_sure(head: bytes) -> str | None:
-    return next((name for name, kind in KINDS.items() if kind.sure and kind.sure in head), None)
-
-
-def _has_line(head: bytes) -> str | None:
+def _by_text(head: bytes) -> str | None:
+    for name, kind in KINDS.items():
+        if kind.sure and kind.sure in head:
+            return name
     lines = {name: kind.line for name, kind in KINDS.items() if kind.line}
     any_line = b"|".join(b"(" + line + b")" for line in lines.values())
     found = re.search(rb"^(?:\xef\xbb\xbf)?[ \t]*(?:" + any_line + b")", head, re.MULTILINE)
-    return list(lines)[found.lastindex - 1] if found and found.lastindex else None
-
-
-def _has_hint(head: bytes) -> str | None:
-    for name, kind in KINDS.items():
-        if kind.hint and re.search(kind.hint, head):
-            return name
-    return None
+    if found and found.lastindex:
+        return list(lines)[found.lastindex - 1]
+    hinted = (name for name, kind in KINDS.items() if kind.hint and re.search(kind.hint, head))
+    return next(hinted, None)
 
 
 def kind_of(head: bytes) -> str | None:
     """The key in KINDS of a file that starts so, or None."""
-    return by_magic(head) or _is_sure(head) or _has_line(head) or _has_hint(head)
+    return by_magic(head) or _by_text(head)

@@ -1,26 +1,39 @@
-"""Which inputs a path, list, glob, directory or mapping stands for, and their ranks and labels."""
+"""Which inputs a path, list, glob, directory or mapping stands for, and their ranks and labels.
+
+No file that may be wanted is left out without a note.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import errno
+import functools
+import glob
 import io
 import marshal
 import operator
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..base.errors import FormatError
 from ..base.notes import Note
 from ..base.text import escape_surrogates, printable, short_names
-from . import finding
-from .kinds import READABLE
+from .inflate import COMPRESSIONS
+from .kinds import KINDS, READABLE
 from .naming import natural_order, ranks_in_names
-from .opening import File, is_path, name_of
+from .opening import Failure, File, Input, is_path, name_of
+from .sniffing import sniff
 
 Files = File | Iterable[File]
 Source = Files | Mapping[int, File] | Mapping[str, Files | Mapping[int, File]]
 
 _LONGEST_PATH = 4096
+_WILD = re.compile(r"[*?[]")
+_PACKED_SUFFIXES = {f".{each.suffix}" for each in COMPRESSIONS}
+_TEXT_SUFFIXES = (".txt", ".dat")  # other programs use them too
 
 
 @dataclass(slots=True)
@@ -47,7 +60,7 @@ class Entry:
 
     @property
     def engine_path(self) -> bytes:
-        """Empty, which the engine cannot open, for what is no path. A NUL would cut one short."""
+        """The path for the engine. It is empty for what is no path, or holds a NUL."""
         try:
             path = os.fsencode(self.file)
         except TypeError:
@@ -83,13 +96,122 @@ class Listing:
         return Listing(entries, many=True, notes=self.notes)
 
     def ranks(self) -> list[int] | None:
-        """Those that were given, or else those in the names."""
+        """Each entry's rank as it was given, or else as the names tell it, or None."""
         given = [entry.rank for entry in self.entries if entry.rank is not None]
         if len(given) == len(self.entries):
             return given
         if self.is_labelled:
             return None
         return ranks_in_names([entry.name for entry in self.entries])
+
+
+def _suffix(path: str) -> str:
+    """The suffix of the content: ".darshan" for ``job.darshan.gz``."""
+    stem, suffix = os.path.splitext(path)
+    return os.path.splitext(stem)[1] if suffix in _PACKED_SUFFIXES else suffix
+
+
+def _left_out(path: str, cause: str | None) -> Note:
+    return Note(f"left out: {cause}", lost=True).about(path)
+
+
+def _files_in(folder: str) -> tuple[list[str], bool]:
+    """Its visible files, with broken links and without pipes; and whether it has any links."""
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not entry.name.startswith(".")]
+    paths = sorted(
+        entry.path
+        for entry in visible
+        if entry.is_file(follow_symlinks=False)
+        or os.path.isfile(entry)
+        or not os.path.exists(entry)
+    )
+    return paths, any(entry.is_symlink() for entry in visible)
+
+
+def _trouble(path: str, seen: Input | Failure) -> str | None:
+    """What hides the kind of a file, if anything does."""
+    if not isinstance(seen, Input):
+        return seen.strerror if isinstance(seen, OSError) else seen.args[0]
+    if seen.kind is None and seen.notes:
+        return seen.notes[0].text
+    return "the file is empty" if not seen.head and _suffix(path) in _TEXT_SUFFIXES else None
+
+
+def _in_directory(folder: str, kinds: tuple[str, ...]) -> Listing:
+    """The files of the wanted kinds, and those named as if they were, which are then damaged."""
+    paths, has_links = _files_in(folder)
+    entries = list(map(Entry, paths))
+    with contextlib.ExitStack() as files:
+        troubles = {entry.name: _trouble(entry.name, seen) for entry, seen in sniff(entries, files)}
+    found = Listing([each for each in entries if each.kind in kinds], True, may_repeat=has_links)
+    others = [entry for entry in entries if entry.kind not in kinds]
+    declared = {suffix for kind in kinds for suffix in KINDS[kind].suffixes}
+    in_use = {_suffix(entry.file) for entry in found.entries if others and entry.kind != "text"}
+    suffixes = (declared | in_use) - {""}
+    for entry in others:
+        if entry.kind is None and _suffix(entry.file) in suffixes:
+            found.entries.append(entry)
+        elif entry.kind is not None and _suffix(entry.file) in declared:
+            cause = f"it looks like {KINDS[entry.kind].description}"
+            found.notes.append(_left_out(entry.file, cause))
+        elif trouble := troubles.get(entry.name):
+            found.notes.append(_left_out(entry.file, trouble))
+    if not found.entries:
+        held = [f"It holds {KINDS[entry.kind].description}" for entry in others if entry.kind]
+        hints = [*map(str, found.notes), *held, "For subdirectories, use a glob with **"]
+        raise FormatError(f"the directory holds no file for this reader. {hints[0]}", folder)
+    return found
+
+
+def _closed_folders(pattern: str) -> list[Note]:
+    """The folders that glob would have searched, and passes over silently."""
+    parts = pattern.split(os.sep)
+    searched: dict[str, None] = {}
+    for i, part in enumerate(parts):
+        if i and (_WILD.search(part) or _WILD.search(parts[i - 1])):
+            above = parts[: i + 1] if part == "**" else parts[:i]
+            searched.update(dict.fromkeys(glob.glob(os.sep.join([*above, ""]), recursive=True)))
+    return [
+        _left_out(folder, os.strerror(errno.EACCES))
+        for folder in searched
+        if not os.access(folder, os.R_OK | os.X_OK, effective_ids=True)
+    ]
+
+
+def _by_glob(pattern: str, kinds: tuple[str, ...]) -> Listing:
+    matches = dict.fromkeys(glob.glob(pattern, recursive=True))
+    entries = [Entry(match) for match in matches if not os.path.isdir(match)]
+    notes = _closed_folders(os.path.join(os.curdir, pattern))
+    # With ** the files inside the directories are matches themselves.
+    folders = [] if "**" in pattern and entries else filter(os.path.isdir, matches)
+    for folder in folders:
+        try:
+            inside = _in_directory(folder, kinds)
+        except FormatError:
+            continue
+        except OSError as error:
+            notes.append(_left_out(folder, error.strerror))
+        else:
+            entries += inside.entries
+            notes += inside.notes
+    if not entries:
+        cause = "; ".join(["No such file, and no match as a glob", *map(str, notes[:1])])
+        raise FileNotFoundError(errno.ENOENT, cause, pattern)
+    return Listing(entries, many=True, notes=notes)
+
+
+def _real_paths(paths: list[str]) -> list[str]:
+    """As ``os.path.realpath`` gives them, but each folder is resolved once."""
+    real_folder = functools.cache(lambda folder: os.path.join(os.path.realpath(folder), ""))
+    found = []
+    for path in paths:
+        name = path.rpartition(os.sep)[2]
+        if os.path.islink(path):
+            found.append(os.path.realpath(path))
+        else:
+            found.append(real_folder(path.removesuffix(name)) + name)
+    return found
 
 
 def _is_live_profile(source: Any) -> bool:
@@ -119,19 +241,16 @@ def _one(source: Any) -> Entry:
 
 
 def _expand(source: Any, kinds: tuple[str, ...]) -> Listing:
-    """A directory, a glob or one input."""
+    """List a directory, a glob or one input."""
     if isinstance(source, str | os.PathLike) and os.path.isfile(source):
         return Listing.of_one(source)
     entry = _one(source)
     path = os.fsdecode(entry.file) if is_path(entry.file) else ""
     if os.path.isdir(path):
-        found = finding.in_directory(path, kinds)
-    elif finding.is_glob(path):
-        found = finding.by_glob(path, kinds)
-    else:
-        return Listing([entry], many=False)
-    entries = [Entry(*each) for each in found.kinds.items()]
-    return Listing(entries, many=True, notes=found.notes, may_repeat=found.may_repeat)
+        return _in_directory(path, kinds)
+    if _WILD.search(path) and not os.path.lexists(path):
+        return _by_glob(path, kinds)
+    return Listing([entry], many=False)
 
 
 def _by_name(entries: list[Entry]) -> list[Entry]:
@@ -139,7 +258,7 @@ def _by_name(entries: list[Entry]) -> list[Entry]:
 
 
 def _in_order(listings: list[Listing]) -> Listing:
-    """All as one. Paths are sorted by name, and each is read once."""
+    """Join listings into one. Paths are sorted by name, and each is read once."""
     entries = [entry for listing in listings for entry in listing.entries]
     notes = [note for listing in listings for note in listing.notes]
     if not entries:
@@ -152,7 +271,7 @@ def _in_order(listings: list[Listing]) -> Listing:
         entry.file = os.fsdecode(entry.file)
     entries = _by_name(entries)
     distinct: dict[str, Entry] = {}
-    for entry, real in zip(entries, finding.real_paths([entry.file for entry in entries])):
+    for entry, real in zip(entries, _real_paths([entry.file for entry in entries])):
         if distinct.setdefault(real, entry) is not entry:
             notes.append(Note("the file was given twice, and is read once").about(entry.name))
     return Listing(list(distinct.values()), many=True, notes=notes)
@@ -169,7 +288,7 @@ def _by_rank(files: Mapping[Any, Any]) -> Listing:
 
 
 def _by_label(runs: Mapping[str, Any], kinds: tuple[str, ...]) -> Listing:
-    """A run of several files has ranks if all runs' do; if not, each file is a source."""
+    """List labelled runs. Their files are ranks if all runs have ranks, or else sources."""
     listings = {escape_surrogates(label): list_inputs(run, kinds) for label, run in runs.items()}
     ranks = {label: run.ranks() for label, run in listings.items() if len(run.entries) > 1}
     have_ranks = bool(ranks) and all(ranks.values())
@@ -185,7 +304,7 @@ def _by_label(runs: Mapping[str, Any], kinds: tuple[str, ...]) -> Listing:
 
 
 def list_inputs(source: Any, kinds: tuple[str, ...] = READABLE) -> Listing:
-    """`kinds` chooses among the files of a directory."""
+    """List the inputs of a source. `kinds` chooses among the files of a directory."""
     if isinstance(source, Listing):
         return source
     is_one = is_path(source) or hasattr(source, "read") or _is_live_profile(source)

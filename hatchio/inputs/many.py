@@ -1,4 +1,8 @@
-"""The one driver for many files: it opens each input of a listing and reads them in parallel."""
+"""The one driver for many files: it reads the inputs of a listing in parallel.
+
+Files that are plain, small and sound go to the engine in batches, so that none costs Python's time.
+Each other one is opened here, where compression, errors and skipping are known.
+"""
 
 from __future__ import annotations
 
@@ -13,23 +17,27 @@ from ..base.caching import cached
 from ..base.errors import FormatError
 from ..base.notes import Note, merge
 from ..table.model import Model
-from .batch import BatchReader, in_batches
 from .listing import Entry, Listing
+from .opening import Failure as Failure
 from .opening import Input, Options, opened
 from .progress import Progress
 
 _MOST_WORKERS = 16
+_LARGEST_BATCH = 1 << 14
+_SMALLEST_BATCH = 64
 
 
-class Part(Protocol):
+class HasNotes(Protocol):
     """What a reader makes of one input: usually its model."""
 
     notes: list[Note]
 
 
-P = TypeVar("P", bound=Part)
+P = TypeVar("P", bound=HasNotes)
 Reader = Callable[[Input, Options], P]
-Failure = FormatError | OSError
+#: Given paths, their entries and options: how many of the paths it took, from the first, and one
+#: result for all of those, or None for none. That result's notes must name their files.
+BatchReader = Callable[[list[bytes], list[Entry], Options], tuple[int, P | None]]
 Excuse = Callable[[Entry, Failure], bool]
 
 
@@ -68,7 +76,7 @@ class Parts(Generic[P]):
 
     @property
     def notes(self) -> list[Note]:
-        """All of them, each with its paths."""
+        """The notes on the listing and on every result, each with its paths."""
         named = [
             note if note.paths else note.about(entries[0].name)
             for result, entries in self.with_entries()
@@ -85,13 +93,29 @@ def skipped(failure: Failure) -> Note:
     return Note(f"{failure} (the file was skipped)", lost=True)
 
 
-def _read_one(entry: Entry, reader: Reader[P], options: Options, show: bool) -> P:
-    with opened(entry.file, entry.kind) as source:
-        bar = Progress(source.size, "B", show)
-        try:
-            return reader(source, dataclasses.replace(options, progress=bar.reach))
-        finally:
-            bar.close()
+def _read_batches(
+    entries: list[Entry], batch: BatchReader[P], options: Options, show: bool
+) -> tuple[dict[range, P], list[int]]:
+    """The result for each range of entries that the engine took, and the entries that it left."""
+    paths = [entry.engine_path for entry in entries]
+    results: dict[range, P] = {}
+    left = []
+    first, offered = 0, _LARGEST_BATCH
+    with Progress(len(entries), "file", show) as bar:
+        options = dataclasses.replace(options, progress=lambda done: bar.reach(first + done))
+        while first < len(entries):
+            end = min(first + offered, len(entries))
+            taken, result = batch(paths[first:end], entries[first:end], options)
+            if result is not None:
+                results[range(first, first + taken)] = result
+            first += taken
+            if first < end:
+                left.append(first)
+                first += 1
+            bar.reach(first)
+            # Each path that is offered has a cost, so among odd files the offers shrink.
+            offered = min(_SMALLEST_BATCH + 8 * taken, _LARGEST_BATCH)
+    return results, left
 
 
 def _read_several(
@@ -122,18 +146,17 @@ def _read_several(
                 _core.tighten(column)  # all parts are held at once
         return result
 
-    bar = Progress(len(entries), "file", show)
     pool = ThreadPoolExecutor(workers)
     outcomes: list[P | Failure] = []
     try:
-        for outcome in pool.map(read, entries):
-            outcomes.append(outcome)
-            bar.reach(len(outcomes))
+        with Progress(len(entries), "file", show) as bar:
+            for outcome in pool.map(read, entries):
+                outcomes.append(outcome)
+                bar.reach(len(outcomes))
         return outcomes
     finally:
         cancelled.set()
         pool.shutdown(cancel_futures=True)
-        bar.close()
 
 
 def read_parts(
@@ -152,10 +175,12 @@ def read_parts(
     """
     entries = listing.entries
     if len(entries) == 1:
-        only = _read_one(entries[0], reader, options, show)
+        entry = entries[0]
+        with opened(entry.file, entry.kind) as source, Progress(source.size, "B", show) as bar:
+            only = reader(source, dataclasses.replace(options, progress=bar.reach))
         return Parts(listing, [only], [range(1)], list(listing.notes))
     results, left = (
-        in_batches(entries, batch, options, show) if batch else ({}, range(len(entries)))
+        _read_batches(entries, batch, options, show) if batch else ({}, range(len(entries)))
     )
     failures = []
     if left:

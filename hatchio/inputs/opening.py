@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import contextlib
 import io
+import itertools
 import os
 import re
 import stat
@@ -16,20 +17,19 @@ from .. import _core
 from ..base.arrays import cpus
 from ..base.errors import FormatError, check_choice, format_error
 from ..base.notes import Note
-from . import inflate
+from .inflate import PIECE, PieceReader, compression_of, inflated
 from .kinds import HEAD, KINDS, kind_of
-from .streams import PIECE, Joined, Peeked
 
 File = str | os.PathLike[str] | IO[bytes]
+Failure = FormatError | OSError
 _T = TypeVar("_T")
 _MOST_THREADS = 1024
-_UTF16_LE = re.compile(rb"(?:[\t-~]\0){12}")
-_UTF16_BE = re.compile(rb"(?:\0[\t-~]){12}")
+_NULS_BETWEEN_LETTERS = re.compile(rb"\0?(?:[\t-~]\0){12}")
 
 
 @dataclass
 class Options:
-    """How the engine runs one read."""
+    """How the engine runs one read. `progress` is called with the bytes or files done."""
 
     errors: str = "raise"
     threads: int | None = None
@@ -56,7 +56,7 @@ def is_path(source: object) -> bool:
 
 
 def is_reusable(file: Any) -> bool:
-    """Whether it can be read a second time."""
+    """Whether an input can be opened a second time."""
     return is_path(file) and os.path.isfile(file)
 
 
@@ -79,14 +79,10 @@ def _pieces_of(file: Any, notes: list[Note]) -> Iterator[bytes]:
 
 
 def _wide_encoding(head: bytes) -> str | None:
-    """UTF-16 or UTF-32, as a redirect in PowerShell writes, with or without its mark."""
+    """UTF-16 or UTF-32, if a byte-order mark says so. A redirect in PowerShell writes one."""
     if head.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
         return "utf-32"
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return "utf-16"
-    if _UTF16_LE.match(head):
-        return "utf-16-le"
-    return "utf-16-be" if _UTF16_BE.match(head) else None
+    return "utf-16" if head.startswith((b"\xff\xfe", b"\xfe\xff")) else None
 
 
 def _to_utf8(
@@ -119,41 +115,60 @@ def _in_place(file: Any) -> int | bytes | None:
     return None
 
 
-def _unwrapped(file: Any, name: str, notes: list[Note]) -> Peeked:
-    """The content, inflated and in UTF-8."""
-    content = Peeked(Joined(_pieces_of(file, notes)))
-    if method := inflate.compression_of(content.head):
-        content = Peeked(inflate.Inflated(content, method, name, notes))
-        if again := inflate.compression_of(content.head):
-            cause = f"the {method.name} data holds {again.name} data: unpack it once"
-            raise FormatError(cause, name, offset=0)
-    if encoding := _wide_encoding(content.head):
-        content = Peeked(Joined(_to_utf8(content.pieces(), encoding, name, notes)))
-    return content
+def _from_start(file: Any, notes: list[Note]) -> Iterator[bytes]:
+    file.seek(0)
+    yield from _pieces_of(file, notes)
+
+
+def _peek(pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The first HEAD bytes, and the pieces as they were."""
+    start = bytearray()
+    while len(start) < HEAD and (piece := next(pieces, b"")):
+        start += piece
+    return bytes(start[:HEAD]), itertools.chain([bytes(start)] if start else [], pieces)
 
 
 class Input:
     """An open input. A plain regular file is read in place; all else streams through Python.
 
-    `kind` is its key in ``KINDS``, or None. If it is given, the file is not sniffed again.
+    `head` is the start of its content, and `kind` its key in ``KINDS``, or None. `modified` is
+    the time of the last change, in Unix nanoseconds, of a plain file that was opened by its path.
     """
 
     def __init__(self, file: Any, name: str, kind: str | None = None) -> None:
         self.name = name
         self.notes: list[Note] = []
+        self.modified: int | None = None
         self.head = b""
         direct = _in_place(file)
         if direct is not None:
             wanted = HEAD if kind is None else 32  # enough to see what wraps it
             self.head = os.pread(direct, wanted, 0) if isinstance(direct, int) else direct[:wanted]
-        self._never_waits = direct is not None
-        self._source: int | bytes | Peeked
-        if direct is None or inflate.compression_of(self.head) or _wide_encoding(self.head):
-            self._source = _unwrapped(file, name, self.notes)
-            self.head = self._source.head
+        self._can_seek = direct is not None
+        self._source: int | bytes | PieceReader
+        if direct is None or compression_of(self.head) or _wide_encoding(self.head):
+            self._source = self._unwrap(file)
         else:
             self._source = direct
         self.kind = kind or kind_of(self.head)
+        if _NULS_BETWEEN_LETTERS.match(self.head):
+            raise self.refusal(
+                "every other byte is NUL, as in UTF-16 without a byte-order mark. "
+                "Convert it to UTF-8"
+            )
+
+    def _unwrap(self, file: Any) -> PieceReader:
+        """Set `head`, and return the content, inflated and in UTF-8."""
+        self.head, pieces = _peek(_pieces_of(file, self.notes))
+        if method := compression_of(self.head):
+            again = _from_start(file, self.notes) if self._can_seek else None
+            self.head, pieces = _peek(inflated(pieces, again, method, self.name, self.notes))
+            if inner := compression_of(self.head):
+                cause = f"the {method.name} data holds {inner.name} data: unpack it once"
+                raise FormatError(cause, self.name, offset=0)
+        if encoding := _wide_encoding(self.head):
+            self.head, pieces = _peek(_to_utf8(pieces, encoding, self.name, self.notes))
+        return PieceReader(pieces)
 
     @property
     def size(self) -> int | None:
@@ -161,23 +176,25 @@ class Input:
         return os.fstat(self._source).st_size if isinstance(self._source, int) else None
 
     def stream(self) -> int | bytes | tuple[Callable[[memoryview], int], bool]:
-        """The source for a reader that goes through its input once.
+        """The engine's source for a reader that goes through its input once.
 
         One of the engine's threads inflates while another parses. But a pipe stays on the caller's
         thread, as Ctrl-C must end its wait.
         """
-        if isinstance(self._source, Peeked):
-            return self._source.readinto, self._never_waits
+        if isinstance(self._source, PieceReader):
+            return self._source.readinto, self._can_seek
         return self._source
 
-    def whole(self, limit: float = float("inf")) -> int | bytes | bytearray:
-        """The source for a reader that seeks. A stream is read no further than past the limit."""
-        if not isinstance(self._source, Peeked):
+    def for_seeking(self, limit: float = float("inf")) -> int | bytes | bytearray:
+        """A descriptor or the content, for a reader that seeks. A stream stops past the limit."""
+        if not isinstance(self._source, PieceReader):
             return self._source
-        data, pieces = bytearray(), self._source.pieces()
-        while len(data) <= limit and (piece := next(pieces, b"")):
+        data = bytearray()
+        while len(data) <= limit and (piece := next(self._source.pieces, b"")):
             data += piece
         return data
+
+    whole = for_seeking
 
     def expect(self, *kinds: str) -> None:
         """Refuse an input that is clearly something else. The engine judges the unclear ones."""
@@ -188,6 +205,7 @@ class Input:
         return "; ".join([cause, *(note.text for note in self.notes)])
 
     def refusal(self, cause: str) -> FormatError:
+        """An error about the start of this input."""
         if b"\0" in self.head or not self.head:
             return FormatError(self._with_notes(cause), self.name, offset=0)
         return FormatError(self._with_notes(cause), self.name, line=1)
@@ -205,6 +223,7 @@ class Input:
             raise
 
     def all_notes(self, from_engine: list[_core.Note]) -> list[Note]:
+        """The notes from opening it, and then the engine's."""
         return [*self.notes, *map(Note.of_engine, from_engine)]
 
 
@@ -215,7 +234,10 @@ def opened(source: Any, kind: str | None = None) -> Iterator[Input]:
         yield source
     elif is_path(source):
         with open(source, "rb", buffering=0) as file:
-            yield Input(file, name_of(source), kind)
+            result = Input(file, name_of(source), kind)
+            if result.size is not None:
+                result.modified = os.fstat(file.fileno()).st_mtime_ns
+            yield result
     elif isinstance(source, io.TextIOBase):
         raise TypeError("the file is open in text mode: open it with 'rb', or pass its path")
     elif hasattr(source, "read"):

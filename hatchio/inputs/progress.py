@@ -48,6 +48,12 @@ class Progress:
             if self._bar is not None:
                 self._bar.update(done - self._bar.n)
 
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()

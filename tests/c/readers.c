@@ -119,14 +119,6 @@ static outcome read_log(const hio_source *source, const hio_options *options) {
     return o;
 }
 
-static hio_status open_copy(void *context, size_t input, hio_open_log *log, hio_error *err) {
-    (void)input, (void)err;
-    log->source = *(const hio_source *)context;
-    return HIO_OK;
-}
-
-static void close_copy(void *context, hio_open_log *log) { (void)context, (void)log; }
-
 static void mix_records(outcome *o, const hio_counters *counters, int slot) {
     const hio_records *records = &counters->modules[slot];
     const size_t count = HIO_COUNT(records->files, int32_t);
@@ -148,16 +140,19 @@ static void mix_records(outcome *o, const hio_counters *counters, int slot) {
 
 /* The input is read as two logs, so that they are joined too. */
 static outcome read_counters(const hio_source *source, const hio_options *options) {
-    hio_source copy = *source;
-    hio_log_supplier supplier = {2, &copy, open_copy, close_copy};
-    hio_options doubled = *options;
-    doubled.threads *= options->threads > 1 ? 2 : 1;
-    hio_counters counters;
-    outcome o = {hio_read_counters(&supplier, UINT64_MAX, &TOY_INFLATERS, &doubled, &counters), 0,
-                 0};
+    hio_counters counters = {0};
+    hio_error err;
+    outcome o = {HIO_OK, 0, 0};
+    for (int i = 0; i < 2 && o.status == HIO_OK; i++)
+        o.status =
+            hio_counters_read_log(source, UINT64_MAX, &TOY_INFLATERS, options, &counters, &err);
+    if (o.status == HIO_FORMAT) {
+        CHECK(strlen(err.message) > 0);
+        mix(&o, err.message, strlen(err.message));
+    }
     for (size_t i = 0; o.status == HIO_OK && i < HIO_COUNT(counters.faults, hio_log_fault); i++) {
         const hio_log_fault *fault = HIO_ITEMS(counters.faults, hio_log_fault) + i;
-        CHECK(fault->status == HIO_FORMAT && strlen(fault->error.message) > 0);
+        CHECK(strlen(fault->error.message) > 0);
         mix(&o, fault->error.message, strlen(fault->error.message));
     }
     if (o.status == HIO_OK) {
@@ -165,7 +160,6 @@ static outcome read_counters(const hio_source *source, const hio_options *option
         for (int slot = 0; slot < HIO_COUNTER_SLOTS; slot++)
             if (hio_counter_modules[slot].name)
                 mix_records(&o, &counters, slot);
-        o.status = counters.logs.size > 0 ? HIO_OK : HIO_FORMAT;
     }
     hio_counters_release(&counters);
     return o;

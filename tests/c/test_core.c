@@ -7,6 +7,7 @@
 #include "core/simd.h"
 #include "counters/plan.h"
 #include "darshan/section.h"
+#include "counters/logs.h"
 #include "dxt/logs.h"
 #include "dxt/text.h"
 #include "mprofile/mprofile.h"
@@ -293,6 +294,23 @@ static void test_batch(void) {
     hio_failing_allocation = 0;
 }
 
+static void test_batch_of_counters(void) {
+    const char *paths[6];
+    for (int i = 0; i < 6; i++)
+        paths[i] = i == 4 ? "tests/data/mprofile/appended.dat" : "tests/c/counters.toy";
+    for (long nth = 1; hio_failing_allocation <= 0; nth++) {
+        hio_counters counters = {0};
+        hio_failing_allocation = nth;
+        hio_status status =
+            hio_counters_read_logs((hio_paths){paths, 6}, UINT64_MAX, &TOY_INFLATERS,
+                                   &(hio_options){.threads = 3}, &counters);
+        CHECK(status == HIO_OK ? HIO_COUNT(counters.logs, hio_log_entry) == 4
+                               : status == HIO_NOMEM);
+        hio_counters_release(&counters);
+    }
+    hio_failing_allocation = 0;
+}
+
 static void test_batch_of_profiles(void) {
     const char *paths[6];
     for (int i = 0; i < 6; i++)
@@ -312,6 +330,7 @@ int main(int count, char **arguments) {
     CHECK(count == 2);
     test_maps();
     test_batch();
+    test_batch_of_counters();
     test_batch_of_profiles();
     /* The rows are those that independent readers count. */
     test_file("text", "tests/data/dxt-text/mixed-3.5.0-pfl.by-dev.txt", 143);

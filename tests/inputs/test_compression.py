@@ -12,7 +12,6 @@ import zlib
 import pytest
 
 import hatchio
-from hatchio.inputs.opening import Input
 
 from ..support import example, quietly, rows
 from ..writers import dxt_text, random_records
@@ -23,22 +22,25 @@ else:
     from backports import zstd
 
 TEXT = example("mixed.txt").read_bytes()
-WHOLE = rows(hatchio.read(example("mixed.txt")))
+ROWS = rows(hatchio.read(example("mixed.txt")))
 PADDED = [gzip.compress, bz2.compress, lzma.compress]
 
 
 def test_zstd_in_a_folder(tmp_path):
     log = example("sim.darshan").read_bytes()
     (tmp_path / "a.darshan.zst").write_bytes(zstd.compress(log[:900]) + zstd.compress(log[900:]))
-    assert len(hatchio.read(tmp_path)) == 368
+    assert len(hatchio.read(tmp_path).trace) == 368
 
 
 @pytest.mark.parametrize("zeros", [4, 512, 20_000])
 @pytest.mark.parametrize("pack", PADDED)
-def test_padding_between_streams_and_after_them(pack, zeros):
-    for split in range(9000, 9040):
-        packed = pack(TEXT[:split]) + bytes(zeros) + pack(TEXT[split:]) + bytes(zeros)
-        assert len(hatchio.read(io.BytesIO(packed))) == len(WHOLE)
+def test_padding_never_hides_a_later_stream(pack, zeros):
+    packed = io.BytesIO(pack(TEXT[:9000]) + bytes(zeros) + pack(TEXT[9000:]) + bytes(zeros))
+    if pack is gzip.compress:
+        assert rows(hatchio.read(packed)) == ROWS
+    else:
+        with pytest.raises(hatchio.FormatError, match="padded"):
+            hatchio.read(packed)
 
 
 @pytest.mark.parametrize("pack", [*PADDED, zstd.compress])
@@ -56,27 +58,36 @@ def test_a_cut_is_always_told(pack):
         assert "data is cut off" in trace.warnings[0]
 
 
-def test_a_cut_gzip_gives_every_whole_row_that_zlib_finds():
-    text = dxt_text(random_records(random.Random(3), records=60, most=300))
-    packed = gzip.compress(text)
-    assert len(text) > 600_000
-    for kept in (900, len(packed) // 2, len(packed) - 20):
-        left = zlib.decompressobj(31).decompress(packed[:kept])
-        assert rows(quietly(hatchio.read, packed[:kept])) == rows(quietly(hatchio.read, left)) != []
+@pytest.mark.parametrize("can_seek", [True, False])
+@pytest.mark.parametrize(
+    ("pack", "decoder"),
+    [
+        (gzip.compress, lambda: zlib.decompressobj(31)),
+        (lzma.compress, lzma.LZMADecompressor),
+        (zstd.compress, zstd.ZstdDecompressor),
+    ],
+)
+def test_a_cut_file_gives_every_row_that_its_decoder_finds(pack, decoder, can_seek):
+    packed = pack(dxt_text(random_records(random.Random(3), records=60, most=300)))
+    for kept in (len(packed) // 3, len(packed) // 2, len(packed) - 20):
+        left, cut = decoder().decompress(packed[:kept]), io.BytesIO(packed[:kept])
+        trace = quietly(hatchio.read, cut if can_seek else io.BufferedReader(cut))
+        assert rows(trace) == rows(quietly(hatchio.read, left)) != []
 
 
-@pytest.mark.parametrize("room", [1, 999, 1 << 18])
-@pytest.mark.parametrize("pack", [*PADDED, zstd.compress])
-def test_whatever_the_size_of_a_read_a_cut_file_gives_a_true_start(pack, room):
-    first, second = (random.Random(seed).randbytes(45_000).hex().encode() for seed in (1, 2))
-    packed = pack(first) + pack(second)
-    source = Input(io.BytesIO(packed[: len(packed) * 3 // 4]), "cut")
-    readinto, _ = source.stream()
-    content, into = bytearray(), memoryview(bytearray(room))
-    while size := readinto(into):
-        content += into[:size]
-    assert len(content) >= len(first) and (first + second).startswith(content)
-    assert source.notes[0].lost
+def test_a_short_cut_gzip_gives_its_rows():
+    cut = gzip.compress(TEXT)[:1200]
+    left = zlib.decompressobj(31).decompress(cut)
+    assert rows(quietly(hatchio.read, cut)) == rows(quietly(hatchio.read, left)) != []
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_needs_its_mark(encoding, tmp_path):
+    assert rows(hatchio.read(io.BytesIO(f"\ufeff{TEXT.decode()}".encode(encoding)))) == ROWS
+    (path := tmp_path / "wide.txt").write_text(TEXT.decode(), encoding)
+    for source in (path, tmp_path):
+        with pytest.raises(hatchio.FormatError, match="NUL"):
+            hatchio.read_dxt(source, errors="skip")
 
 
 def test_no_thread_outlives_a_failed_read(tmp_path):

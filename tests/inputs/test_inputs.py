@@ -3,22 +3,23 @@
 import bz2
 import gzip
 import io
+import itertools
 import lzma
 import os
 import pickle
 import shutil
 import sys
 import threading
+import time
 
 import pytest
 
 import hatchio
-from hatchio.inputs import progress
 
 from ..support import DATA, example, quietly, rows
 
 READERS = {
-    example("sim.darshan"): hatchio.read_dxt,
+    example("sim.darshan"): hatchio.read_darshan,
     example("mixed.txt"): hatchio.read_dxt,
     example("work.pstats"): hatchio.read_pstats,
     example("nested.dat"): hatchio.read_mprofile,
@@ -56,7 +57,8 @@ def test_every_way_in(path, pack, tmp_path):
 
 @each_kind
 def test_the_wrong_reader_names_the_right_one(path):
-    for reader in set(READERS.values()) - {READERS[path]}:
+    right = {READERS[path], hatchio.read_dxt} if path.suffix == ".darshan" else {READERS[path]}
+    for reader in set(READERS.values()) - right:
         with pytest.raises(hatchio.FormatError, match=READERS[path].__name__):
             reader(path)
 
@@ -131,9 +133,10 @@ def test_the_bar_shows_only_in_a_terminal(terminal, wanted, shown, monkeypatch):
     screen = io.StringIO()
     screen.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", screen)
-    hatchio.read(DATA / "per-process", progress=wanted)
+    hatchio.read(example("nested.dat"), progress=wanted)
     assert screen.getvalue() == ""  # the read is too short
-    monkeypatch.setattr(progress, "DELAY", 0)
+    seconds = itertools.count()
+    monkeypatch.setattr(time, "monotonic", lambda: next(seconds))
     hatchio.read(DATA / "per-process", progress=wanted)
     assert ("reading" in screen.getvalue()) == shown
 
@@ -141,7 +144,9 @@ def test_the_bar_shows_only_in_a_terminal(terminal, wanted, shown, monkeypatch):
 def test_a_glob_takes_the_directories_that_it_matches(tmp_path):
     shutil.copytree(DATA / "per-process", tmp_path / "folder")
     shutil.copy(example("sim.darshan"), tmp_path)
-    assert len(hatchio.read(tmp_path / "*")) == len(hatchio.read(tmp_path / "**")) == 67 + 368
+    assert (
+        len(hatchio.read_dxt(tmp_path / "*")) == len(hatchio.read_dxt(tmp_path / "**")) == 67 + 368
+    )
     (tmp_path / "gone.darshan").symlink_to("absent")
     with pytest.raises(FileNotFoundError):
         hatchio.read(tmp_path)

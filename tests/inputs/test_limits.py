@@ -3,10 +3,14 @@
 import bz2
 import gzip
 import io
+import itertools
 import os
 import random
 import signal
+import sys
 import threading
+import time
+import types
 import warnings
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +18,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hatchio
-from hatchio.formats.dxt import reader as dxt
-from hatchio.formats.dxt.filters import Filter
-from hatchio.inputs.opening import Options, opened
 
-from ..support import DATA, REQUEST, example, python, quietly, rows
-from ..writers import darshan_log, dxt_text, random_records, rows_of
+from ..support import DATA, example, python, quietly, rows
+from ..writers import darshan_log
 
 PATHS = [
     *map(example, ("sim.darshan", "mixed.txt", "work.pstats", "nested.dat")),
@@ -29,7 +30,8 @@ MIB = 1 << 20
 CAP = """
 import os, resource
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
-import hatchio, hatchio.formats.dxt.reader
+import hatchio
+hatchio.read_dxt
 """
 
 
@@ -52,7 +54,8 @@ BOMBS = {
 @pytest.mark.parametrize("name", BOMBS)
 def test_input_past_a_limit_is_refused_within_a_gibibyte(name, tmp_path):
     (tmp_path / "input").write_bytes(BOMBS[name]())
-    code = CAP + "resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))\nhatchio.read('input')"
+    read = "read_dxt" if name.endswith("log") else "read"
+    code = CAP + f"resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))\nhatchio.{read}('input')"
     last_line = python(tmp_path, code, check=False).stderr.splitlines()[-1]
     assert "FormatError" in last_line and "limit of" in last_line
 
@@ -110,22 +113,21 @@ def test_many_threads_read_at_once():
 
 
 @pytest.mark.parametrize("shrinks", [False, True])
-def test_a_file_that_changes_during_the_read(shrinks, tmp_path):
-    records = random_records(random.Random(1), records=30)
-    (path := tmp_path / "text").write_bytes(text := dxt_text(records))
-    wanted = Filter().for_engine(None)
+def test_a_file_that_changes_during_the_read(shrinks, tmp_path, monkeypatch):
+    """In mid-read, once enough time has passed, the progress bar asks for a terminal."""
+    (path := tmp_path / "text").write_bytes(text := b"MEM 1.0 2.0\n" * 1_000_000)
 
-    def change(name, file_id):  # the engine asks this in mid-read
+    def change():
         os.truncate(path, len(text) // 2) if shrinks else path.write_bytes(text + text)
-        return True
 
-    with opened(path) as source:
-        arguments = source, Options(threads=1, chunk=1000), wanted | {"wants_file": change}
-        if shrinks:
-            with pytest.raises(hatchio.FormatError, match="shrank"):
-                dxt.read_one(*arguments)
-        else:
-            assert rows(dxt.read_one(*arguments).table, REQUEST) == rows_of(records)
+    monkeypatch.setattr(time, "monotonic", itertools.count().__next__)
+    monkeypatch.setattr(sys, "stderr", types.SimpleNamespace(isatty=change))
+    if shrinks:
+        with pytest.raises(hatchio.FormatError, match="shrank"):
+            hatchio.read_mprofile(path, threads=1)
+    else:
+        assert len(hatchio.read_mprofile(path, threads=1)) == 1_000_000
+        assert path.stat().st_size == 2 * len(text)
 
 
 def test_ctrl_c_ends_a_long_read(tmp_path):
@@ -160,13 +162,15 @@ def test_damaged_files_give_working_results_or_format_errors(path):
         for _ in range(rng.choice([1, 1, 4])):
             damaged[rng.randrange(len(data))] = rng.choice([0, 255, 127, 57, rng.randrange(256)])
         try:
-            result = quietly(hatchio.read, io.BytesIO(damaged))
+            results = [quietly(hatchio.read, io.BytesIO(damaged))]
+            if path.suffix == ".darshan":
+                results.append(quietly(hatchio.read_dxt, io.BytesIO(damaged)))
         except hatchio.FormatError:
             refused += 1
             continue
-        assert (
-            len(result.to_pandas()) == len(result) and repr(result) and repr(result.to_graphframe())
-        )
+        for result in results:
+            assert len(result.to_pandas()) == len(result)
+            assert repr(result) and repr(result.to_graphframe())
         if isinstance(result, hatchio.IOTrace):
             assert len(result.files) and repr(result.findings()) and "ost" in result.osts
     assert refused > 5

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import dataclasses
-import os
-from typing import NamedTuple
+import functools
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import _core
 from ...base.arrays import Array
 from ...base.errors import FormatError
-from ...base.notes import Note, merge
-from ...inputs.kinds import KINDS
+from ...base.notes import Note
 from ...inputs.listing import Entry, Listing
-from ...inputs.many import Failure, skipped
-from ...inputs.opening import Options, opened
-from ...inputs.progress import Progress
+from ...inputs.many import read_parts
+from ...inputs.opening import Input, Options
 from ...table.labels import Labels
 from ...table.packed import Packed
 from .inflaters import fastest_inflater, log_stepper
@@ -41,89 +39,104 @@ class RawCounters(NamedTuple):
     notes: list[Note]
 
 
-class _Loader:
-    """Gives the engine the bytes of the inputs that are not plain logs on disk."""
+@dataclass
+class _CounterPart:
+    """The tables of one log, or of a batch. `content` is that of a log which cannot be reopened."""
 
-    def __init__(self, entries: list[Entry]) -> None:
-        self.entries = entries
-        self.contents: dict[int, bytes] = {}
-        self.failures: dict[int, Failure] = {}
-        self.notes: dict[int, list[Note]] = {}
-
-    def __call__(self, number: int) -> bytes | None:
-        try:
-            self.contents[number] = self._load(number)
-        except (FormatError, OSError) as failure:
-            self.failures[number] = failure
-        return self.contents.get(number)
-
-    def _load(self, number: int) -> bytes:
-        entry = self.entries[number]
-        with opened(entry.file, entry.kind) as source:
-            if not source.head:
-                raise source.refusal("the file is empty")
-            if source.kind is None:
-                raise source.refusal("this is not a Darshan log: its magic number is missing")
-            if source.kind != "log":
-                raise source.refusal(f"this looks like {KINDS[source.kind].description}")
-            content = source.whole()
-            self.notes[number] = source.notes
-            if not isinstance(content, int):
-                return bytes(content)
-            with open(content, "rb", closefd=False) as file:
-                whole = file.read()
-                file.seek(0)
-            return whole
-
-    def failure(self, fault: _core.LogFault) -> Failure:
-        number = fault["input"]
-        name = self.entries[number].name
-        if number in self.failures:
-            return self.failures[number]
-        if fault["errno"]:
-            return OSError(fault["errno"], os.strerror(fault["errno"]), name)
-        causes = [fault["cause"], *(note.text for note in self.notes.get(number, []))]
-        return FormatError("; ".join(causes), name, offset=fault["offset"])
+    tables: _core.CounterTables
+    content: bytes | None = None
+    notes: list[Note] = field(default_factory=list)
 
 
-def _run(loader: _Loader, slots: int, options: Options, show: bool) -> _core.CounterTables:
-    paths = tuple(entry.engine_path or None for entry in loader.entries)
-    bar = Progress(None, "B", show) if len(paths) == 1 else Progress(len(paths), "file", show)
-    engine_options = dataclasses.replace(options, progress=bar.reach).for_engine()
-    try:
-        return _core.read_counters(
-            paths, loader, slots, engine_options, fastest_inflater(), log_stepper()
-        )
-    finally:
-        bar.close()
+def _call_engine(source: Any, options: Options, slots: int) -> _core.CounterTables:
+    inflating = fastest_inflater(), log_stepper()
+    return _core.read_counters(source, options.for_engine(), slots, *inflating)
 
 
-def _notes_on_faults(raw: _core.CounterTables, loader: _Loader, options: Options) -> list[Note]:
-    """Raise the first fault, unless faults are to be skipped and something could be read."""
-    notes = []
-    for fault in raw["faults"]:
-        failure = loader.failure(fault)
-        if options.errors == "raise" or len(raw["logs"]) == 0:
-            raise failure
-        if fault["slot"] is None:
-            notes.append(skipped(failure))
-        else:
-            text = f"{failure} (the {slot_name(fault['slot'])} module was skipped)"
-            notes.append(Note(text, lost=True))
-    return notes
+def _read_batch(
+    paths: list[bytes], entries: list[Entry], options: Options, slots: int
+) -> tuple[int, _CounterPart | None]:
+    tables = _call_engine(paths, options, slots)
+    taken = len(tables["logs"])
+    return taken, _CounterPart(tables) if taken else None
+
+
+def _read_log(source: Input, options: Options, slots: int) -> _CounterPart:
+    source.expect("log")
+    if not source.head:
+        raise source.refusal("the file is empty")
+    if source.kind is None:
+        raise source.refusal("this is not a Darshan log: its magic number is missing")
+    log = source.for_seeking()
+    if source.modified is None:
+        log = _content_of(log) if isinstance(log, int) else bytes(log)
+    tables = source.run(_call_engine, log, options, slots)
+    tables["logs"]["modified"] = source.modified or 0
+    return _CounterPart(tables, log if isinstance(log, bytes) else None, source.notes)
+
+
+def _content_of(descriptor: int) -> bytes:
+    with open(descriptor, "rb", closefd=False) as file:
+        content = file.read()
+        file.seek(0)
+    return content
+
+
+def _join_records(parts: list[_core.ModuleRecords]) -> _core.ModuleRecords:
+    items = [np.concatenate(each) for each in zip(*(part["items"] for part in parts))]
+    lengths = [np.concatenate(each) for each in zip(*(part["lengths"] for part in parts))]
+    return {
+        "slot": parts[0]["slot"],
+        "words": np.concatenate([part["words"] for part in parts]),
+        "files": np.concatenate([part["files"] for part in parts]),
+        "headers": np.concatenate([part["headers"] for part in parts]),
+        "items": (items[0], items[1]),
+        "lengths": (lengths[0], lengths[1]),
+    }
+
+
+def _join(parts: list[_core.CounterTables]) -> _core.CounterTables:
+    """Join tables as if one call had read them all. The parts' codes are changed in place."""
+    if len(parts) == 1:
+        return parts[0]
+    texts, text_maps = Labels.join([Labels(part["texts"]) for part in parts])
+    files, file_maps = Labels.join([Labels(part["files"]) for part in parts])
+    by_slot: dict[int, list[_core.ModuleRecords]] = {}
+    logs_before = 0
+    for part, text_map, file_map in zip(parts, text_maps, file_maps):
+        for key in ("text", "metadata"):
+            part["logs"][key] = text_map[part["logs"][key]]
+        part["sections"]["log"] += logs_before
+        logs_before += len(part["logs"])
+        for records in part["modules"]:
+            records["files"][:] = file_map[records["files"]]
+            by_slot.setdefault(records["slot"], []).append(records)
+    return {
+        "logs": np.concatenate([part["logs"] for part in parts]),
+        "sections": np.concatenate([part["sections"] for part in parts]),
+        "modules": [_join_records(by_slot[slot]) for slot in sorted(by_slot)],
+        "faults": [],
+        "texts": texts.packed,
+        "files": files.packed,
+    }
 
 
 def read_counters(listing: Listing, slots: int, options: Options, show: bool) -> RawCounters:
-    """Every record of the modules whose `slots` have a bit."""
-    loader = _Loader(listing.entries)
-    raw = _run(loader, slots, options, show)
-    notes = [*merge(listing.notes), *_notes_on_faults(raw, loader, options)]
-    inputs = raw["logs"]["input"].tolist()
-    entries = [loader.entries[number] for number in inputs]
-    contents = {log: loader.contents[n] for log, n in enumerate(inputs) if n in loader.contents}
-    for entry, number in zip(entries, inputs):
-        notes += [note.about(entry.name) for note in loader.notes.get(number, [])]
+    """Read every record of the modules whose `slots` have a bit."""
+    reader = functools.partial(_read_log, slots=slots)
+    batch = functools.partial(_read_batch, slots=slots)
+    parts = read_parts(listing, reader, options, show, batch=batch)
+    notes, entries, contents = parts.notes, list[Entry](), {}
+    for part, its_entries in parts.with_entries():
+        if part.content is not None:
+            contents[len(entries)] = part.content
+        entries += its_entries
+        for fault in part.tables["faults"]:
+            failure = FormatError(fault["cause"], entries[-1].name, offset=fault["offset"])
+            text = f"{failure} (the {slot_name(fault['slot'])} module was skipped)"
+            notes.append(Note(text, lost=True))
 
+    raw = _join([part.tables for part in parts.results])
     sections = raw["sections"]
     read = np.where(sections["state"] == _core.SECTION_READ, sections["slot"], -1)
     modules = {}

@@ -1,4 +1,4 @@
-"""Choosing what inflates the streams inside a log."""
+"""What inflates the streams inside a log: libdeflate, or else Python's modules."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import importlib.util
 import os
 import threading
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from ... import _core
@@ -62,27 +62,19 @@ def log_stepper() -> Callable[[int, int, bytes, int], tuple[bytes, int, bool] | 
     return step
 
 
-def _libraries(kind: str) -> Iterator[str]:
-    if kind == "zlib":
-        yield from ("libz.so.1", "libz.1.dylib")
-        return
+@functools.cache
+def _load_libdeflate() -> bool:
     # The package `deflate` links libdeflate into its extension, and exports its functions.
     spec = importlib.util.find_spec("deflate")
-    for folder in (spec.submodule_search_locations or []) if spec else []:
-        for name in sorted(os.listdir(folder)):
-            if name.startswith("_deflate") and name.endswith(".so"):
-                yield os.path.join(folder, name)
-    yield from ("libdeflate.so.0", "libdeflate.0.dylib")
-
-
-@functools.cache
-def _load(kind: str) -> bool:
-    return any(_core.load_inflater(kind, os.fsencode(path)) for path in _libraries(kind))
+    folders = (spec.submodule_search_locations or []) if spec else []
+    paths = [f"{folder}/{name}" for folder in folders for name in sorted(os.listdir(folder))]
+    paths = [path for path in paths if path.endswith(".so")]
+    paths += ["libdeflate.so.0", "libdeflate.0.dylib"]
+    return any(_core.load_libdeflate(os.fsencode(path)) for path in paths)
 
 
 def fastest_inflater() -> str:
-    """The best one to be had, no better than HATCHIO_INFLATER allows."""
-    order = ["libdeflate", "zlib", "python"]
-    best = os.environ.get("HATCHIO_INFLATER") or order[0]
-    check_choice("HATCHIO_INFLATER", best, order)
-    return next(kind for kind in order[order.index(best) :] if kind == "python" or _load(kind))
+    """Return "libdeflate" if it loads and HATCHIO_INFLATER allows it, or else "python"."""
+    wanted = os.environ.get("HATCHIO_INFLATER") or "libdeflate"
+    check_choice("HATCHIO_INFLATER", wanted, ("libdeflate", "python"))
+    return "libdeflate" if wanted == "libdeflate" and _load_libdeflate() else "python"
