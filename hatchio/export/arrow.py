@@ -15,29 +15,32 @@ from ..base.arrays import Array
 from ..base.text import escape_surrogates
 
 
-class Coded(NamedTuple):
+class TextColumn(NamedTuple):
     """A column of text: each row is ``names[code]``."""
 
     codes: Array
     names: Sequence[str]
 
 
-Columns = Mapping[str, Array | Coded]
+Column = Array | TextColumn
+Columns = Mapping[str, Column]
 
 
-def coded(values: Array) -> Coded:
-    """From an array of objects, each of which becomes its ``str``."""
+def text_column(values: Array) -> TextColumn:
+    """The column of text that holds the ``str`` of each object in an array."""
     places: dict[str, int] = {}
     codes = [places.setdefault(str(value), len(places)) for value in values.tolist()]
-    return Coded(np.array(codes, np.int32), [escape_surrogates(name) for name in places])
+    return TextColumn(np.array(codes, np.int32), [escape_surrogates(name) for name in places])
 
 
-def numbers(values: Array) -> pa.Array:
+def numbers(values: Array, valid: Array | None = None) -> pa.Array:
+    """The numbers or truth values as an Arrow array, which is null where `valid` is False."""
     if values.dtype.kind == "b":
         kind, data = pa.bool_(), np.packbits(values, bitorder="little")
     else:
         kind, data = pa.from_numpy_dtype(values.dtype), np.ascontiguousarray(values)
-    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
+    bits = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    return pa.Array.from_buffers(kind, len(values), [bits, pa.py_buffer(data)])
 
 
 def strings(texts: Sequence[str]) -> pa.Array:
@@ -47,14 +50,14 @@ def strings(texts: Sequence[str]) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
 
 
-def _array(column: Array | Coded) -> pa.Array:
-    if not isinstance(column, Coded):
-        return _array(coded(column)) if column.dtype.kind in "OU" else numbers(column)
+def as_arrow(column: Column) -> pa.Array:
+    if not isinstance(column, TextColumn):
+        return as_arrow(text_column(column)) if column.dtype.kind in "OU" else numbers(column)
     names = strings(column.names).cast(pa.string())
     return pa.DictionaryArray.from_arrays(numbers(column.codes), names, safe=False)
 
 
 def table(columns: Columns, metadata: Mapping[str, str] | None = None) -> pa.Table:
-    """Text becomes dictionary columns."""
-    arrays = [_array(column) for column in columns.values()]
+    """The columns as an Arrow table, in which text becomes dictionary columns."""
+    arrays = [as_arrow(column) for column in columns.values()]
     return pa.Table.from_arrays(arrays, names=[str(name) for name in columns], metadata=metadata)

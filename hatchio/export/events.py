@@ -23,6 +23,8 @@ from ..base.arrays import (
 
 @dataclass
 class Events:
+    """Named intervals of time, each in a thread of a process. Times are seconds."""
+
     process: Array  # the rank, or with many logs the process's number
     titles: dict[int, str]
     thread: Array
@@ -35,7 +37,7 @@ class Events:
 
 
 @dataclass
-class Layout:
+class Tracks:
     """The intervals track by track, each before those that it holds. Times are nanoseconds."""
 
     rows: Array
@@ -46,7 +48,8 @@ class Layout:
     end: Array
 
 
-def lay_out(events: Events) -> Layout:
+def on_tracks(events: Events) -> Tracks:
+    """Put each interval on the first track of its thread on which it nests with the others."""
     start = np.round(events.start * 1e9)
     end = np.maximum(np.round(events.end * 1e9), start)
     lane = group(events.process, events.thread)[0]
@@ -59,7 +62,7 @@ def lay_out(events: Events) -> Layout:
     firsts = run_starts(events.process[heads])
     thread = np.arange(len(heads)) - np.repeat(firsts, run_lengths(firsts, len(heads)))
     parents = np.where(parent[rows] < 0, -1, place[parent[rows]])
-    return Layout(
+    return Tracks(
         rows=rows,
         track=track[rows],
         thread=thread[track[rows]],

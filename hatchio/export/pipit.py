@@ -9,8 +9,8 @@ import numpy as np
 from .. import _core
 from ..base.arrays import Array, order_within, tree_depths
 from ..base.output import Path
-from .arrow import Coded
-from .events import Events, Layout, lay_out
+from .arrow import Column, TextColumn
+from .events import Events, Tracks, on_tracks
 from .spreadsheet import as_text, write_csv
 
 # What pandas, and so Pipit, reads as a number, a truth value or a missing value.
@@ -22,18 +22,18 @@ _NOT_TEXT = re.compile(
 
 
 def _as_name(name: str) -> str:
-    """Pipit also drops leading blanks. Names that differ still do afterwards."""
+    """The name, with an apostrophe in front if Pipit would not read it as that text."""
     bare = name.lstrip("'")
     if bare.startswith(" ") or _NOT_TEXT.fullmatch(bare.strip()):
         return f"'{name}"
     return as_text(name)
 
 
-def _moments(layout: Layout) -> Array:
+def _moments(tracks: Tracks) -> Array:
     """Track by track in order of time: each interval's number, plus their count if it ends."""
-    count = len(layout.rows)
-    enter = 2 * np.arange(count) - tree_depths(layout.parent)[0]
-    leave = enter + 2 * _core.subtree_sums(layout.parent, np.ones(count, np.int64)) - 1
+    count = len(tracks.rows)
+    enter = 2 * np.arange(count) - tree_depths(tracks.parent)[0]
+    leave = enter + 2 * _core.subtree_sums(tracks.parent, np.ones(count, np.int64)) - 1
     moments = np.empty(2 * count, np.int64)
     moments[enter], moments[leave] = np.arange(count), np.arange(count, 2 * count)
     return moments
@@ -51,22 +51,24 @@ def _strictly_rising(time: Array, track: Array) -> Array:
 
 
 def write_pipit(events: Events, path: Path) -> None:
-    """Pipit sorts by time unstably, so times are nudged to rise strictly within each thread."""
-    layout = lay_out(events)
-    moments, count = _moments(layout), len(layout.rows)
+    """Write the events. Times are nudged to rise strictly, since Pipit sorts them unstably."""
+    tracks = on_tracks(events)
+    moments, count = _moments(tracks), len(tracks.rows)
     leaves = moments >= count
     interval = moments - count * leaves
-    time = _strictly_rising(np.append(layout.start, layout.end)[moments], layout.track[interval])
+    time = _strictly_rising(np.append(tracks.start, tracks.end)[moments], tracks.track[interval])
     order = np.argsort(time, kind="stable")
     interval = interval[order]
-    rows = layout.rows[interval]
-    columns: dict[str, Array | Coded] = {
+    rows = tracks.rows[interval]
+    columns: dict[str, Column] = {
         "Timestamp (ns)": time[order],
-        "Event Type": Coded(leaves[order].view(np.int8), ["Enter", "Leave"]),
-        "Name": Coded(events.name[rows], events.names.tolist()),
+        "Event Type": TextColumn(leaves[order].view(np.int8), ["Enter", "Leave"]),
+        "Name": TextColumn(events.name[rows], events.names.tolist()),
         "Process": events.process[rows],
-        "Thread": layout.thread[interval],
+        "Thread": tracks.thread[interval],
     }
     for name, (values, labels) in events.details.items():
-        columns[name] = values[rows] if labels is None else Coded(values[rows], labels.tolist())
+        columns[name] = (
+            values[rows] if labels is None else TextColumn(values[rows], labels.tolist())
+        )
     write_csv(columns, path, protect=_as_name)

@@ -1,20 +1,15 @@
-"""CSV in which text from a file stays text.
-
-The dialect is that of RFC 4180, with quotes only where they are needed. ``pyarrow.csv`` quotes
-all text and has no CRLF, so the lines are joined here.
-"""
+"""CSV in which text from a file stays text, and numbers read back exactly."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
-from ..base.arrays import Array
 from ..base.output import Path, replacing
-from .arrow import Coded, Columns, coded
-from .lines import Field, write_lines
+from .arrow import Column, Columns, TextColumn, as_arrow, numbers, text_column
 
 _EXPONENT_FROM = 1e10  # from which Arrow prints a float with an exponent
 
@@ -25,31 +20,25 @@ def as_text(label: str) -> str:
     return "'" + label if risky else label
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]', text) else text
-
-
-def _cell(column: Array | Coded, protect: Callable[[str], str]) -> list[Field]:
-    if isinstance(column, Coded):
-        return [Coded(column.codes, [_quoted(protect(name)) for name in column.names])]
-    if column.dtype.kind in "OU":
-        return _cell(coded(column), protect)
-    if column.dtype.kind == "b":
-        return [Coded(column.view(np.int8), ["False", "True"])]
-    if column.dtype.kind == "f" and (column == np.trunc(column)).all():
-        # A reader would take a column without any fraction for one of integers.
-        return [column, Coded((abs(column) < _EXPONENT_FROM).view(np.int8), ["", ".0"])]
-    return [column]
+def _cells(column: Column, protect: Callable[[str], str]) -> pa.Array:
+    if not isinstance(column, TextColumn) and column.dtype.kind in "OU":
+        column = text_column(column)
+    if isinstance(column, TextColumn):
+        return as_arrow(TextColumn(column.codes, [protect(name) for name in column.names]))
+    if column.dtype.kind != "f":
+        return numbers(column)
+    if (column == np.trunc(column)).all() and (abs(column) < _EXPONENT_FROM).all():
+        # Written as "3.0", since a reader would take a column of "3" for one of integers.
+        return numbers(column).cast(pa.decimal128(12, 1))
+    return numbers(column, valid=~np.isnan(column))
 
 
 def write_csv(columns: Columns, path: Path, *, protect: Callable[[str], str] = as_text) -> None:
-    """`protect` changes a name that its reader would not take for text."""
-    fields: list[Field] = []
-    for column in columns.values():
-        fields += [*_cell(column, protect), ","]
-    fields[-1] = "\r\n"
-    first = next(iter(columns.values()))
-    header = ",".join(_quoted(as_text(str(name))) for name in columns)
+    """Write a header and the rows. Text is quoted, and NaN is an empty cell.
+
+    `protect` changes a name that the file's reader would not take for text.
+    """
+    cells = [_cells(column, protect) for column in columns.values()]
+    table = pa.Table.from_arrays(cells, names=[as_text(str(name)) for name in columns])
     with replacing(path) as file:
-        file.write(f"{header}\r\n".encode())
-        write_lines(file, fields, len(first.codes if isinstance(first, Coded) else first))
+        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(batch_size=8192))

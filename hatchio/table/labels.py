@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, code_type
+from ..base.arrays import Array, code_type, cpus
 from ..base.caching import cached
 from ..base.storing import Storable
 from ..base.text import escape_bytes, escape_surrogates
-from .blocks import categorical, categories_of
 from .packed import Packed, pack, unpack
 
 if TYPE_CHECKING:
@@ -158,27 +157,40 @@ class Labels(Storable):
         places[self.order] = np.arange(len(self))
         return places
 
-    @cached
-    def is_sorted(self) -> bool:
-        """Whether each code is its own place."""
-        return self.keep_order or self.order.tobytes() == np.arange(len(self)).tobytes()
+    def places_of(self, codes: Array) -> Array:
+        """A new array of each code's place in `order`."""
+        codes = np.ascontiguousarray(codes, code_type(len(self)))
+        is_sorted = np.array_equal(self.order, np.arange(len(self)))
+        return _core.copy_columns((codes,), (None if is_sorted else self.places,), cpus())[0]
 
     def _categories(self, codes: Array) -> pd.CategoricalDtype:
-        return categories_of(_core.take_labels(*self._utf8, codes))
+        import pandas as pd
+
+        names = _core.decode(*_core.take_labels(*self._utf8, codes), 0)
+        return pd.CategoricalDtype(pd.Index(np.fromiter(names, object, len(names)), dtype=str))
 
     @cached
     def categories(self) -> pd.CategoricalDtype:
-        """Sorted, so that sorting and grouping go by name. `places` are the codes into them."""
+        """The labels for pandas. They are sorted, so that sorting and grouping go by name."""
         return self._categories(self.order)
 
     def categorical(self, codes: Array) -> pd.Categorical:
-        return categorical(self.places.take(codes), self.categories)
+        """A new column of pandas, with the label of each code."""
+        import pandas as pd
+
+        return pd.Categorical.from_codes(
+            self.places_of(codes), dtype=self.categories, validate=False
+        )
 
     def categorical_of_used(self, codes: Array) -> pd.Categorical:
-        """Without the categories that no row has."""
+        """As `categorical`, without the categories that no row has."""
+        import pandas as pd
+
         is_used = np.zeros(len(self), bool)
         is_used[codes] = True
         used = self.order[is_used[self.order]]
         places = np.zeros(len(self), code_type(len(used)))
         places[used] = np.arange(len(used))
-        return categorical(places[codes], self._categories(used))
+        return pd.Categorical.from_codes(
+            places[codes], dtype=self._categories(used), validate=False
+        )

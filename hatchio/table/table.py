@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from .. import _core
-from ..base.arrays import Array, code_type, cpus
+from ..base.arrays import Array, code_type
 from ..base.storing import Storable
-from .blocks import categorical
 from .frames import shareable, shared_frame
 from .labels import Labels
 
@@ -44,35 +42,27 @@ class Table(Storable):
     def __reduce__(self) -> tuple[object, ...]:
         return Table.from_state, (self.state(),)
 
-    def _copies(self, names: Sequence[str]) -> dict[str, Array]:
-        """Codes come as their places among the sorted labels."""
-        columns, maps = [], []
-        for name in names:
-            column, labels = self.columns[name], self.labels.get(name)
-            dtype = column.dtype if labels is None else code_type(len(labels))
-            columns.append(np.ascontiguousarray(column, dtype))
-            maps.append(None if labels is None or labels.is_sorted else labels.places)
-        return dict(zip(names, _core.copy_columns(tuple(columns), tuple(maps), cpus())))
-
     def to_pandas(self) -> pd.DataFrame:
-        data: dict[str, object] = dict(self.columns)
-        for name, places in self._copies(list(self.labels)).items():
-            data[name] = categorical(places, self.labels[name].categories)
-        return shared_frame(list(data), list(data.values()))
+        parts = [
+            self.labels[name].categorical(column) if name in self.labels else column
+            for name, column in self.columns.items()
+        ]
+        return shared_frame(list(self.columns), parts)
 
     def views(self) -> dict[str, Array]:
         """The columns, read-only."""
         return {name: as_strided(column, writeable=False) for name, column in self.columns.items()}
 
     def for_export(self) -> Columns:
-        """Labels are sorted as in `to_pandas`."""
-        from ..export.arrow import Coded
+        """The columns for the writers, with their labels sorted as in `to_pandas`."""
+        from ..export.arrow import TextColumn
 
-        columns: dict[str, Array | Coded] = dict(self.views())
-        for name, places in self._copies(list(self.labels)).items():
-            labels = self.labels[name]
-            columns[name] = Coded(places, labels.array[labels.order].tolist())
-        return columns
+        return self.views() | {
+            name: TextColumn(
+                labels.places_of(self.columns[name]), labels.array[labels.order].tolist()
+            )
+            for name, labels in self.labels.items()
+        }
 
     def values(self, names: Sequence[str], rows: Array) -> dict[str, Array]:
         """Some rows of some columns, with text in the place of codes."""

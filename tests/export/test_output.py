@@ -63,7 +63,7 @@ def test_a_write_protected_file_is_kept(tmp_path):
         except PermissionError as error:
             print(error.filename)
     """
-    setup = f"trace = hatchio.read({LOG!r}); trace.to_csv('/dev/null')"
+    setup = f"trace = hatchio.read_dxt({LOG!r}); trace.to_csv('/dev/null')"
     assert as_nobody(tmp_path, setup, code) == ["kept.csv"] and kept.read_text() == "mine"
 
 
@@ -115,10 +115,10 @@ def test_polars_and_duckdb_take_a_trace_without_pandas(tmp_path):
     pytest.importorskip("polars"), pytest.importorskip("duckdb")
     code = f"""
         import sys, duckdb, hatchio, polars
-        trace = hatchio.read({LOG!r})
+        trace = hatchio.read_dxt({LOG!r})
         print(polars.DataFrame(trace)["length"].sum(), len(trace))
         print(*duckdb.sql("select sum(length), count(*) from trace").fetchall()[0])
         print("pandas" in sys.modules)
     """
-    totals = f"{hatchio.read(LOG).columns['length'].sum()} 368"
+    totals = f"{hatchio.read_dxt(LOG).columns['length'].sum()} 368"
     assert python(tmp_path, code).stdout.splitlines() == [totals, totals, "False"]
