@@ -13,7 +13,7 @@ def graphframe(samples: Samples) -> GraphFrame:
     warn([] if len(samples.calls) else [NO_CALLS])
     table, order, parent = samples.nested
     calls = {name: column[order] for name, column in table.columns.items()}
-    processes = Processes.of(table, is_labelled=samples.is_labelled)
+    processes = Processes.of(table, is_labelled=bool(samples.processes.runs))
     return of_nested_calls(
         parent,
         calls["name"],

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...base.arrays import (
     Array,
+    add_up,
     group,
     largest,
     nest,
@@ -19,20 +20,23 @@ from ...base.arrays import (
     unsort,
 )
 from ...base.caching import cached
-from ...base.text import escape_bytes, plural, short_names
+from ...base.text import escape_bytes, plural
 from ...table.model import Model
-from ...table.selection import code_of_run, of_ranks
+from ...table.processes import Processes
+from ...table.selection import EVERYTHING, Selection
 from ...table.table import Table
-from .peaks import peaks_within
 
 NO_CALLS = (
     "the profile has no FUNC lines. mprof writes them for functions under @profile, but not if "
     "the script imports `profile` itself, runs without `mprof run --python`, or is killed"
 )
 _MOST_NAMED = 20
+_UNIX_TIMES_FROM = 1e9
 
 
 class Curves(NamedTuple):
+    """A row for each process of each run. `of_sample` is the curve of each sample."""
+
     of_sample: Array
     run: Array
     process: Array
@@ -48,10 +52,16 @@ class NestedCalls(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Samples(Model):
-    """The columns of a MemoryProfile. `raw_commands` has one for each run, or None."""
+    """The columns of a MemoryProfile.
+
+    A run here is mprof's: the samples after one CMDLINE line. Each has an entry in `raw_commands`,
+    and keeps its number in a selection. `fixed_zeros` take the place of the `zeros` that the rows
+    would give, so that selecting moves no axis.
+    """
 
     calls: Table
     raw_commands: list[bytes | None] = field(metadata={"key": "commands"})
+    fixed_zeros: Array | None = None
 
     @property
     def commands(self) -> list[str]:
@@ -81,31 +91,63 @@ class Samples(Model):
         return bool((run[back] == run[back + 1]).any())
 
     @cached
-    def run_keys(self) -> dict[str, Array]:
-        """The ``source`` code and ``rank`` of each run, as far as known; -1 for an empty run."""
-        keys = {}
-        for key in ("source", "rank"):
-            if key in self.columns:
-                keys[key] = np.full(len(self.raw_commands), -1)
-                for columns in (self.columns, self.calls.columns):
-                    firsts = run_starts(columns["run"])
-                    keys[key][columns["run"][firsts]] = columns[key][firsts]
-        return keys
+    def _processes_of_runs(self) -> tuple[Processes, Array]:
+        """The processes that have samples or calls, and that of each run; -1 for an empty run."""
+        heads = [table.take(run_starts(table.columns["run"])) for table in (self.table, self.calls)]
+        shared = heads[0].columns.keys() & heads[1].columns.keys()
+        columns = {key: np.concatenate([each.columns[key] for each in heads]) for key in shared}
+        processes = Processes.of(Table(columns, self.table.labels), is_labelled=self.is_labelled)
+        of_run = np.full(len(self.raw_commands), -1, np.int32)
+        of_run[columns["run"]] = processes.of_row
+        return processes, of_run
+
+    @property
+    def process_of_run(self) -> Array:
+        return self._processes_of_runs[1]
+
+    @cached
+    def processes(self) -> Processes:
+        return replace(self._processes_of_runs[0], of_row=self.process_of_run[self["run"]])
+
+    @cached
+    def runs(self) -> Array:
+        """The numbers of the runs that have samples or calls."""
+        return np.flatnonzero(self.process_of_run >= 0)
 
     @cached
     def run_names(self) -> list[str]:
         """What tells each run from the others, such as "before, rank 2"; empty for a lone one."""
-        keys, count = self.run_keys, len(self.raw_commands)
-        parts = []
-        sources = list(self.categories.get("source", []))
-        if self.is_labelled or (len(sources) > 1 and "rank" not in keys):
-            sources = sources if self.is_labelled else short_names(sources)
-            parts.append([sources[code] for code in keys["source"].tolist()])
-        if "rank" in keys:
-            parts.append([f"rank {rank}" for rank in keys["rank"].tolist()])
-        if count > max(len(set(zip(*parts))), 1):
-            parts.append([f"run {run}" for run in range(count)])
-        return [", ".join(part[run] for part in parts) for run in range(count)]
+        processes, names = self.processes, [*self.processes.names, ""]
+        count = len(self.runs) if processes.keys else len(self.raw_commands)
+        return [
+            ", ".join(filter(None, [names[process], f"run {run}" * (count > len(processes))]))
+            for run, process in enumerate(self.process_of_run.tolist())
+        ]
+
+    def _spans(self) -> tuple[Array, Array]:
+        """The times of the first and the last sample of each run, or NaN."""
+        run, time, count = self["run"], self["timestamp"], len(self.raw_commands)
+        return -largest(run, -time, count), largest(run, time, count)
+
+    @cached
+    def zeros(self) -> Array:
+        """For each run, the Unix time that ``time=`` and the plot count from."""
+        if self.fixed_zeros is not None:
+            return self.fixed_zeros
+        calls, processes, (first, last) = self.calls.columns, self.processes, self._spans()
+        begins = np.fmin(first, -largest(calls["run"], -calls["start"], len(first)))
+        if "rank" in processes.keys:
+            job = np.append(processes.run, 0)[self.process_of_run]
+            return -largest(job, -begins, len(processes.runs) or 1)[job]
+        earliest_end = np.fmin.reduce(last, initial=np.nan)
+        if processes.keys and not processes.runs and not (begins > earliest_end).any():
+            return np.full(len(begins), np.fmin.reduce(begins, initial=np.nan))
+        return begins
+
+    def window(self, time: tuple[float, float]) -> tuple[Array, Array]:
+        """For each run, the Unix times of both edges of a ``time=``."""
+        first, last = (edge + self.zeros * (edge < _UNIX_TIMES_FROM) for edge in time)
+        return first, last
 
     def curve_name(self, curve: int, ranks: Mapping[str, int]) -> str:
         """Empty for the main process of a lone run. `ranks` names the children that are ranks."""
@@ -115,27 +157,42 @@ class Samples(Model):
             parts.append(f"rank {ranks[child]}" if child in ranks else f"child {child}")
         return ", ".join(filter(None, parts))
 
-    def choose_runs(self, run: int | str | None, ranks: Array | None) -> Array:
-        """A mask over the runs, for a run's number or label and some ranks."""
-        count = len(self.raw_commands)
-        chosen = np.ones(count, bool)
-        if isinstance(run, str):
-            code = code_of_run(self, run)
-            chosen = self.run_keys["source"] == code
-        elif run is not None:
-            if not 0 <= run < count:
-                raise ValueError(f"there is no run {run}: the profile has {plural(count, 'run')}")
-            chosen = np.arange(count) == run
-        if ranks is not None:
-            chosen &= of_ranks(self.run_keys.get("rank"), ranks, among=chosen)
-        return chosen
+    def _with_rows(self, samples: Array, calls: Array) -> Self:
+        table, zeros = self.table.take(samples), self.zeros
+        return replace(self, table=table, calls=self.calls.take(calls), fixed_zeros=zeros)
 
-    def of_runs(self, chosen: Array) -> Self:
-        """The samples and calls of the runs in a mask. The runs keep their numbers."""
-        if chosen.all():
+    def take(self, rows: Array) -> Self:
+        """With all calls of a run that loses no sample, and else those during its other samples."""
+        calls, count = self.calls.columns, len(self.raw_commands)
+        taken = replace(self, table=self.table.take(rows))
+        before, after = (add_up(each["run"], None, count) for each in (self, taken))
+        first, last = (edge[calls["run"]] for edge in taken._spans())
+        is_intact = ((after == before) & (after > 0))[calls["run"]]
+        is_during = (calls["end"] >= first) & (calls["start"] <= last)
+        return self._with_rows(rows, is_intact | is_during)
+
+    def select(self, selection: Selection) -> Self:
+        """The samples and the calls that pass. A `run` that is a number is one of mprof's."""
+        if selection == EVERYTHING:
             return self
-        calls = self.calls.take(chosen[self.calls.columns["run"]])
-        return replace(self, table=self.table.take(chosen[self["run"]]), calls=calls)
+        chosen = np.ones(len(self.raw_commands), bool)
+        if selection.run is not None and not isinstance(selection.run, str):
+            chosen = np.arange(len(chosen)) == selection.run
+            if not chosen.any():
+                count = plural(len(chosen), "run")
+                raise ValueError(f"there is no run {selection.run}: the profile has {count}")
+            selection = replace(selection, run=None)
+        chosen &= np.append(self.processes.chosen(selection), False)[self.process_of_run]
+
+        def passing(table: Table, start: str, end: str) -> Array:
+            columns, run = table.columns, table.columns["run"]
+            if selection.time is None:
+                return chosen[run]
+            first, last = self.window(selection.time)
+            return chosen[run] & (columns[end] >= first[run]) & (columns[start] <= last[run])
+
+        samples = passing(self.table, "timestamp", "timestamp")
+        return self._with_rows(samples, passing(self.calls, "start", "end"))
 
     def _peaks_of_calls(self) -> tuple[Array, Array]:
         """The largest sample of the main process within each call, and the number of samples."""
@@ -173,13 +230,12 @@ class Samples(Model):
         return codes
 
     def function_peak(self, function: str) -> tuple[float, bool]:
-        """The peak within a function's calls, and whether it is a sample."""
+        """The peak within a function's calls, and whether it is a sample and not a reading."""
         calls = self.nested.table.columns
         mine = np.isin(calls["name"], self._codes_of(function))
         sampled = mine & (calls["samples"] > 0)
-        is_sample = bool(sampled.any())
-        peak = np.fmax.reduce(calls["peak"][sampled if is_sample else mine], initial=np.nan)
-        return float(peak), is_sample
+        peaks = calls["peak"][sampled if sampled.any() else mine]
+        return float(np.fmax.reduce(peaks, initial=np.nan)), bool(sampled.any())
 
     def peak(self) -> float:
         """The largest sample of the main process, or NaN."""
@@ -191,3 +247,20 @@ def _moments(run: Array, time: Array) -> Array:
     pairs = run.astype(complex)
     pairs.imag = np.where(np.isnan(time), np.inf, time)
     return pairs
+
+
+def peaks_within(time: Array, mem: Array, start: Array, end: Array) -> tuple[Array, Array]:
+    """The largest sample from each start to its end, NaN if there is none; and their number."""
+    if (time[1:] < time[:-1]).any():
+        order = np.argsort(time, kind="stable")
+        time, mem = time[order], mem[order]
+    first, last = np.searchsorted(time, start), np.searchsorted(time, end, side="right")
+    counts = np.maximum(last - first, 0)
+    peaks = np.full(len(start), np.nan)
+    # Level k holds the largest of each 2**k samples in a row, and two of those cover any range.
+    level, width = mem, 1
+    while width <= counts.max(initial=0):
+        rows = np.flatnonzero((counts >= width) & (counts < 2 * width))
+        peaks[rows] = np.fmax(level[first[rows]], level[last[rows] - width])
+        level, width = np.fmax(level[:-width], level[width:]), 2 * width
+    return peaks, counts

@@ -3,48 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...base.arrays import Array, largest
+from ...base.arrays import Array
 from ...plot import curves, style, timeline
 from ...plot.brackets import MarkedCalls
+from ...table.selection import Selection
 from .model import Samples
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _WIDEST_TITLE = 80
-_UNIX_TIMES_FROM = 1e9
-
-
-def zeros_of(samples: Samples) -> Array:
-    """For each run, the Unix time at which its axis reads zero."""
-    calls, runs = samples.calls.columns, max(len(samples.raw_commands), 1)
-    first_sample = -largest(samples["run"], -samples["timestamp"], runs)
-    first_call = -largest(calls["run"], -calls["start"], runs)
-    begins = np.fmin(first_sample, first_call)
-    if "source" not in samples.columns or not samples.raw_commands:
-        return begins
-    has_ranks = "rank" in samples.columns
-    if samples.is_labelled:
-        if not has_ranks:
-            return begins
-        source = samples.run_keys["source"]
-        return -largest(source, -begins, len(samples.categories["source"]))[source]
-    ends = largest(samples["run"], samples["timestamp"], runs)
-    if has_ranks or np.fmax.reduce(begins) <= np.fmin.reduce(ends):
-        return np.full(runs, np.fmin.reduce(begins))
-    return begins
 
 
 def _series(
-    samples: Samples, zeros: Array, chosen: Array, *, children: bool, ranks: Mapping[str, int]
+    samples: Samples, zeros: Array, *, children: bool, ranks: Mapping[str, int]
 ) -> list[curves.Series]:
-    """A curve for each process of the chosen runs."""
+    """A curve for each process."""
     found = samples.by_curve
-    wanted = chosen[found.run] & ~found.is_mark
+    wanted = ~found.is_mark
     if not children:
         wanted &= found.process == 0
     if ranks:
@@ -61,10 +42,10 @@ def _series(
     ]
 
 
-def _calls(samples: Samples, zeros: Array, chosen: Array) -> MarkedCalls | None:
+def _calls(samples: Samples, zeros: Array) -> MarkedCalls | None:
     table = samples.nested.table
     has_times = np.isfinite(table.columns["start"]) & np.isfinite(table.columns["end"])
-    table = table.take(chosen[table.columns["run"]] & has_times)
+    table = table.take(has_times)
     if len(table) == 0:
         return None
     columns = table.columns
@@ -87,7 +68,6 @@ def draw(
     samples: Samples,
     zeros: Array,
     *,
-    chosen: Array | None = None,
     children: bool = True,
     with_calls: bool = True,
     flame: bool = False,
@@ -95,20 +75,15 @@ def draw(
     ranks: Mapping[str, int] | None = None,
     neutral: bool = False,
 ) -> None:
-    """Draw the runs that the mask `chosen` picks, or all.
-
-    `ranks` names the children that are ranks. The other curves are then the launcher's.
-    """
-    if chosen is None:
-        chosen = np.ones(len(samples.raw_commands), bool)
-    series = _series(samples, zeros, chosen, children=children, ranks=ranks or {})
-    calls = _calls(samples, zeros, chosen) if with_calls else None
+    """`ranks` names the children that are ranks. The other curves are then the launcher's."""
+    series = _series(samples, zeros, children=children, ranks=ranks or {})
+    calls = _calls(samples, zeros) if with_calls or flame else None
     curves.draw_memory(ax, series, calls, flame=flame, slope=slope, neutral=neutral)
 
 
-def _add_title(ax: Axes, samples: Samples, chosen: Array) -> None:
+def _add_title(ax: Axes, samples: Samples) -> None:
     """The command, if all the runs have the same."""
-    commands = {command for command, wanted in zip(samples.commands, chosen) if wanted}
+    commands = set(np.array(samples.commands, object)[samples.runs])
     if len(commands) != 1 or ax.get_title():
         return
     title = " ".join(commands.pop().split())
@@ -119,36 +94,20 @@ def _add_title(ax: Axes, samples: Samples, chosen: Array) -> None:
 
 
 def plot(
-    samples: Samples,
-    *,
-    ax: Axes | None,
-    chosen: Array,
-    children: bool,
-    calls: bool,
-    flame: bool,
-    slope: bool,
-    span: tuple[float, float] | None,
+    samples: Samples, selection: Selection, ax: Axes | None, *, flame: bool, **looks: bool
 ) -> Axes:
-    zeros = zeros_of(samples)
+    """`looks` are the other switches of `draw`."""
+    samples = samples.select(replace(selection, time=None))
     ax = style.axes_or_new(ax)
     timeline.time_axis(ax)
-    draw(
-        ax,
-        samples,
-        zeros,
-        chosen=chosen,
-        children=children,
-        with_calls=calls or flame,
-        flame=flame,
-        slope=slope,
-    )
+    draw(ax, samples, samples.zeros, ranks=None, flame=flame, **looks)
     if flame and len(samples.calls) == 0:
         ax.set_xlabel("time (s); the file has no FUNC lines, so there are no calls to draw")
     if samples.is_mixed:
         ax.set_xlabel("time (s); several processes wrote one file, so a curve may mix them")
-    _add_title(ax, samples, chosen)
-    if span is not None:
-        zero = zeros[chosen.argmax() if len(chosen) else 0]
-        first, last = (edge - zero if edge > _UNIX_TIMES_FROM else edge for edge in span)
-        timeline.show_span(ax, (first, last))
+    _add_title(ax, samples)
+    if selection.time is not None and len(samples.runs):
+        run = samples.runs[0]
+        first, last = (edge[run] - samples.zeros[run] for edge in samples.window(selection.time))
+        timeline.show_span(ax, (round(first, 6), round(last, 6)))  # as precise as a Unix time
     return ax

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ...inputs.many import Parts, read_parts
 from ...inputs.opening import Input, Options
 from ...table.labels import Labels
 from ...table.packed import unpack
+from ...table.selection import Selection, TimeFilters, takes
 from ...table.table import Table, stack, with_sources
 from .model import Samples
 from .result import MemoryProfile
@@ -26,6 +27,7 @@ _NUMBERED_BY_POSITION = Note(
 )
 
 
+@takes(TimeFilters)
 def read_mprofile(
     source: Source,
     *,
@@ -33,19 +35,19 @@ def read_mprofile(
     errors: str = "raise",
     threads: int | None = None,
     progress: bool = True,
+    **filters: Unpack[TimeFilters],
 ) -> MemoryProfile:
     """Read the memory samples and function calls that ``mprof run`` writes.
 
     Parameters
     ----------
     source : path, binary file, list, glob, directory or mapping
-        Many files give a ``source`` column, and a ``rank`` column if `source` is a mapping
-        ``{rank: path}`` or the names differ in one small number. Runs are numbered through.
-        ``{"before": a, "after": b}`` gives labelled runs, with their labels in ``source``.
-    runs : bool
-        Take each file for a run, labelled by its name, and not for a rank.
-    errors, threads, progress
-        As for :func:`read_dxt`.
+        Many files give ranks or labelled runs, as for :func:`read_pstats`. The column ``run``
+        numbers the runs of all files through.
+    runs, errors, threads, progress
+        As for :func:`read_pstats`.
+    **filters
+        As for :meth:`MemoryProfile.select`.
 
     Examples
     --------
@@ -53,13 +55,12 @@ def read_mprofile(
     >>> list(memory.columns), len(memory)
     (['run', 'process', 'timestamp', 'mem'], 17)
     """
-    listing = list_inputs(source, KINDS)
+    selection, listing = Selection.of(filters), list_inputs(source, KINDS)
     if runs:
         listing = listing.as_runs()
-    parts = read_parts(listing, read_one, Options(errors, threads), progress)
-    samples = _join(parts) if listing.many else replace(parts.results[0], notes=parts.notes)
+    samples = _join(read_parts(listing, read_one, Options(errors, threads), progress))
     warn(samples.notes)
-    return MemoryProfile(samples)
+    return MemoryProfile(samples.select(selection))
 
 
 def _runs_of_calls(starts: Array, first_rows: Array, times: Array) -> Array:
@@ -110,11 +111,13 @@ def read_one(source: Input, options: Options) -> Samples:
 def _join(parts: Parts[Samples]) -> Samples:
     commands: list[bytes | None] = []
     for part in parts.results:
-        part.table.columns["run"] += len(commands)
-        part.calls.columns["run"] += len(commands)
+        for table in (part.table, part.calls) if commands else ():
+            table.columns["run"] += len(commands)
         commands += part.raw_commands
 
     def joined(tables: list[Table]) -> Table:
+        if not parts.listing.many:
+            return tables[0]
         sizes = [len(table) for table in tables]
         return with_sources(stack(tables)[0], sizes, parts.sources, parts.ranks)
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self, Unpack
 
 from ...table.result import Result
-from ...table.selection import Ranks, Span, either, rank_array, time_span
+from ...table.selection import Selection, TimeFilters, takes
 from ...table.summary import Summary
 from .model import Samples
 from .summary import summarize
@@ -23,6 +23,8 @@ class MemoryProfile(Result[Samples]):
     The columns are ``run``, ``process`` ("main", or a child's number), ``timestamp`` (Unix
     seconds) and ``mem`` (MiB); ``source`` and ``rank`` for many files. Whether "main" includes
     the children is not recorded, so nothing here adds them.
+
+    ``memory[mask]`` keeps some samples, and the calls between the first and the last of them.
 
     Examples
     --------
@@ -56,25 +58,35 @@ class MemoryProfile(Result[Samples]):
 
         return CallsFrame(self._model.nested.table.to_pandas())
 
-    def peak(
-        self,
-        *,
-        function: str | None = None,
-        run: int | str | None = None,
-        rank: Ranks = None,
-        ranks: Ranks = None,
-    ) -> float:
-        """The largest sample of the main process in MiB, as ``mprof peak`` gives; NaN if none.
-
-        Under a launcher such as mpiexec the ranks are children, and the summary has their peaks.
+    @takes(TimeFilters)
+    def select(self, **filters: Unpack[TimeFilters]) -> Self:
+        """The samples and calls that pass. The reader and every view take the same filters.
 
         Parameters
         ----------
-        function : str
-            Look only within its calls. If those hold no sample, their readings at entry and exit
-            stand in.
-        run, rank, ranks
-            As for :meth:`plot`.
+        run : int or str
+            A number in the column ``run``, or the label of a run.
+        ranks, rank : int or list of int
+            Ranks that have a file.
+        time : (from, to)
+            Unix seconds, or seconds since each run began, as on the axis of :meth:`plot`. Files of
+            ranks, and unlabelled files that overlap in time, count from the first of them. A call
+            passes if it touches that time, and its peak is that of the samples that pass.
+
+        Examples
+        --------
+        >>> hatchio.read_mprofile(hatchio.examples.path("run")).select(rank=2).peak() > 48
+        True
+        """
+        return self._with_model(self._model.select(Selection.of(filters)))
+
+    @takes(TimeFilters)
+    def peak(self, *, function: str | None = None, **filters: Unpack[TimeFilters]) -> float:
+        """The largest sample of the main process in MiB, as ``mprof peak`` gives; NaN if none.
+
+        Under a launcher such as mpiexec the ranks are children, and the summary has their peaks.
+        With `function` it looks only within that one's calls. If those hold no sample, their
+        readings at entry and exit stand in.
 
         Examples
         --------
@@ -82,50 +94,37 @@ class MemoryProfile(Result[Samples]):
         >>> memory.peak(), memory.peak(function="quick")
         (72.5, 32.4961)
         """
-        chosen = self._model.choose_runs(run, rank_array(either(rank, ranks)))
-        samples = self._model.of_runs(chosen)
-        if function is None:
-            return samples.peak()
-        return samples.function_peak(function)[0]
+        samples = self._model.select(Selection.of(filters))
+        return samples.peak() if function is None else samples.function_peak(function)[0]
 
-    def to_graphframe(self) -> GraphFrame:
+    @takes(TimeFilters)
+    def to_graphframe(self, **filters: Unpack[TimeFilters]) -> GraphFrame:
         """The calls, nested by their times, with time, growth (MiB), peak (MiB) and calls."""
         from .hierarchy import graphframe
 
-        return graphframe(self._model)
+        return graphframe(self._model.select(Selection.of(filters)))
 
+    @takes(TimeFilters)
     def plot(
         self,
         *,
         ax: Axes | None = None,
-        run: int | str | None = None,
-        rank: Ranks = None,
-        ranks: Ranks = None,
         children: bool = True,
         calls: bool = True,
         flame: bool = False,
         slope: bool = False,
-        time: Span = None,
+        **filters: Unpack[TimeFilters],
     ) -> Axes:
-        """Memory against seconds since the start, with dashed lines at the peak.
-
-        Runs each start at zero. Files of ranks, and unlabelled files that overlap in time, share
-        one clock.
+        """Memory against time, with dashed lines at the peak. ``time=`` sets the window.
 
         Parameters
         ----------
-        run : int or str
-            Draw this run alone, by its number or its label.
-        rank, ranks : int or list of int
-            Draw only these, where each rank has a file.
         children, calls : bool
             Whether to draw a curve for each child, and brackets around each call.
         flame : bool
             Draw the calls as stacked boxes behind the curve.
         slope : bool
             Add each curve's least-squares line, and its MiB/s.
-        time : (from, to)
-            The window to show, in the seconds of the axis or in Unix seconds.
 
         Examples
         --------
@@ -134,16 +133,8 @@ class MemoryProfile(Result[Samples]):
         """
         from .plots import plot
 
-        return plot(
-            self._model,
-            ax=ax,
-            chosen=self._model.choose_runs(run, rank_array(either(rank, ranks))),
-            children=children,
-            calls=calls,
-            flame=flame,
-            slope=slope,
-            span=time_span(time),
-        )
+        looks = {"children": children, "with_calls": calls, "flame": flame, "slope": slope}
+        return plot(self._model, Selection.of(filters), ax, **looks)
 
     def _summary(self) -> Summary:
         return summarize(self._model)

@@ -15,7 +15,8 @@ _MISSED = 1.05  # a reading so far above the highest sample is a peak that the s
 
 
 def _command(samples: Samples) -> str:
-    commands = [command for command in dict.fromkeys(samples.commands) if command]
+    all_commands = np.array(samples.commands, object)[samples.runs]
+    commands = [command for command in dict.fromkeys(all_commands) if command]
     if len(commands) > 1:
         return f"{commands[0]} (and {len(commands) - 1} more)"
     return "".join(commands)
@@ -23,14 +24,12 @@ def _command(samples: Samples) -> str:
 
 def _has_ranks(samples: Samples) -> bool:
     """Whether its runs are the ranks of one job."""
-    if "rank" not in samples.columns or samples.is_labelled:
-        return False
-    return len(np.unique(samples.run_keys["rank"])) == len(samples.raw_commands)
+    return samples.processes.keys == ["rank"] and len(samples.processes) == len(samples.runs)
 
 
 def _started(samples: Samples) -> str:
     first, last = np.fmin.reduce(samples["timestamp"]), np.fmax.reduce(samples["timestamp"])
-    if len(samples.raw_commands) > 1 and not _has_ranks(samples):
+    if len(samples.runs) > 1 and not _has_ranks(samples):
         return f"{moment(first)}, and the last run ended {seconds(last - first)} later"
     return f"{moment(first)}, for {seconds(last - first)}"
 
@@ -55,7 +54,7 @@ def _curve_rows(samples: Samples) -> list[list[str]]:
     """A row for each of the highest curves that has a name of its own."""
     curves = samples.by_curve
     listed = ~np.isnan(curves.peak) & ~curves.is_mark
-    if len(samples.raw_commands) < 2 or samples.is_mixed:
+    if len(samples.runs) < 2 or samples.is_mixed:
         listed &= curves.process > 0
     known = np.flatnonzero(listed)
     shown = np.sort(known[np.argsort(-curves.peak[known], kind="stable")[:_MOST_CURVES]])
@@ -68,15 +67,16 @@ def _curve_rows(samples: Samples) -> list[list[str]]:
 def _function_rows(samples: Samples) -> list[list[str]]:
     """The highest peaks of functions, as `Samples.function_peak` has them, in each labelled run."""
     calls, names = samples.nested.table.columns, samples.calls.labels["name"].names
-    keys = ("source", "name") if samples.is_labelled else ("name",)
+    labels = samples.processes.runs
+    keys = ("source", "name") if labels else ("name",)
     function, firsts = group(*(calls[key] for key in keys))
     sampled = largest(function, np.where(calls["samples"] > 0, calls["peak"], np.nan), len(firsts))
     peaks = np.where(np.isnan(sampled), largest(function, calls["peak"], len(firsts)), sampled)
     rows = []
     for each in np.argsort(-peaks, kind="stable")[:_MOST_FUNCTIONS]:
         name = names[calls["name"][firsts[each]]]
-        if samples.is_labelled:
-            name = f"{samples.categories['source'][calls['source'][firsts[each]]]}, {name}"
+        if labels:
+            name = f"{labels[calls['source'][firsts[each]]]}, {name}"
         if np.isnan(sampled[each]):
             name += " (at entry or exit)"
         rows.append([name, f"{peaks[each]:.3f}"])
@@ -88,7 +88,7 @@ def _function_rows(samples: Samples) -> list[list[str]]:
 def summarize(samples: Samples) -> Summary:
     sizes = [
         plural(len(samples), "sample"),
-        plural(len(samples.raw_commands), "rank" if _has_ranks(samples) else "run"),
+        plural(len(samples.runs), "rank" if _has_ranks(samples) else "run"),
         plural(len(samples.calls), "call"),
     ]
     summary = Summary("MemoryProfile: " + ", ".join(sizes))

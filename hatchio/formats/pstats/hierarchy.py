@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.arrays import Array
-from ...graph import build
-from ...graph.frame import GraphFrame
+from ...graph import build, stacks
+from ...graph.frame import GraphFrame, model_of
 from .model import COUNTS, Functions
 
 
@@ -50,3 +50,11 @@ def graphframe(functions: Functions) -> GraphFrame:
         metadata={"profiler": functions.writers[0]},
         partial=functions.is_partial,
     )
+
+
+def doubt(merged: Functions) -> str | None:
+    """How the edges contradict the totals, if they do. Only a sign of that makes the graph."""
+    longest = np.fmax.reduce(merged["time (inc)"], initial=0)
+    if len(merged.blank_edges()) == 0 and longest <= np.nansum(merged["time"]):
+        return None
+    return stacks.doubt(model_of(graphframe(merged)))

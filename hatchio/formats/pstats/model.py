@@ -11,12 +11,12 @@ import numpy as np
 from ... import _core
 from ...base.arrays import Array, add_up, group, sort_order, unsort
 from ...table.model import Model
-from ...table.selection import code_of_run, of_ranks
 from ...table.table import Table
 
 IDENTITY = ("name", "file", "line")
 COUNTS = ("calls", "primitive_calls")
 TIMES = ("time", "time (inc)")
+UNRELIABLE = "unreliable edges"  # the kind of the note that the edges contradict the totals
 _WITHOUT_CALLS = ("pyinstrument", "sampler")  # their counts are unknown, or samples
 
 
@@ -37,7 +37,7 @@ def sum_by(
 
 
 def writer_of_all(writers: list[str]) -> str:
-    """The one that stands for a sum of files: its counts are calls only if all are."""
+    """The profiler to name for a sum of files: one that counts no calls, if there is any."""
     return next((each for each in writers if each in _WITHOUT_CALLS), writers[0])
 
 
@@ -65,17 +65,11 @@ class Functions(Model):
         is_partial = self.is_partial or bool(np.isin(process[place < 0], process[rows]).any())
         return replace(self, table=table, edges=edges, is_partial=is_partial)
 
-    def choose(self, run: str | None, ranks: Array | None) -> Self:
-        """The rows of a labelled run, and of some ranks."""
-        if run is None and ranks is None:
-            return self
-        chosen = np.ones(len(self), bool)
-        if run is not None:
-            code = code_of_run(self, run)
-            chosen = self["source"] == code
-        if ranks is not None:
-            chosen &= of_ranks(self.columns.get("rank"), ranks, among=chosen)
-        return self.take(chosen)
+    def blank_edges(self) -> Array:
+        """The edges of zeros that cProfile writes for threads, from Python 3.12 on."""
+        edges = self.edges.columns
+        rows = np.flatnonzero(edges["calls"] == 0)
+        return rows[edges["time (inc)"][rows] == 0]
 
     def distinct(self) -> tuple[Array, Array]:
         """Each row's function, numbered by file, line and name; and a row of each function."""

@@ -40,11 +40,11 @@ def _rows_of(functions: Functions, function: str | Node) -> Array:
     try:
         return _find(functions, np.arange(len(functions)), function)
     except ValueError:
-        if not functions.is_labelled:
+        if not functions.processes.runs:
             raise
     # A function whose lines moved between the runs has several places, but one in each run.
-    source, found = functions["source"], []
-    for rows in rows_of_each(source, sort_order(source), len(functions.categories["source"])):
+    run, found = functions.processes.run[functions.processes.of_row], []
+    for rows in rows_of_each(run, sort_order(run), len(functions.processes.runs)):
         with contextlib.suppress(KeyError):
             found.append(_find(functions, rows, function))
     return np.concatenate(found)
@@ -56,11 +56,11 @@ def neighbours(
     """The figures of the function's edges, by the function on their other `side`."""
     ends = functions.edges.columns["callee" if side == "caller" else "caller"]
     edges = functions.edges.take(np.isin(ends, _rows_of(functions, function))).columns
-    rows = edges[side]
-    run = functions["source"][rows] if functions.is_labelled else np.zeros(len(rows), np.int8)
+    rows, processes = edges[side], functions.processes
+    run = processes.run[processes.of_row[rows]]
     sums = sum_by(edges, run, functions.distinct()[0][rows])
     firsts = sums["first_rows"]
-    names = ("source", *IDENTITY) if functions.is_labelled else IDENTITY
+    names = ("source", *IDENTITY) if processes.runs else IDENTITY
     columns = functions.table.values(names, rows[firsts]) | sums["metrics"]
     order = np.lexsort((-columns["calls"], -columns["time (inc)"], run[firsts]))
     return frame({name: values[order] for name, values in columns.items()})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,14 +14,15 @@ from ...inputs.listing import Entry, Source, list_inputs
 from ...inputs.many import Parts, read_parts
 from ...inputs.opening import Input, Options
 from ...table.labels import Labels
+from ...table.selection import RankFilters, Selection, takes
 from ...table.table import Table, stack, with_sources
-from .doubts import UNRELIABLE, blank_edges, doubt
-from .model import Functions, writer_of_all
+from .model import UNRELIABLE, Functions, writer_of_all
 from .result import CallProfile
 
 KINDS = ("pstats",)
 
 
+@takes(RankFilters)
 def read_pstats(
     source: Source | Any,
     *,
@@ -29,6 +30,7 @@ def read_pstats(
     errors: str = "raise",
     threads: int | None = None,
     progress: bool = True,
+    **filters: Unpack[RankFilters],
 ) -> CallProfile:
     """Read profiles of cProfile, profile, yappi, pyinstrument or Python's sampler.
 
@@ -44,6 +46,8 @@ def read_pstats(
         Take each file for a run, labelled by its name, and not for a rank.
     errors, threads, progress
         As for :func:`read_dxt`.
+    **filters
+        As for :meth:`CallProfile.select`.
 
     Examples
     --------
@@ -51,18 +55,18 @@ def read_pstats(
     >>> len(profile), len(profile.edges)
     (229, 379)
     """
-    listing = list_inputs(source, KINDS)
+    selection, listing = Selection.of(filters), list_inputs(source, KINDS)
     if runs:
         listing = listing.as_runs()
     parts = read_parts(listing, _read_one, Options(errors, threads), progress, batch=_read_files)
-    functions = _join(parts) if listing.many else _of_one(parts)
+    functions = _join(parts)
     functions.notes += _doubts(functions, parts.entries)
     warn(functions.notes)
-    return CallProfile(functions)
+    return CallProfile(functions.select(selection))
 
 
 @dataclass
-class _Part:
+class _Profiles:
     """The rows of one file or of several, with a size and a writer for each."""
 
     table: Table
@@ -72,7 +76,7 @@ class _Part:
     notes: list[Note]
 
     @classmethod
-    def of_engine(cls, raw: _core.Pstats, notes: list[Note]) -> _Part:
+    def of_engine(cls, raw: _core.Pstats, notes: list[Note]) -> _Profiles:
         columns, inputs = raw["functions"], raw["inputs"]
         if (added := columns.pop("added")).any():
             columns["added"] = added
@@ -85,65 +89,56 @@ class _Part:
         )
 
 
-def _read_one(source: Input, options: Options) -> _Part:
+def _read_one(source: Input, options: Options) -> _Profiles:
     source.expect(*KINDS)
     raw = source.run(_core.read_pstats, source.whole(_core.PSTATS_MAX_SIZE), options.for_engine())
-    return _Part.of_engine(raw, source.all_notes(raw["notes"]))
+    return _Profiles.of_engine(raw, source.all_notes(raw["notes"]))
 
 
 def _read_files(
     paths: list[bytes], entries: list[Entry], options: Options
-) -> tuple[int, _Part | None]:
+) -> tuple[int, _Profiles | None]:
     raw = _core.read_pstats_files(paths, options.for_engine())
     taken = len(raw["inputs"])
-    return taken, _Part.of_engine(raw, []) if taken else None
+    return taken, _Profiles.of_engine(raw, []) if taken else None
 
 
-def _of_one(parts: Parts[_Part]) -> Functions:
-    [part] = parts.results
-    return Functions(table=part.table, notes=parts.notes, edges=part.edges, writers=part.writers)
-
-
-def _stacked(results: list[_Part]) -> tuple[Table, Table]:
-    """The functions and the edges of all."""
-    if len(results) == 1:
-        return results[0].table, results[0].edges
-    before = 0
-    for part in results:
-        part.edges.columns["caller"] += before
-        part.edges.columns["callee"] += before
-        before += len(part.table)
-    return stack([part.table for part in results])[0], stack([part.edges for part in results])[0]
-
-
-def _join(parts: Parts[_Part]) -> Functions:
-    table, edges = _stacked(parts.results)
-    sources = parts.sources
-    sizes = [size for part in parts.results for size in part.sizes]
-    writers = [writer for part in parts.results for writer in part.writers]
+def _join(parts: Parts[_Profiles]) -> Functions:
+    results, sources = parts.results, parts.sources
+    table, edges = results[0].table, results[0].edges
+    if len(results) > 1:
+        before = 0
+        for part in results:
+            part.edges.columns["caller"] += before
+            part.edges.columns["callee"] += before
+            before += len(part.table)
+        table, _ = stack([part.table for part in results])
+        edges, _ = stack([part.edges for part in results])
+    if parts.listing.many:
+        sizes = [size for part in results for size in part.sizes]
+        table = with_sources(table, sizes, sources, parts.ranks)
+    writers = [writer for part in results for writer in part.writers]
     if parts.ranks is not None and len(set(sources)) < len(sources):  # they then share a code
         by_source: dict[str, list[str]] = {}
         for source, writer in zip(sources, writers):
             by_source.setdefault(source, []).append(writer)
         writers = list(map(writer_of_all, by_source.values()))
     return Functions(
-        table=with_sources(table, sizes, sources, parts.ranks),
-        notes=parts.notes,
-        is_labelled=parts.is_labelled,
-        edges=edges,
-        writers=writers,
+        table=table, notes=parts.notes, is_labelled=parts.is_labelled, edges=edges, writers=writers
     )
 
 
 def _doubts(functions: Functions, entries: list[Entry]) -> list[Note]:
     """A note for the files whose edges have no figures, if that matters."""
-    blank = functions.edges.columns["callee"][blank_edges(functions)]
+    blank = functions.edges.columns["callee"][functions.blank_edges()]
     if len(blank) == 0:
         return []
-    paths = [entries[0].name]
-    if "source" in functions.columns:
-        sources = np.unique(functions["source"][blank])
-        paths = functions.categories["source"][sources].tolist()
-        functions = functions.take(np.isin(functions["source"], sources)).merged()
+    from .hierarchy import doubt
+
+    paths, processes = [entries[0].name], functions.processes
+    if processes.keys:
+        source = processes.source[processes.of_row]
+        paths = [processes.sources[code] for code in np.unique(source[blank])]
+        functions = functions.take(np.isin(source, source[blank])).merged()
     text = doubt(functions)
     return [Note(text, kind=UNRELIABLE, paths=tuple(paths))] if text else []

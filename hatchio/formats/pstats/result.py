@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self, Unpack
 
 from ...base.output import Path
 from ...table.result import Result
-from ...table.selection import Ranks, either, rank_array
+from ...table.selection import RankFilters, Selection, takes
 from ...table.summary import Summary
 from .model import Functions
 from .writer import Stats, stats_of, write_pstats
@@ -40,22 +39,32 @@ class CallProfile(Result[Functions]):
 
     _model_type = Functions
 
-    def _choose(self, run: str | None, rank: Ranks, ranks: Ranks) -> Functions:
-        return self._model.choose(run, rank_array(either(rank, ranks)))
+    @takes(RankFilters)
+    def select(self, **filters: Unpack[RankFilters]) -> Self:
+        """The functions of some processes. The reader and every view take the same filters.
+
+        Parameters
+        ----------
+        run : str
+            The label of a run.
+        ranks, rank : int or list of int
+            Ranks that the profile has.
+
+        Examples
+        --------
+        >>> ranks = hatchio.read_pstats(hatchio.examples.path("run"))
+        >>> set(ranks.select(rank=2).to_pandas()["rank"])
+        {2}
+        """
+        return self._with_model(self._model.select(Selection.of(filters)))
 
     @property
     def edges(self) -> pd.DataFrame:
         """The calls: ``caller`` and ``callee`` as row numbers, and the four metrics of each."""
         return self._model.edges.to_pandas()
 
-    def callers(
-        self,
-        function: str | Node,
-        *,
-        run: str | None = None,
-        rank: Ranks = None,
-        ranks: Ranks = None,
-    ) -> pd.DataFrame:
+    @takes(RankFilters)
+    def callers(self, function: str | Node, **filters: Unpack[RankFilters]) -> pd.DataFrame:
         """Who called a function, heaviest first.
 
         A row has a caller's ``name``, ``file`` and ``line``, and the ``calls``,
@@ -67,10 +76,6 @@ class CallProfile(Result[Functions]):
         function : str or Node
             A name such as ``"solve"`` or ``"sleep"``. Where several functions have it, add the
             file: ``"grid.py:solve"`` or ``"solve (grid.py:12)"``.
-        run : str
-            Only the run with this label.
-        rank, ranks : int or list of int
-            Only these ranks.
 
         Examples
         --------
@@ -80,16 +85,10 @@ class CallProfile(Result[Functions]):
         """
         from .neighbours import neighbours
 
-        return neighbours(self._choose(run, rank, ranks), function, "caller")
+        return neighbours(self._model.select(Selection.of(filters)), function, "caller")
 
-    def callees(
-        self,
-        function: str | Node,
-        *,
-        run: str | None = None,
-        rank: Ranks = None,
-        ranks: Ranks = None,
-    ) -> pd.DataFrame:
+    @takes(RankFilters)
+    def callees(self, function: str | Node, **filters: Unpack[RankFilters]) -> pd.DataFrame:
         """What a function called, heaviest first, with each callee's figures for those calls.
 
         The arguments and columns are those of :meth:`callers`.
@@ -102,9 +101,10 @@ class CallProfile(Result[Functions]):
         """
         from .neighbours import neighbours
 
-        return neighbours(self._choose(run, rank, ranks), function, "callee")
+        return neighbours(self._model.select(Selection.of(filters)), function, "callee")
 
-    def merge(self) -> CallProfile:
+    @takes(RankFilters)
+    def merge(self, **filters: Unpack[RankFilters]) -> CallProfile:
         """One row for each function, summed over the files as ``pstats.Stats.add`` sums them.
 
         Examples
@@ -113,11 +113,10 @@ class CallProfile(Result[Functions]):
         >>> len(ranks.merge()) < len(ranks)
         True
         """
-        return self._with_model(self._model.merged())
+        return self._with_model(self._model.select(Selection.of(filters)).merged())
 
-    def to_pstats(
-        self, path: Path, *, run: str | None = None, rank: Ranks = None, ranks: Ranks = None
-    ) -> None:
+    @takes(RankFilters)
+    def to_pstats(self, path: Path, **filters: Unpack[RankFilters]) -> None:
         """Write a file for pstats, snakeviz or gprof2dot, summed over the ranks.
 
         Of several labelled runs, choose one with `run`.
@@ -126,7 +125,7 @@ class CallProfile(Result[Functions]):
         --------
         >>> hatchio.read_pstats(hatchio.examples.path("run")).to_pstats("all-ranks.pstats")
         """
-        write_pstats(self._choose(run, rank, ranks), path)
+        write_pstats(self._model.select(Selection.of(filters)), path)
 
     def create_stats(self) -> None:
         """``pstats.Stats(profile)`` calls this before it takes `stats`. There is nothing to do."""
@@ -141,7 +140,8 @@ class CallProfile(Result[Functions]):
         if value:  # pstats.Stats empties what it has loaded
             raise AttributeError("the stats of a CallProfile cannot be set")
 
-    def to_graphframe(self) -> GraphFrame:
+    @takes(RankFilters)
+    def to_graphframe(self, **filters: Unpack[RankFilters]) -> GraphFrame:
         """The call graph, cycles included. Many files give a row for each function and rank.
 
         Examples
@@ -152,27 +152,24 @@ class CallProfile(Result[Functions]):
         """
         from .hierarchy import graphframe
 
-        return graphframe(self._model)
+        return graphframe(self._model.select(Selection.of(filters)))
 
+    @takes(RankFilters)
     def plot(
         self,
         *,
         ax: Axes | None = None,
-        run: str | None = None,
-        rank: Ranks = None,
-        ranks: Ranks = None,
         focus: str | Node | None = None,
         imports: bool = True,
         metric: str | None = None,
         depth: int = 100,
         search: str | None = None,
+        **filters: Unpack[RankFilters],
     ) -> Axes:
         """A flame graph.
 
         Parameters
         ----------
-        run, rank, ranks
-            As for :meth:`callers`.
         focus : str or Node
             Draw only the time under this function.
         imports : bool
@@ -187,9 +184,10 @@ class CallProfile(Result[Functions]):
         """
         from .hierarchy import graphframe
 
-        wanted = either(rank, ranks)
-        one = int(wanted) if isinstance(wanted, Integral) else None  # the plot names that rank
-        frame = graphframe(self._choose(run, wanted if one is None else None, None))
+        selection = Selection.of(filters)
+        frame = graphframe(self._model.select(selection))
+        ranks = selection.ranks or ()
+        one = ranks[0] if len(ranks) == 1 else None  # the plot names that rank
         if not imports:
             frame = frame.without_imports()
         if focus is not None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.arrays import Array, add_up, group, largest
-from ...base.text import plural, printable, seconds, short_names, shorten
+from ...base.text import plural, seconds, short_names, shorten
 from ...graph.labels import short_name, short_path
 from ...table.summary import Summary
-from .doubts import UNRELIABLE, doubt
-from .model import IDENTITY, TIMES, Functions
+from .hierarchy import doubt
+from .model import IDENTITY, TIMES, UNRELIABLE, Functions
 
 _MOST_FUNCTIONS = 5
 _MOST_RUNS = 8
@@ -54,7 +54,8 @@ def _table_of_runs(functions: Functions, runs: Array) -> list[list[str]]:
     files = np.array([short_path(file) for file in functions.categories["file"]], object)
     file = np.unique(files, return_inverse=True)[1][functions["file"]]
     function, firsts = group(file, functions["name"])
-    source, count = functions["source"], len(functions.categories["source"])
+    processes = functions.processes
+    source, count = processes.run[processes.of_row], len(processes.runs)
     pair, pairs = group(function, source)
     highest = largest(function[pairs], add_up(pair, functions["time"], len(pairs)), len(firsts))
 
@@ -63,9 +64,7 @@ def _table_of_runs(functions: Functions, runs: Array) -> list[list[str]]:
         present = add_up(chosen, None, count)
         return [label, *(seconds(times[run]) if present[run] else "-" for run in runs)]
 
-    labels = [
-        shorten(label, 16) for label in short_names(list(functions.categories["source"][runs]))
-    ]
+    labels = [shorten(label, 16) for label in short_names([processes.runs[run] for run in runs])]
     table = [["most own time", *labels]]
     shown = _heaviest(highest)
     for each, label in zip(shown, _labels(functions, firsts[shown], with_lines=False)):
@@ -75,33 +74,32 @@ def _table_of_runs(functions: Functions, runs: Array) -> list[list[str]]:
 
 def _facts_of_processes(functions: Functions) -> dict[str, str]:
     """How many there are, and which has most of the time."""
-    process, levels = functions.processes.of_row, functions.processes.levels
-    key = "rank" if "rank" in levels else "source"
-    if len(levels.get(key, ())) < 2:
+    processes = functions.processes
+    if len(processes) < 2:
         return {"time": seconds(np.nansum(functions["time"]))}
-    times = add_up(process, functions["time"], len(levels[key]))
-    most = printable(levels[key][times.argmax()])
-    most = f"rank {most}" if key == "rank" else shorten(most, _WIDEST_NAME)
+    times = add_up(processes.of_row, functions["time"], len(processes))
+    most = shorten(processes.names[times.argmax()], _WIDEST_NAME)
     return {
-        "ranks" if key == "rank" else "files": f"{len(times):,}, summed below",
+        "ranks" if processes.keys == ["rank"] else "files": f"{len(times):,}, summed below",
         "time": f"{seconds(times.sum())}: from {seconds(times.min())} each "
         f"to {seconds(times.max())} in {most}",
     }
 
 
 def summarize(functions: Functions) -> Summary:
-    merged = functions.merged() if "source" in functions.columns else functions
+    processes = functions.processes
+    merged = functions.merged() if processes.keys else functions
     sizes = f"{plural(len(merged), 'function')}, {plural(len(merged.edges), 'edge')}"
     summary = Summary(f"CallProfile: {sizes}")
     summary.facts["written by"] = ", ".join(dict.fromkeys(functions.writers))
-    sources = np.unique(functions.columns.get("source", np.zeros(0, int)))
-    if functions.is_labelled and len(sources):
-        summary.facts["runs"] = f"{len(sources):,}"
-        if len(sources) > _MOST_RUNS:
+    runs = np.unique(processes.run)
+    if processes.runs and len(runs):
+        summary.facts["runs"] = f"{len(runs):,}"
+        if len(runs) > _MOST_RUNS:
             summary.facts["runs"] += f", of which the first {_MOST_RUNS} stand below"
-        if "rank" in functions.columns:
+        if "rank" in processes.keys:
             summary.facts["runs"] += ", each summed over its ranks"
-        summary.table = _table_of_runs(functions, sources[:_MOST_RUNS])
+        summary.table = _table_of_runs(functions, runs[:_MOST_RUNS])
     else:
         summary.facts |= _facts_of_processes(functions)
         summary.table = _table(merged)

@@ -29,7 +29,7 @@ def _texts(functions: Functions, name: str) -> list[str]:
 
 def stats_of(functions: Functions) -> Stats:
     """The sum over all ranks. A caller that had no entry gets none."""
-    if functions.is_labelled and len(np.unique(functions["source"])) > 1:
+    if len(np.unique(functions.processes.run)) > 1:
         raise ValueError(
             "pstats holds one run, and this profile has several: choose the rows of one, as "
             "to_pstats(path, run=LABEL) does, or add them up with merge()"

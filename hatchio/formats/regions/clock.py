@@ -1,4 +1,4 @@
-"""Putting requests on the clock of the regions."""
+"""Putting requests on the clock of the regions, and saying when that is in doubt."""
 
 from __future__ import annotations
 
@@ -11,22 +11,30 @@ import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, add_up, cpus
+from ...base.errors import warn
 from ...base.notes import Note
 from ...base.text import seconds
 from ...table.frames import frame
 from ...table.result import model_of
+from ...table.selection import EVERYTHING, Selection
 from ..dxt.model import Requests
 from ..dxt.result import IOTrace
-from . import doubts, fitting
-from .bounds import bounds_of
-from .fitting import Fitted
-from .model import Regions
-from .owners import Owners
+from . import fitting
+from .fitting import OWN_WRITES, Fitted, bounds_of
+from .model import Regions, name_ranks
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Offset = float | Mapping[Any, float] | Sequence[float] | None
+
+_MOST_AT_RISK = 0.005  # of a process's requests, as the share that is expected to be misplaced
+
+_RIVALS = "several shifts fit about equally well"
+_COARSE = "the regions are too short for what is known of the shift"
+_FLAT = "all shifts fit equally well, as no request is near a region's edge"
+_NOWHERE = "no shift puts a request inside a region"
+_OUTSIDE = "even the best shift leaves most requests outside the regions"
 
 
 def requests_of(source: Any) -> Requests:
@@ -38,7 +46,7 @@ def requests_of(source: Any) -> Requests:
 
 
 def given_offsets(offset: Offset, levels: dict[str, Array]) -> list[float]:
-    """One for each process."""
+    """What a user gave as ``offset=``, as a number for each process."""
     ranks = levels["rank"].tolist()
     if isinstance(offset, Real):
         offsets = [float(offset)] * len(ranks)
@@ -52,23 +60,23 @@ def given_offsets(offset: Offset, levels: dict[str, Array]) -> list[float]:
     return offsets
 
 
-def _places(part: Requests, whole: Requests) -> Array:
-    """The number that each process of a selection has in its whole trace."""
-    number = {key: i for i, key in enumerate(zip(*whole.levels.values()))}
+def _places(part: Requests, unfiltered: Requests) -> Array:
+    """The number that each process of a selection has in its unfiltered trace."""
+    number = {key: i for i, key in enumerate(zip(*unfiltered.levels.values()))}
     return np.array([number[key] for key in zip(*part.levels.values())], np.intp)
 
 
 class Clock:
     """The offset of each process of a trace against some regions, and where that puts each request.
 
-    Offsets are fitted to the whole trace and to all the regions, whatever was selected of either.
+    Offsets are fitted to the unfiltered trace and regions, whatever was selected of either.
 
     Attributes
     ----------
     owner : array
         For each process, whose regions it goes with, or -1.
     found : array
-        For each request, the row of its innermost stay. It is -1 outside all, and for `own`.
+        For each request, the row of its innermost call. It is -1 outside all, and for `own`.
     own : array or None
         A mask of the recorder's own writes.
     at_risk, doubts : array
@@ -77,16 +85,16 @@ class Clock:
     """
 
     def __init__(self, regions: Regions, trace: Requests, offset: Offset) -> None:
-        self.regions, self.requests, self.owners = regions, trace.filtered(), Owners(regions)
+        self.regions, self.requests, self.owners = regions, trace.filtered(), regions.owners
         requests, count = self.requests, self.requests.process_count
         self.own = requests.own_writes()
         self._base = trace.origin - regions.origin
         self._lines = self.owners.lines(regions)
-        whole = requests if trace.whole is None else replace(trace.whole)
-        rounding = fitting.rounding_of(whole.jobs)[fitting.jobs_of(whole)]
-        bounds = bounds_of(whole, regions.recordings, self._base, rounding)
-        owner = fitting.owners_of(whole, self.owners, bounds)
-        places = np.arange(count) if trace.whole is None else _places(requests, whole)
+        unfiltered = requests if trace.whole is None else replace(trace.whole)
+        rounding = fitting.rounding_of(unfiltered.jobs)[fitting.jobs_of(unfiltered)]
+        bounds = bounds_of(unfiltered, regions.recordings, self._base, rounding)
+        owner = fitting.owners_of(unfiltered, self.owners, bounds)
+        places = np.arange(count) if trace.whole is None else _places(requests, unfiltered)
         self.owner = owner[places]
         self.at_risk, self.doubts = np.zeros(count), np.full(count, "", object)
         self.notes: list[Note] = []
@@ -94,8 +102,8 @@ class Clock:
             self.fitted = Fitted.given(given_offsets(offset, requests.levels))
             self.found, _ = self._place(None)
             return
-        lines = self._lines if regions.whole is None else self.owners.lines(regions.whole)
-        fitted = fitting.fit(whole, lines, owner, bounds, self._base)
+        lines = self._lines if regions.unfiltered is None else self.owners.lines(regions.unfiltered)
+        fitted = fitting.fit(unfiltered, lines, owner, bounds, self._base)
         self.fitted = Fitted(fitted.fits[places], fitted.method[places])
         self.found, risk = self._place(rounding[places])
         self._judge(risk, any_is_sure=bool(fitted.is_narrow.any()))
@@ -115,8 +123,8 @@ class Clock:
             found[self.own] = -1
         return found, risk
 
-    def stays_at(self, process: Array, time: Array) -> Array:
-        """The innermost stay of some processes at moments of Darshan's clock, or -1."""
+    def calls_at(self, process: Array, time: Array) -> Array:
+        """The innermost call of some processes at moments of Darshan's clock, or -1."""
         moments = process, time, time
         fits = self.fitted.fits
         return _core.place_requests(self._lines, moments, self.owner, self._base, fits, None, 1)[0]
@@ -127,13 +135,13 @@ class Clock:
             process = np.where(self.own, np.int32(-1), process)
         made = add_up(process, None, count)
         self.at_risk = add_up(process, risk, count) / np.maximum(made, 1)
-        everything = self.regions if self.regions.whole is None else self.regions.whole
+        everything = self.regions.unfiltered_or_self()
         if len(everything) == 0:
             return
         regions = add_up(self.owners.of_rows(everything), None, len(self.owners))
         has_regions = (self.owner >= 0) & (regions[self.owner] > 0)
-        self.doubts = doubts.doubts_of(self.fitted, self.at_risk, has_regions, any_is_sure)
-        self.notes = doubts.notes_on(self.doubts, self.ranks, self.at_risk, made)
+        self.doubts = _doubts_of(self.fitted, self.at_risk, has_regions, any_is_sure)
+        self.notes = _notes_on(self.doubts, self.ranks, self.at_risk, made)
 
     @property
     def offsets(self) -> Array:
@@ -145,7 +153,20 @@ class Clock:
         known = np.array([*self.owners.rank_of, -1], np.int32)[self.owner]
         return np.where(self.owner >= 0, known, self.requests.levels["rank"])
 
-    def table(self) -> pd.DataFrame:
+    def mask(self, selection: Selection) -> Array:
+        """The requests of the wanted ranks whose midpoints lie in the wanted time."""
+        requests = self.requests
+        mask = self._of_ranks(selection)[requests.process]
+        if selection.time is not None:
+            shift = self._base + self.offsets[requests.process]
+            middle = (requests["start"] + requests["end"]) / 2 + shift
+            mask &= selection.overlaps(middle, middle)
+        return mask
+
+    def _of_ranks(self, selection: Selection) -> Array:
+        return np.isin(self.ranks, self.ranks if selection.ranks is None else selection.ranks)
+
+    def table(self, selection: Selection) -> pd.DataFrame:
         fits, levels = self.fitted.fits, self.requests.levels
         columns = {name: fits[name] for name in ("offset", "low", "high")} | {
             "method": self.fitted.method,
@@ -153,7 +174,7 @@ class Clock:
             "doubt": self.doubts,
             "at_risk": self.at_risk,
         }
-        return frame(levels | columns).set_index(list(levels))
+        return frame(levels | columns).set_index(list(levels))[self._of_ranks(selection)]
 
     def describe(self) -> str:
         fits = self.fitted.fits
@@ -169,3 +190,51 @@ class Clock:
         elif error > 0:
             how += f", within {seconds(error)}"
         return f"I/O shifted by {shifts} ms ({how})"
+
+
+def clock_of(
+    regions: Regions, requests: Requests, offset: Offset, selection: Selection = EVERYTHING
+) -> Clock:
+    """The clock of the regions and the requests that pass. It warns of its doubts."""
+    clock = Clock(regions, requests, offset)
+    if selection != EVERYTHING:
+        clock = Clock(regions.select(selection), requests.take(clock.mask(selection)), offset)
+    warn(clock.notes)
+    return clock
+
+
+def _doubts_of(fitted: Fitted, at_risk: Array, has_regions: Array, any_is_sure: bool) -> Array:
+    """For each process, why its offset is in doubt, or the empty string."""
+    outcome, is_bounded = fitted.fits["outcome"], fitted.method == OWN_WRITES
+    doubts = np.full(len(outcome), "", object)
+    doubts[has_regions & ~is_bounded & (fitted.fits["inside"] < 0.5)] = _OUTSIDE
+    doubts[(at_risk > _MOST_AT_RISK) | (outcome == _core.FIT_TOO_MANY)] = _RIVALS
+    doubts[(at_risk > _MOST_AT_RISK) & is_bounded] = _COARSE
+    if not any_is_sure:  # or else the trace is known to be of this run, and on its clock
+        doubts[(outcome == _core.FIT_FLAT) & (doubts == "")] = _FLAT
+    doubts[(outcome == _core.FIT_NOWHERE) & (has_regions | (not any_is_sure))] = _NOWHERE
+    return doubts
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
+
+
+def _notes_on(doubts: Array, ranks: Array, at_risk: Array, requests: Array) -> list[Note]:
+    """`requests` is the number that each process made."""
+    notes = []
+    for doubt in dict.fromkeys(doubts[doubts != ""]):
+        mine = doubts == doubt
+        # A request that fits nowhere may be in any region.
+        in_doubt = requests[mine].sum() if doubt == _NOWHERE else at_risk[mine] @ requests[mine]
+        share = percent(in_doubt / max(requests.sum(), 1))
+        notes.append(
+            Note(
+                f"no shift of Darshan's clock is clearly best: {doubt}, for "
+                f"{name_ranks(ranks[mine].tolist())}. That leaves {share} of the requests in "
+                "doubt. See regions.align(trace), or give offset="
+            )
+        )
+    return notes

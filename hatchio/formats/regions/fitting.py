@@ -1,9 +1,15 @@
-"""The offset of each process of a whole trace. The search itself is the engine's."""
+"""Finding the offset of Darshan's clock for each process of an unfiltered trace.
+
+Darshan times each of the recorder's own writes from inside the recorder's two readings, which
+bounds the offset on both sides. Within or without such bounds, the engine searches for the best.
+"""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +17,7 @@ from ... import _core
 from ...base.arrays import Array, add_up, cpus, largest
 from ..darshan.job import Job, has_rounded_times, has_whole_seconds
 from ..dxt.model import Requests
-from .bounds import Bounds
-from .owners import Owners
+from .model import Owners, RegionFile
 
 GIVEN, OWN_WRITES, BEST_FIT, GUIDED, UNKNOWN = (
     "given",
@@ -31,6 +36,9 @@ _ROUNDING_OF_LOG = 2.4e-7  # Darshan holds Unix times in doubles
 _SKEW = 0.02  # how far apart the ranks of one job are taken to start
 _LEAST_GUIDES = 3
 _BATCH = 16  # processes for each thread between two chances to interrupt
+_OFFSET_BITS = 40
+_CONTRADICTION = 1e-4  # bounds that cross by more are of a clock that was set during the run
+_LONGEST_WAIT = 0.1  # between the recorder's reading and Darshan's, where no later reading exists
 
 
 @dataclass
@@ -50,6 +58,54 @@ class Fitted:
     @property
     def is_narrow(self) -> Array:
         return self.fits["high"] - self.fits["low"] < _SKEW
+
+
+class Bounds(NamedTuple):
+    """For each process of a trace: its offset's range or NaN, and its recording or -1."""
+
+    low: Array
+    high: Array
+    recording: Array
+
+
+def _recording_of_files(requests: Requests, recordings: list[RegionFile]) -> Array:
+    of_name = {os.path.basename(each.name): i for i, each in enumerate(recordings)}
+    # A file that was compressed since is still the same.
+    of_name |= {name.partition(".regions.")[0] + ".regions": i for name, i in of_name.items()}
+    names = requests.table.labels["file"].names
+    return np.array([of_name.get(name.rpartition("/")[2], -1) for name in names], np.int64)
+
+
+def bounds_of(
+    requests: Requests, recordings: list[RegionFile], base: float, rounding: Array
+) -> Bounds:
+    """`base` is added to the times of the requests, and `rounding` is that of each process's."""
+    count = requests.process_count
+    bounds = Bounds(np.full(count, np.nan), np.full(count, np.nan), np.full(count, -1))
+    own = requests.own_writes() if recordings else None
+    if own is None:
+        return bounds
+    rows = np.flatnonzero(own)
+    recording = _recording_of_files(requests, recordings)[requests["file"][rows]]
+    rows, recording = rows[recording >= 0], recording[recording >= 0]
+    bounds.recording[requests.process[rows]] = recording
+
+    known = np.concatenate(
+        [(i << _OFFSET_BITS) + each.write_offset for i, each in enumerate(recordings)]
+    )
+    seen = (recording << _OFFSET_BITS) + requests["offset"][rows]
+    write = np.minimum(np.searchsorted(known, seen), len(known) - 1)
+    rows, write = rows[known[write] == seen], write[known[write] == seen]
+    began = np.concatenate([each.write_began for each in recordings])[write]
+    ended = np.concatenate([each.write_ended for each in recordings])[write]
+    process = requests.process[rows]
+    low = largest(process, began - base - requests["start"][rows], count) - rounding
+    high = rounding - largest(process, requests["end"][rows] + base - ended, count)
+    high = np.minimum(high, low + _LONGEST_WAIT)
+    agree = np.isfinite(low) & (low <= high + _CONTRADICTION)
+    bounds.low[agree] = np.minimum(low, high)[agree]
+    bounds.high[agree] = np.maximum(low, high)[agree]
+    return bounds
 
 
 def jobs_of(requests: Requests) -> Array:

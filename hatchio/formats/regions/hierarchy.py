@@ -19,7 +19,7 @@ OUTSIDE = "(outside regions)"
 
 
 def _io_metrics(clock: Clock, order: Array) -> tuple[Figures, Array]:
-    """Metrics for the stays in `order` and then for the outside of some ranks, and those ranks."""
+    """Metrics for the calls in `order` and then for the outside of some ranks, and those ranks."""
     requests, count = clock.requests, len(clock.regions)
     is_outside = clock.found < 0
     if clock.own is not None:
@@ -47,7 +47,7 @@ def _io_metrics(clock: Clock, order: Array) -> tuple[Figures, Array]:
 
 
 def graphframe(regions: Regions, clock: Clock | None, peaks: Array | None) -> GraphFrame:
-    """`clock` adds the I/O of each region, and `peaks` are the memory of each stay."""
+    """`clock` adds the I/O of each region, and `peaks` are the memory of each call."""
     order, parent = regions.nested
     names = regions.categories["name"]
     metadata: dict[str, Any] = {"origin": regions.origin}
@@ -60,9 +60,11 @@ def graphframe(regions: Regions, clock: Clock | None, peaks: Array | None) -> Gr
     def with_outside(values: Array, filler: float) -> Array:
         return np.append(values, np.full(len(outside_ranks), filler))
 
-    owners = {key: regions[key][order] for key in regions.process_keys}
+    owners = {key: regions[key][order] for key in regions.processes.keys}
     owners["rank"] = np.append(owners["rank"], outside_ranks)
-    processes = Processes.of(Table(owners, regions.table.labels), is_labelled=regions.is_labelled)
+    processes = Processes.of(
+        Table(owners, regions.table.labels), is_labelled=bool(regions.processes.runs)
+    )
     others = {"calls": (with_outside(np.ones(len(order), np.int64), 0), COUNT)}
     if peaks is not None:
         others["peak"] = with_outside(peaks[order], np.nan), PEAK_MIB

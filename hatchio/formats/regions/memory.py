@@ -1,4 +1,4 @@
-"""The memory curves that belong to the owners of regions, and the peak within each stay."""
+"""The memory curves that belong to the owners of regions, and the peak within each call."""
 
 from __future__ import annotations
 
@@ -8,10 +8,8 @@ import numpy as np
 
 from ...base.arrays import Array, order_within, rows_of_each
 from ...base.errors import warn
-from ..mprofile.model import Samples
-from ..mprofile.peaks import peaks_within
-from .model import Regions
-from .owners import Owners, name_ranks
+from ..mprofile.model import Samples, peaks_within
+from .model import Owners, Regions, name_ranks
 
 Curve = tuple[int, Array]  # an owner, and rows of the samples
 
@@ -33,15 +31,15 @@ def child_owners(owners: Owners, memory: Samples, pids: Mapping[int, int] | None
 
 
 def _curves(regions: Regions, memory: Samples, pids: Mapping[int, int] | None) -> Iterator[Curve]:
-    owners, names = Owners(regions), memory.categories["process"]
+    owners, names = regions.owners, memory.categories["process"]
     of_child = child_owners(owners, memory, pids)
     have_a_child = set(of_child.values())
     # Among children of unknown ranks, the main process may be their launcher.
     is_serial = len(owners.ranks) == 1 and (bool(owners.of_pid) or len(names) == 1)
-    for _, process, rows in memory.curves():
+    for run, process, rows in memory.curves():
         owner = of_child.get(names[process], -1)
-        if process == 0 and "rank" in memory.columns:
-            owner = owners.of_rank.get(int(memory["rank"][rows[0]]), -1)
+        if process == 0 and "rank" in memory.processes.keys:
+            owner = owners.of_rank.get(int(memory.processes.rank[memory.process_of_run[run]]), -1)
         elif process == 0 and is_serial:
             owner = 0
         if owner >= 0 and (process > 0 or owner not in have_a_child):
@@ -49,8 +47,8 @@ def _curves(regions: Regions, memory: Samples, pids: Mapping[int, int] | None) -
 
 
 def peaks_of(regions: Regions, memory: Samples, curves: Iterable[Curve]) -> Array:
-    """The largest sample within each stay, or NaN."""
-    owners = Owners(regions)
+    """The largest sample within each call, or NaN."""
+    owners = regions.owners
     owner = owners.of_rows(regions)
     rows_of = rows_of_each(owner, order_within(owner, regions["start"]), len(owners))
     peaks = np.full(len(regions), np.nan)
@@ -63,10 +61,10 @@ def peaks_of(regions: Regions, memory: Samples, curves: Iterable[Curve]) -> Arra
 
 
 def matched_peaks(regions: Regions, memory: Samples, pids: Mapping[int, int] | None) -> Array:
-    """The same for a profile of mprof, whose curves are matched by their ranks or process ids."""
+    """The peak of each call, from the curves that match by rank or process id."""
     curves = list(_curves(regions, memory, pids))
     peaks = peaks_of(regions, memory, curves)
-    ranks = Owners(regions).ranks
+    ranks = regions.owners.ranks
     matched = [ranks[owner] for owner, _ in curves if owner < len(ranks)]
     if missing := np.setdiff1d(regions["rank"], matched).tolist():
         whose = name_ranks(missing)

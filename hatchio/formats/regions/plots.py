@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Array, group, largest, order_within, run_starts
+from ...base.arrays import Array, group, order_within, run_starts
 from ...base.text import printable, seconds
 from ...plot import style, timeline
-from ...table.selection import Ranks, Span, rank_array, time_span
+from ...table.selection import Selection
 from .model import Regions
 
 if TYPE_CHECKING:
@@ -22,18 +22,19 @@ _MOST_ROWS = 100  # of boxes, which then have two or three pixels each
 
 def _lanes(regions: Regions) -> timeline.Lanes:
     """One for each rank, unless threads or labelled runs need more."""
-    lane, firsts = group(*(regions[key] for key in regions.process_keys), regions["thread"])
-    values = regions.table.values([*regions.process_keys, "thread"], firsts)
-    if len(set(zip(*(values[key] for key in regions.process_keys)))) == len(firsts):
-        del values["thread"]
-    if list(values) == ["rank"]:
+    processes = regions.processes
+    lane, firsts = group(processes.of_row, regions["thread"])
+    keys = processes.keys + ["thread"] * (len(firsts) > len(processes))
+    if keys == ["rank"]:
         return timeline.Lanes("rank", regions["rank"])
-    names = [", ".join(map(str, each)) for each in zip(*values.values())]
-    return timeline.Lanes(", ".join(values).replace("source", "run"), lane, names)
+    names = [
+        ", ".join(map(str, each)) for each in zip(*regions.table.values(keys, firsts).values())
+    ]
+    return timeline.Lanes(", ".join(keys).replace("source", "run"), lane, names)
 
 
 class _Pieces(NamedTuple):
-    """What is drawn: for each box, its stay and its place."""
+    """What is drawn: for each box, its call and its place."""
 
     row: Array | slice
     start: Array
@@ -42,7 +43,7 @@ class _Pieces(NamedTuple):
 
 
 def _innermost(regions: Regions) -> _Pieces:
-    """The times before, between and after the children of each stay, all on one level."""
+    """The times before, between and after the children of each call, all on one level."""
     order, parent = regions.nested
     start, end = regions["start"][order], regions["end"][order]
     child = order_within(parent, start)
@@ -81,16 +82,12 @@ def draw(ax: Axes, regions: Regions, shift: float | Array = 0.0) -> None:
     if np.any(shift):
         shift = np.broadcast_to(shift, len(regions))[row]
         start, end = start + shift, end + shift
-    is_flat = not isinstance(row, slice)
+    label = lanes.label if isinstance(row, slice) else f"{lanes.label} (innermost regions)"
     timeline.draw_nested(
         ax,
         start,
         end,
-        replace(
-            lanes,
-            lane=lanes.lane[row],
-            label=f"{lanes.label} (innermost regions)" if is_flat else lanes.label,
-        ),
+        replace(lanes, lane=lanes.lane[row], label=label),
         depth,
         regions.table.labels["name"].names,
         regions["name"][row],
@@ -101,23 +98,16 @@ def draw(ax: Axes, regions: Regions, shift: float | Array = 0.0) -> None:
 
 def _describe(regions: Regions, rows: Array | slice, box: int) -> str:
     row = box if isinstance(rows, slice) else rows[box]
-    name, time = (
-        regions.categories["name"][regions["name"][row]],
-        regions["end"][row] - regions["start"][row],
-    )
+    name = regions.categories["name"][regions["name"][row]]
+    time = regions["end"][row] - regions["start"][row]
     text = printable(f"{name}: {seconds(time)}, rank {regions['rank'][row]}")
     return f"{text}, never ended" if regions["open"][row] else text
 
 
-def plot(regions: Regions, *, ax: Axes | None, ranks: Ranks, time: Span) -> Axes:
-    wanted, span = rank_array(ranks), time_span(time)
-    shown = regions if wanted is None else regions.take(np.isin(regions["rank"], wanted))
-    shift: float | Array = 0.0
-    if regions.is_labelled:
-        runs = len(regions.categories["source"])
-        shift = largest(regions["source"], -regions["start"], runs)[shown["source"]]
+def plot(regions: Regions, selection: Selection, ax: Axes | None) -> Axes:
+    shown = regions.select(replace(selection, time=None))
     ax = style.axes_or_new(ax)
     timeline.time_axis(ax)
-    draw(ax, shown, shift)
-    timeline.show_span(ax, span)
+    draw(ax, shown, shown.shift())
+    timeline.show_span(ax, selection.time)
     return ax

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -22,17 +23,18 @@ from ...inputs.opening import Options
 from ...inputs.progress import Progress
 from ...table.labels import Labels
 from ...table.packed import pack
+from ...table.selection import Selection, TimeFilters, takes
 from ...table.table import Table, with_sources
-from . import runs
-from .model import Recording, Regions
+from .model import RegionFile, Regions
 from .result import RegionTrace
-from .scanning import KINDS, NANOSECONDS, Scanned, is_stub, scan
+from .scanning import KINDS, NANOSECONDS, Scanned, files_of_run, is_stub, scan
 
 _MOST_LANES = 1 << 30
 
 Entries = Mapping[Scanned, Entry]
 
 
+@takes(TimeFilters)
 def read_regions(
     source: Source,
     *,
@@ -40,6 +42,7 @@ def read_regions(
     errors: str = "raise",
     threads: int | None = None,
     progress: bool = True,
+    **filters: Any,
 ) -> RegionTrace:
     """Read the regions that :mod:`hatchio.tracing` recorded.
 
@@ -52,6 +55,8 @@ def read_regions(
         default the latest, with a warning.
     errors, threads, progress
         As for :func:`read_dxt`.
+    **filters
+        ``ranks``, ``rank`` and ``time``, as for :meth:`RegionTrace.select`.
 
     Examples
     --------
@@ -59,6 +64,7 @@ def read_regions(
     >>> len(regions), regions.to_pandas()["name"].iloc[0]
     (64, 'load')
     """
+    selection = Selection.of(filters)
     listing, options = list_inputs(source, KINDS), Options(errors, threads)
     parts = read_parts(listing, scan, options, progress, excuse=is_stub)
     entries = dict(zip(parts.results, parts.entries))
@@ -76,7 +82,9 @@ def read_regions(
         )
         notes.append(Note(text))
     warn(notes)
-    return RegionTrace(replace(regions, notes=notes, is_labelled=parts.is_labelled))
+    return RegionTrace(
+        replace(regions, notes=notes, is_labelled=parts.is_labelled).select(selection)
+    )
 
 
 def _choose(entries: Entries, run: int | str | None) -> tuple[list[Scanned], list[Note]]:
@@ -86,7 +94,7 @@ def _choose(entries: Entries, run: int | str | None) -> tuple[list[Scanned], lis
         of_label.setdefault(entry.run, []).append(file)
     files, notes = [], []
     for label, candidates in of_label.items():
-        chosen, about = runs.choose(candidates, run)
+        chosen, about = files_of_run(candidates, run)
         files += chosen
         notes += about if label is None else [note.about(label) for note in about]
     return files, notes
@@ -95,13 +103,11 @@ def _choose(entries: Entries, run: int | str | None) -> tuple[list[Scanned], lis
 def _with_sources(table: Table, files: list[Scanned], entries: Entries) -> Table:
     """The source is a file, or the label of a run."""
     sizes = [file.index["rows"] for file in files]
-    if entries[files[0]].run is None:
-        return with_sources(table, sizes, [entries[file].name for file in files])
-    of_label: dict[str, int] = {}
-    for file, size in zip(files, sizes):
-        label = str(entries[file].run)
-        of_label[label] = of_label.get(label, 0) + size
-    return with_sources(table, list(of_label.values()), list(of_label))
+    sources = [entries[file].run or entries[file].name for file in files]
+    is_labelled = entries[files[0]].run is not None
+    return with_sources(
+        table, sizes, sources, [file.rank for file in files] if is_labelled else None
+    )
 
 
 def _fill_what_is_sound(
@@ -130,10 +136,10 @@ def _empty_columns(rows: int, names: int) -> dict[str, Array]:
     return {name: np.zeros(rows, dtype) for name, dtype in types.items()}
 
 
-def _recording(file: Scanned, name: str, zero: int) -> Recording:
+def _recording(file: Scanned, name: str, zero: int) -> RegionFile:
     """The header is the first write, and each block tells when the write before it ended."""
     blocks = file.index["blocks"]
-    return Recording(
+    return RegionFile(
         name=name,
         rank=file.rank,
         pid=file.index["pid"],

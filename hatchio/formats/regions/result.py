@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self, Unpack
+
+import numpy as np
 
 from ...base.arrays import Array
-from ...base.errors import warn
 from ...base.output import Path
 from ...table.result import Result, model_of
-from ...table.selection import Ranks, Span, either
+from ...table.selection import Selection, TimeFilters, takes
 from ...table.summary import Summary
-from . import tables
-from .clock import Clock, Offset, requests_of
+from .clock import Clock, Offset, clock_of, requests_of
 from .memory import matched_peaks
 from .model import Regions
 from .summary import summarize
@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 
 
 class RegionTrace(Result[Regions]):
-    """Stays in regions, one to a row.
+    """Calls of regions, one to a row.
 
     The columns are ``rank``, ``thread``, ``name``, ``depth``, ``start`` and ``end`` (seconds since
-    ``origin``); ``open`` for a stay that never ended, and ``source`` for many files or
+    ``origin``); ``open`` for a call that never ended, and ``source`` for many files or
     labelled runs. Threads, concurrent asyncio tasks and forked children of a rank each have a
     ``thread`` number.
     """
@@ -51,14 +51,40 @@ class RegionTrace(Result[Regions]):
         >>> len(hatchio.RegionTrace.from_pandas(table))
         44
         """
-        return cls(tables.from_pandas(frame, origin))
+        from .conversion import from_pandas
 
-    def _clock(self, trace: IOTrace, offset: Offset) -> Clock:
-        clock = Clock(self._model, requests_of(trace), offset)
-        warn(clock.notes)
-        return clock
+        return cls(from_pandas(frame, origin))
 
-    def align(self, trace: IOTrace, *, offset: Offset = None) -> pd.DataFrame:
+    @takes(TimeFilters)
+    def select(self, **filters: Unpack[TimeFilters]) -> Self:
+        """The calls that pass. The reader and every view take the same filters.
+
+        Parameters
+        ----------
+        run : str
+            The label of a run.
+        ranks, rank : int or list of int
+            Ranks that have calls.
+        time : (from, to)
+            Seconds since ``origin``, or in labelled runs since each one's first call. A call that
+            touches this time passes uncut. A request passes if its midpoint lies in it.
+
+        Examples
+        --------
+        >>> len(hatchio.read_regions(hatchio.examples.path("run")).select(rank=2))
+        16
+        """
+        return self._with_model(self._model.select(Selection.of(filters)))
+
+    def _clock(self, trace: IOTrace, offset: Offset, selection: Selection) -> Clock:
+        """That of all rows. The selection is only checked."""
+        self._model.processes.chosen(selection)
+        return clock_of(self._model, requests_of(trace), offset)
+
+    @takes(TimeFilters)
+    def align(
+        self, trace: IOTrace, *, offset: Offset = None, **filters: Unpack[TimeFilters]
+    ) -> pd.DataFrame:
         """The seconds that are added to each rank's Darshan times, and how sure they are.
 
         It is indexed by rank. ``offset`` is what is used, and the truth lies from ``low`` to
@@ -67,7 +93,7 @@ class RegionTrace(Result[Regions]):
         is the share of the requests that are expected to land in a wrong region. ``doubt`` is
         empty unless no shift is clearly best, which also gives a warning.
 
-        A selection, of the requests or of the regions, has the offsets of the whole.
+        A selection, of the requests or of the regions, has the offsets of the unfiltered.
 
         Examples
         --------
@@ -75,14 +101,18 @@ class RegionTrace(Result[Regions]):
         >>> run.regions.align(run.io.trace)["method"].unique().tolist()
         ["recorder's writes"]
         """
-        return self._clock(trace, offset).table()
+        selection = Selection.of(filters)
+        return self._clock(trace, offset, selection).table(selection)
 
-    def locate(self, trace: IOTrace, *, offset: Offset = None) -> Array:
+    @takes(TimeFilters)
+    def locate(
+        self, trace: IOTrace, *, offset: Offset = None, **filters: Unpack[TimeFilters]
+    ) -> Array:
         """The row of the innermost region at each request's midpoint.
 
-        It is -1 outside all regions, and for the recorder's own writes. `offset` is the seconds to
-        add to Darshan's times: one number, or one for each rank in a mapping or a list. Without
-        it, :meth:`align` estimates them.
+        It is -1 outside all regions, for the recorder's own writes, and where a filter leaves the
+        request out. `offset` is the seconds to add to Darshan's times: one number, or one for each
+        rank in a mapping or a list. Without it, :meth:`align` estimates them.
 
         Examples
         --------
@@ -91,8 +121,11 @@ class RegionTrace(Result[Regions]):
         >>> set(run.regions.to_pandas()["name"].iloc[rows])
         {'checkpoint'}
         """
-        return self._clock(trace, offset).found
+        selection = Selection.of(filters)
+        clock = self._clock(trace, offset, selection)
+        return np.where(clock.mask(selection), clock.found, -1) if filters else clock.found
 
+    @takes(TimeFilters)
     def to_graphframe(
         self,
         *,
@@ -100,6 +133,7 @@ class RegionTrace(Result[Regions]):
         memory: MemoryProfile | None = None,
         offset: Offset = None,
         pids: Mapping[int, int] | None = None,
+        **filters: Unpack[TimeFilters],
     ) -> GraphFrame:
         """The regions, nested, by rank, with time and calls.
 
@@ -125,35 +159,38 @@ class RegionTrace(Result[Regions]):
         """
         from .hierarchy import graphframe
 
-        clock = None if io is None else self._clock(io, offset)
-        peaks = None if memory is None else matched_peaks(self._model, model_of(memory), pids)
-        return graphframe(self._model, clock, peaks)
+        selection = Selection.of(filters)
+        regions = self._model.select(selection)
+        clock = None if io is None else clock_of(self._model, requests_of(io), offset, selection)
+        peaks = None if memory is None else matched_peaks(regions, model_of(memory), pids)
+        return graphframe(regions, clock, peaks)
 
-    def plot(
-        self, *, ax: Axes | None = None, ranks: Ranks = None, time: Span = None, rank: Ranks = None
-    ) -> Axes:
+    @takes(TimeFilters)
+    def plot(self, *, ax: Axes | None = None, **filters: Unpack[TimeFilters]) -> Axes:
         """A timeline with a lane for each rank or thread, and inner regions above outer ones.
 
-        Where the lanes are too many for that, each shows its innermost region. Labelled runs each
-        start at zero.
+        Where the lanes are too many for that, each shows its innermost region. ``time=`` sets the
+        window.
         """
         from .plots import plot
 
-        return plot(self._model, ax=ax, ranks=either(rank, ranks), time=time)
+        return plot(self._model, Selection.of(filters), ax)
 
-    def to_chrome_trace(self, path: Path) -> None:
+    @takes(TimeFilters)
+    def to_chrome_trace(self, path: Path, **filters: Unpack[TimeFilters]) -> None:
         """Write JSON for Perfetto and chrome://tracing."""
         from ...export.chrome import write_chrome
-        from .events import events_of
+        from .conversion import events_of
 
-        write_chrome(events_of(self._model), path)
+        write_chrome(events_of(self._model.select(Selection.of(filters))), path)
 
-    def to_pipit(self, path: Path) -> None:
+    @takes(TimeFilters)
+    def to_pipit(self, path: Path, **filters: Unpack[TimeFilters]) -> None:
         """Write CSV for Pipit's ``Trace.from_csv``."""
         from ...export.pipit import write_pipit
-        from .events import events_of
+        from .conversion import events_of
 
-        write_pipit(events_of(self._model), path)
+        write_pipit(events_of(self._model.select(Selection.of(filters))), path)
 
     def _summary(self) -> Summary:
         return summarize(self._model)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...base.arrays import Array, add_up, group
+from ...base.arrays import Array, add_up
 from ...base.text import moment, plural, seconds, shorten
 from ...table.summary import Summary
 from .model import Regions
@@ -13,14 +13,15 @@ _LISTED = 8
 
 
 def _table(regions: Regions, longest: Array) -> list[list[str]]:
-    """The stays in some regions and their time. Labelled runs stand side by side."""
+    """The calls of some regions and their time. Labelled runs stand side by side."""
     names, time = regions.categories["name"], regions["end"] - regions["start"]
-    labels = list(regions.categories["source"][:_LISTED]) if regions.is_labelled else [""]
+    processes = regions.processes
     table = [["most time, over all ranks"], *([shorten(names[code], 56)] for code in longest)]
-    for run, label in enumerate(labels):
-        name = np.where(regions["source"] == run, regions["name"], -1) if label else regions["name"]
+    for run in np.unique(processes.run)[:_LISTED]:
+        label = processes.runs[run] if processes.runs else ""
+        name = np.where((processes.run == run)[processes.of_row], regions["name"], -1)
         counts, sums = add_up(name, None, len(names)), add_up(name, time, len(names))
-        table[0] += [f"{shorten(label, 20)}: stays" if label else "stays", "their sum"]
+        table[0] += [f"{shorten(label, 20)}: calls" if label else "calls", "their sum"]
         for row, code in zip(table[1:], longest):
             row += [f"{counts[code]:,}", seconds(sums[code])]
     return table
@@ -29,15 +30,12 @@ def _table(regions: Regions, longest: Array) -> list[list[str]]:
 def summarize(regions: Regions) -> Summary:
     names = len(regions.categories["name"])
     used = np.flatnonzero(add_up(regions["name"], None, names))
-    counts = [
-        (len(regions), "region"),
-        (len(group(regions["rank"])[1]), "rank"),
-        (len(used), "name"),
-    ]
-    if regions.is_labelled:
-        counts.append((len(regions.categories["source"]), "run"))
+    processes = regions.processes
+    counts = [(len(regions), "call"), (len(used), "region"), (len(set(processes.rank)), "rank")]
+    if processes.runs:
+        counts.append((len(set(processes.run)), "run"))
     summary = Summary("RegionTrace: " + ", ".join(plural(*each) for each in counts))
-    if len(regions) and not regions.is_labelled:
+    if len(regions) and not processes.runs:
         first, last = regions["start"].min(), regions["end"].max()
         summary.facts["started"] = f"{moment(regions.origin + first)}, for {seconds(last - first)}"
     time = add_up(regions["name"], regions["end"] - regions["start"], names)

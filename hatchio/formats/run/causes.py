@@ -37,7 +37,7 @@ def _shares(clock: Clock, found: Array, weight: Array) -> list[tuple[str, float]
 
 
 def _first_opens(clock: Clock, log: DarshanLog, kinds: tuple[str, ...]) -> tuple[Array, Array]:
-    """The stay in which each process first opened each file, and its time of those kinds."""
+    """The call in which each process first opened each file, and its time of those kinds."""
     requests = clock.requests
     has_sources = "source" in requests.levels
     keys = requests.levels["source" if has_sources else "rank"].tolist()
@@ -55,7 +55,7 @@ def _first_opens(clock: Clock, log: DarshanLog, kinds: tuple[str, ...]) -> tuple
         process = np.array([of_key.get(each, -1) for each in key], np.int32)
         spent = records[[f"{module}_F_{kind}_TIME" for kind in kinds]]
         is_known = (process >= 0) & (records[f"{module}_OPENS"].to_numpy() > 0)
-        found.append(clock.stays_at(process[is_known], time[is_known]))
+        found.append(clock.calls_at(process[is_known], time[is_known]))
         weights.append(spent.clip(lower=0).sum(axis=1).to_numpy()[is_known])
     return np.concatenate(found), np.concatenate(weights)
 

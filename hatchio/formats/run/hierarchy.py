@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...base.arrays import Array
-from ...base.errors import check_choice, warn
+from ...base.errors import check_choice
 from ...graph.frame import GraphFrame
+from ...table.selection import Selection
 from ..regions import hierarchy
-from ..regions.clock import Clock
+from ..regions.clock import clock_of
 from ..regions.memory import peaks_of
 from ..regions.model import Regions
-from ..regions.owners import Owners
 from .model import Recorded
 
 
 def peaks(recorded: Recorded, regions: Regions) -> Array | None:
-    """The largest sample within each stay, of the very process that it was in."""
+    """The largest sample within each call, of the very process that it was in."""
     if recorded.samples is None:
         return None
-    owners = Owners(regions)
+    owners = regions.owners
     of_process = {
         (each.rank, each.pid): owner for each, owner in zip(regions.recordings, owners.of_recording)
     }
@@ -30,14 +32,21 @@ def peaks(recorded: Recorded, regions: Regions) -> Array | None:
     return peaks_of(regions, recorded.samples, curves)
 
 
-def graphframe(recorded: Recorded, of: str | None) -> GraphFrame:
+def graphframe(recorded: Recorded, of: str | None, selection: Selection) -> GraphFrame:
+    recorded, window = (
+        recorded.select(replace(selection, time=None)),
+        Selection(time=selection.time),
+    )
     if of is None:
         of = "regions" if recorded.has_regions or recorded.profile is None else "profile"
     check_choice("of", of, ("regions", "profile"))
     if of == "profile" and recorded.profile is not None:
+        if selection.time is not None:
+            raise ValueError("a profile has no time axis, so time= cannot cut it")
         return recorded.profile.to_graphframe()
     if of == "profile" or (regions := recorded.region_calls) is None:
         raise ValueError(f"the run has no {of} ({recorded.why_absent(of)})")
-    clock = None if recorded.requests is None else Clock(regions, recorded.requests, None)
-    warn([] if clock is None else clock.notes)
+    requests = recorded.requests
+    clock = None if requests is None else clock_of(regions, requests, None, window)
+    regions = regions.select(window)
     return hierarchy.graphframe(regions, clock, peaks(recorded, regions))

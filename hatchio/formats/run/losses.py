@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from ...base.notes import Note
 from ...base.text import plural
 from ...tracing.layout import Manifest, Process
-from ..regions.owners import name_ranks
+from ..regions.model import name_ranks
 
 _WHY_MISSING = {
     "profile": "the profile of {} is missing. A process writes it as it ends",

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from ...base.arrays import Array
 from ...base.caching import cached
+from ...base.notes import Note
 from ...table.model import Model
-from ...table.result import model_of
+from ...table.result import Result, model_of
+from ...table.selection import Selection
 from ...table.table import Table
 from ..counters.result import DarshanLog
 from ..dxt.model import Requests
@@ -19,6 +23,17 @@ from ..regions.model import Regions
 from ..regions.result import RegionTrace
 
 NO_DARSHAN = "not recorded. Give hatchio run --darshan with the path of libdarshan.so"
+_SHARED = Note(
+    "the counters of a choice of ranks lack the files that all ranks share, since Darshan merges "
+    "those. The trace has their requests",
+    lost=True,
+)
+_UNCUT = Note("a profile has no time axis: it and the column `peak` are of whole processes")
+R = TypeVar("R", bound=Result[Any])
+
+
+def _selected(part: R | None, selection: Selection) -> R | None:
+    return None if part is None else type(part)(model_of(part).select(selection))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -36,6 +51,70 @@ class Recorded(Model):
     io: DarshanLog | None
     sampled: list[int] = field(default_factory=list)  # the row of each run of `memory`
     logged: dict[str, int] = field(default_factory=dict)  # the rank that named each log of `io`
+    sources: list[list[str]] = field(default_factory=list)  # the files of each row
+
+    @property
+    def process_keys(self) -> list[str]:
+        """A child goes with its rank."""
+        return ["rank"]
+
+    def take(self, rows: Array) -> Self:
+        """Some processes, with what they recorded."""
+        rows = np.arange(len(self))[rows]
+        place = np.full(len(self) + 1, -1)  # the last is for a run of `memory` without a row
+        place[rows] = np.arange(len(rows))
+        sources = self.sources or [[] for _ in range(len(self))]
+        kept = {name for row in rows for name in sources[row]}
+        dropped = {name for names in sources for name in names} - kept
+
+        def of_rows(part: R | None, rank: Array | None = None) -> R | None:
+            if part is None:
+                return None
+            processes = model_of(part).processes
+            rank = processes.rank if rank is None else rank[processes.source]
+            is_dropped = np.array([name in dropped for name in processes.sources], bool)
+            chosen = np.isin(rank, self["rank"][rows]) & ~is_dropped[processes.source]
+            return part[(chosen | (len(self) == len(rows) == 1))[processes.of_row]]
+
+        io, notes = self.io, self.notes
+        if io is not None and all(job.ranks == 1 for job in model_of(io).jobs):
+            io = of_rows(io, np.array([self.logged[name] for name in model_of(io).jobs.sources]))
+        elif io is not None:
+            ranks = set(self["rank"][rows][self["parent"][rows] == 0].tolist())
+            if ranks != set(self["rank"].tolist()):
+                notes = [*notes, _SHARED] if (io.columns["rank"] < 0).any() else notes
+                io = _selected(io, Selection.of({"ranks": ranks}))
+        return replace(
+            self,
+            table=self.table.take(rows),
+            notes=notes,
+            profile=of_rows(self.profile),
+            memory=of_rows(self.memory),
+            regions=of_rows(self.regions),
+            io=io,
+            sampled=place[self.sampled].tolist(),
+            sources=[sources[row] for row in rows],
+        )
+
+    def select(self, selection: Selection) -> Self:
+        """A process without an end lives on. Darshan's times are taken as they stand."""
+        chosen = super().select(replace(selection, time=None))
+        if selection.time is None:
+            return chosen
+        is_alive = selection.overlaps(chosen["start"], np.nan_to_num(chosen["end"], nan=np.inf))
+        assert is_alive is not None
+        chosen, (first, last) = chosen.take(is_alive), selection.time
+
+        def since(origin: float) -> Selection:
+            return Selection(time=(first + (self.origin - origin), last + (self.origin - origin)))
+
+        return replace(
+            chosen,
+            notes=[*chosen.notes, _UNCUT],
+            memory=_selected(chosen.memory, since(0.0)),
+            regions=_selected(chosen.regions, since(self.origin)),
+            io=None if chosen.io is None else _selected(chosen.io, since(chosen.io.origin)),
+        )
 
     @property
     def region_calls(self) -> Regions | None:

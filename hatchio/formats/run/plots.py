@@ -9,12 +9,10 @@ import numpy as np
 
 from ...base.arrays import group
 from ...table.labels import Labels
-from ...table.selection import Ranks, Span, rank_array, time_span
+from ...table.selection import Selection
 from ...table.table import Table
 from ..mprofile.model import Samples
-from ..regions.clock import Clock
-from ..regions.owners import name_ranks
-from ..timeline import Panel, Stack
+from ..timeline import Panel, Timeline
 from .model import Recorded
 
 if TYPE_CHECKING:
@@ -33,7 +31,8 @@ def _with_children_named(recorded: Recorded) -> Samples | None:
     run, firsts = group(recorded["rank"][row])
     names = Labels.fixed(["main", *map(str, recorded["pid"][children])])
     columns = samples.table.columns | {"run": run, "process": process[row]}
-    table = Table(columns, samples.table.labels | {"process": names})
+    del columns["source"]
+    table = Table(columns, {"process": names})
     no_calls = samples.calls.take(np.zeros(0, np.intp))
     return replace(samples, table=table, calls=no_calls, raw_commands=[None] * len(firsts))
 
@@ -44,17 +43,10 @@ def panels_of(recorded: Recorded) -> list[Panel]:
     return [part for part in parts if part is not None and len(part)]
 
 
-def stack_of(recorded: Recorded, ranks: Ranks = None, *, clock: Clock | None = None) -> Stack:
-    wanted = rank_array(ranks)
-    if wanted is not None and (absent := np.setdiff1d(wanted, recorded["rank"]).tolist()):
-        raise ValueError(f"the run has no {name_ranks(absent)}")
-    return Stack(zero=recorded.origin, regions=recorded.region_calls, ranks=wanted, clock=clock)
-
-
-def plot(recorded: Recorded, *, ranks: Ranks, time: Span) -> list[Axes]:
-    stack, panels = stack_of(recorded, ranks), panels_of(recorded)
-    if panels:
-        return stack.draw(panels, time_span(time))
+def plot(recorded: Recorded, selection: Selection) -> list[Axes]:
+    recorded = recorded.select(replace(selection, time=None))
+    if panels := panels_of(recorded):
+        return Timeline(recorded.origin, recorded.region_calls).draw(panels, selection.time)
     if recorded.profile is None:
         raise ValueError("the run has recorded nothing to draw")
     return [recorded.profile.plot()]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from ...inputs.many import skipped
 from ...inputs.opening import Options
 from ...table.labels import Labels
 from ...table.result import Result, model_of
+from ...table.selection import TimeFilters, takes
 from ...table.table import Table
 from ...tracing import layout
 from ...tracing.layout import Process, Recording
@@ -36,6 +38,7 @@ from .result import Run
 R = TypeVar("R")
 
 
+@takes(TimeFilters)
 def read_run(
     directory: Path,
     *,
@@ -43,6 +46,7 @@ def read_run(
     errors: str = "raise",
     threads: int | None = None,
     progress: bool = True,
+    **filters: Any,
 ) -> Run:
     """Read what ``hatchio run`` or ``%%hatchio`` recorded.
 
@@ -57,6 +61,8 @@ def read_run(
         default the latest, with a warning.
     errors, threads, progress
         As for :func:`read_dxt`.
+    **filters
+        ``ranks``, ``rank`` and ``time``, as for :meth:`Run.select`.
 
     Examples
     --------
@@ -83,25 +89,28 @@ def read_run(
     origin = min((process["began"] for process in processes), default=manifest["began"])
     if regions is not None:
         regions = RegionTrace(model_of(regions).counted_from(origin))
+    if memory is not None:
+        zeros = np.full(len(memory.commands), float(origin))
+        memory = MemoryProfile(replace(model_of(memory), fixed_zeros=zeros))
     sampled = files.sampled(memory)
-    return Run(
-        Recorded(
-            table=_table(processes, origin, memory, sampled),
-            origin=origin,
-            notes=notes,
-            folder=os.path.abspath(folder),
-            command=[escape_surrogates(word) for word in manifest["command"]],
-            ranks=manifest["ranks"],
-            job=escape_surrogates(manifest["job"]),
-            recordings=list(manifest["recordings"]),
-            profile=profile,
-            memory=memory,
-            regions=regions,
-            io=io,
-            sampled=sampled,
-            logged={entry.name: entry.rank or 0 for entry in files.entries("io")},
-        )
+    recorded = Recorded(
+        table=_table(processes, origin, memory, sampled),
+        origin=origin,
+        notes=notes,
+        folder=os.path.abspath(folder),
+        command=[escape_surrogates(word) for word in manifest["command"]],
+        ranks=manifest["ranks"],
+        job=escape_surrogates(manifest["job"]),
+        recordings=list(manifest["recordings"]),
+        profile=profile,
+        memory=memory,
+        regions=regions,
+        io=io,
+        sampled=sampled,
+        logged={entry.name: entry.rank or 0 for entry in files.entries("io")},
+        sources=files.sources,
     )
+    return Run(recorded).select(**filters)
 
 
 def _choose(directory: Path, run: int | None, notes: list[Note]) -> str:
@@ -146,14 +155,15 @@ class _Files:
         self.rows: dict[str, dict[str, int]] = {}  # the process that each path is of
         self.missing: dict[str, list[Process]] = {}
         self.notes: list[Note] = []
+        self.sources: list[list[str]] = [[] for _ in processes]
         for row, process in enumerate(processes):
             for recording, name in process["files"].items():
                 path = os.path.join(folder, name)
                 if os.path.isfile(path) and os.path.getsize(path):
                     self.rows.setdefault(recording, {}).setdefault(path, row)
-                elif (
-                    recording != "regions" or not process["parent"]
-                ):  # a child's come with the first
+                    self.sources[row].append(escape_surrogates(path))
+                # A child's file of regions comes with its first region.
+                elif recording != "regions" or not process["parent"]:
                     self.missing.setdefault(recording, []).append(process)
 
     def entries(self, recording: Recording) -> list[Entry]:
@@ -179,14 +189,13 @@ class _Files:
         """The process of each run of the memory profile, or -1 for one without samples."""
         if memory is None:
             return []
-        rows = np.full(len(memory.commands), -1)
-        if "source" in memory.columns:
-            of_name = {escape_surrogates(path): row for path, row in self.rows["memory"].items()}
-            of_source = np.array([of_name[name] for name in memory.categories["source"]])
-            rows[memory.columns["run"]] = of_source[memory.columns["source"]]
-        else:
-            rows[memory.columns["run"]] = 0
-        return [int(row) for row in rows]
+        samples = model_of(memory)
+        processes = samples.processes
+        of_name = {escape_surrogates(path): row for path, row in self.rows["memory"].items()}
+        rows = [
+            of_name[processes.sources[code]] if processes.keys else 0 for code in processes.source
+        ]
+        return [rows[process] if process >= 0 else -1 for process in samples.process_of_run]
 
 
 def _table(

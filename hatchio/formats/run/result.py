@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self, Unpack
 
+from ...base.errors import warn
 from ...table.result import Result
-from ...table.selection import Ranks, Span, either
+from ...table.selection import Selection, TimeFilters, takes
 from ...table.summary import Summary
 from .model import Recorded
 from .summary import summarize
@@ -29,6 +30,7 @@ class Run(Result[Recorded]):
     A row is one process. The columns are ``rank``, ``host``, ``pid``, ``parent`` (the pid that
     started a child, or 0 for a rank), ``start`` and ``end`` (seconds since ``origin``), ``status``
     (negative for a signal) and ``peak`` (MiB). What was not recorded is NaN.
+    ``run[mask]`` keeps some processes, with what they recorded.
     """
 
     _model_type = Recorded
@@ -55,7 +57,7 @@ class Run(Result[Recorded]):
 
     @property
     def regions(self) -> RegionTrace | None:
-        """The stays in what the program marked with :func:`hatchio.tracing.region`."""
+        """The calls of what the program marked with :func:`hatchio.tracing.region`."""
         return self._model.regions
 
     @property
@@ -63,7 +65,36 @@ class Run(Result[Recorded]):
         """Darshan's counters, with the requests in ``.trace``. It takes ``--darshan``."""
         return self._model.io
 
-    def to_graphframe(self, *, of: str | None = None) -> GraphFrame:
+    def _with_model(self, model: Recorded) -> Self:
+        """Warns of what the selection cannot tell."""
+        twin = super()._with_model(model)
+        notes = [note for note in model.notes if str(note) not in self.warnings]
+        warn(notes)
+        twin.warnings += map(str, notes)
+        return twin
+
+    @takes(TimeFilters)
+    def select(self, **filters: Unpack[TimeFilters]) -> Self:
+        """Some processes, with what they recorded. The reader and every view take these filters.
+
+        Parameters
+        ----------
+        ranks, rank : int or list of int
+            These ranks, and their children.
+        time : (from, to)
+            Seconds since ``origin``, which is when the first process began. It cuts the regions,
+            the memory and the I/O, but not the profile, which has no time axis.
+
+        Examples
+        --------
+        >>> run = hatchio.read_run(hatchio.examples.path("run")).select(rank=2)
+        >>> len(run), len(run.regions)
+        (1, 16)
+        """
+        return self._with_model(self._model.select(Selection.of(filters)))
+
+    @takes(TimeFilters)
+    def to_graphframe(self, *, of: str | None = None, **filters: Unpack[TimeFilters]) -> GraphFrame:
         """The regions with their I/O and memory; without any regions, the profile's call graph.
 
         `of` is "regions" or "profile", to choose. The metrics of regions are those of
@@ -78,9 +109,10 @@ class Run(Result[Recorded]):
         """
         from .hierarchy import graphframe
 
-        return graphframe(self._model, of)
+        return graphframe(self._model, of, Selection.of(filters))
 
-    def plot(self, *, ranks: Ranks = None, time: Span = None, rank: Ranks = None) -> list[Axes]:
+    @takes(TimeFilters)
+    def plot(self, **filters: Unpack[TimeFilters]) -> list[Axes]:
         """Stack the regions, the I/O and the memory on one time axis, as far as there are any.
 
         Returns an Axes for each. ``run.profile.plot()`` draws the flame graph, as this does for a
@@ -93,7 +125,7 @@ class Run(Result[Recorded]):
         """
         from .plots import plot
 
-        return plot(self._model, ranks=either(rank, ranks), time=time)
+        return plot(self._model, Selection.of(filters))
 
     def _summary(self) -> Summary:
         return summarize(self._model)

@@ -31,11 +31,9 @@ def _regions(regions: Regions) -> str:
     if len(regions) == 0:
         return "none. hatchio.tracing.region marks them"
     names = regions.categories["name"]
-    own = regions.own_time_of_names()
+    own, used = regions.own_time_of_names(), len(np.unique(regions["name"]))
     most = f"{shorten(names[own.argmax()], 40)}, {seconds(own.max())}"
-    return (
-        f"{plural(len(regions), 'stay')} in {plural(len(names), 'region')}; most own time: {most}"
-    )
+    return f"{plural(len(regions), 'call')} of {plural(used, 'region')}; most own time: {most}"
 
 
 def _io(counters: Counters) -> str:

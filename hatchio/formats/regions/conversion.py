@@ -1,4 +1,4 @@
-"""Regions from a user's DataFrame."""
+"""Regions from a user's DataFrame, and as the events that other viewers take."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...base.arrays import Array, group, nest, unsort
+from ...export.events import Events
 from ...table import frames
 from ...table.labels import Labels
 from ...table.table import Table
@@ -57,3 +58,20 @@ def from_pandas(frame: pd.DataFrame, origin: float | None) -> Regions:
         "open": _flags(frame, "open"),
     }
     return Regions(table=Table(columns, {"name": names}), origin=origin + zero)
+
+
+def events_of(regions: Regions) -> Events:
+    """A process goes by its rank, or in labelled runs by a number of its own."""
+    processes = regions.processes
+    numbers = np.arange(len(processes), dtype=np.int32) if processes.runs else processes.rank
+    return Events(
+        process=numbers[processes.of_row],
+        titles=dict(zip(numbers.tolist(), processes.names)),
+        thread=regions["thread"],
+        name=regions["name"],
+        names=regions.categories["name"],
+        start=regions["start"],
+        end=regions["end"],
+        details={"open": (regions["open"], None)} if regions["open"].any() else {},
+        outermost=regions["depth"],
+    )
