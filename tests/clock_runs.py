@@ -12,7 +12,7 @@ class Program:
     """One rank's regions and requests, written down as time passes."""
 
     def __init__(self, rng):
-        self.rng, self.now, self.stays, self.requests = rng, 1.0, [], []
+        self.rng, self.now, self.calls, self.requests = rng, 1.0, [], []
 
     def about(self, seconds, jitter=0.3):
         return seconds * (1 + jitter * self.rng.uniform(-1, 1))
@@ -35,7 +35,7 @@ class Program:
         start = self.now
         for part in parts:
             self.write(*part) if isinstance(part, tuple) else self.wait(part)
-        self.stays.append((name, start, self.now))
+        self.calls.append((name, start, self.now))
         self.wait(1e-6)
 
 
@@ -107,9 +107,9 @@ def mixed(p):
         p.region("write", p.about(2e-5), (40, 2e-5), p.about(2e-5))
 
 
-def innermost(stays, times):
-    """The row of the stay at each time, where no stays overlap."""
-    start, end = (np.array([stay[i] for stay in stays]) for i in (1, 2))
+def innermost(calls, times):
+    """The row of the call at each time, where no calls overlap."""
+    start, end = (np.array([call[i] for call in calls]) for i in (1, 2))
     row = np.searchsorted(start, times, side="right") - 1
     return np.where((row >= 0) & (times <= end[row]), row, -1)
 
@@ -117,14 +117,14 @@ def innermost(stays, times):
 def made(kinds, seed, offsets):
     """The regions, the trace and each request's true row, of a rank for each kind and offset."""
     rng = np.random.default_rng(seed)
-    stays, requests, truth = [], [], []
+    calls, requests, truth = [], [], []
     for rank, (kind, offset) in enumerate(zip(kinds, offsets)):
         kind(program := Program(rng))
-        rows = innermost(program.stays, np.mean(program.requests, axis=1))
-        truth.append(np.where(rows < 0, -1, rows + len(stays)))
-        stays += [(rank, *stay) for stay in program.stays]
+        rows = innermost(program.calls, np.mean(program.requests, axis=1))
+        truth.append(np.where(rows < 0, -1, rows + len(calls)))
+        calls += [(rank, *call) for call in program.calls]
         requests += [(rank, start - offset, end - offset) for start, end in program.requests]
-    regions = pd.DataFrame(stays, columns=["rank", "name", "start", "end"])
+    regions = pd.DataFrame(calls, columns=["rank", "name", "start", "end"])
     trace = pd.DataFrame(requests, columns=["rank", "start", "end"]).assign(op="write", length=1)
     return (
         hatchio.RegionTrace.from_pandas(regions),

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import hatchio
-from hatchio.plot.brackets import Marks
 
 from ...support import DATA, example, quietly, rows, shared
 
@@ -32,6 +31,12 @@ def legend(ax):
 
 def curves(ax):
     return {line.get_label(): line for line in ax.lines if not line.get_label().startswith("_")}
+
+
+def brackets(ax):
+    return [
+        line for line in ax.lines if line.get_linestyle() == "None" and line.get_label()[0] == "_"
+    ]
 
 
 def lines_of(memory):
@@ -74,7 +79,7 @@ def test_the_ranks_of_a_recorded_run():
     assert list(curves(memory.plot(ranks=[0, 2]))) == ["rank 0", "rank 2"]
     with pytest.raises(ValueError, match="no rank 4"):
         memory.plot(rank=4)
-    with pytest.raises(ValueError, match="has no ranks"):
+    with pytest.raises(ValueError, match="there is no rank 0"):
         hatchio.read(paths[0]).peak(rank=0)
 
 
@@ -117,7 +122,7 @@ def test_calls_print_their_times_in_full_and_stay_floats():
 def test_brackets_of_calls_that_begin_and_end_together_all_show():
     nested = [(f"m.f{level}", 1, 9, 50.0, level) for level in range(4)]
     ax = hatchio.read_mprofile(made(*[100] * 11, calls=nested)).plot()
-    marks = [line for line in ax.lines if isinstance(line, Marks)]
+    marks = brackets(ax)
 
     def ink(shown):
         for line in ax.lines:
@@ -142,7 +147,7 @@ def test_many_brackets_are_thinned_to_the_view_and_a_lone_one_stays():
     calls = [("m.f", i * 1e-4, (i + 0.5) * 1e-4, 10.0, 0) for i in range(5000)]
     memory = hatchio.read_mprofile(made(*[99] * 101, calls=[*calls, ("m.f", 70, 80, 40.0, 0)]))
     ax = memory.plot()
-    starts = next(line for line in ax.lines if isinstance(line, Marks))
+    starts = brackets(ax)[0]
     ax.figure.canvas.draw()
     assert len(starts.get_xdata()) < 20 and 70 in starts.get_xdata()
     ax.set_xlim(0.1, 0.11)
@@ -178,3 +183,47 @@ def test_figures_that_are_no_numbers_are_drawn_as_nothing(flame):
     ax = quietly(hatchio.read_mprofile, content).plot(flame=flame, slope=True)
     ax.figure.canvas.draw()
     assert "peak 3.0 MiB" in legend(ax)
+
+
+def two_ranks(**filters):
+    """Rank 1 begins two seconds after rank 0."""
+    early = [("m.load", 0, 1, 1.0, 0), ("m.solve", 2, 5, 1.0, 0)]
+    files = {
+        0: made(10, 20, 30, 40, 90, 60, calls=early),
+        1: made(1, 2, 3, 4, began=2, calls=[("m.save", 4, 5, 1.0, 0)]),
+    }
+    return hatchio.read_mprofile(files, **filters)
+
+
+@pytest.mark.parametrize(
+    ("filters", "mem", "calls"),
+    [
+        ({"rank": 1}, [1, 2, 3, 4], [("m.save", 4)]),
+        ({"run": 1}, [1, 2, 3, 4], [("m.save", 4)]),
+        ({"time": (2, 3)}, [30, 40, 1, 2], [("m.solve", 40)]),
+        ({"time": (START + 2, START + 3)}, [30, 40, 1, 2], [("m.solve", 40)]),
+        ({"ranks": [0], "time": (None, 1)}, [10, 20], [("m.load", 20)]),
+    ],
+)
+def test_the_reader_select_and_views_pick_the_same_samples_and_calls(filters, mem, calls):
+    memory = two_ranks()
+    for part in (memory.select(**filters), two_ranks(**filters)):
+        assert part.columns["mem"].tolist() == mem and rows(part.calls, ["name", "peak"]) == calls
+        assert f"{len(mem)} samples" in repr(part) and "1 call" in repr(part)
+    assert memory.peak(**filters) == max(mem)
+    assert rows(memory.to_graphframe(**filters).dataframe, ["name", "peak"]) == calls
+
+
+def test_a_mask_keeps_the_calls_of_its_samples():
+    memory = two_ranks()
+    assert memory[memory.columns["rank"] == 1].calls["name"].tolist() == ["m.save"]
+    assert memory[memory.columns["mem"] > 25].calls["name"].tolist() == ["m.solve"]
+    assert len(memory[:].calls) == 3 and "0 samples, 0 ranks, 0 calls" in repr(memory[[]])
+    assert not curves(memory[[]].plot(time=(0, 1)))
+
+
+def test_selecting_moves_no_axis():
+    late = pickle.loads(pickle.dumps(two_ranks(rank=1)))
+    assert late.select(time=(3, 4)).select(time=(4, 9)).columns["mem"].tolist() == [3]
+    ax = late.plot(time=(START + 3, START + 4))
+    assert curves(ax)["rank 1"].get_xdata()[0] == 2 and ax.get_xlim() == (3, 4)

@@ -6,8 +6,6 @@ import shutil
 import pytest
 
 import hatchio
-from hatchio.formats.mprofile import reader as mprofile
-from hatchio.inputs.opening import Options, opened
 
 from ...support import DATA, example, expected, quietly, rows, shared_files
 
@@ -31,11 +29,11 @@ def test_totals(path, either_path):
     assert any("torn" in text for text in profile.warnings) == (totals["damaged"] != "0")
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_round_trip(seed, either_path, tmp_path):
+@pytest.mark.parametrize(("seed", "count"), [*((seed, 600) for seed in range(6)), (7, 100_000)])
+def test_round_trip(seed, count, either_path, tmp_path):
     rng = random.Random(seed)
     lines, samples, run, time = ["CMDLINE first"], [], 0, 1798174765.0
-    for _ in range(600):
+    for _ in range(count):
         time += rng.random()
         mem = rng.choice(["{:.6f}"] * 8 + ["{!r}", "{:e}"]).format(
             rng.random() * 10 ** rng.randrange(12)
@@ -49,10 +47,7 @@ def test_round_trip(seed, either_path, tmp_path):
     (path := tmp_path / "m").write_text(
         "\n".join([*lines, ""]), newline="\r\n" if seed % 3 else "\n"
     )
-    with opened(path) as source:
-        profile = hatchio.MemoryProfile(
-            mprofile.read_one(source, Options(threads=3, chunk=seed * 61))
-        )
+    profile = hatchio.read_mprofile(path, threads=3)
     assert rows(profile) == samples and profile.warnings == [] and len(profile.commands) == run + 1
 
 

@@ -241,3 +241,21 @@ def test_a_sampled_function_is_all_its_lines():
     profile = hatchio.read(FOLDER / "sampled-py315.pstats")
     assert len(samples) == 2 and profile.callers("leaf")["calls"].sum() == sum(samples.values())
     assert profile.callers("leaf (spin.py:3)")["calls"].sum() == samples[3]
+
+
+def test_the_reader_select_and_views_take_the_same_filters():
+    def read(**filters):
+        runs = {"old": [1.0, 2.0], "new": [4.0, 8.0]}
+        files = {run: dict(enumerate(made(solver(t)) for t in runs[run])) for run in runs}
+        return hatchio.read_pstats(files, **filters)
+
+    profile, wanted = read(), {"run": "new", "rank": 1}
+    for table in (
+        read(**wanted).to_pandas(),
+        profile.select(**wanted).to_pandas(),
+        profile.merge(**wanted).to_pandas(),
+        profile.to_graphframe(**wanted).dataframe,
+    ):
+        assert table[table["name"] == "solve"]["time"].tolist() == [8.0]
+    with pytest.raises(TypeError, match="the filters are run, ranks, rank"):
+        profile.select(time=(0, 1))

@@ -20,7 +20,7 @@ REGION_OF |= {"f0": "write", "f1": "write"}
 
 def recorded(name):
     folder = DATA / name if (DATA / name).exists() else shared(f"faults/runs/{name}")
-    return hatchio.read(folder / "trace"), hatchio.read(folder / "run.darshan")
+    return hatchio.read(folder / "trace"), hatchio.read_dxt(folder / "run.darshan")
 
 
 def placed_rightly(regions, trace):
@@ -50,7 +50,7 @@ def test_the_offsets_of_a_recorder_that_darshan_did_not_see():
 
 
 @pytest.mark.parametrize("name", ["traced-before-mpi", "traced-after-mpi"])
-def test_a_selection_keeps_the_clock_of_its_whole_trace(name):
+def test_a_selection_keeps_the_clock_of_its_unfiltered_trace(name):
     regions, trace = recorded(name)
     offsets, some = regions.align(trace).offset, trace.select(files="*/ckpt*")
     assert placed_rightly(regions, some) == (320, 320)

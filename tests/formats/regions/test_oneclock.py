@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import struct
 from collections import Counter
 
 import numpy as np
@@ -17,13 +18,13 @@ from ...support import DATA, example, quietly, rows, trace_of
 from ...writers import Record, darshan_log, dxt_text
 
 REGIONS = hatchio.RegionTrace.from_pandas(pd.read_csv(example("regions.csv")))
-TRACE = hatchio.read(example("sim.darshan"))
+TRACE = hatchio.read_dxt(example("sim.darshan"))
 EXPECTED = sorted(rows(pd.read_csv(DATA / "one-run/expected.tsv", sep="\t")))
 LATE_BY = [3.599e-3, 3.582e-3, 3.455e-3, 3.450e-3]  # from clock readings around every I/O call
 
 
-def regions_of(*stays, columns="rank name start end"):
-    return hatchio.RegionTrace.from_pandas(pd.DataFrame(list(stays), columns=columns.split()))
+def regions_of(*calls, columns="rank name start end"):
+    return hatchio.RegionTrace.from_pandas(pd.DataFrame(list(calls), columns=columns.split()))
 
 
 def attributed(trace, **options):
@@ -82,17 +83,17 @@ def test_a_text_has_lost_the_fraction_of_its_start(fraction):
 
 
 @pytest.mark.parametrize(
-    ("stays", "says"),
+    ("calls", "says"),
     [
         ([(0, "ab"[i % 2], 1 + i / 100, 1.004 + i / 100) for i in range(200)], "several shifts"),
         ([(0, "all", 0.0, 9.0)], "all shifts"),
         ([(0, "elsewhere", 50.0, 60.0)], "no shift puts"),
     ],
 )
-def test_no_clear_best_is_said(stays, says):
+def test_no_clear_best_is_said(calls, says):
     trace = trace_of(*((0, "write", 0, 1, 1.505 + i / 100, 1.507 + i / 100) for i in range(50)))
     with pytest.warns(hatchio.DataWarning, match=f"clearly best: {says}"):
-        assert says in regions_of(*stays).align(trace).doubt[0]
+        assert says in regions_of(*calls).align(trace).doubt[0]
 
 
 def test_the_graphframe_says_which_region_wrote_this():
@@ -131,32 +132,46 @@ def test_io_outside_every_region_is_shown():
 def test_locate_against_brute_force(seed):
     rng = random.Random(seed)
     starts = rng.sample(range(300), 80)
-    stays = [
+    calls = [
         (rng.randrange(3), "r", float(at), float(at + rng.choice([0, 1, 5, 40]))) for at in starts
     ]
     points = [(rng.randrange(4), "read", 0, 1, at / 2 - 1, at / 2 + 1) for at in range(-5, 700)]
-    found = regions_of(*stays).locate(trace_of(*points), offset=2.0)
+    found = regions_of(*calls).locate(trace_of(*points), offset=2.0)
     for (rank, *_, start, end), row in zip(points, found):
         holding = [
             i
-            for i, (its, _, a, b) in enumerate(stays)
+            for i, (its, _, a, b) in enumerate(calls)
             if its == rank and a <= (start + end) / 2 + 2 <= b
         ]
         assert row == max(holding, key=starts.__getitem__, default=-1)
 
 
+def writes_to(path, origin):
+    """The offset, start and end of each write but the last, as docs/region-format.md has them."""
+    content, at = path.read_bytes(), 160
+    now, wall = struct.unpack_from("<2q", content, 32)
+    zero = now - (wall - int(origin) * 10**9)
+    offsets, began, ended = [0], [now], []
+    while at < len(content):
+        names, spans, ends, _, before, _, after = struct.unpack_from("<4I3q", content, at + 24)
+        offsets, began, ended = [*offsets, at], [*began, before], [*ended, after]
+        at += 64 + names + 32 * spans + 16 * ends
+    return [(at, (a - zero) / 1e9, (b - zero) / 1e9) for at, a, b in zip(offsets, began, ended)]
+
+
 def test_the_recorders_own_writes_give_the_offset_and_its_pid_the_memory(tmp_path):
     tracing.start(tmp_path / "trace")
-    for _ in range(20_000):
-        with tracing.region("busy"):
-            pass
+    with tracing.region("outer"):
+        for _ in range(20_000):
+            with tracing.region("busy"):
+                pass
     tracing.stop()
     regions = hatchio.read(tmp_path / "trace")
-    [file] = regions._model.recordings
+    [file] = (tmp_path / "trace").iterdir()
     # A log whose clock is 0.25 s behind, and which saw each write a little within our own readings.
     writes = [
         (int(at), 1, a + 4.75 + 1e-6, b + 4.75 - 1e-6, None)
-        for at, a, b in zip(file.write_offset, file.write_began, file.write_ended[:-1])
+        for at, a, b in writes_to(file, regions.origin)
     ]
     log = darshan_log(
         [Record("POSIX", 1, file.name.encode(), 0, b"h", writes, [])],
@@ -166,9 +181,8 @@ def test_the_recorders_own_writes_give_the_offset_and_its_pid_the_memory(tmp_pat
     assert row.method == "recorder's writes" and row.offset == pytest.approx(0.25, abs=3e-6)
 
     outer = regions[[0]]
-    moment = regions.origin + outer.columns["start"][0]
-    outer._model.table.columns["start"] -= 1
-    lines = f"MEM 1.0 {moment - 0.5}\nCHLD {os.getpid()} 77.0 {moment - 0.5}\n"
+    moment = regions.origin + (outer.columns["start"][0] + outer.columns["end"][0]) / 2
+    lines = f"MEM 1.0 {moment}\nCHLD {os.getpid()} 77.0 {moment}\n"
     assert outer.to_graphframe(
         memory=quietly(hatchio.read, lines.encode())
     ).dataframe.peak.tolist() == [77]
@@ -208,8 +222,8 @@ EXPORTED = [
     REGIONS,
     TRACE,
     OVERLAPPING,
-    hatchio.read(DATA / "darshan/threads-dev.darshan"),
-    hatchio.read(DATA / "per-process"),
+    hatchio.read_dxt(DATA / "darshan/threads-dev.darshan"),
+    hatchio.read_dxt(DATA / "per-process"),
     TRACE[[]],
 ]
 
@@ -282,3 +296,29 @@ def test_the_launchers_memory_is_not_a_ranks():
         REGIONS[REGIONS.columns["rank"] == 2].to_graphframe(
             memory=hatchio.read(example("mprofile.dat"))
         )
+
+
+def test_filters_hold_for_the_regions_and_their_requests():
+    regions = regions_of(*((rank, *call) for rank in (0, 1) for call in [("a", 0, 2), ("b", 3, 5)]))
+    spans = [(1.0, 1.1), (1.9, 2.0), (3.5, 3.6), (4.5, 4.6)]
+    trace = trace_of(*((rank, "read", 0, 1, *span) for rank in (0, 1) for span in spans))
+    trace.origin = regions.origin
+    wanted = {"rank": 1, "time": (2.0, 4.0)}
+    assert rows(regions.select(rank=1, time=(2.5, 4)), ["rank", "name"]) == [(1, "b")]
+    assert regions.locate(trace, offset=0, **wanted).tolist() == [-1] * 6 + [3, -1]
+    assert regions.align(trace, offset=0, **wanted).index.tolist() == [1]
+    table = regions.to_graphframe(io=trace, offset=0, **wanted).dataframe.reset_index()
+    assert rows(table, ["rank", "name", "POSIX requests"]) == [(1, "a", 0), (1, "b", 1)]
+    for ask in (regions.select, regions.plot, lambda **given: regions.align(trace, **given)):
+        with pytest.raises(ValueError, match="there is no rank 2"):
+            ask(rank=2)
+
+
+def test_the_timeline_draws_the_wanted_ranks():
+    memory = hatchio.read(example("mprofile.dat"))
+    regions, io, curves = hatchio.timeline(REGIONS, TRACE, memory, pids=PIDS, rank=2, time=(1, 2))
+    end = REGIONS.to_pandas().query("rank == 3 and name == 'checkpoint'").end.iloc[0]
+    assert io.get_xlim() == (1, 2) and "checkpoint" not in regions.format_coord(end - 0.01, 3.2)
+    assert [line.get_label() for line in curves.lines if line.get_label()[0] == "r"] == ["rank 2"]
+    with pytest.raises(ValueError, match="there is no rank 9"):
+        hatchio.timeline(REGIONS, TRACE, rank=9)

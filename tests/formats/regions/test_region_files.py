@@ -85,7 +85,7 @@ def test_labelled_runs_are_kept_apart(labelled, tmp_path):
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert len({event["pid"] for event in events if event["ph"] == "X"}) == 4
     with pytest.raises(ValueError, match="one run"):
-        labelled.to_graphframe(io=hatchio.read(example("sim.darshan")))
+        labelled.to_graphframe(io=hatchio.read_dxt(example("sim.darshan")))
 
 
 def test_labelled_runs_each_start_at_zero_in_the_plot(labelled):
@@ -108,9 +108,9 @@ def test_from_pandas_reads_what_a_csv_leaves():
 
 
 def test_many_ranks_show_their_innermost_regions():
-    stays = [("step", 0.0, 10.0), ("solve", 1.0, 6.0), ("inner", 2.0, 3.0), ("save", 7.0, 9.0)]
+    calls = [("step", 0.0, 10.0), ("solve", 1.0, 6.0), ("inner", 2.0, 3.0), ("save", 7.0, 9.0)]
     frame = pd.DataFrame(
-        [(rank, *stay) for rank in range(1000) for stay in stays],
+        [(rank, *call) for rank in range(1000) for call in calls],
         columns=["rank", "name", "start", "end"],
     )
     ax = hatchio.RegionTrace.from_pandas(frame).plot()
@@ -134,3 +134,18 @@ def test_many_ranks_show_their_innermost_regions():
         assert pixels[y, x] == pytest.approx(colors[name], abs=3) and name in ax.format_coord(
             time, 500
         )
+
+
+def test_time_counts_from_the_first_call_of_each_labelled_run(tmp_path):
+    for label, began in (("old", 0), ("new", 500)):
+        (tmp_path / label).mkdir()
+        for rank in range(2):
+            content = region_file(rank, 10 + rank, began + 2 * rank, began + 2 * rank + 1, ranks=2)
+            (tmp_path / label / f"{rank}.regions").write_bytes(content)
+    runs = {label: tmp_path / label for label in ("old", "new")}
+    late = hatchio.read_regions(runs, time=(1.5, None))
+    assert rows(late, ["source", "rank"]) == [("old", 1), ("new", 1)]
+    assert rows(late.select(run="new", time=(2, 3)), ["source", "rank"]) == [("new", 1)]
+    assert "1 call, 1 region, 1 rank, 1 run" in repr(late.select(run="new"))
+    late.to_chrome_trace(tmp_path / "new.json", run="new")
+    assert "new, rank 1" in (text := (tmp_path / "new.json").read_text()) and "old" not in text

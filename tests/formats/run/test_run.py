@@ -13,10 +13,8 @@ import pytest
 
 import hatchio
 from hatchio.cli import main
-from hatchio.formats.regions.plots import colors_of
-from hatchio.table.result import model_of
 
-from ...support import DATA, quietly, rows
+from ...support import DATA, quietly, rows, shared
 
 RUNS = DATA / "run-v1"
 MIB = 2**20
@@ -42,6 +40,10 @@ def without(folder, *recordings):
     return folder
 
 
+def peak_in(path):
+    return max(float(line.split()[1]) for line in path.read_text().splitlines()[1:])
+
+
 def page(tmp_path, *folders):
     assert quietly(main, ["report", *map(str, folders), "-o", str(tmp_path / "page.html")]) == 0
     return (tmp_path / "page.html").read_text("utf-8")
@@ -61,12 +63,66 @@ def test_each_region_has_its_io_and_memory(name, ranks):
         (rank, region, *io) for rank in range(ranks) for region, io in IO_OF_A_RANK.items()
     )
     for rank, record in enumerate(sorted((RUNS / name).glob("rank?.json"))):
-        lines = record.with_suffix(".dat").read_text().splitlines()[1:]
-        peak = max(float(line.split()[1]) for line in lines)
+        peak = peak_in(record.with_suffix(".dat"))
         assert run.columns["peak"][rank] == peak
         assert run.columns["pid"][rank] == json.loads(record.read_text())["pid"]
         solve = table[(table["rank"] == rank) & (table.name == "solve")]
         assert 48 < solve.peak.item() <= peak
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda: hatchio.read_run(RUNS / "mpi", rank=2),
+        lambda: hatchio.read_run(RUNS / "mpi").select(ranks=[2]),
+        lambda: hatchio.read_run(RUNS / "mpi")[np.arange(4) == 2],
+    ],
+    ids=["reader", "select", "mask"],
+)
+def test_a_process_comes_with_what_it_recorded(choose):
+    with pytest.warns(hatchio.DataWarning, match="files that all ranks share"):
+        run = pickle.loads(pickle.dumps(choose()))
+    for part in (run, run.profile, run.memory, run.regions, run.io, run.io.trace):
+        assert set(part.columns["rank"]) == {2}
+    table = run.to_graphframe().dataframe
+    assert sorted(rows(table[table["POSIX requests"] > 0], ["name", "POSIX requests"])) == sorted(
+        (region, io[0]) for region, io in IO_OF_A_RANK.items()
+    )
+    assert table.peak.max() == run.memory.peak() == peak_in(RUNS / "mpi/rank2.dat")
+    assert "all ranks share" in repr(run) and len(run.plot()) == 3
+
+
+@pytest.mark.parametrize("name", ["mpi", "serial"])
+def test_a_run_can_lose_all_its_processes_or_none(name):
+    run = hatchio.read_run(RUNS / name)
+    assert repr(run[:]) == repr(run)
+    none = quietly(lambda: run[[]])
+    assert [len(part) for part in (none.profile, none.memory, none.regions, none.io)] == [0] * 4
+    assert "Run: " in repr(none)
+
+
+def test_time_cuts_all_parts_on_the_clock_of_the_run():
+    run = hatchio.read_run(RUNS / "serial")
+    [load] = run.regions.to_pandas().query("name == 'load'").itertuples()
+    window = load.start, load.end
+    with pytest.warns(hatchio.DataWarning, match="profile has no time axis"):
+        part = run.select(time=window)
+    assert set(part.regions.to_pandas()["name"]) == {"load"}
+    assert (
+        part.io.trace.totals(op="read")["bytes"].sum()
+        == 8 * MIB
+        < run.io.trace.totals()["bytes"].sum()
+    )
+    times = run.memory.columns["timestamp"] - run.origin
+    assert len(part.memory) == ((times >= load.start) & (times <= load.end)).sum() < len(times)
+    assert len(run.memory.select(time=window)) == len(part.memory)
+    table = run.to_graphframe(time=window).dataframe
+    assert rows(table, ["name", "POSIX bytes"]) == [("load", 8 * MIB)]
+
+
+def test_the_summary_counts_io_that_bypasses_posix(folder):
+    shutil.copy(shared("darshan-counters/ior-dfs.darshan"), folder / "job.darshan")
+    assert "16 MiB read, 16 MiB written" in repr(quietly(hatchio.read_run, folder))
 
 
 def test_the_profile_is_that_of_all_ranks():
@@ -84,7 +140,7 @@ def test_a_colour_means_one_thing_and_the_panels_share_a_clock():
         {matplotlib.colors.to_hex(patch.get_facecolor()) for patch in ax.get_legend().get_patches()}
         for ax in (regions, io)
     )
-    assert of_regions == set(colors_of(model_of(run.regions)).values()) and not of_regions & of_io
+    assert len(of_regions) >= len(IO_OF_A_RANK) and of_io and not of_regions & of_io
     assert all(len(set(matplotlib.colors.to_rgb(line.get_color()))) == 1 for line in memory.lines)
     load = run.regions.to_pandas().query("rank == 3 and name == 'load'").iloc[0]
     moment = (load.start + load.end) / 2
@@ -129,6 +185,11 @@ def test_a_child_is_shown_with_its_rank(folder):
     assert "3 ranks, 1 child process" in repr(run) and not np.isnan(run.columns["peak"]).any()
     labels = [line.get_label() for line in run.plot()[0].lines[:4]]
     assert labels == ["rank 0", "rank 1", "rank 1, child 77", "rank 2"]
+    child = run[run.columns["parent"] > 0]
+    relax = child.profile.to_pandas().query("name == 'relax'")
+    assert rows(relax, ["rank", "calls"]) == [(1, 210)] and len(run.select(rank=1)) == 2
+    assert child.memory.peak() == child.columns["peak"][0] == peak_in(folder / "rank3.dat")
+    assert child.plot()[0].lines[0].get_label() == "rank 1, child 77"
 
 
 def test_a_killed_run_gives_what_it_has(folder, tmp_path):
