@@ -167,7 +167,7 @@ class Samples(Model):
         taken = replace(self, table=self.table.take(rows))
         before, after = (add_up(each["run"], None, count) for each in (self, taken))
         first, last = (edge[calls["run"]] for edge in taken._spans())
-        is_intact = ((after == before) & (after > 0))[calls["run"]]
+        is_intact = (((after == before) & (after > 0)) | (len(taken) == len(self)))[calls["run"]]
         is_during = (calls["end"] >= first) & (calls["start"] <= last)
         return self._with_rows(rows, is_intact | is_during)
 
@@ -229,13 +229,17 @@ class Samples(Model):
             raise ValueError(f"no function is called {function!r}; there are {known}")
         return codes
 
-    def function_peak(self, function: str) -> tuple[float, bool]:
-        """The peak within a function's calls, and whether it is a sample and not a reading."""
+    def peaks_of_groups(self, member: Array, count: int) -> tuple[Array, Array]:
+        """The peak within each group of calls, and whether it is a sample and not a reading."""
         calls = self.nested.table.columns
-        mine = np.isin(calls["name"], self._codes_of(function))
-        sampled = mine & (calls["samples"] > 0)
-        peaks = calls["peak"][sampled if sampled.any() else mine]
-        return float(np.fmax.reduce(peaks, initial=np.nan)), bool(sampled.any())
+        sampled = largest(member, np.where(calls["samples"] > 0, calls["peak"], np.nan), count)
+        is_sample = ~np.isnan(sampled)
+        return np.where(is_sample, sampled, largest(member, calls["peak"], count)), is_sample
+
+    def function_peak(self, function: str) -> tuple[float, bool]:
+        is_its = np.isin(self.calls.columns["name"], self._codes_of(function))
+        peaks, is_sample = self.peaks_of_groups(is_its.astype(np.intp), 2)
+        return float(peaks[1]), bool(is_sample[1])
 
     def peak(self) -> float:
         """The largest sample of the main process, or NaN."""

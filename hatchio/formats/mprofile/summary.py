@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...base.arrays import group, largest
+from ...base.arrays import group
 from ...base.text import moment, plural, seconds
 from ...table.summary import Summary
 from .model import Samples
@@ -65,19 +65,18 @@ def _curve_rows(samples: Samples) -> list[list[str]]:
 
 
 def _function_rows(samples: Samples) -> list[list[str]]:
-    """The highest peaks of functions, as `Samples.function_peak` has them, in each labelled run."""
+    """The highest peaks of functions in each labelled run."""
     calls, names = samples.nested.table.columns, samples.calls.labels["name"].names
     labels = samples.processes.runs
     keys = ("source", "name") if labels else ("name",)
     function, firsts = group(*(calls[key] for key in keys))
-    sampled = largest(function, np.where(calls["samples"] > 0, calls["peak"], np.nan), len(firsts))
-    peaks = np.where(np.isnan(sampled), largest(function, calls["peak"], len(firsts)), sampled)
+    peaks, is_sample = samples.peaks_of_groups(function, len(firsts))
     rows = []
     for each in np.argsort(-peaks, kind="stable")[:_MOST_FUNCTIONS]:
         name = names[calls["name"][firsts[each]]]
         if labels:
             name = f"{labels[calls['source'][firsts[each]]]}, {name}"
-        if np.isnan(sampled[each]):
+        if not is_sample[each]:
             name += " (at entry or exit)"
         rows.append([name, f"{peaks[each]:.3f}"])
     if more := len(firsts) - len(rows):

@@ -31,7 +31,7 @@ def _with_children_named(recorded: Recorded) -> Samples | None:
     run, firsts = group(recorded["rank"][row])
     names = Labels.fixed(["main", *map(str, recorded["pid"][children])])
     columns = samples.table.columns | {"run": run, "process": process[row]}
-    del columns["source"]
+    columns.pop("source", None)
     table = Table(columns, {"process": names})
     no_calls = samples.calls.take(np.zeros(0, np.intp))
     return replace(samples, table=table, calls=no_calls, raw_commands=[None] * len(firsts))
