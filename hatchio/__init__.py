@@ -15,22 +15,22 @@ _released.install_stand_ins()
 
 _HOMES = {
     "CallProfile": "formats.pstats.result",
-    "DarshanLog": "formats.counters.result",
+    "DarshanLog": "formats.darshan.result",
     "DataWarning": "base.errors",
-    "Finding": "formats.dxt.findings",
-    "Findings": "formats.dxt.findings",
+    "Finding": "formats.darshan.findings.result",
+    "Findings": "formats.darshan.findings.result",
     "FormatError": "base.errors",
     "Graph": "graph.nodes",
     "GraphFrame": "graph.frame",
-    "IOTrace": "formats.dxt.result",
+    "IOTrace": "formats.darshan.result",
     "Job": "formats.darshan.job",
     "MemoryProfile": "formats.mprofile.result",
     "Node": "graph.nodes",
     "RegionTrace": "formats.regions.result",
     "Run": "formats.run.result",
     "read": "formats.dispatch",
-    "read_darshan": "formats.counters.reader",
-    "read_dxt": "formats.dxt.reader",
+    "read_darshan": "formats.darshan.reader",
+    "read_dxt": "formats.darshan.reader",
     "read_mprofile": "formats.mprofile.reader",
     "read_pstats": "formats.pstats.reader",
     "read_regions": "formats.regions.reader",
@@ -71,13 +71,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .base.errors import DataWarning, FormatError
-    from .formats.counters.reader import read_darshan
-    from .formats.counters.result import DarshanLog
+    from .formats.darshan.findings.result import Finding, Findings
     from .formats.darshan.job import Job
+    from .formats.darshan.reader import read_darshan, read_dxt
+    from .formats.darshan.result import DarshanLog, IOTrace
     from .formats.dispatch import read
-    from .formats.dxt.findings import Finding, Findings
-    from .formats.dxt.reader import read_dxt
-    from .formats.dxt.result import IOTrace
     from .formats.mprofile.reader import read_mprofile
     from .formats.mprofile.result import MemoryProfile
     from .formats.pstats.reader import read_pstats

@@ -58,9 +58,9 @@ def size(count: float) -> str:
 
 
 def size_classes(edges: Sequence[int]) -> list[str]:
-    """Names for the sizes below, between and above rising edges."""
+    """Names for the classes of size around rising edges. Each class includes its upper edge."""
     names = [size(edge) for edge in edges]
-    return [f"< {names[0]}", *(f"{a} to {b}" for a, b in pairwise(names)), f"≥ {names[-1]}"]
+    return [f"≤ {names[0]}", *(f"{a} to {b}" for a, b in pairwise(names)), f"> {names[-1]}"]
 
 
 def seconds(value: float) -> str:
@@ -84,3 +84,10 @@ def moment(unix_seconds: float) -> str:
         return datetime.fromtimestamp(unix_seconds, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
     except (OverflowError, ValueError, OSError):
         return f"{unix_seconds} s"
+
+
+def percent(share: float) -> str:
+    """A share that is rounded neither to nothing nor to all."""
+    if 0 < share < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < share < 0.9999 else f"{share:.0%}"

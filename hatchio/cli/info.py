@@ -53,7 +53,7 @@ def _show_log(log: hatchio.DarshanLog, filters: dict[str, Any], counters_only: b
 
 def _print_requests(trace: hatchio.IOTrace) -> None:
     """The trace's summary, without the job that the counters' has."""
-    from ..formats.dxt.summary import summarize
+    from ..formats.darshan.summary import summarize
     from ..table.result import model_of
 
     summary = summarize(model_of(trace).filtered())

@@ -15,7 +15,7 @@ from ..base.text import escape_surrogates
 from ..table.result import model_of
 
 if TYPE_CHECKING:
-    from ..formats.dxt.result import IOTrace
+    from ..formats.darshan.result import IOTrace
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
@@ -88,7 +88,7 @@ def _draw(ax: Any, trace: IOTrace) -> None:
 
 
 def _plot(arguments: argparse.Namespace) -> None:
-    from ..formats.dxt.reader import read_dxt
+    from ..formats.darshan.reader import read_dxt
 
     op = "read" if arguments.read else "write"
     trace = read_dxt(arguments.dxt_logname, op=op)

@@ -12,8 +12,8 @@ import numpy as np
 from .. import _core
 from ..base.arrays import Array, corners
 from ..base.objects import many_objects
-from ..formats.dxt.filters import Filter
-from ..formats.dxt.reader import read_dxt
+from ..formats.darshan.modules import Filter
+from ..formats.darshan.reader import read_dxt
 from ..inputs.opening import Options
 from ..table.result import model_of
 

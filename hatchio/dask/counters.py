@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..base.errors import FormatError, require, warn
-from ..formats.counters import frames
-from ..formats.counters.reader import read_listing
+from ..formats.darshan import frames
+from ..formats.darshan.reader import read_listing
 from ..formats.counters.selection import Selection
-from ..formats.darshan.schema import TRACED, module_name
-from ..formats.dxt.filters import Files, Names
+from ..formats.darshan.schema import TRACED
+from ..formats.darshan.modules import module_name
+from ..formats.darshan.modules import Files
+from ..table.selection import Names
 from ..inputs.listing import Entry, Listing, Source
 from ..inputs.many import skipped
 from ..inputs.opening import Options

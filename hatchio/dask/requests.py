@@ -10,8 +10,9 @@ import numpy as np
 
 from ..base.errors import FormatError, require, warn
 from ..formats.darshan.job import start_ns
-from ..formats.dxt import reader as dxt
-from ..formats.dxt.filters import Files, Filter, Names
+from ..formats.darshan import reader as dxt
+from ..formats.darshan.modules import Files, Filter
+from ..table.selection import Names
 from ..inputs.listing import Entry, Listing, Source
 from ..inputs.many import skipped
 from ..inputs.opening import Options, opened

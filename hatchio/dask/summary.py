@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from ..base.arrays import add_up
 from ..base.errors import FormatError
-from ..formats.counters.common import prefix_of
-from ..formats.counters.model import Counters
-from ..formats.counters.performance import job_figures
-from ..formats.counters.reader import read_listing
+from ..formats.darshan.counters import prefix_of
+from ..formats.darshan.counters import Counters
+from ..formats.darshan.performance import job_figures
+from ..formats.darshan.reader import read_listing
 from ..formats.counters.selection import Selection
 from ..formats.darshan.job import Job
 from ..formats.darshan.schema import TRACED
-from ..formats.dxt import reader as dxt
-from ..formats.dxt.analysis.questions import busy_time
-from ..formats.dxt.filters import MODULES, READ, WRITE, Filter
-from ..formats.dxt.model import Requests
+from ..formats.darshan import reader as dxt
+from ..formats.darshan.totals import busy_time
+from ..formats.darshan.modules import MODULES, READ, WRITE, Filter
+from ..formats.darshan.requests import Requests
 from ..inputs.listing import Entry, Listing, Source
 from ..inputs.opening import Options, opened
 from . import tasks

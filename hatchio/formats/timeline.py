@@ -10,9 +10,9 @@ import numpy as np
 
 from ..table.result import model_of
 from ..table.selection import Selection, TimeFilters, takes
-from .counters.result import DarshanLog
-from .dxt.model import Requests
-from .dxt.result import IOTrace
+from .darshan.job import Jobs
+from .darshan.requests import Requests
+from .darshan.result import DarshanLog, IOTrace
 from .mprofile.model import Samples
 from .mprofile.result import MemoryProfile
 from .regions.clock import Clock, Offset, clock_of, given_offsets, requests_of
@@ -52,7 +52,7 @@ def timeline(
             "timeline takes one or more of RegionTrace, IOTrace, DarshanLog and MemoryProfile"
         )
     panels: list[Panel] = [
-        requests_of(result) if isinstance(result, DarshanLog) else model_of(result)
+        requests_of(result) if isinstance(result, DarshanLog | IOTrace) else model_of(result)
         for result in given
     ]
     selection = Selection.of(filters)
@@ -120,20 +120,22 @@ class Timeline:
 
     def _draw_requests(self, ax: Axes, requests: Requests) -> list[str]:
         """Returns what the axis has to say about their shift."""
-        from .dxt import plots
+        from .darshan import request_plots as plots
 
         if self.regions is None:
             offset = 0.0 if self.offset is None else self.offset
-            offsets, remarks = np.array(given_offsets(offset, requests.levels)), []
+            offsets, remarks = np.array(given_offsets(offset, requests.processes.levels)), []
         else:
             clock = self.clock or clock_of(self.regions, requests, self.offset)
             offsets, remarks = clock.offsets, [clock.describe()]
         shift = (requests.origin - self.zero + offsets)[requests.process]
         own = requests.own_writes()
         apart = ("recorder's own", own) if own is not None and own.any() else None
-        ranks = requests.levels["rank"]
+        ranks = requests.processes.levels["rank"]
         if all(job.ranks == 1 for job in requests.jobs) and len(set(ranks)) == len(ranks):
-            requests = replace(requests, jobs=requests.jobs[:1])  # a log for each rank of one job
+            requests = replace(
+                requests, jobs=Jobs.of(requests.jobs[:1], [""])
+            )  # a log for each rank of one job
         plots.draw_timeline(ax, requests, "rank", "op", shift, apart=apart)
         return remarks
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from ..base.arrays import Array, add_up, group
 from ..base.text import seconds, size
-from ..formats.counters.analysis import overview
-from ..formats.counters.common import FIGURES
-from ..formats.counters.model import Counters
-from ..formats.counters.mounts import UNKNOWN, mounts_of
-from ..formats.counters.performance import counted_once, performance
-from ..formats.counters.totals import SIZE_NAMES, count_files, size_counters, totals
-from ..formats.darshan.job import slot_name
+from ..formats.darshan import overview
+from ..formats.darshan.counters import FIGURES
+from ..formats.darshan.counters import Counters
+from ..formats.darshan.totals import UNKNOWN, mounts_of
+from ..formats.darshan.performance import counted_once, performance
+from ..formats.darshan.totals import SIZE_NAMES, count_files, size_counters, totals
+from ..formats.darshan.modules import slot_name
 from .tables import TOP_ROWS, Bar, Figure, Form, Table, bars, count, of_columns, rate
 
 _OPS = ("read", "write")

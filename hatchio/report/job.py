@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..base.text import escape_surrogates, moment, seconds
-from ..formats.counters import heatmap
-from ..formats.counters.analysis.overview import IO_MODULES
+from ..formats.darshan import flow as heatmap
+from ..formats.darshan.overview import IO_MODULES
 from ..formats.counters.analysis.traced import notes_of_trace
-from ..formats.counters.model import Counters
-from ..formats.counters.performance import counted_once
-from ..formats.counters.result import DarshanLog
-from ..formats.counters.summary import summary_of
+from ..formats.darshan.counters import Counters
+from ..formats.darshan.performance import counted_once
+from ..formats.darshan.result import DarshanLog
+from ..formats.darshan.summary import summary_of
 from ..formats.darshan.job import Job
-from ..formats.dxt.analysis.binning import edges_over
-from ..formats.dxt.filters import Filter
-from ..formats.dxt.findings import Finding, Findings, evidence_of
-from ..formats.dxt.model import Requests
-from ..formats.dxt.result import IOTrace
+from ..formats.darshan.flow import edges_over
+from ..formats.darshan.modules import Filter
+from ..formats.darshan.findings.result import Finding, Findings, evidence_of
+from ..formats.darshan.requests import Requests
+from ..formats.darshan.result import IOTrace
 from ..table.result import model_of
 from . import counted, tables
 from .pictures import Canvas

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..formats.counters.result import DarshanLog
-from ..formats.dxt.result import IOTrace
+from ..formats.darshan.result import DarshanLog
+from ..formats.darshan.result import IOTrace
 from . import templates
 from .changes import changes
 from .job import describe

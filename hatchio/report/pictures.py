@@ -13,13 +13,13 @@ from matplotlib.transforms import Bbox
 
 from ..base.arrays import Array, add_up, group
 from ..base.text import seconds, size
-from ..formats.counters import plots as counter_plots
-from ..formats.counters.heatmap import Flow
-from ..formats.counters.model import Counters
-from ..formats.counters.performance import counted_once
-from ..formats.dxt import plots as trace_plots
-from ..formats.dxt.filters import OPS
-from ..formats.dxt.model import Requests
+from ..formats.darshan import plots as counter_plots
+from ..formats.darshan.flow import Flow
+from ..formats.darshan.counters import Counters
+from ..formats.darshan.performance import counted_once
+from ..formats.darshan import request_plots as trace_plots
+from ..formats.darshan.modules import OPS
+from ..formats.darshan.requests import Requests
 from ..plot import charts, style
 from ..plot.boxes import Boxes
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from ..base.errors import warn
 from ..base.text import escape_surrogates, seconds, size
-from ..formats.dxt.findings import evidence_of
-from ..formats.dxt.result import IOTrace
+from ..formats.darshan.findings.result import evidence_of
+from ..formats.darshan.result import IOTrace
 from ..formats.regions.clock import Clock
 from ..formats.regions.doubts import percent
 from ..formats.run import causes, summary

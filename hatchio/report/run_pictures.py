@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..base.arrays import Array
-from ..formats.dxt.model import Requests
+from ..formats.darshan.requests import Requests
 from ..formats.regions.clock import Clock
 from ..formats.regions.plots import colors_of
 from ..formats.run.model import Recorded

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..base.arrays import Array, add_up, largest
 from ..base.text import seconds, size
-from ..formats.dxt.filters import POSIX, READ, WRITE
+from ..formats.darshan.modules import POSIX, READ, WRITE
 from ..formats.regions.clock import Clock
 from ..formats.regions.hierarchy import OUTSIDE
 from ..formats.regions.model import Regions

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.text import seconds, size
-from ..formats.dxt.analysis import questions
-from ..formats.dxt.model import Requests
+from ..formats.darshan import patterns as questions
+from ..formats.darshan.requests import Requests
 
 TOP_ROWS = 12
 Form = Callable[[float], str]

@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgb
 
 import hatchio
 from hatchio.base.arrays import corners
-from hatchio.formats.dxt.plots import KINDS
+from hatchio.formats.darshan.request_plots import KINDS
 from hatchio.plot import boxes, style
 
 from ..support import DATA, example, profile_of, quietly, trace_of

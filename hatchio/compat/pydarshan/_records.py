@@ -9,11 +9,11 @@ import numpy as np
 
 from ...base.arrays import Array, run_starts
 from ...base.objects import many_objects
-from ...formats.counters.layouts import layouts_of
+from ...formats.darshan.records import layouts_of
 from ...formats.darshan.records import Records, Rows
 from ...formats.darshan.schema import schema_of
-from ...formats.dxt.filters import WRITE
-from ...formats.dxt.model import Requests
+from ...formats.darshan.modules import WRITE
+from ...formats.darshan.requests import Requests
 from ...table.blocks import frame_of_blocks
 
 if TYPE_CHECKING:

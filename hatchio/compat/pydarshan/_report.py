@@ -17,13 +17,15 @@ from ... import _core
 from ...base.arrays import Array
 from ...base.errors import FormatError, check_choice, warn
 from ...base.text import escape_bytes, printable
-from ...formats.counters.doubts import about_sections
+from ...formats.darshan.notes import about_sections
 from ...formats.counters.logs import Logs
-from ...formats.counters.reader import Contents, read_modules
+from ...formats.darshan.reader import Contents, read_modules
 from ...formats.counters.selection import Selection
-from ...formats.darshan.job import metadata_in, mounts_in, slot_name
+from ...formats.darshan.job import metadata_in, mounts_in
+from ...formats.darshan.modules import slot_name
 from ...formats.darshan.records import Records
-from ...formats.darshan.schema import TRACED, spelled
+from ...formats.darshan.schema import TRACED
+from ...formats.darshan.modules import spelled
 from ...inputs.listing import Listing
 from ...inputs.opening import Options
 from ...table.labels import ID_SIZE, Labels, label_of

@@ -11,8 +11,8 @@ from ... import _core
 from ...base.arrays import order_within, run_lengths, run_starts
 from ...base.errors import check_choice
 from ...base.objects import many_objects
-from ...formats.dxt.reader import read_dxt
-from ...formats.dxt.result import IOTrace
+from ...formats.darshan.reader import read_dxt
+from ...formats.darshan.result import IOTrace
 from ...table.result import model_of
 
 

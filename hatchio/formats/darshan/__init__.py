@@ -1,4 +1,7 @@
-"""What every Darshan log has: its header, its job, its names and its compressed sections.
+"""Darshan's binary logs, and the text of darshan-dxt-parser.
 
-It knows no module. The folders ``dxt`` and ``counters`` stand on it.
+``reader`` makes the ``Log`` of ``model``: the jobs, with their ``Counters`` and ``Requests``. The
+``Log`` alone decides which layer counts, and which of the two answers a question. ``totals``,
+``flow``, ``tables``, ``plots``, ``summary``, ``hierarchy`` and ``findings`` are its views, and
+``result`` offers them as ``DarshanLog`` and ``IOTrace``.
 """

@@ -18,7 +18,7 @@ from ...inputs.opening import Input, Options
 from ...table.labels import Labels
 from ...table.packed import Packed
 from .inflaters import fastest_inflater, log_stepper
-from .job import slot_name
+from .modules import slot_name
 from .records import Records
 
 

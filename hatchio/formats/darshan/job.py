@@ -1,28 +1,26 @@
-"""The job that a Darshan log or text describes."""
+"""The jobs that Darshan's logs and texts describe."""
 
 from __future__ import annotations
 
-import dataclasses
+import functools
 import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple, overload
 
+import numpy as np
+
+from ... import _core
+from ...base.arrays import Array
+from ...base.caching import cached
 from ...base.storing import State, Stored
 from ...base.text import escape_bytes
+from ...table.labels import Labels
+from ...table.packed import Packed, unpack
+from .modules import TRACERS, modules_in, spelled
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from ... import _core
-
-# As log version 3.41 numbers them.
-SLOTS = (
-    *("NULL", "POSIX", "MPI-IO", "H5F", "H5D", "PNETCDF_FILE", "PNETCDF_VAR", "BG/Q", "LUSTRE"),
-    *("STDIO", "DXT_POSIX", "DXT_MPIIO", "MDHIM", "APXC", "APMPI", "HEATMAP", "DFS", "DAOS"),
-)
-# What `Job.partial` calls the modules of a trace.
-_OF_TRACE = {"POSIX": "DXT_POSIX", "MPIIO": "DXT_MPIIO", "LUSTRE": "LUSTRE"}
 _FIRST_MOUNT = re.compile(rb"\n\S+\t")
+_PARTS_OF_TEXT = {"POSIX": "DXT_POSIX", "MPIIO": "DXT_MPIIO", "LUSTRE": "LUSTRE"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +42,7 @@ class Job(Stored):
     modules : tuple of str
         All that have data in the log.
     partial : tuple of str
-        Those of "POSIX", "MPIIO" and "LUSTRE" whose part of the trace is incomplete, because a
-        module ran out of memory.
-    partial_modules : tuple of str
-        All modules that ran out of memory and lost later records, named as in `modules`.
+        Those of them that ran out of memory, and so lack later records.
     mounts : dict
         The file system's type for each mount point.
     """
@@ -62,26 +57,23 @@ class Job(Stored):
     metadata: dict[str, str] = field(default_factory=dict)
     version: str | None = None
     modules: tuple[str, ...] = ()
-    partial: tuple[str, ...] = ()
-    partial_modules: tuple[str, ...] = ()
+    partial: tuple[str, ...] = field(default=(), metadata={"key": "partial_modules"})
     mounts: dict[str, str] = field(default_factory=dict, repr=False)
     _start_ns: int | None = field(default=None, repr=False)  # a float would lose 0.2 µs of it
     _whole_seconds: bool = field(default=False, repr=False)
     _rounded: bool = field(default=False, repr=False)  # a text has four decimals of each time
 
-    def _state(self) -> State:
-        return {name.removeprefix("_"): value for name, value in vars(self).items()}
-
     def _restore(self, state: State) -> None:
-        for each in dataclasses.fields(self):
-            if (key := each.name.removeprefix("_")) in state:
-                vars(self)[each.name] = state[key]
-        vars(self).setdefault("partial_modules", tuple(_OF_TRACE[name] for name in self.partial))
+        if "partial_modules" not in state:  # a pickle without a version names parts of a trace
+            state["partial_modules"] = [_PARTS_OF_TEXT[name] for name in state["partial"]]
+        super()._restore(state | {key: _respelled(state[key]) for key in _NAMING_MODULES})
 
 
-def start_ns(job: Job) -> int | None:
-    """The job's start in Unix nanoseconds, exactly."""
-    return job._start_ns
+_NAMING_MODULES = ("modules", "partial_modules")
+
+
+def _respelled(modules: Iterable[str]) -> tuple[str, ...]:
+    return tuple(spelled(name) or name for name in modules)
 
 
 def has_whole_seconds(job: Job) -> bool:
@@ -94,49 +86,35 @@ def has_rounded_times(job: Job) -> bool:
     return job._rounded
 
 
-def slot_name(slot: int) -> str:
-    return SLOTS[slot] if 0 < slot < len(SLOTS) else f"module {slot}"
-
-
-def modules_in(bits: int) -> tuple[str, ...]:
-    """The modules whose slots have a bit."""
-    return tuple(slot_name(slot) for slot in range(1, bits.bit_length()) if bits >> slot & 1)
-
-
-def advice_for_partial(job: Job, *modules: str) -> str:
-    """How to give modules more room, in the version of Darshan that wrote the log."""
-    release = re.match(r"([0-9]{1,9})\.([0-9]{1,9})[0-9.]*", job.metadata.get("lib_ver", ""))
-    if release and (int(release[1]), int(release[2])) < (3, 4):
-        return (
-            f"Darshan {release[0]} has no file of settings, so raising DARSHAN_MODMEM (MiB) may "
-            "not be enough. From 3.4.0 on, MAX_RECORDS sets the limit of each module"
-        )
-    return (
-        f'To record all, put a line such as "MAX_RECORDS 100000 {",".join(modules)}" in the file '
-        "that DARSHAN_CONFIG_PATH names, and raise DARSHAN_MODMEM (MiB) to match"
-    )
+def is_traced(job: Job) -> bool:
+    """Whether its log has DXT data."""
+    return any(name in TRACERS for name in job.modules)
 
 
 def _pairs(lines: list[str], separator: str) -> list[tuple[str, str]]:
     return [line.partition(separator)[::2] for line in lines if separator in line]
 
 
-def split_off_mounts(text: bytes) -> tuple[bytes, bytes]:
+def _split_off_mounts(text: bytes) -> tuple[bytes, bytes]:
     """An argument may hold a newline, so the command runs until the first line of a mount."""
     first_mount = _FIRST_MOUNT.search(text)
     end = first_mount.start() if first_mount else len(text)
     return text[:end], text[end:]
 
 
-def command_in(text: bytes) -> str:
+def _command_in(text: bytes) -> str:
     """The command line in the text that ends a log's job section."""
-    return escape_bytes(split_off_mounts(text)[0]).rstrip()
+    return escape_bytes(_split_off_mounts(text)[0]).rstrip()
+
+
+@functools.lru_cache(16)  # the jobs of one machine share their mounts
+def _mounts(lines: bytes) -> list[tuple[str, str]]:
+    return [(path, kind) for kind, path in _pairs(escape_bytes(lines).split("\n"), "\t")]
 
 
 def mounts_in(text: bytes) -> list[tuple[str, str]]:
     """The path and the type of each mount in that text."""
-    lines = escape_bytes(split_off_mounts(text)[1]).split("\n")
-    return [(path, kind) for kind, path in _pairs(lines, "\t")]
+    return list(_mounts(_split_off_mounts(text)[1]))
 
 
 def metadata_in(text: bytes) -> dict[str, str]:
@@ -144,21 +122,12 @@ def metadata_in(text: bytes) -> dict[str, str]:
     return dict(_pairs(escape_bytes(text).split("\n"), "="))
 
 
-def _partial_in_trace(modules: tuple[str, ...], full: tuple[str, ...]) -> tuple[str, ...]:
-    """A full POSIX or MPI-IO module keeps later files from DXT too."""
-    lost = set(full)
-    if "DXT_POSIX" in modules or "DXT_MPIIO" in modules:
-        lost.update(f"DXT_{name.replace('-', '')}" for name in full)
-    return tuple(name for name, module in _OF_TRACE.items() if module in lost)
-
-
 def job_of_log(fields: _core.LogHeader) -> Job:
     (start, start_part), (end, end_part) = fields["start"], fields["end"]
     whole_seconds = fields["version"] < "3.41"
-    partial = modules_in(fields["partial"])
     return Job(
         id=fields["jobid"],
-        command=command_in(fields["command"]),
+        command=_command_in(fields["command"]),
         ranks=fields["nprocs"],
         start=start + start_part / 1e9,
         end=end + end_part / 1e9 if end else None,
@@ -167,30 +136,21 @@ def job_of_log(fields: _core.LogHeader) -> Job:
         metadata=metadata_in(fields["metadata"]),
         version=fields["version"],
         modules=modules_in(fields["modules"]),
-        partial=_partial_in_trace(modules_in(fields["modules"]), partial),
-        partial_modules=partial,
+        partial=modules_in(fields["partial"]),
         mounts=dict(reversed(mounts_in(fields["command"]))),
         _start_ns=start * 10**9 + start_part,
         _whole_seconds=whole_seconds,
     )
 
 
-def job_of_facts(facts: np.void, texts: list[bytes]) -> Job:
+def _job_of_facts(facts: np.void, texts: list[bytes]) -> Job:
     """From a row of the engine's table of many logs, and the texts that its codes stand for."""
-    return job_of_log(
-        {
-            "version": facts["version"].decode(),
-            "modules": int(facts["modules"]),
-            "partial": int(facts["partial"]),
-            "uid": int(facts["uid"]),
-            "start": (int(facts["start"]), int(facts["start_ns"])),
-            "end": (int(facts["end"]), int(facts["end_ns"])),
-            "nprocs": int(facts["nprocs"]),
-            "jobid": int(facts["jobid"]),
-            "metadata": texts[facts["metadata"]],
-            "command": texts[facts["text"]],
-        }
-    )
+    fields: Any = dict(zip(facts.dtype.names or (), facts.item()))
+    for edge in ("start", "end"):
+        fields[edge] = fields[edge], fields[f"{edge}_ns"]
+    fields["version"] = fields["version"].decode()
+    fields["command"], fields["metadata"] = texts[fields["text"]], texts[fields["metadata"]]
+    return job_of_log(fields)
 
 
 def _is_digits(text: str) -> bool:
@@ -209,7 +169,7 @@ def job_of_text(header: bytes, partial_bits: int) -> Job:
         return int(values[key]) if _is_digits(digits) and len(digits) < 20 else None
 
     start, end, run_time = whole("start_time"), whole("end_time"), values.get("run time", "")
-    partial = tuple(name for i, name in enumerate(_OF_TRACE) if partial_bits >> i & 1)
+    partial = tuple(name for i, name in enumerate(_PARTS_OF_TEXT.values()) if partial_bits >> i & 1)
     mounts = [line.rsplit(None, 1) for line in entries.get("mount entry", [])]
     metadata = _pairs(entries.get("metadata", []), "=")
     return Job(
@@ -222,11 +182,110 @@ def job_of_text(header: bytes, partial_bits: int) -> Job:
         uid=whole("uid"),
         metadata={key.strip(): value.strip() for key, value in metadata},
         version=values.get("darshan log version"),
-        modules=tuple(key.split()[0] for key in entries if key.split()[1:] == ["module"]),
+        modules=_respelled(key.split()[0] for key in entries if key.split()[1:] == ["module"]),
         partial=partial,
-        partial_modules=tuple(_OF_TRACE[name] for name in partial),
         mounts={pair[0]: pair[1] for pair in reversed(mounts) if len(pair) == 2},
         _start_ns=None if start is None else start * 10**9,
         _whole_seconds=True,
         _rounded=True,
     )
+
+
+class Heading(NamedTuple):
+    """What a read needs of every job, and the way to `make` the whole `Job`."""
+
+    start_ns: int | None
+    id: int | None
+    command: str | None
+    ranks: int | None
+    is_complete: bool  # it finished, and no module ran out of memory
+    make: Callable[[], Job]
+
+    @classmethod
+    def of(cls, job: Job) -> Heading:
+        is_complete = job.end is not None and not job.partial
+        return cls(job._start_ns, job.id, job.command, job.ranks, is_complete, lambda: job)
+
+
+def headings_of(facts: Array, packed_texts: Packed) -> list[Heading]:
+    """One for each row of the engine's table of many logs."""
+    texts = unpack(packed_texts)
+    command = functools.cache(lambda code: _command_in(texts[code]))
+
+    def job(number: int) -> Job:
+        return _job_of_facts(facts[number], texts)
+
+    is_complete = ((facts["end"] != 0) & (facts["partial"] == 0)).tolist()
+    rows = facts[["start", "start_ns", "jobid", "text", "nprocs"]].tolist()
+    return [
+        Heading(s * 10**9 + ns, id, command(text), ranks, is_complete[i], functools.partial(job, i))
+        for i, (s, ns, id, text, ranks) in enumerate(rows)
+    ]
+
+
+class Jobs(Sequence[Job]):
+    """The job of each log of a read, and the name of that log in tables.
+
+    Among thousands of logs few are ever looked at, so each `Job` is made when it is asked for.
+    """
+
+    def __init__(self, headings: list[Heading], sources: list[str]) -> None:
+        self.headings, self.sources = headings, sources
+        self._job = functools.cache(lambda number: headings[number].make())
+
+    @classmethod
+    def of(cls, jobs: Iterable[Job], sources: list[str]) -> Jobs:
+        return cls(list(map(Heading.of, jobs)), sources)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Jobs.of, (list(self), self.sources)
+
+    def __len__(self) -> int:
+        return len(self.headings)
+
+    @overload
+    def __getitem__(self, index: int) -> Job: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Job]: ...
+    def __getitem__(self, index: int | slice) -> Job | list[Job]:
+        return list(self)[index] if isinstance(index, slice) else self._job(index)
+
+    @cached
+    def labels(self) -> Labels:
+        return Labels.fixed(self.sources)
+
+    @cached
+    def origin_ns(self) -> int:
+        """The earliest start, in Unix nanoseconds; 0 if no job has one."""
+        starts = (each.start_ns for each in self.headings)
+        return min((start for start in starts if start is not None), default=0)
+
+    @cached
+    def delay(self) -> Array:
+        """The seconds from the earliest start to each job's; 0 for one without a start."""
+        starts = [each.start_ns or self.origin_ns for each in self.headings]
+        return np.array([(start - self.origin_ns) / 1e9 for start in starts])
+
+    @property
+    def first(self) -> Job:
+        """The job that started first."""
+        starts = [each.start_ns for each in self.headings]
+        return self[starts.index(self.origin_ns) if self.origin_ns in starts else 0]
+
+    @cached
+    def ranks(self) -> Array:
+        """How many processes each job had; 0 if that is not known."""
+        return np.array([each.ranks or 0 for each in self.headings], np.int64)
+
+    @cached
+    def run_time(self) -> Array:
+        """Each job's seconds; NaN if it never finished."""
+        return np.array([job.run_time for job in self], float)
+
+    @cached
+    def is_traced(self) -> Array:
+        return np.array(list(map(is_traced, self)))
+
+    def is_partial(self, module: str) -> Array:
+        """For each job, whether the module ran out of memory."""
+        return np.array([module in job.partial for job in self])

@@ -1,4 +1,4 @@
-"""The records of one module, as views of the engine's buffer."""
+"""The records of one module, as views of the engine's buffer, and Lustre's as layouts."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from ...base.arrays import Array, spans
 from ...base.caching import cached
 from ...base.storing import State
 from ...base.text import escape_bytes
-from .schema import Run, Shape, schema_of
+from ...table.frames import shareable
+from .schema import FieldRun, RowShape, schema_of
 
 NUMBERS: dict[str, type] = {"int": np.int64, "uint": np.uint64, "real": np.float64}
 
@@ -30,14 +31,14 @@ _TEXTS: dict[str, Callable[[bytes], str]] = {"text": _as_text, "uuid": _as_uuid}
 
 
 @dataclass(eq=False)
-class Rows:
+class Words:
     """A matrix of 8-byte words, whose columns are known by Darshan's names."""
 
-    shape: Shape
+    shape: RowShape
     words: Array
 
     @classmethod
-    def over(cls, shape: Shape, buffer: Array) -> Rows:
+    def over(cls, shape: RowShape, buffer: Array) -> Words:
         return cls(shape, buffer.reshape(len(buffer) // max(shape.words, 1), shape.words))
 
     def __len__(self) -> int:
@@ -55,7 +56,7 @@ class Rows:
         distinct, codes = np.unique(stored.view(f"V{8 * run.words}").ravel(), return_inverse=True)
         return np.array([_TEXTS[run.type](raw) for raw in distinct.tolist()], object)[codes]
 
-    def block(self, run: Run) -> Array:
+    def block(self, run: FieldRun) -> Array:
         """A run of numbers as a matrix, without a copy."""
         return self.words[:, run.start : run.stop].view(NUMBERS[run.type])
 
@@ -65,15 +66,15 @@ class Rows:
         words = self.words.take([places[name][1] for name in names], axis=1)
         return words.view(NUMBERS[places[names[0]][0].type])
 
-    def take(self, rows: Array) -> Rows:
-        return Rows(self.shape, self.words[rows])
+    def take(self, rows: Array) -> Words:
+        return Words(self.shape, self.words[rows])
 
 
 @dataclass(eq=False)
 class Lists:
     """A list for each record: all their `items` back to back, and how many each has."""
 
-    items: Rows
+    items: Words
     lengths: Array
 
     @cached
@@ -99,11 +100,11 @@ class Records:
     """
 
     module: str
-    rows: Rows
+    rows: Words
     file: Array
     log: Array
     lists: dict[str, Lists]
-    headers: Rows
+    headers: Words
     header_log: Array
     oldest: int
 
@@ -112,15 +113,15 @@ class Records:
         """`sections` are those that the records were read from."""
         schema = schema_of(module)
         lists = {
-            name: Lists(Rows.over(shape, items), lengths)
+            name: Lists(Words.over(shape, items), lengths)
             for (name, shape), items, lengths in zip(
                 schema.lists.items(), raw["items"], raw["lengths"]
             )
         }
-        headers = Rows.over(schema.header, raw["headers"])
+        headers = Words.over(schema.header, raw["headers"])
         records = cls(
             module=module,
-            rows=Rows.over(schema.record, raw["words"]),
+            rows=Words.over(schema.record, shareable(raw["words"])),
             file=raw["files"],
             log=np.repeat(sections["log"], sections["records"]),
             lists=lists,
@@ -138,16 +139,16 @@ class Records:
         """Of the newest version."""
         schema = schema_of(module)
         words, codes = np.zeros(0, np.int64), np.zeros(0, np.int32)
-        lists = {name: Lists(Rows.over(each, words), codes) for name, each in schema.lists.items()}
+        lists = {name: Lists(Words.over(each, words), codes) for name, each in schema.lists.items()}
         return cls(
             module=module,
-            rows=Rows.over(schema.record, words),
+            rows=Words.over(schema.record, words),
             file=codes,
             log=codes,
             lists=lists,
-            headers=Rows.over(schema.header, words),
+            headers=Words.over(schema.header, words),
             header_log=codes,
-            oldest=_core.counter_fields(_core.COUNTER_SLOTS[module])["newest"],
+            oldest=schema.newest,
         )
 
     def _add_up_old_opens(self) -> None:
@@ -202,16 +203,80 @@ class Records:
         if state["fields"] != list(schema.record.places):
             raise pickle.UnpicklingError(f"another hatchio stored other counters of {module}")
         lists = {
-            name: Lists(Rows(schema.lists[name], items), lengths)
+            name: Lists(Words(schema.lists[name], items), lengths)
             for name, (items, lengths) in state["lists"].items()
         }
         return cls(
             module=module,
-            rows=Rows(schema.record, state["words"]),
+            rows=Words(schema.record, shareable(state["words"])),
             file=state["file"],
             log=state["log"],
             lists=lists,
-            headers=Rows(schema.header, state["headers"]),
+            headers=Words(schema.header, state["headers"]),
             header_log=state["header_log"],
             oldest=state["oldest"],
         )
+
+
+_OF_VERSION_1 = {
+    "LUSTRE_COMP_STRIPE_SIZE": "LUSTRE_STRIPE_SIZE",
+    "LUSTRE_COMP_STRIPE_COUNT": "LUSTRE_STRIPE_WIDTH",
+}
+
+
+@dataclass(eq=False, kw_only=True)
+class Layouts:
+    """A row for each component of each record. ``layouts["LUSTRE_COMP_STRIPE_COUNT"]`` is a column.
+
+    `record` is the component's row in the module's records, whose `file`, `log` and `rank` are
+    repeated here. Its OSTs are the `ost_count` values of `ost_ids` from `first_ost` on. One file
+    can have a record for each rank, and a component with a stripe size of -1 is unused.
+    """
+
+    components: Words
+    record: Array
+    file: Array
+    log: Array
+    rank: Array
+    first_ost: Array
+    ost_count: Array
+    ost_ids: Array
+
+    def __len__(self) -> int:
+        return len(self.record)
+
+    def __getitem__(self, name: str) -> Array:
+        return self.components[name]
+
+
+def layouts_of(records: Records) -> Layouts:
+    stored, osts = records.lists["components"], records.lists["ost_ids"]
+    is_old = records["LUSTRE_STRIPE_WIDTH"] >= 0
+    counts = np.where(is_old, 1, stored.lengths)
+    record = np.repeat(np.arange(len(records)), counts)
+
+    shape = schema_of("LUSTRE").lists["components"]
+    components = Words(shape, np.zeros((len(record), shape.words), np.int64))
+    old = is_old[record]
+    components.words[~old] = stored.items.words
+    for name in ("STRIPE_PATTERN", "FLAGS", "EXT_END", "MIRROR_ID"):
+        components[f"LUSTRE_COMP_{name}"][old] = -1
+    for name, source in _OF_VERSION_1.items():
+        components[name][old] = records[source][is_old]
+
+    # Each component takes its record's next OSTs, as far as there are any.
+    available = osts.lengths[record]
+    wanted = components["LUSTRE_COMP_STRIPE_COUNT"].clip(0, available)
+    before = np.cumsum(wanted) - wanted
+    firsts = np.cumsum(counts) - counts
+    within = np.minimum(before - before[firsts[record]], available)
+    return Layouts(
+        components=components,
+        record=record,
+        file=records.file[record],
+        log=records.log[record],
+        rank=records.rank[record],
+        first_ost=osts.starts[record] + within,
+        ost_count=np.minimum(wanted, available - within),
+        ost_ids=osts.values,
+    )

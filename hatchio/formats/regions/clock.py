@@ -17,8 +17,8 @@ from ...base.text import seconds
 from ...table.frames import frame
 from ...table.result import model_of
 from ...table.selection import EVERYTHING, Selection
-from ..dxt.model import Requests
-from ..dxt.result import IOTrace
+from ..darshan.requests import Requests
+from ..darshan.result import IOTrace
 from . import fitting
 from .fitting import OWN_WRITES, Fitted, bounds_of
 from .model import Regions, name_ranks
@@ -42,7 +42,7 @@ def requests_of(source: Any) -> Requests:
     trace = getattr(source, "trace", source)
     if not isinstance(trace, IOTrace):
         raise TypeError(f"expected an IOTrace or a DarshanLog, not {type(source).__name__}")
-    return model_of(trace)
+    return model_of(trace).requests
 
 
 def given_offsets(offset: Offset, levels: dict[str, Array]) -> list[float]:
@@ -62,8 +62,8 @@ def given_offsets(offset: Offset, levels: dict[str, Array]) -> list[float]:
 
 def _places(part: Requests, unfiltered: Requests) -> Array:
     """The number that each process of a selection has in its unfiltered trace."""
-    number = {key: i for i, key in enumerate(zip(*unfiltered.levels.values()))}
-    return np.array([number[key] for key in zip(*part.levels.values())], np.intp)
+    number = {key: i for i, key in enumerate(zip(*unfiltered.processes.levels.values()))}
+    return np.array([number[key] for key in zip(*part.processes.levels.values())], np.intp)
 
 
 class Clock:
@@ -85,21 +85,21 @@ class Clock:
     """
 
     def __init__(self, regions: Regions, trace: Requests, offset: Offset) -> None:
-        self.regions, self.requests, self.owners = regions, trace.filtered(), regions.owners
-        requests, count = self.requests, self.requests.process_count
+        self.regions, self.requests, self.owners = regions, trace.uncached(), regions.owners
+        requests, count = self.requests, len(self.requests.processes)
         self.own = requests.own_writes()
         self._base = trace.origin - regions.origin
         self._lines = self.owners.lines(regions)
-        unfiltered = requests if trace.whole is None else replace(trace.whole)
+        unfiltered = requests if trace.unfiltered is None else replace(trace.unfiltered)
         rounding = fitting.rounding_of(unfiltered.jobs)[fitting.jobs_of(unfiltered)]
         bounds = bounds_of(unfiltered, regions.recordings, self._base, rounding)
         owner = fitting.owners_of(unfiltered, self.owners, bounds)
-        places = np.arange(count) if trace.whole is None else _places(requests, unfiltered)
+        places = np.arange(count) if trace.unfiltered is None else _places(requests, unfiltered)
         self.owner = owner[places]
         self.at_risk, self.doubts = np.zeros(count), np.full(count, "", object)
         self.notes: list[Note] = []
         if offset is not None:
-            self.fitted = Fitted.given(given_offsets(offset, requests.levels))
+            self.fitted = Fitted.given(given_offsets(offset, requests.processes.levels))
             self.found, _ = self._place(None)
             return
         lines = self._lines if regions.unfiltered is None else self.owners.lines(regions.unfiltered)
@@ -130,7 +130,7 @@ class Clock:
         return _core.place_requests(self._lines, moments, self.owner, self._base, fits, None, 1)[0]
 
     def _judge(self, risk: Array | None, *, any_is_sure: bool) -> None:
-        process, count = self.requests.process, self.requests.process_count
+        process, count = self.requests.process, len(self.requests.processes)
         if self.own is not None:
             process = np.where(self.own, np.int32(-1), process)
         made = add_up(process, None, count)
@@ -151,7 +151,7 @@ class Clock:
     def ranks(self) -> Array:
         """The rank of each process, as its regions know it if it has any."""
         known = np.array([*self.owners.rank_of, -1], np.int32)[self.owner]
-        return np.where(self.owner >= 0, known, self.requests.levels["rank"])
+        return np.where(self.owner >= 0, known, self.requests.processes.levels["rank"])
 
     def mask(self, selection: Selection) -> Array:
         """The requests of the wanted ranks whose midpoints lie in the wanted time."""
@@ -167,7 +167,7 @@ class Clock:
         return np.isin(self.ranks, self.ranks if selection.ranks is None else selection.ranks)
 
     def table(self, selection: Selection) -> pd.DataFrame:
-        fits, levels = self.fitted.fits, self.requests.levels
+        fits, levels = self.fitted.fits, self.requests.processes.levels
         columns = {name: fits[name] for name in ("offset", "low", "high")} | {
             "method": self.fitted.method,
             "inside": fits["inside"],

@@ -16,7 +16,7 @@ import numpy as np
 from ... import _core
 from ...base.arrays import Array, add_up, cpus, largest
 from ..darshan.job import Job, has_rounded_times, has_whole_seconds
-from ..dxt.model import Requests
+from ..darshan.requests import Requests
 from .model import Owners, RegionFile
 
 GIVEN, OWN_WRITES, BEST_FIT, GUIDED, UNKNOWN = (
@@ -80,7 +80,7 @@ def bounds_of(
     requests: Requests, recordings: list[RegionFile], base: float, rounding: Array
 ) -> Bounds:
     """`base` is added to the times of the requests, and `rounding` is that of each process's."""
-    count = requests.process_count
+    count = len(requests.processes)
     bounds = Bounds(np.full(count, np.nan), np.full(count, np.nan), np.full(count, -1))
     own = requests.own_writes() if recordings else None
     if own is None:
@@ -110,10 +110,7 @@ def bounds_of(
 
 def jobs_of(requests: Requests) -> Array:
     """For each process, the number of its job."""
-    if "source" not in requests.levels:
-        return np.full(requests.process_count, requests.jobs.index(requests.job))
-    number = {name: i for i, name in enumerate(requests.sources)}
-    return np.array([number[name] for name in requests.levels["source"]], np.intp)
+    return requests.processes.source
 
 
 def rounding_of(jobs: Sequence[Job]) -> Array:
@@ -124,7 +121,9 @@ def rounding_of(jobs: Sequence[Job]) -> Array:
 def owners_of(requests: Requests, owners: Owners, bounds: Bounds) -> Array:
     """For each process, whose regions it goes with, or -1."""
     found = []
-    each = zip(jobs_of(requests).tolist(), requests.levels["rank"].tolist(), bounds.recording)
+    each = zip(
+        jobs_of(requests).tolist(), requests.processes.levels["rank"].tolist(), bounds.recording
+    )
     for number, rank, recording in each:
         job = requests.jobs[number]
         if recording >= 0:
@@ -169,7 +168,7 @@ def fit(
     latest = np.where(
         list(map(has_whole_seconds, requests.jobs)), _LATEST_OF_WHOLE_SECONDS, _LATEST
     )
-    searches = np.zeros(requests.process_count, _core.SEARCH)
+    searches = np.zeros(len(requests.processes), _core.SEARCH)
     searches["count"] = add_up(requests.process[rows], None, len(searches))
     searches["first"] = np.cumsum(searches["count"]) - searches["count"]
     searches["owner"] = owner

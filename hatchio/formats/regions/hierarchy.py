@@ -11,7 +11,7 @@ from ...graph.build import BYTES, COUNT, PEAK_MIB, SECONDS, Figures, of_nested_c
 from ...graph.frame import GraphFrame
 from ...table.processes import Processes
 from ...table.table import Table
-from ..dxt.filters import MODULES, WRITE
+from ..darshan.modules import TRACED, WRITE
 from .clock import Clock
 from .model import Regions
 
@@ -39,7 +39,7 @@ def _io_metrics(clock: Clock, order: Array) -> tuple[Figures, Array]:
         "time": (requests.seconds, SECONDS),
     }
     metrics: Figures = {}
-    for code, module in enumerate(MODULES):
+    for code, module in enumerate(TRACED):
         place = np.where(requests["module"] == code, row, np.int32(-1))
         for name, (values, metric) in figures.items():
             metrics[f"{module} {name}"] = add_up(place, values, len(rows))[rows], metric

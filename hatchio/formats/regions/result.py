@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ...graph.frame import GraphFrame
-    from ..dxt.result import IOTrace
+    from ..darshan.result import IOTrace
     from ..mprofile.result import MemoryProfile
 
 

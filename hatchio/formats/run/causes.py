@@ -8,8 +8,8 @@ import numpy as np
 
 from ...base.arrays import Array, add_up
 from ...table.result import model_of
-from ..counters.result import DarshanLog
-from ..dxt.findings import Finding
+from ..darshan.findings.result import Finding
+from ..darshan.result import DarshanLog
 from ..regions.clock import Clock
 from ..regions.hierarchy import OUTSIDE
 from .model import Recorded
@@ -39,10 +39,10 @@ def _shares(clock: Clock, found: Array, weight: Array) -> list[tuple[str, float]
 def _first_opens(clock: Clock, log: DarshanLog, kinds: tuple[str, ...]) -> tuple[Array, Array]:
     """The call in which each process first opened each file, and its time of those kinds."""
     requests = clock.requests
-    has_sources = "source" in requests.levels
-    keys = requests.levels["source" if has_sources else "rank"].tolist()
+    has_sources = "source" in requests.processes.levels
+    keys = requests.processes.levels["source" if has_sources else "rank"].tolist()
     of_key = {key: process for process, key in enumerate(keys)}
-    starts = {name: job.start or 0.0 for name, job in zip(requests.sources, requests.jobs)}
+    starts = {name: job.start or 0.0 for name, job in zip(requests.jobs.sources, requests.jobs)}
     found, weights = [np.zeros(0, np.int64)], [np.zeros(0)]
     for module in {"POSIX", "STDIO"} & set(log.counters):
         records = log.counters[module]
@@ -64,7 +64,7 @@ def causes_of(recorded: Recorded, clock: Clock, finding: Finding) -> Causes:
     """`clock` is that of the whole run."""
     evidence = finding.rows
     is_counted = isinstance(evidence, DarshanLog)
-    requests = model_of(evidence).trace if is_counted else model_of(evidence)
+    requests = model_of(evidence).requests
     if is_counted and (finding.kind in _ABOUT_OPENS or len(requests) == 0):
         if len(clock.requests) == 0:
             return Causes(OPENS, [])

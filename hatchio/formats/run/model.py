@@ -14,8 +14,8 @@ from ...table.model import Model
 from ...table.result import Result, model_of
 from ...table.selection import Selection
 from ...table.table import Table
-from ..counters.result import DarshanLog
-from ..dxt.model import Requests
+from ..darshan.requests import Requests
+from ..darshan.result import DarshanLog
 from ..mprofile.model import Samples
 from ..mprofile.result import MemoryProfile
 from ..pstats.result import CallProfile
@@ -131,16 +131,16 @@ class Recorded(Model):
 
     @cached
     def requests(self) -> Requests | None:
-        return None if self.io is None else self.with_ranks(model_of(self.io.trace))
+        return None if self.io is None else self.with_ranks(model_of(self.io.trace).requests)
 
     def with_ranks(self, requests: Requests) -> Requests:
         """With the run's own ranks: without MPI, each log calls its process rank 0."""
         if any(job.ranks != 1 for job in requests.jobs):
             return requests
-        ranks = np.array([self.logged[name] for name in requests.sources], np.int32)
+        ranks = np.array([self.logged[name] for name in requests.jobs.sources], np.int32)
         table = Table(requests.table.columns | {"rank": ranks[requests.log]}, requests.table.labels)
-        whole = None if requests.whole is None else self.with_ranks(requests.whole)
-        return replace(requests, table=table, whole=whole)
+        whole = None if requests.unfiltered is None else self.with_ranks(requests.unfiltered)
+        return replace(requests, table=table, unfiltered=whole)
 
     def why_absent(self, recording: str) -> str:
         if recording in self.recordings:

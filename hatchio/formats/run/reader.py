@@ -24,7 +24,7 @@ from ...table.selection import TimeFilters, takes
 from ...table.table import Table
 from ...tracing import layout
 from ...tracing.layout import Process, Recording
-from ..counters.reader import read_darshan
+from ..darshan.reader import read_darshan
 from ..mprofile.reader import read_mprofile
 from ..mprofile.result import MemoryProfile
 from ..pstats.reader import read_pstats

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ...graph.frame import GraphFrame
-    from ..counters.result import DarshanLog
+    from ..darshan.result import DarshanLog
     from ..mprofile.result import MemoryProfile
     from ..pstats.result import CallProfile
     from ..regions.result import RegionTrace

@@ -9,8 +9,7 @@ import numpy as np
 from ...base.text import moment, plural, seconds, shorten, size
 from ...table.result import model_of
 from ...table.summary import Summary
-from ..counters.model import Counters
-from ..darshan.own import recorder_files
+from ..darshan.summary import headline
 from ..pstats.summary import summarize as summarize_profile
 from ..regions.model import Regions
 from .model import Recorded
@@ -36,15 +35,6 @@ def _regions(regions: Regions) -> str:
     return f"{plural(len(regions), 'call')} of {plural(used, 'region')}; most own time: {most}"
 
 
-def _io(counters: Counters) -> str:
-    """Of POSIX and STDIO, which see each byte once."""
-    lowest = np.isin(counters.categories["module"], ["POSIX", "STDIO"])[counters["module"]]
-    rows = lowest & ~recorder_files(counters.files.names)[counters["file"]]
-    read, written = (size(counters[key][rows].sum()) for key in ("bytes_read", "bytes_written"))
-    files = plural(len(np.unique(counters["file"][rows & (counters.moved > 0)])), "file")
-    return f"{read} read and {written} written in {files}, {seconds(counters.seconds[rows].sum())}"
-
-
 def duration(recorded: Recorded) -> float:
     """From the first start to the last end; NaN if a rank has none."""
     ends = recorded["end"][(recorded["parent"] == 0) | ~np.isnan(recorded["end"])]
@@ -64,7 +54,7 @@ def facts_of(recorded: Recorded) -> dict[str, str]:
         "profile": None if profile is None else seconds(np.nansum(profile.columns["time"])),
         "memory": None if recorded.memory is None else _memory(recorded),
         "regions": None if regions is None else _regions(regions),
-        "io": None if io is None else _io(model_of(io)),
+        "io": None if io is None else headline(model_of(io).asked()),
     }
     facts |= {name: text or recorded.why_absent(name) for name, text in parts.items()}
     if len(recorded) > 1:

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 import hatchio
-from hatchio.formats.counters import reader
+from hatchio.formats.darshan import reader
 from hatchio.formats.counters.selection import Selection
 from hatchio.inputs.listing import Listing
 from hatchio.inputs.opening import Options

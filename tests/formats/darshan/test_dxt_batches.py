@@ -8,8 +8,9 @@ import re
 import pytest
 
 import hatchio
-from hatchio.formats.dxt import parts, reader
-from hatchio.formats.dxt.filters import Filter
+from hatchio.formats.dxt import parts
+from hatchio.formats.darshan import reader
+from hatchio.formats.darshan.modules import Filter
 from hatchio.inputs.listing import Listing
 from hatchio.inputs.opening import Options
 

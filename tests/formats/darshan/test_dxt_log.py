@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import hatchio
-from hatchio.formats.dxt import reader as dxt
-from hatchio.formats.dxt.filters import Filter
+from hatchio.formats.darshan.request_reader import read_requests
+from hatchio.table.selection import EVERYTHING
 from hatchio.inputs.listing import Listing
 from hatchio.inputs.opening import Options
 
@@ -37,8 +37,8 @@ def test_round_trip(order, codec, inflater, tmp_path, monkeypatch):
             darshan_log(records, order=order, codec=codec, stripes=(64, [4, 9]))
         )
         trace = hatchio.IOTrace(
-            dxt.read_listing(
-                Listing.of_one(path), Filter(), Options(threads=3, chunk=seed * 777), False
+            read_requests(
+                Listing.of_one(path), EVERYTHING, Options(threads=3, chunk=seed * 777), False
             )
         )
         assert rows(trace, REQUEST) == rows_of(records) and trace.warnings == []
@@ -56,7 +56,7 @@ def test_a_stream_hidden_in_the_data_is_not_taken_for_one(tmp_path):
     region = zlib.compress((head + struct.pack("<qqdd", 5, 6, 1.0, 2.0)) * 200, 0)
     (path := tmp_path / "log").write_bytes(darshan_log([], regions={10: region}))
     trace = hatchio.IOTrace(
-        dxt.read_listing(Listing.of_one(path), Filter(), Options(threads=2, chunk=300), False)
+        read_requests(Listing.of_one(path), EVERYTHING, Options(threads=2, chunk=300), False)
     )
     assert rows(trace, ["offset", "length"]) == [(5, 6)] * 200
 

@@ -7,8 +7,8 @@ import pytest
 
 import hatchio
 from hatchio import _core
-from hatchio.formats.dxt import reader as dxt
-from hatchio.formats.dxt.filters import Filter
+from hatchio.formats.darshan.request_reader import read_requests
+from hatchio.table.selection import EVERYTHING
 from hatchio.inputs.listing import Listing
 from hatchio.inputs.opening import Options
 
@@ -32,7 +32,7 @@ def test_round_trip(seed, either_path, tmp_path):
         dxt_text(records, stripes=(4096, range(seed)) if seed % 3 else None)
     )
     options = Options(threads=1 + seed % 4, chunk=rng.choice([0, 50, 97, 1000]))
-    trace = hatchio.IOTrace(dxt.read_listing(Listing.of_one(path), Filter(), options, False))
+    trace = hatchio.IOTrace(Log.of(read_requests(Listing.of_one(path), EVERYTHING, options, False)))
     assert rows(trace, REQUEST) == rows_of(records) and trace.warnings == []
     if seed % 2:
         assert trace.columns["thread"].tolist() == [
@@ -46,7 +46,7 @@ def test_the_vector_path_runs_unless_turned_off(monkeypatch):
     )
 
     def vector_rows():
-        return _core.read_dxt_text(text, Options().for_engine(), Filter().for_engine())[
+        return _core.read_dxt_text(text, Options().for_engine(), EVERYTHING.for_engine())[
             "vector_rows"
         ]
 

@@ -1,0 +1,124 @@
+"""What to do about each fault, given how the job reaches the file."""
+
+from __future__ import annotations
+
+from ..modules import READ
+from .verdicts import Fault, Way
+
+_BATCH = "Buffer or batch them into requests of 1 MiB or more"
+_SORT = "Sort the requests by offset, or move larger blocks and pick from them in memory."
+_PAD = "Start requests at multiples of the stripe size: pad the header and each block"
+_WHOLE_STRIPES = "so that ranks stop passing Lustre's locks back and forth"
+_AGGREGATORS = (
+    "raise MPI-IO's cb_nodes. On Lustre it may use one aggregator for each of the file's OSTs, so "
+    "stripe the file wider too"
+)
+_SLOWER = (
+    "It has no more data than the others, so look at its host, its OSTs and the locks it waits for."
+)
+_OWN_PART = {
+    None: "Let each rank move its own part.",
+    Way.MPIIO: f"Let each rank move its own part. If it aggregates for the others, {_AGGREGATORS}.",
+    Way.COLLECTIVE: f"It aggregates for all the others: {_AGGREGATORS}.",
+}
+
+# By kind and cause, and then by way. None stands for every other way.
+_ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
+    ("small requests", ""): {
+        None: f"{_BATCH}.",
+        Way.POSIX: f"{_BATCH}, or let collective MPI-IO do so.",
+        Way.MPIIO: f"{_BATCH}: give each MPI-IO call more contiguous data.",
+        Way.COLLECTIVE: "Give each call more data, and check that MPI-IO aggregates: set "
+        "romio_cb_read and romio_cb_write to enable, and cb_buffer_size to 16 MiB or more.",
+    },
+    ("small requests", "repeated"): {
+        None: "Most of them read bytes that were read before: read those once, and in large "
+        "requests."
+    },
+    ("misaligned", ""): {
+        None: f"{_PAD}.",
+        Way.MPIIO: f"{_PAD}, or set MPI-IO's striping_unit to it.",
+        Way.COLLECTIVE: "Set MPI-IO's striping_unit to the stripe size, and cb_buffer_size to a "
+        "multiple of it, so that the aggregators move whole stripes.",
+    },
+    ("random access", ""): {None: _SORT},
+    ("repeated reads", ""): {
+        None: "Read the data once: keep it in memory, or let one rank read and broadcast it.",
+        Way.ALONE: "Read the data once, and keep it in memory.",
+    },
+    ("shared stripes", ""): {
+        None: f"Give each rank whole stripes, {_WHOLE_STRIPES}.",
+        Way.POSIX: f"Give each rank whole stripes, or write collectively, {_WHOLE_STRIPES}.",
+        Way.INDEPENDENT: f"Give each rank whole stripes, or write collectively, {_WHOLE_STRIPES}.",
+        Way.COLLECTIVE: "Set MPI-IO's striping_unit to the stripe size, and leave small writes "
+        f"such as headers to one rank, {_WHOLE_STRIPES}.",
+    },
+    ("overlapping writes", ""): {
+        None: "Let one rank write them. Unless the ranks take turns, the content depends on which "
+        "comes last."
+    },
+    ("read-modify-write", ""): {
+        None: "MPI-IO reads a block, fills in its part and writes all of it back, since the writes "
+        "leave holes. Write whole contiguous ranges, or set romio_ds_write to disable and compare."
+    },
+    ("single rank", ""): _OWN_PART,
+    ("imbalanced file", "alone"): _OWN_PART,
+    ("imbalanced file", "more data"): {
+        None: "Share the file's data out evenly, since the other ranks wait for this one."
+    },
+    ("imbalanced file", "slower"): {None: _SLOWER},
+    ("straggler", "more data"): {
+        None: "Share the data out evenly, since the other ranks wait for this one."
+    },
+    ("straggler", "slower"): {None: _SLOWER},
+    ("overloaded OST", "slower"): {
+        None: "It is slow for its load: tell the file system's administrators, or stripe around it."
+    },
+    ("overloaded OST", "more data"): {
+        None: "Spread the load: stripe the files over more OSTs, with lfs setstripe -c."
+    },
+    ("one stripe", ""): {
+        None: "Stripe it over more OSTs: run lfs setstripe -c on its folder before it is created, "
+        "or lfs migrate -c on the file."
+    },
+    ("independent MPI-IO", ""): {
+        None: "Use the collective calls (MPI_File_read_all, MPI_File_write_all and their kin), so "
+        "that MPI-IO can join the ranks' pieces into large requests."
+    },
+    ("metadata", "reopening"): {None: "Open each file once, and keep it open."},
+    ("metadata", "many files"): {
+        None: "Use fewer and larger files, or keep the small ones on storage local to the node."
+    },
+    ("metadata", "stats"): {None: "Ask for a file's size or existence once, and keep the answer."},
+    ("metadata", "seeks"): {None: "Seek less: use pread and pwrite, or move larger blocks."},
+    ("metadata", "waiting"): {
+        None: "The calls are few and slow, so they wait: for a busy metadata server, for a lock, "
+        "for data that closing flushes, or for the other end of a pipe."
+    },
+    ("fsync", ""): {
+        None: "Sync only where the data must outlast a crash, and then once at the end."
+    },
+    ("STDIO", "terminal"): {None: "Print less, or from fewer ranks."},
+    ("STDIO", "flushes"): {None: "Flush less often: each fflush becomes a request of its own."},
+    ("STDIO", "small"): {
+        None: "Move more in each call, seek less, and enlarge the stream's buffer with setvbuf."
+    },
+    ("STDIO", "bulk"): {
+        None: "Move bulk data with read and write, which need no extra copy and which DXT traces.",
+        Way.POSIX: "Move the bulk data of a shared file with MPI-IO, which coordinates the ranks "
+        "and which DXT traces.",
+    },
+}
+_IN_HDF5 = {
+    "independent MPI-IO": "In HDF5, that is H5Pset_dxpl_mpio for data, and for metadata {}.",
+    "misaligned": "In HDF5, set H5Pset_alignment.",
+}
+
+
+def advice_for(fault: Fault) -> str:
+    place, choices = fault.place, _ADVICE[fault.kind, fault.cause]
+    advice = choices.get(place.way, choices[None])
+    if place.is_hdf5 and fault.kind in _IN_HDF5:
+        call = "H5Pset_all_coll_metadata_ops" if place.op == READ else "H5Pset_coll_metadata_write"
+        advice += " " + _IN_HDF5[fault.kind].format(call)
+    return advice

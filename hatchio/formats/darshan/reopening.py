@@ -1,0 +1,90 @@
+"""The way back to the bytes of logs whose counters were read, for their requests."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+from dataclasses import dataclass, field
+
+from ...base.arrays import Array
+from ...base.caching import cached
+from ...base.errors import FormatError
+from ...base.storing import NOT_STORED, State, Storable
+from ...inputs.listing import Entry, Listing
+from ...inputs.opening import Options
+from ...table.packed import Packed
+from ...table.selection import Selection
+from .job import Jobs, headings_of
+from .request_reader import read_requests
+from .requests import Requests
+
+
+@dataclass(eq=False, kw_only=True)
+class LogFiles(Storable):
+    """A row of `facts` for each log, and one of `sections` for each module that has data in one.
+
+    _core.pyi lists the fields of both. `names` are what messages call the logs, and `sources` what
+    tables do. `contents` has the bytes of each log that cannot be opened again by its path, which
+    counts from `folder`. `selection` is that of the read.
+    """
+
+    facts: Array
+    sections: Array
+    texts: Packed
+    names: list[str]
+    sources: list[str]
+    paths: list[str | None]
+    folder: str
+    contents: dict[int, bytes]
+    many: bool
+    selection: Selection
+    errors: str = "raise"
+    threads: int | None = field(default=None, metadata=NOT_STORED)
+
+    @cached
+    def jobs(self) -> Jobs:
+        return Jobs(headings_of(self.facts, self.texts), self.sources)
+
+    def _unchanged_path(self, log: int) -> str:
+        path = os.path.join(self.folder, self.paths[log] or "")
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            cause = f"{error.strerror}. The trace is read when first asked for, and needs the log"
+            raise OSError(error.errno, cause, self.names[log]) from None
+        facts = self.facts[log]
+        if (status.st_size, status.st_mtime_ns) != (facts["size"], facts["modified"]):
+            cause = "the log has changed since its counters were read: read it again for its trace"
+            raise FormatError(cause, self.names[log], offset=0)
+        return path
+
+    def _entry(self, log: int) -> Entry:
+        if log not in self.contents:
+            return Entry(self._unchanged_path(log), "log", label=self.sources[log])
+        file = io.BytesIO(self.contents[log])
+        file.name = self.names[log]
+        return Entry(file, "log", label=self.sources[log])
+
+    @cached
+    def requests(self) -> Requests:
+        """Those that the read's own selection keeps."""
+        logs = range(len(self.names))
+        listing = Listing(list(map(self._entry, logs)), many=self.many)
+        requests = read_requests(listing, self.selection, Options(self.errors, self.threads), False)
+        for log in logs:
+            if log not in self.contents:
+                self._unchanged_path(log)
+        return requests
+
+    def state(self) -> State:
+        """A pickle may be opened where the files are not, so it holds them."""
+        contents = dict(self.contents)
+        for log in range(len(self.names)) - contents.keys():
+            # Asking for the trace of a log that has gone names the cause, there as here.
+            with (
+                contextlib.suppress(OSError, FormatError),
+                open(self._unchanged_path(log), "rb") as file,
+            ):
+                contents[log] = file.read()
+        return super().state() | {"contents": contents}
