@@ -24,7 +24,7 @@ def _edited(frame):
 
 def originals():
     """By name. The paths are relative to the checkout, which must be the working directory."""
-    log = hatchio.read(f"{EXAMPLES}/sim.darshan")
+    log = hatchio.read_dxt(f"{EXAMPLES}/sim.darshan")
     profile = hatchio.read(f"{DATA}/pstats/profile-cli-py311.pstats")
     ranks = hatchio.read(f"{DATA}/pstats/rank?-py311.pstats")
     memory = hatchio.read(f"{EXAMPLES}/nested.dat")

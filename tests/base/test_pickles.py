@@ -131,7 +131,7 @@ def test_a_pickle_of_a_later_release_is_refused(originals, monkeypatch):
     "twin_of", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
 )
 def test_what_a_user_sets_on_a_result_goes_with_it(twin_of):
-    trace = hatchio.read(example("sim.darshan"))
+    trace = hatchio.read_dxt(example("sim.darshan"))
     trace.origin, trace.remark = 5.0, "mine"
     twin = twin_of(trace)
     assert (twin.origin, twin.remark, rows(twin)) == (5.0, "mine", rows(trace))
