@@ -61,7 +61,7 @@ def group(*keys: Array) -> tuple[Array, Array]:
 
 
 def _group_densely(keys: tuple[Array, ...]) -> tuple[Array, Array] | None:
-    """Through a table of all possible tuples, if that is small."""
+    """As `group`, through a table of all possible tuples. None if that would be large."""
     if any(key.dtype.kind not in "ib" for key in keys):
         return None
     ranges = [(int(key.min()), int(key.max()) + 1) for key in keys]
@@ -118,7 +118,7 @@ def rows_of_each(member: Array, order: Array, count: int) -> list[Array]:
 
 
 def nesting_order(groups: Array, start: Array, end: Array) -> Array:
-    """By group and start, and the longer first: an interval comes before all that it holds."""
+    """The rows by group, start and falling length, so each comes before all that it holds."""
     order = order_within(groups, start)
     starts = start[order]
     tied = np.flatnonzero(starts[1:] == starts[:-1])

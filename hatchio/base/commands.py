@@ -30,7 +30,7 @@ def _explain(error: BaseException) -> str:
 
 
 def run(name: str, action: Callable[[], None]) -> int:
-    """The exit status of a command."""
+    """Run a command with its errors and warnings as plain lines, and return its exit status."""
 
     def say(text: object) -> None:
         print(f"{name}: {printable(text)}", file=sys.stderr)
@@ -60,7 +60,7 @@ def run(name: str, action: Callable[[], None]) -> int:
 
 
 def save_figure(figure: Any, path: str, otherwise: str | None = None, **options: Any) -> None:
-    """In the format that the suffix names, or else in the format `otherwise`. Stdout gets PNG."""
+    """Save a figure in the format of its suffix, or else in `otherwise`. Stdout gets PNG."""
     suffix = os.path.splitext(path)[1][1:].lower()
     suffix = "png" if path == STDOUT else suffix
     known = figure.canvas.get_supported_filetypes()

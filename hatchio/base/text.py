@@ -33,7 +33,7 @@ def printable(text: object) -> str:
 
 
 def shorten(text: str, width: int) -> str:
-    """Printable, and cut in front: the end of a path tells most."""
+    """The printable text in at most `width` letters. It is cut in front, to keep a path's end."""
     text = printable(text)
     return text if len(text) <= width else "…" + text[1 - width :]
 

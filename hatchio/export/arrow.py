@@ -43,11 +43,15 @@ def numbers(values: Array, valid: Array | None = None) -> pa.Array:
     return pa.Array.from_buffers(kind, len(values), [bits, pa.py_buffer(data)])
 
 
+def packed_strings(data: bytes, ends: Array) -> pa.Array:
+    """An Arrow array over UTF-8 texts that lie back to back, given where each ends."""
+    offsets = pa.py_buffer(np.concatenate([[0], ends]))
+    return pa.LargeStringArray.from_buffers(len(ends), offsets, pa.py_buffer(data))
+
+
 def strings(texts: Sequence[str]) -> pa.Array:
     encoded = [text.encode() for text in texts]
-    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
+    return packed_strings(b"".join(encoded), np.cumsum(list(map(len, encoded)), dtype=np.int64))
 
 
 def as_arrow(column: Column) -> pa.Array:

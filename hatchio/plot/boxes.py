@@ -15,20 +15,19 @@ from matplotlib.transforms import Affine2D
 
 from .. import _core
 from ..base.arrays import Array, corners
-from . import tooltips
+from ..base.text import shorten
 from .raster import Extents, View, Window, as_rectangles, at_least_a_pixel
-from .style import unheard
+from .style import without_redraw
 
 MOST_POLYGONS = 20_000
 _QUICK_POLYGONS = 1_000  # of a larger set, on a screen, where the raster looks the same
-MOST_TOOLTIPS = 2_000
-MOST_TOOLTIPS_ON_PIXELS = 500
+_MOST_TOOLTIPS = 2_000
+_MOST_TOOLTIPS_ON_PIXELS = 500
 
 
-def _as_kinds(kind: Array) -> Array:
-    if kind.itemsize == 1:
-        kind = kind.view(np.uint8)
-    return np.ascontiguousarray(kind, np.uint8)
+def _is_svg(renderer: Any) -> bool:
+    """Whether it is writing SVG elements, which it is not while an artist is rasterized."""
+    return isinstance(renderer, MixedModeRenderer) and hasattr(renderer, "writer")
 
 
 class Boxes(PolyCollection):
@@ -74,7 +73,7 @@ class Boxes(PolyCollection):
             "lane": None,
             "y0": None,
             "y1": None,
-            "kind": _as_kinds(kind),
+            "kind": np.ascontiguousarray(kind, np.uint8),
             "bands": np.array(list(bands or [(-0.4, 0.4)] * len(colors)), _core.RASTER_BAND),
             "blocks": _core.index_boxes(x0, x1),
         }
@@ -127,12 +126,12 @@ class Boxes(PolyCollection):
         """The polygons are made when they are asked for, which a drawing of pixels never does."""
         if not self._has_paths:
             self._has_paths = True
-            with unheard(self):
+            with without_redraw(self):
                 self.set_verts(corners(*self._extents(self._shown)))
         return super().get_paths()
 
     def limits(self) -> Array:
-        """The corners of the data, as two points, or none."""
+        """The lower left and upper right corner of all the boxes, or no point if there is none."""
         lane, bands, blocks = self._boxes["lane"], self._boxes["bands"], self._boxes["blocks"]
         if self.count == 0:
             return np.empty((0, 2))
@@ -198,14 +197,14 @@ class Boxes(PolyCollection):
         is_vector = isinstance(renderer, MixedModeRenderer)
         is_small = self.count <= MOST_POLYGONS and not self.prefers_pixels
         is_quick = is_vector or is_small or len(rows) <= _QUICK_POLYGONS
-        with unheard(self):
+        with without_redraw(self):
             self._show(rows if are_few else rows[:0])
             if are_few and is_quick and not needs_raster:
                 self._draw_polygons(renderer, window)
             else:
                 self._draw_pixels(renderer, view, window, sharp=are_few and is_vector)
-        if tooltips.is_svg(renderer):
-            most = MOST_TOOLTIPS if are_few else MOST_TOOLTIPS_ON_PIXELS
+        if _is_svg(renderer):
+            most = _MOST_TOOLTIPS if are_few else _MOST_TOOLTIPS_ON_PIXELS
             self._write_tooltips(renderer, view, most)
         self.stale = False
 
@@ -247,7 +246,7 @@ class Boxes(PolyCollection):
         tiles = PolyCollection(
             shapes, facecolors=colors, linewidths=0, transform=place, figure=self.figure
         )
-        if not tooltips.is_svg(renderer):
+        if not _is_svg(renderer):
             tiles.draw(renderer)
             return
         # Smoothed edges would let the background through between neighbours.
@@ -256,7 +255,7 @@ class Boxes(PolyCollection):
         renderer.writer.end("g")
 
     def _write_tooltips(self, renderer: Any, view: View, most: int) -> None:
-        """Describe the widest boxes in view. Where they overlap, the narrower is on top."""
+        """Give the widest boxes in view an invisible rectangle with a title, narrower on top."""
         if self.describe is None or self.axes is None:
             return
         rows = view.find(self.count)
@@ -265,7 +264,16 @@ class Boxes(PolyCollection):
         rows = rows[np.lexsort((-view.widths(rows), self._boxes["kind"][rows]))]
         frame = self.axes.bbox
         low, high = (each.clip(frame.min, frame.max) for each in self._corners_on_display(rows))
-        tooltips.write(renderer, low, high, map(self.describe, rows.tolist()))
+        extent = np.maximum(high - low, (2.0, 0.5))  # points, so the mouse can rest on a thin box
+        left, bottom = ((low + high - extent) / 2).T
+        places = np.column_stack([left, renderer.height - bottom - extent[:, 1], extent]).round(2)
+        writer = renderer.writer
+        writer.start("g", attrib={"class": "tooltips", "fill": "none", "pointer-events": "all"})
+        for (x, y, width, height), row in zip(places.tolist(), rows.tolist()):
+            writer.start("rect", x=str(x), y=str(y), width=str(width), height=str(height))
+            writer.element("title", shorten(self.describe(row), 240))
+            writer.end("rect")
+        writer.end("g")
 
 
 class Pointer:

@@ -31,6 +31,8 @@ _ROOM = 0.015  # of the time axis, for a pair that stands one inset further in
 
 @dataclass
 class MarkedCalls:
+    """The calls to mark in a memory plot. `code` and `run` pick from `names` and `run_names`."""
+
     names: Sequence[str]
     run_names: Sequence[str]
     code: Array
@@ -63,13 +65,13 @@ class Marks(Line2D):
             box = self.axes.bbox.padded(_TALLEST * renderer.points_to_pixels(1))
             seen = np.flatnonzero(((pixels >= box.min) & (pixels <= box.max)).all(axis=1))
             cells = (pixels[seen] * renderer.get_image_magnification()).astype(np.int32)
-            with style.unheard(self):
+            with style.without_redraw(self):
                 self.set_data(*self._all[seen[group(*cells.T)[1]]].T)
         super().draw(renderer)
 
 
 def _bracket(height: float, inset: float, side: int) -> Path:
-    """It stands within its call, so that the next call's bracket fits beside it."""
+    """The outline of a bracket. It stands within its call, so the next call's fits beside it."""
     x, y = side * (inset + _STROKE / 2), height / 2
     tip = x + side * _SERIF
     return Path([(tip, y), (x, y), (x, -y), (tip, -y)])
@@ -94,7 +96,7 @@ def _draw_pairs(
 
 
 def _draw_brackets(ax: Axes, calls: MarkedCalls, color_code: Array, colors: Sequence[Any]) -> None:
-    """MarkedCalls that begin or end together show one within the other.
+    """Draw a pair of brackets around each call, so that nested calls can be told apart.
 
     Each function and depth has a height of its own, the outermost the tallest. The brackets of a
     call with room for it also stand further in with each depth.
@@ -114,7 +116,7 @@ def _draw_brackets(ax: Axes, calls: MarkedCalls, color_code: Array, colors: Sequ
 
 
 def _lanes(calls: MarkedCalls) -> Array:
-    """By depth. Each run has a stack of its own, and so have threads, whose calls do not nest."""
+    """The lane of each call, by depth. Each run and each thread has a stack of its own."""
     order = nest(calls.run, calls.start, calls.end, calls.depth)[0]
     track, _ = _core.assign_tracks(calls.run, order, calls.start, calls.end)
     stack, firsts = group(calls.run, track)
@@ -124,7 +126,7 @@ def _lanes(calls: MarkedCalls) -> Array:
 
 
 def _captions(calls: MarkedCalls, boxes: Boxes, lanes: int) -> Captions:
-    """With the run's name, if there are several and a lane can be tall enough for text."""
+    """The names in the boxes, with the run's if there are several and a lane can hold text."""
     if lanes > _MOST_CAPTIONED or calls.run.min() == calls.run.max():
         return Captions(boxes, calls.names, calls.code)
     pair, firsts = group(calls.run, calls.code)

@@ -1,4 +1,4 @@
-"""What follows the zoom: names in the boxes that have room, seams, and a note on shading."""
+"""What is drawn over boxes, anew for each zoom: names, seams, and a note on shading."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _WIDE = 10  # points
 
 
 class Captions(Artist):
-    """Follows the polygons that `boxes` has just drawn. Box i is called ``names[codes[i]]``."""
+    """The name of each box that has room for it. Box i is called ``names[codes[i]]``."""
 
     zorder = 2.5
 

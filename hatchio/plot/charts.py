@@ -8,25 +8,27 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm, to_rgb
+from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from ..base.arrays import Array
+from ..base.arrays import Array, run_starts
 from ..base.text import seconds, size
 from . import style
 from .boxes import Boxes
-from .heat import Heat
 
+_LEAST_PIXELS = 2  # of the height and width of a heat map's cell
 _MOST_MARKED = 100  # phases; the edges and arrows of more would hide the requests
 
 
 def draw_rates(
     ax: Axes, edges: Array, rates: Array, names: Sequence[str], colors: Sequence[Any] | None
 ) -> None:
-    """A row of bytes a second for each name. The lightest are summed if there are many."""
+    """Draw a row of bytes a second for each name. The lowest are summed if there are many."""
     most = len(style.COLORS)
     if len(names) > most:
         order = np.argsort(-rates.sum(axis=1), kind="stable")
@@ -40,6 +42,68 @@ def draw_rates(
     style.legend(ax, list(zip(names, colors)))
     if len(names) == 0:
         style.say_empty(ax, "no requests")
+
+
+class _HeatImage(AxesImage):
+    """The image of a heat map, in which no cell is lost between two pixels.
+
+    Row i of `matrix` lies at ``lanes[i]``. Where cells share a place, the largest shows.
+    The cells are joined anew for each view, so zooming in parts them again.
+    """
+
+    def __init__(
+        self,
+        ax: Axes,
+        edges: Array,
+        matrix: Array,
+        lanes: Array,
+        span: tuple[int, int],
+        **options: Any,
+    ) -> None:
+        super().__init__(ax, origin="lower", interpolation="nearest", **options)
+        if (np.diff(lanes) < 0).any():
+            order = np.argsort(lanes)
+            matrix, lanes = matrix[order], lanes[order]
+        self._edges, self._matrix, self._lanes, self._span = edges, matrix, lanes, span
+        self._joined: tuple[int, ...] = ()
+        self._join(*span, rows=256, columns=matrix.shape[1])
+
+    def _join(self, first: int, last: int, *, rows: float, columns: float) -> None:
+        """Show the lanes from `first` to `last` in at most so many rows and columns."""
+        count, bins = last - first + 1, self._matrix.shape[1]
+        step, bin_step = math.ceil(count / max(rows, 1)), math.ceil(bins / max(columns, 1))
+        if self._joined == (first, last, step, bin_step):
+            return
+        self._joined = first, last, step, bin_step
+        shown = slice(*np.searchsorted(self._lanes, [first, last + 1]))
+        cells = np.zeros((math.ceil(count / step), bins))
+        # The rows share the lanes evenly, so that none reaches past the last.
+        row = (self._lanes[shown].astype(np.int64) - first) * len(cells) // count
+        starts = run_starts(row)
+        for each, values in zip(row[starts], np.split(self._matrix[shown], starts[1:])):
+            cells[each] = np.fmax.reduce(values)
+        cells = np.fmax.reduceat(cells, np.arange(0, bins, bin_step), axis=1)
+        self.set_data(np.ma.masked_less_equal(cells, 0))
+        width = (self._edges[-1] - self._edges[0]) * cells.shape[1] * bin_step / bins
+        self._place = self._edges[0], self._edges[0] + width, first - 0.5, last + 0.5
+
+    def get_extent(self) -> tuple[float, float, float, float]:
+        return self._place
+
+    @allow_rasterization
+    def draw(self, renderer: Any) -> None:
+        ax: Any = self.axes
+        bottom, top = sorted(ax.get_ylim())
+        left, right = sorted(ax.get_xlim())
+        first, last = max(round(bottom), self._span[0]), min(round(top), self._span[1])
+        if first > last:
+            return
+        cells_to_a_unit = renderer.get_image_magnification() / _LEAST_PIXELS
+        height = ax.bbox.height * (last - first + 1) / (top - bottom)
+        width = ax.bbox.width * (self._edges[-1] - self._edges[0]) / (right - left)
+        with style.without_redraw(self):
+            self._join(first, last, rows=height * cells_to_a_unit, columns=width * cells_to_a_unit)
+        super().draw(renderer)
 
 
 def _size_of_tick(value: float, _place: int | None) -> str:
@@ -56,7 +120,10 @@ def draw_heat(
     span: tuple[int, int] | None = None,
     label: str | None = None,
 ) -> None:
-    """Row i lies at ``lanes[i]``. The lanes from ``span[0]`` to ``span[1]`` show, idle or not."""
+    """Draw a heat map of bytes, or the text `empty` if there are none.
+
+    Row i lies at ``lanes[i]``. The lanes from ``span[0]`` to ``span[1]`` show, idle or not.
+    """
     positive = matrix > 0
     if not positive.any():
         style.say_empty(ax, empty)
@@ -70,7 +137,9 @@ def draw_heat(
     is_dark = sum(to_rgb(ax.get_facecolor())) < 1.5
     shades = np.linspace(0.2, 1, 256) if is_dark else np.linspace(0.94, 0, 256)
     colors = ListedColormap(colormaps["viridis"](shades))
-    image = Heat(ax, edges, matrix, lanes, (first, last), norm=LogNorm(bottom, top), cmap=colors)
+    image = _HeatImage(
+        ax, edges, matrix, lanes, (first, last), norm=LogNorm(bottom, top), cmap=colors
+    )
     ax.add_image(image)
     image.set_clip_path(ax.patch)
     # The margin keeps the frame from covering the first and the last lane.
@@ -93,7 +162,7 @@ def _share_of_tick(value: float, _place: int | None) -> str:
 def draw_sizes(
     ax: Axes, labels: Sequence[str], series: Sequence[tuple[str, Array, Array | None, Any]]
 ) -> None:
-    """Beside each size, its share of the requests to the left, and of the bytes to the right.
+    """Draw bars of each size's share of the requests (left) and of the bytes (right).
 
     A series is a name, the requests and the bytes of each size, and a colour. If the bytes are
     None, the requests have the chart to themselves.

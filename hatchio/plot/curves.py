@@ -52,13 +52,15 @@ class Curve(Line2D):
             left, right = sorted(self.axes.get_xlim())
             pixels = int(self.axes.bbox.width * renderer.get_image_magnification())
             rows = thin(x, y, left, right, 2 * pixels + 1)
-            with style.unheard(self):
+            with style.without_redraw(self):
                 self.set_data(x[rows], y[rows])
         super().draw(renderer)
 
 
 @dataclass
 class Series:
+    """The samples of one process: seconds, and MiB."""
+
     label: str
     time: Array
     mem: Array
@@ -91,7 +93,7 @@ def _draw_curve(ax: Axes, series: Series, color: Any) -> Line2D:
 
 
 def _draw_band(ax: Axes, series: Sequence[Series]) -> None:
-    """From the lowest of the curves to the highest, at each time when any of them runs."""
+    """Fill the range from the lowest of the curves to the highest, while any of them runs."""
     time = np.concatenate([each.time for each in series])
     mem = np.concatenate([each.mem for each in series])
     known = np.isfinite(time) & np.isfinite(mem)
@@ -122,7 +124,7 @@ def _draw_slope(ax: Axes, series: Series, color: Any) -> str:
 
 
 def _colors(ax: Axes, series: Sequence[Series], palette: Sequence[Any]) -> dict[int, Any]:
-    """Main processes get a colour first, and the highest curves. A lone one is the foreground."""
+    """The colour of each curve that gets one: main processes first, and then the highest."""
     mains = [i for i, each in enumerate(series) if not each.is_child]
     colors = {mains[0]: ax.xaxis.label.get_color()} if len(mains) == 1 else {}
     others = [i for i in range(len(series)) if i not in colors]
@@ -133,7 +135,7 @@ def _colors(ax: Axes, series: Sequence[Series], palette: Sequence[Any]) -> dict[
 def _draw_curves(
     ax: Axes, series: Sequence[Series], palette: Sequence[Any], *, slope: bool
 ) -> list[Entry]:
-    """No two curves share a colour: those that get none are grey, and share an entry."""
+    """Draw the curves, and return their legend. Those without a colour of their own are grey."""
     entries: list[Entry] = []
     colors = _colors(ax, series, palette)
     for i, color in sorted(colors.items()):
@@ -180,7 +182,10 @@ def draw_memory(
     slope: bool,
     neutral: bool = False,
 ) -> None:
-    """`neutral` curves have no hue, for a figure in which the hues mean something else."""
+    """Draw memory over time, with its peaks and calls.
+
+    `neutral` curves have no hue, for a figure in which the hues mean something else.
+    """
     palette = list(style.COLORS)
     if calls is not None:  # functions take their colours from the front
         palette = palette[::-1][: max(len(palette) - len(calls.names), _FEWEST_COLORS)]

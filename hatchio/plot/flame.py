@@ -25,7 +25,7 @@ _MARK = "#e6007e"
 
 @dataclass
 class Flame:
-    """Box i is described by entry ``code[i]`` of the lists.
+    """The boxes of a flame graph, and its texts. Box i has entry ``code[i]`` of the lists.
 
     Functions of one family share a hue. The entries past the last family are no functions, and
     are grey. In a `signed` flame, a box with a negative `value` is a loss.
@@ -99,7 +99,7 @@ class _Explorer(PolyCollection):
         return super().__getstate__() | {"_field": None}  # type: ignore[operator]
 
     def draw(self, renderer: Any) -> None:
-        """The remark gives way to a title."""
+        """Draw the marks, and hide the remark where it would overlap a title."""
         self._found.set_visible(True)
         title = self._ax.title
         if title.get_text() and not self._searched:
@@ -168,7 +168,7 @@ def _label_axis(ax: Axes, flame: Flame) -> None:
 
 
 def _inches(levels: int) -> float:
-    """Levels get thinner as they get more, but always have room for captions."""
+    """The figure's height. More levels are thinner, but always have room for captions."""
     return 1.6 + max(1.4, min(0.22 * levels, 7), min(0.135 * levels, 14))
 
 
@@ -178,7 +178,7 @@ def _is_live(ax: Axes) -> bool:
 
 
 def draw_flame(ax: Axes | None, flame: Flame, search: str | None) -> Axes:
-    """Roots are at the top."""
+    """Draw a flame graph with its roots at the top, and mark the boxes that `search` finds."""
     levels, is_ours = int(flame.depth.max(initial=0)) + 1, ax is None
     ax = style.axes_or_new(ax, _inches(levels))
     kind, colors = _colors(ax, flame)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,7 +18,7 @@ from matplotlib.legend_handler import HandlerTuple
 from matplotlib.patches import Patch
 from matplotlib.ticker import Formatter, Locator, MaxNLocator
 
-from ..base.text import printable, shorten, size
+from ..base.text import shorten, size
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart, and
 # three from Paul Tol's muted scheme.
@@ -45,7 +46,7 @@ _LONGEST_ROW = 64  # letters of a legend that lies above the Axes
 
 def plain(text: object, width: int = 200) -> str:
     """Text from a file, in which matplotlib finds no mathtext or TeX."""
-    text = shorten(printable(text), width)
+    text = shorten(str(text), width)
     if mpl.rcParams["text.usetex"]:
         return text.replace("…", "...").translate(_TEX_SYMBOLS)
     return text.replace("$", r"\$") if mpl.rcParams["text.parse_math"] else text
@@ -113,7 +114,7 @@ def _handle(key: Any) -> Any:
 
 
 def legend(ax: Axes, entries: Sequence[tuple[str, Any]], title: str | None = None) -> None:
-    """Each entry is a label and a colour, a list of colours or an artist.
+    """Add a legend. Each entry is a label and a colour, a list of colours or an artist.
 
     A short legend goes above the Axes, and a long one beside them.
     """
@@ -136,16 +137,12 @@ def legend(ax: Axes, entries: Sequence[tuple[str, Any]], title: str | None = Non
         text.set_text(label)
 
 
-class _Names(Formatter):
-    def __init__(self, names: Sequence[str], width: int) -> None:
-        self.names, self.width = names, width
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return plain(self.names[round(x)], self.width) if 0 <= round(x) < len(self.names) else ""
+def _lane_name(names: Sequence[str], lane: float, _place: int | None = None) -> str:
+    return plain(names[round(lane)], 32) if 0 <= round(lane) < len(names) else ""
 
 
 def label_lanes(ax: Axes, label: str, names: Sequence[str] | None) -> None:
-    """Whole numbers up the side, or the names that they stand for."""
+    """Label the y axis with the numbers of the lanes, or with their names."""
     ax.set_ylabel(label)
     ax.yaxis.set_major_locator(
         MaxNLocator("auto" if names is None else 22, integer=True, min_n_ticks=1)
@@ -153,7 +150,7 @@ def label_lanes(ax: Axes, label: str, names: Sequence[str] | None) -> None:
     if names is None:
         ax.yaxis.set_major_formatter("{x:.0f}")
         return
-    ax.yaxis.set_major_formatter(_Names(names, 32))
+    ax.yaxis.set_major_formatter(functools.partial(_lane_name, names))
     ax.tick_params(axis="y", labelsize="small")
     make_room(ax, "left", min(max(map(len, names), default=0), 32), "small", 0.55)
 
@@ -169,7 +166,7 @@ class _BinaryTicks(Locator):
 
 
 class _Bytes(Formatter):
-    """With as many digits as tell the ticks apart."""
+    """Ticks in binary units, with as many digits as tell them apart."""
 
     def __init__(self, suffix: str) -> None:
         self.suffix = suffix
@@ -205,8 +202,8 @@ def say_empty(ax: Axes, text: str) -> None:
 
 
 @contextlib.contextmanager
-def unheard(artist: Artist) -> Iterator[None]:
-    """Changes that an artist makes to itself while drawing must not ask for another draw."""
+def without_redraw(artist: Artist) -> Iterator[None]:
+    """Let an artist change itself while it draws, without asking for another draw."""
     callback, artist.stale_callback = artist.stale_callback, None
     try:
         yield

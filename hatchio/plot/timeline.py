@@ -51,7 +51,7 @@ class Look(NamedTuple):
 
 
 def telling_parts(paths: Sequence[str]) -> list[str]:
-    """Long names are cut to the first words in which they differ, such as a log's process id."""
+    """Short names for paths: long ones are cut to the first words in which they differ."""
     names = short_names(list(paths))
     if max(map(len, names), default=0) <= _LONGEST_NAME or len(set(names)) == 1:
         return names
@@ -65,7 +65,7 @@ def telling_parts(paths: Sequence[str]) -> list[str]:
 
 
 def process_names(logs: Sequence[str], source: Array, rank: Array) -> list[str]:
-    """For the lanes of several logs. Process i is ``rank[i]`` of ``logs[source[i]]``."""
+    """Names for the processes of several logs. Process i is ``rank[i]`` of ``logs[source[i]]``."""
     names = telling_parts(logs)
     if not rank.any():
         return [names[log] for log in source.tolist()]
@@ -80,7 +80,7 @@ def by_name(
     *,
     palette: Sequence[Any] = style.COLORS,
 ) -> Coloring:
-    """The heaviest names get a colour each, and the lightest of them is drawn on top."""
+    """Colour by name. The names with most `weight` get a colour each, and the rest are grey."""
     totals = add_up(codes, weight, len(names))
     starts = run_starts(codes)
     used = np.unique(codes[starts])
@@ -156,7 +156,7 @@ def time_axis(ax: Axes) -> None:
 
 
 def show_span(ax: Axes, span: tuple[float, float] | None) -> None:
-    """As far as it is finite."""
+    """Limit the time axis to a span. An infinite end stays as it is."""
     if span is not None and span[0] < span[1]:
         first, last = (edge if np.isfinite(edge) else None for edge in span)
         ax.set_xlim(first, last)
@@ -174,7 +174,7 @@ def draw_nested(
     *,
     palette: Sequence[Any] = style.COLORS,
 ) -> None:
-    """Each lane holds a stack of spans, with the outermost at the bottom."""
+    """Draw a stack of nested spans in each lane, with the outermost at the bottom."""
     levels = int(depth.max(initial=0)) + 1
     coloring = by_name(codes, names, end - start, palette=palette)
     kind, colors, _ = layered(ax, coloring, None, None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,20 +29,21 @@ class _Memory:
     once nothing but frames can see the numbers.
     """
 
-    def __init__(self, array: Array, view: Array) -> None:
+    def __init__(self, array: Array) -> None:
         self.array = array
-        self.__array_interface__ = view.__array_interface__
+        self.__array_struct__ = array.__array_struct__  # type: ignore[attr-defined]
         self.guards: dict[object, Any] = {}
 
     def guard(self, view: Array) -> pd.Series | pd.DataFrame:
         """The object of pandas for a view of this memory, from which frames are to be made."""
         import pandas as pd
 
-        address = view.__array_interface__["data"][0]
+        interface = view.__array_interface__
+        address = interface["data"][0]
         key = (address, view.shape, view.strides, view.dtype)
         if key not in self.guards:
-            alias = _Memory(self.array, view)
-            alias.__array_interface__["data"] = (address, False)  # not read-only
+            writable = interface | {"data": (address, False)}
+            alias = SimpleNamespace(__array_interface__=writable, array=self.array)
             kind = pd.Series if view.ndim == 1 else pd.DataFrame
             self.guards.setdefault(key, kind(np.asarray(alias), copy=False))
         return self.guards[key]
@@ -50,7 +52,8 @@ class _Memory:
 def _memory_of(array: Any) -> _Memory | None:
     while isinstance(array, np.ndarray):
         array = array.base
-    return array if isinstance(array, _Memory) else None
+    owner = array[0] if isinstance(array, tuple) else array  # NumPy pairs it with its struct
+    return owner if isinstance(owner, _Memory) else None
 
 
 def shareable(array: Array) -> Array:
@@ -60,7 +63,7 @@ def shareable(array: Array) -> Array:
     """
     if not array.flags.writeable or _memory_of(array):
         return array
-    return np.asarray(_Memory(array, array))
+    return np.asarray(_Memory(array))
 
 
 def _copies_on_write() -> bool:
@@ -90,13 +93,16 @@ def shared_frame(names: Sequence[str], parts: Sequence[Any]) -> pd.DataFrame:
 
     can_share = _copies_on_write()
     parts = [_for_pandas(part, can_share) for part in parts]
-    pieces = []
-    for is_matrix, run in itertools.groupby(parts, lambda part: part.ndim == 2):
-        if is_matrix:
-            pieces += [pd.DataFrame(matrix, copy=False) for matrix in run]
-        else:
-            pieces.append(pd.DataFrame(dict(enumerate(run)), copy=False))
-    whole = pieces[0] if len(pieces) == 1 else pd.concat(pieces, axis=1, ignore_index=True)
+    if matrices := [pd.DataFrame(part, copy=False) for part in parts if part.ndim == 2]:
+        # Without copy-on-write, `concat` copies all that has one type, so columns come after it.
+        no_copy = {} if can_share else {"copy": False}
+        whole = pd.concat(matrices, axis=1, ignore_index=True, **no_copy)
+        widths = [part.shape[1] if part.ndim == 2 else 1 for part in parts]
+        for place, part in zip(itertools.accumulate(widths, initial=0), parts):
+            if part.ndim == 1:
+                whole.insert(place, -1 - place, part)
+    else:
+        whole = pd.DataFrame(dict(enumerate(parts)), copy=False)
     whole.columns = pd.Index(names)
     return whole
 

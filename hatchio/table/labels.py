@@ -23,7 +23,10 @@ ID_SIZE = 8
 
 
 def label_of(raw: bytes) -> str:
-    """Python 3 writes a byte that is not UTF-8 as a surrogate, and all others write it raw."""
+    """The text for a name, with an escape for each byte that is not UTF-8.
+
+    Python writes such a byte as a surrogate, and other programs write it raw.
+    """
     try:
         return escape_surrogates(raw.decode("utf-8", "surrogatepass"))
     except UnicodeDecodeError:
@@ -35,7 +38,7 @@ def file_label(name: bytes, file_id: int) -> str:
 
 
 def _tell_apart(labels: list[str], tags: Sequence[str] | None, exact: Sequence[bool]) -> list[str]:
-    """Give equal labels a suffix. The first that needed no escape keeps its name."""
+    """Give equal labels a suffix. The first that is `exact`, having no escape, keeps its name."""
     counts = Counter(labels)
     if len(counts) == len(labels):
         return labels
@@ -55,7 +58,11 @@ def _tell_apart(labels: list[str], tags: Sequence[str] | None, exact: Sequence[b
 
 @dataclass(eq=False)
 class Labels(Storable):
-    """Distinct byte strings. With `has_ids`, each opens with the 8 bytes of a Darshan record id."""
+    """The distinct names of a column, as bytes. A row's code is the number of its name.
+
+    With `has_ids`, each opens with the 8 bytes of a Darshan record id. With `keep_order`, pandas
+    gets them in this order, and otherwise sorted.
+    """
 
     packed: Packed
     has_ids: bool = False
@@ -166,8 +173,14 @@ class Labels(Storable):
     def _categories(self, codes: Array) -> pd.CategoricalDtype:
         import pandas as pd
 
-        names = _core.decode(*_core.take_labels(*self._utf8, codes), 0)
-        return pd.CategoricalDtype(pd.Index(np.fromiter(names, object, len(names)), dtype=str))
+        data, ends = _core.take_labels(*self._utf8, codes)
+        dtype = pd.api.types.pandas_dtype(str)
+        if isinstance(dtype, pd.StringDtype):  # pandas 3, which needs no Python strings
+            from ..export.arrow import packed_strings
+
+            return pd.CategoricalDtype(pd.Index(pd.array(packed_strings(data, ends), dtype=dtype)))
+        names = np.fromiter(_core.decode(data, ends, 0), object, len(ends))
+        return pd.CategoricalDtype(pd.Index(names, dtype=object))
 
     @cached
     def categories(self) -> pd.CategoricalDtype:
