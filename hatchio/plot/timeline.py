@@ -17,7 +17,7 @@ from . import style
 from .boxes import Boxes, Pointer
 from .captions import Captions, Seams, ShadingNote
 
-_SIZE_EDGES = [1 << 12, 1 << 16, 1 << 20, 1 << 24]
+_SIZE_EDGES = [10 << 10, 100 << 10, 1 << 20, 10 << 20]  # some of the edges of Darshan's classes
 _LONGEST_NAME, _MOST_WORDS = 22, 4
 BUSY_NOTE = "fainter: less busy"
 _BAND, _OUTER_BAND, _INNER_BAND = (-0.4, 0.4), (-0.45, 0.45), (-0.25, 0.25)
@@ -95,10 +95,10 @@ def by_name(
 
 
 def by_size(length: Array) -> Coloring:
-    """Small requests are drawn on top."""
+    """Colour by the size of a request. Small ones are drawn on top."""
     code = np.zeros(len(length), np.uint8)
     for edge in _SIZE_EDGES:
-        code += length < edge
+        code += length <= edge
     colors = list(map(tuple, mpl.colormaps["plasma"](np.linspace(0, 0.8, 5))))
     return Coloring(code, size_classes(_SIZE_EDGES)[::-1], colors, "request size")
 

@@ -1,5 +1,6 @@
 """Where output goes, and that other tools take a result as it is."""
 
+import csv
 import os
 import subprocess
 import sys
@@ -77,6 +78,12 @@ def test_csv_reads_back_exactly(tmp_path):
     table = pd.read_csv(tmp_path / "a.csv", converters={"start": float, "end": float})
     assert rows(table, ["length", "start", "file"]) == list(zip(range(count), start, names))
     assert table["end"].dtype == float
+
+
+def test_csv_keeps_formulas_as_text_and_whole_floats_as_floats(tmp_path):
+    trace_of((0, "read", 0, 1, 3.0, 2.0**60), file="=1+1").to_csv(tmp_path / "a.csv")
+    [row] = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
+    assert (row["file"], row["start"], float(row["end"])) == ("'=1+1", "3.0", 2**60)
 
 
 def test_names_stay_distinct_text_for_pipit(tmp_path):

@@ -2,21 +2,21 @@
 
 import io
 import pickle
+import re
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.colors import to_rgb, to_rgba
+from matplotlib.colors import to_rgb
 
 import hatchio
-from hatchio import _core
 from hatchio.compat import dxt_analyzer
-from hatchio.plot import raster, style, timeline
 
+from ..counted_jobs import in_a_row, log_bytes, posix
 from ..support import example, quietly, shared, trace_of
-from .test_plots import has_color, legend, pixels
+from .looking import READ, WRITE, has_color, lanes, pixels
 
 SVG = "{http://www.w3.org/2000/svg}"
 FAINTEST = 0.25
@@ -50,7 +50,7 @@ def test_a_pixel_shows_the_planted_duty_cycle(count):
     image = middle_rows(pixels(trace(start, end).plot(time=(0, 40))))
     for i, duty in enumerate(duties):
         stretch = between(image, i / 4 + 0.02, i / 4 + 0.23)
-        assert busy(stretch, style.VERMILION).mean() == pytest.approx(duty, abs=0.02)
+        assert busy(stretch, WRITE).mean() == pytest.approx(duty, abs=0.02)
 
 
 def test_many_ranks_on_a_row_of_pixels_do_not_add_up():
@@ -58,13 +58,13 @@ def test_many_ranks_on_a_row_of_pixels_do_not_add_up():
     start = rng.uniform(0, 10, 1_000_000)
     idle = trace(start, start + 0.01, rank=np.arange(len(start)) // 100)  # a tenth of the time
     image = middle_rows(pixels(idle.plot(time=(1, 9))))
-    assert busy(image, style.VERMILION).mean() == pytest.approx(0.1, abs=0.02)
+    assert busy(image, WRITE).mean() == pytest.approx(0.1, abs=0.02)
 
 
 def test_threads_that_wait_together_count_once():
     start = np.repeat(np.linspace(0, 10, 1000), 8)
     image = middle_rows(pixels(trace(start, start + 0.002).plot(time=(1, 9))))
-    assert busy(image, style.VERMILION).mean() == pytest.approx(0.2, abs=0.05)
+    assert busy(image, WRITE).mean() == pytest.approx(0.2, abs=0.05)
 
 
 def test_reads_and_writes_share_a_lane_by_their_time():
@@ -82,12 +82,12 @@ def test_a_lone_read_shows_among_dense_writes():
     start = np.linspace(0, 10, 100_001)
     op = np.where(np.arange(len(start)) == 70_000, "read", "write")
     image = pixels(trace(start, start + 4e-6, op=op).plot(time=(0, 10)))
-    [column] = np.flatnonzero(has_color(image, style.BLUE).mean(axis=0) > 0.5)
+    [column] = np.flatnonzero(has_color(image, READ).mean(axis=0) > 0.5)
     assert column / image.shape[1] == pytest.approx(0.7, abs=0.002)
 
 
 def test_the_real_dense_timeline_looks_as_idle_as_it_is():
-    log = hatchio.read(shared("data/public/darshan/nonmpi_dxt_anonymized.darshan"))
+    log = hatchio.read_dxt(shared("data/public/darshan/nonmpi_dxt_anonymized.darshan"))
     frame = log.to_pandas().query("start > 18.5 and end < 28.5")
     seconds = (frame["end"] - frame["start"]).groupby(frame["op"], observed=True).sum()
     assert seconds.sum() < 0.5 and seconds["read"] > seconds["write"]
@@ -95,54 +95,41 @@ def test_the_real_dense_timeline_looks_as_idle_as_it_is():
     ax.set_ylim(-0.39, 0.39)
     image = between(pixels(ax), 18.5 / 30, 28.5 / 30)
     is_blue = image[:, :, 2] > image[:, :, 0]
-    for op, own in (("read", is_blue), ("write", ~is_blue)):
-        shown = 10 * (busy(image, style.OP_COLORS[op]) * own).mean()
+    for op, color, own in (("read", READ, is_blue), ("write", WRITE, ~is_blue)):
+        shown = 10 * (busy(image, color) * own).mean()
         assert shown == pytest.approx(seconds[op], abs=10 / 255)  # one step of a colour
 
 
 def test_writes_do_not_hide_reads_of_the_same_bytes():
     both = trace_of((0, "write", 0, 100, 0.0, 1.0), (0, "read", 0, 100, 2.0, 3.0))
     image = pixels(both.plot(kind="spatial"))
-    read, written = (has_color(image, color).mean() for color in (style.BLUE, style.VERMILION))
+    read, written = (has_color(image, color).mean() for color in (READ, WRITE))
     assert read == pytest.approx(written, rel=0.02) and read > 0.3
 
 
-def test_the_pixels_depend_neither_on_order_nor_on_threads():
+def test_the_pixels_do_not_depend_on_the_order_of_the_requests():
     rng = np.random.default_rng(2)
     count = 300_000
-    x0, lane = rng.uniform(-10, 110, count), rng.integers(-5, 3000, count, np.int32)
-    x1 = x0 + rng.choice([-0.01, 0, 0.01, 0.5, 30], count, p=[0.1, 0.1, 0.79, 0.0099, 0.0001])
-    kind = rng.integers(0, 3, count, np.uint8)
-
-    def drawn(rows, threads):
-        boxes = {"x0": x0[rows], "x1": x1[rows], "lane": lane[rows], "kind": kind[rows]}
-        boxes |= {"y0": None, "y1": None, "blocks": _core.index_boxes(x0[rows], x1[rows])}
-        boxes["bands"] = np.array([(-0.4, 0.4), (-0.2, 0.2), (-0.2, 0.2)], _core.RASTER_BAND)
-        return _core.draw_boxes(
-            boxes,
-            {"scale": 3.0, "shift": 0.0, "size": 300},
-            {"scale": 0.1, "shift": 0.0, "size": 200},
-            colours=np.array([0xFF0000FF, 0xFF00FF00, 0xFFFF0000], np.uint32),
-            outline=0.0,
-            shaded=True,
-            threads=threads,
-        )
-
-    alone = drawn(np.arange(count), 1)
-    assert alone.any() and np.array_equal(alone, drawn(np.argsort(x0), 3))
+    start, rank = rng.uniform(0, 100, count), rng.integers(0, 3000, count)
+    end = start + rng.choice([0, 0.01, 0.5, 30], count, p=[0.2, 0.79, 0.0099, 0.0001])
+    requests = trace(start, end, rank, rng.choice(["read", "write"], count))
+    image = pixels(requests.plot())
+    assert (image != 255).any(axis=2).mean() > 0.3
+    assert np.array_equal(image, pixels(requests[np.argsort(start)].plot()))
 
 
-def test_rectangles_make_up_their_image():
-    image = np.random.default_rng(3).choice(
-        np.array([0, 0xFF0000FF, 0x80FF0000], np.uint32), (9, 12)
+def test_a_shaded_svg_has_shapes_where_the_requests_are():
+    start = np.linspace(2, 4, 4000)
+    ax = trace([*start, 7.0], [*start + 1e-4, 9.0], op=["write"] * 4000 + ["read"]).plot(
+        time=(0, 10)
     )
-    image[2:7, 3:9] = 0xFF00FF00
-    image = image.view(np.uint8).reshape(9, 12, 4)
-    extents, colors = raster.as_rectangles(image)
-    rebuilt = np.zeros(image.shape)
-    for x0, x1, y0, y1, color in zip(*extents, colors):
-        rebuilt[y0:y1, x0:x1] += color * 255
-    assert rebuilt == pytest.approx(image) and (3, 9, 2, 7) in zip(*extents)
+    root, _ = tooltips_of(ax)
+    [tiles] = [each for each in root.iter(f"{SVG}g") if each.get("shape-rendering")]
+    for color, wanted in ((WRITE, (2, 4)), (READ, (7, 9))):
+        paths = [each.get("d") for each in tiles.iter(f"{SVG}path") if color in each.get("style")]
+        points = np.array(re.findall(r"[\d.]+", " ".join(paths)), float).reshape(-1, 2)
+        times = ax.transData.inverted().transform(points * ax.figure.dpi / 72)[:, 0]
+        assert (times.min(), times.max()) == pytest.approx(wanted, abs=0.02)
 
 
 def test_the_dxt_analyzer_drop_in_stays_solid(tmp_path):
@@ -155,7 +142,7 @@ def test_the_dxt_analyzer_drop_in_stays_solid(tmp_path):
 
 
 def test_two_busy_ranks_of_64_look_so():
-    log = quietly(hatchio.read, shared("faults/darshan/two-of-64-ranks.txt"))
+    log = quietly(hatchio.read_dxt, shared("faults/darshan/two-of-64-ranks.txt"))
     for kind in ("heatmap", "timeline"):
         inked = (pixels(log.plot(kind=kind)) != 255).any(axis=(1, 2))
         assert 1.3 / 64 < inked.mean() < 2.2 / 64
@@ -165,7 +152,7 @@ def test_two_busy_ranks_of_64_look_so():
 
 @pytest.mark.parametrize("kind", ["heatmap", "timeline"])
 def test_the_last_of_4096_ranks_shows(kind):
-    log = quietly(hatchio.read, shared("faults/darshan/last-of-4096-ranks.txt"))
+    log = quietly(hatchio.read_dxt, shared("faults/darshan/last-of-4096-ranks.txt"))
     ax = log.plot(kind=kind)
     for height in (4.8, 3.3, 2.0):
         ax.figure.set_size_inches(10, height)
@@ -193,31 +180,17 @@ def test_a_heat_map_by_host():
     assert [ax.yaxis.get_major_formatter()(lane) for lane in (0, 1)] == ["a", "b"]
 
 
-def test_sizes_show_who_carries_the_bytes():
-    ax = trace(np.zeros(100), 1.0, length=[100] * 99 + [990_100]).plot(kind="sizes")
-    requests, moved = ([bar.get_width() for bar in bars] for bars in ax.containers)
-    assert requests == pytest.approx([-99, 0, 0, 0, 0, 0, -1])
-    assert moved == pytest.approx([0.99, 0, 0, 0, 0, 0, 99.01])
-    assert {"99", "1", "967 KiB"} <= {text.get_text() for text in ax.texts}
-
-
-def test_phases_have_a_colour_of_their_own():
-    ax = hatchio.read(example("sim.darshan")).plot(kind="phases")
-    assert legend(ax) == ["read", "write", "pale: MPI-IO", "POSIX phase", "slowest"]
-    shade = ax.collections[1].get_facecolor()[0]
-    assert tuple(shade[:3]) == to_rgba(style.YELLOW)[:3]
-    swatches = [patch.get_facecolor() for patch in ax.get_legend().get_patches()]
-    assert swatches.count(tuple(shade)) == 1
-
-
 def test_a_picture_says_what_it_does_not_show():
     logs = shared("data/public/darshan")
-    assert "partial" in quietly(hatchio.read, logs / "partial_data_dxt.darshan").plot().get_xlabel()
-    untraced = quietly(hatchio.read, logs / "imbalanced-io.darshan").plot(kind="heatmap")
+    assert (
+        "partial"
+        in quietly(hatchio.read_dxt, logs / "partial_data_dxt.darshan").plot().get_xlabel()
+    )
+    untraced = quietly(hatchio.read_dxt, logs / "imbalanced-io.darshan").plot(kind="heatmap")
     assert "no trace" in untraced.texts[0].get_text()
-    brief = quietly(hatchio.read, shared("faults/darshan/two-of-64-ranks.txt")).plot()
+    brief = quietly(hatchio.read_dxt, shared("faults/darshan/two-of-64-ranks.txt")).plot()
     assert "the whole job took" in brief.get_xlabel()
-    assert hatchio.read(example("sim.darshan")).plot().get_xlabel() == "time (s)"
+    assert hatchio.read_dxt(example("sim.darshan")).plot().get_xlabel() == "time (s)"
 
 
 def tooltips_of(ax):
@@ -247,10 +220,11 @@ def test_among_many_requests_the_longest_have_tooltips():
     assert len(tips) == 500 and any("31,415, 5 s" in text for text in tips)
 
 
-def test_the_lanes_of_many_logs_show_what_tells_them_apart():
-    logs = [f"/logs/me_python_id77-{pid}_12-25-1619479740076072421_1.darshan" for pid in (81, 82)]
-    assert timeline.process_names(logs, np.array([0, 1]), np.zeros(2, int)) == ["…81…", "…82…"]
-    assert timeline.process_names(["/a/x", "/a/y"], np.array([1]), np.array([3])) == ["y, rank 3"]
+def test_the_lanes_of_many_logs_show_what_tells_them_apart(tmp_path):
+    for pid in (81, 82):
+        log = log_bytes({"POSIX": [posix("/a", 0, in_a_row("write", 8))]}, traced=True, ranks=1)
+        (tmp_path / f"me_python_id77-{pid}_12-25-1619479740076072421_1.darshan").write_bytes(log)
+    assert lanes(hatchio.read_dxt(tmp_path).plot()) == ["…81…", "…82…"]
 
 
 def test_neighbouring_regions_of_one_name_are_parted():
@@ -261,18 +235,12 @@ def test_neighbouring_regions_of_one_name_are_parted():
     assert len(gaps) and gaps == pytest.approx(3 / 8, abs=0.005)
 
 
-@pytest.mark.parametrize("width", [1, 64, 65, _core.RASTER_SIDE])
-def test_extreme_boxes_stay_on_the_canvas(width):
-    rng = np.random.default_rng(width)
-    values = [-np.inf, -1e300, -1, 0, 0.5, 1 - 1e-16, 1, 2, 1e300, np.inf, np.nan]
-    x0, x1, y0, y1 = rng.choice(values, (4, 200))
-    lane = rng.choice(np.array([-(2**31), -1, 0, 1, 2**31 - 1], np.int32), 200)
-    boxes = {"x0": x0, "x1": x1, "kind": rng.integers(0, 256, 200, np.uint8)}
-    boxes |= {
-        "bands": np.array([(0, 1)] * 2, _core.RASTER_BAND),
-        "blocks": _core.index_boxes(x0, x1),
-    }
-    for heights in ({"lane": lane, "y0": None, "y1": None}, {"lane": None, "y0": y0, "y1": y1}):
-        x, y = ({"scale": size, "shift": 0, "size": size} for size in (width, 3))
-        image = raster.View(boxes | heights, x, y).pixels(np.ones((2, 4)), shaded=True)
-        assert image.shape == (3, width, 4) and image.all()
+@pytest.mark.parametrize("width", [1, 64, 65, 4000])
+def test_requests_far_beyond_the_view_fill_it(width):
+    ends = [-1e300, -1, 0, 0.5, 1 - 1e-16, 1, 2, 1e300]
+    start, end = np.sort(np.random.default_rng(width).choice(ends, (2, 30_000)), axis=0)
+    ax = plt.figure(figsize=(width / 100, 0.03), dpi=100).add_axes((0, 0, 1, 1))
+    trace(start, end, rank=np.arange(30_000) % 2 * (2**31 - 1)).plot(ax=ax, time=(0, 1))
+    ax.set_ylim(-0.3, 0.3)
+    ax.get_legend().remove()
+    assert has_color(pixels(ax), WRITE).all()

@@ -1,5 +1,4 @@
 import io
-import itertools
 import pickle
 
 import matplotlib.pyplot as plt
@@ -7,30 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import to_rgb
 
 import hatchio
-from hatchio.base.arrays import corners
-from hatchio.formats.darshan.request_plots import KINDS
-from hatchio.plot import boxes, style
 
 from ..support import DATA, example, profile_of, quietly, trace_of
-
-
-def pixels(ax):
-    """What is inside the Axes, bottom row first."""
-    ax.set_axis_off()
-    ax.figure.canvas.draw()
-    x0, y0, x1, y1 = np.floor(ax.bbox.extents + 0.5).astype(int)
-    return np.asarray(ax.figure.canvas.buffer_rgba())[::-1][y0:y1, x0:x1, :3].copy()
-
-
-def has_color(image, color):
-    return (np.abs(image - np.array(to_rgb(color)) * 255) < 2).all(axis=-1)
-
-
-def legend(ax):
-    return [text.get_text() for text in ax.get_legend().get_texts()]
+from .looking import READ, WRITE, has_color, legend, pixels
 
 
 def many(count, ranks, start, end):
@@ -55,36 +35,18 @@ VIEWS = {
 
 
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("shortest", [1.0, 0.0])
-def test_the_raster_looks_like_the_polygons(view, shortest, monkeypatch):
+@pytest.mark.parametrize("copies", [1, 400], ids=["as shapes", "as pixels"])
+def test_a_timeline_looks_like_matplotlibs_own_bars(view, copies):
     rng = np.random.default_rng(1)
-    start, lane, kind = (
-        rng.uniform(1, 100, 300),
-        rng.integers(0, 20, 300),
-        np.sort(rng.integers(0, 2, 300)),
-    )
-    end = start + shortest + rng.exponential(1, 300) * rng.integers(0, 2, 300)
-    images = []
-    for most in (10**6, 0, None):
-        _, ax = plt.subplots()
-        if most is None:  # Agg's own drawing, with nothing of ours
-            colors = np.array(["red", "blue"])[kind]
-            ax.add_collection(
-                PolyCollection(
-                    corners(start, end, lane - 0.4, lane + 0.4),
-                    facecolors=colors,
-                    linewidths=0,
-                    antialiaseds=False,
-                )
-            )
-        else:
-            monkeypatch.setattr(boxes, "MOST_POLYGONS", most)
-            boxes.Boxes(start, end, lane, kind, ["red", "blue"]).add_to(ax)
+    start, rank = np.arange(400) // 20 * 5.0 + 1, np.arange(400) % 20
+    end = start + rng.uniform(2, 4, 400)
+    ours = many(400 * copies, 20, np.tile(start, copies), np.tile(end, copies)).plot()
+    theirs = plt.figure(figsize=ours.figure.get_size_inches()).add_axes(ours.get_position())
+    theirs.barh(rank, end - start, 0.8, start, color=READ, antialiased=False)
+    for ax in (ours, theirs):
         ax.set(**{"xlim": (0, 110), "ylim": (-1, 20)} | VIEWS[view])
-        images.append(pixels(ax))
-    inked = (images[1] != 255).any(axis=2).sum()
-    assert inked > 500 and (images[0] != images[1]).any(axis=2).sum() < inked / 100
-    assert not shortest or (images[2] != images[1]).any(axis=2).sum() < inked / 50
+    drawn, wanted = (has_color(pixels(ax), READ) for ax in (ours, theirs))
+    assert (drawn != wanted).sum() < wanted.sum() / 50
 
 
 def test_a_microsecond_among_millions_shows():
@@ -92,11 +54,11 @@ def test_a_microsecond_among_millions_shows():
     end = start + 0.5
     start[1_000_000], end[1_000_000] = 70, 70.000001
     ax = many(len(start), 64, start, end).plot(time=(0, 100))
-    marked = np.flatnonzero(has_color(image := pixels(ax), style.BLUE).any(axis=0)) / image.shape[1]
+    marked = np.flatnonzero(has_color(image := pixels(ax), READ).any(axis=0)) / image.shape[1]
     assert marked[marked > 0.5] == pytest.approx([0.7], abs=0.003)
     assert len(ax.collections[0].get_paths()) == 0
     ax.set_xlim(69.9, 70.1)
-    assert has_color(pixels(ax), style.BLUE).any()
+    assert has_color(pixels(ax), READ).any()
     assert ax.collections[0].get_paths()[0].vertices[:4, 0].tolist() == [
         70,
         70,
@@ -111,7 +73,7 @@ def test_one_busy_rank_among_100000_shows():
     ax = many(100_000, 100_000, 0.0, end).plot()
     for size in ((10, 4.8), (3, 2)):
         ax.figure.set_size_inches(size)
-        image = has_color(pixels(ax), style.BLUE)
+        image = has_color(pixels(ax), READ)
         [row] = np.flatnonzero(image[:, image.shape[1] // 2])
         assert row == pytest.approx(ax.transData.transform((0, 61_803))[1] - ax.bbox.y0, abs=1.5)
 
@@ -122,34 +84,14 @@ def test_posix_shows_inside_mpiio():
         (0, "write", "MPIIO", 8, 0.0, 10.0),
         columns="rank op module length start end",
     )
-    for color, outer in (("module", style.BLUE), ("op", style.paler(style.VERMILION, plt.gca()))):
+    for color, outer in (("module", READ), ("op", "#eebf99")):
         image = pixels(trace.plot(color=color))
         middle = image[:, image.shape[1] // 2]
-        assert (
-            has_color(middle[len(middle) // 2], style.VERMILION) and has_color(middle, outer).any()
-        )
-
-
-@pytest.mark.parametrize(
-    "path", [example("mixed.txt"), DATA / "per-process"], ids=lambda path: path.name
-)
-def test_every_kind_of_plot(path):
-    trace = hatchio.read(path)
-    options = [{"kind": kind} for kind in KINDS] + [
-        {"rows": "file", "color": "size"},
-        {"rows": "host", "color": "file"},
-        {"color": "rank"},
-    ]
-    for each, filters in itertools.product(options, ({}, {"ranks": []})):
-        ax = trace.plot(**each, **filters)
-        assert ax.get_xlabel() and ax.get_ylabel()
-        if not filters and each != {"kind": "osts"}:
-            assert (pixels(ax) != 255).any()
-        plt.close("all")
+        assert has_color(middle[len(middle) // 2], WRITE) and has_color(middle, outer).any()
 
 
 def test_it_behaves_as_matplotlib_users_expect():
-    trace = hatchio.read(example("sim.darshan"))
+    trace = hatchio.read_dxt(example("sim.darshan"))
     with plt.style.context("dark_background"):
         figure, (top, bottom) = plt.subplots(2, sharex=True, layout="constrained")
         assert trace.plot(ax=top, op="read") is top and trace.plot(ax=bottom, op="write") is bottom

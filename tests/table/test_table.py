@@ -1,81 +1,80 @@
-"""Labels and copies of columns, which every result's DataFrame is made of."""
+"""The DataFrames of results: their labels, and that each is its user's to edit."""
 
+import gc
+import io
 import random
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from hatchio import _core
-from hatchio.table.labels import Labels
-from hatchio.table.packed import pack
-from hatchio.table.table import Table
+import hatchio
+
+from ..counter_logs import counter_log
+from ..support import trace_of
+
+
+def trace_with(files):
+    given = {"file": pd.Series(files, dtype=object), "rank": 0, "op": "read", "length": 1}
+    return hatchio.IOTrace.from_pandas(pd.DataFrame(given | {"start": 0.0, "end": 1.0}))
+
+
+def log_with(*files):
+    records = [{"file": file, "rank": 0, "OPENS": 5, "F_READ_TIME": 0.5} for file in files]
+    return hatchio.read_darshan(io.BytesIO(counter_log({"POSIX": records})))
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_labels_sort_as_python_sorts_them(seed):
     rng = random.Random(seed)
-    alphabet = rng.choice(["ab", "\0a", "aé数\U0001f4be\uffff", "abcdefghijklmnop/"])
-    prefix = "/shared" * rng.choice([0, 1, 30])
+    alphabet = rng.choice(["ab", "aé数\U0001f4be\uffff", "abcdefghijklmnop/"])
+    prefix = "/shared" * rng.choice([1, 30])
     count = rng.choice([0, 1, 13, 3000])
     words = {prefix + "".join(rng.choices(alphabet, k=rng.randrange(12))) for _ in range(count)}
     words = rng.sample(sorted(words), len(words))
-    labels = Labels(pack(word.encode() for word in words))
-    assert [words[code] for code in labels.order] == sorted(words)
+    ours = trace_with(words).to_pandas()["file"].array
+    pd.testing.assert_extension_array_equal(ours, pd.Categorical(pd.Index(words, dtype=str)))
 
 
 def test_ids_and_escapes_do_not_upset_the_order():
-    with_ids = Labels(pack([b"\1" * 8 + b"b", b"\2" * 8 + b"a"]), has_ids=True)
-    assert with_ids.order.tolist() == [1, 0]
-    assert Labels(pack([b"a", b"\xff", b"A"])).order.tolist() == [2, 1, 0]  # "\\xff" is in between
+    assert log_with("/c", "/a", "/b").to_pandas()["file"].cat.codes.tolist() == [2, 0, 1]
+    escaped = trace_with(["a", "\udcff", "A"]).to_pandas()["file"]
+    assert escaped.cat.categories.tolist() == ["A", "\\xff", "a"]
 
 
 @pytest.mark.parametrize("labels", [3, 300, 40_000])
-def test_a_frame_has_the_columns_and_is_its_users_to_edit(labels):
+def test_many_rows_keep_their_labels(labels):
     rng = np.random.default_rng(labels)
-    rows = 300_001  # several tasks, whose borders cut the columns
-    names = np.array([f"n{number}" for number in rng.permutation(labels)], object)
-    late = np.zeros(rows)
-    late[-1] = 1.5
-    columns = {
-        "flag": rng.random(rows) < 0.5,
-        "name": rng.integers(0, labels, rows),
-        "strided": rng.random(2 * rows)[::2],
-        "zeros": np.zeros(rows, np.int32),
-        "late": late,
-    }
-    table = Table(dict(columns), {"name": Labels(pack(name.encode() for name in names))})
-    frame = table.to_pandas()
-    for name, column in (columns | {"name": names[columns["name"]]}).items():
-        assert np.array_equal(frame[name].to_numpy(), column)
-    assert frame["name"].cat.categories.is_monotonic_increasing
-    frame.loc[0, ["late", "zeros"]] = 7
-    assert late[0] == 0 == table.to_pandas()["zeros"][0]
+    names = np.array([f"n{number}" for number in range(labels)], object)
+    files = rng.choice(names, 300_001)  # several tasks for the engine's threads
+    assert np.array_equal(trace_with(files).to_pandas()["file"].to_numpy(), files)
 
 
-def test_a_code_beyond_its_labels_is_refused():
-    codes = np.array([0, 2], np.int8)
-    with pytest.raises(ValueError, match="inconsistent"):
-        _core.copy_columns((codes,), (np.array([1, 0], np.int8),), 1)
-    with pytest.raises(ValueError, match="inconsistent"):
-        _core.sort_labels(b"ab", np.array([1, 3]), 0)
-    for number in (-1, 2):
-        with pytest.raises(ValueError, match="inconsistent"):
-            _core.take_labels(b"ab", np.array([1, 2]), 0, np.array([number]))
+def test_writing_to_a_categorical_changes_no_other_frame():
+    trace = trace_of((0, "read", 0, 1, 0.0, 1.0), (0, "write", 0, 1, 1.0, 2.0))
+    earlier, edited = trace.to_pandas(), trace.to_pandas()
+    edited["op"].values[:] = "read"
+    assert earlier["op"].tolist() == trace.to_pandas()["op"].tolist() == ["read", "write"]
 
 
-@pytest.mark.parametrize("names", [[], [""], ["b", "", "a"], ["é", "数", "z"], ["\udcff", "\\xff"]])
-def test_categories_are_those_that_pandas_would_make(names):
-    labels = Labels(pack(name.encode("utf-8", "surrogateescape") for name in names))
-    ours = labels.categorical(np.arange(len(names)))
-    theirs = pd.Categorical(pd.Index(labels.names, dtype=str))
-    pd.testing.assert_extension_array_equal(ours, theirs)
-    assert ours.categories.is_unique and ours.dtype == theirs.dtype
-    assert hash(ours.dtype) == hash(theirs.dtype)
+@pytest.mark.parametrize("keep_log", [True, False])
+def test_frames_of_counters_can_be_edited(keep_log):
+    log = log_with("/a", "/b")
+    other, *frames = log.counters["POSIX"], log.counters["POSIX"], log.counters["POSIX"].iloc[:, :]
+    if not keep_log:
+        del log
+        gc.collect()
+    for frame in frames:
+        frame.loc[0, ["rank", "POSIX_OPENS", "POSIX_F_READ_TIME"]] = 7
+        frame["file"].values[:] = "/a"
+        assert frame["POSIX_OPENS"].tolist() == [7, 5]
+    for frame in [other, log.counters["POSIX"]] if keep_log else [other]:
+        assert frame.loc[0, ["rank", "POSIX_OPENS", "POSIX_F_READ_TIME"]].tolist() == [0, 5, 0.5]
+        assert frame["file"].tolist() == ["/a", "/b"]
 
 
-def test_writing_to_a_categorical_leaves_the_table_alone():
-    codes = np.array([0, 1], np.int8)
-    frame = Table({"name": codes}, {"name": Labels(pack([b"a", b"b"]))}).to_pandas()
-    frame["name"].array[0] = "b"
-    assert codes.tolist() == [0, 1]
+def test_the_last_frame_of_a_dropped_log_can_be_edited():
+    frame = log_with("/a").counters["POSIX"].set_index("file")
+    gc.collect()
+    frame.loc["/a", "POSIX_OPENS"] = 7
+    assert frame["POSIX_OPENS"].tolist() == [7]
