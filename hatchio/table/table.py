@@ -20,12 +20,6 @@ if TYPE_CHECKING:
     from ..export.arrow import Columns
 
 
-def copies_on_write() -> bool:
-    import pandas as pd
-
-    return int(pd.__version__.split(".")[0]) >= 3 or pd.get_option("mode.copy_on_write") is True
-
-
 @dataclass(eq=False)
 class Table(Storable):
     """Columns, with labels for those that hold codes."""
