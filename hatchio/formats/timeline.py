@@ -111,7 +111,7 @@ class Timeline:
             if isinstance(panel, Regions):
                 plots.draw(ax, panel, panel.origin - self.zero)
             elif isinstance(panel, Requests):
-                remarks += self._draw_requests(ax, replace(panel))
+                remarks += self._draw_requests(ax, panel.uncached())
             else:
                 self._draw_memory(ax, panel, is_alone=len(panels) == 1)
         axes[-1].set_xlabel("; ".join(remarks))
@@ -131,11 +131,10 @@ class Timeline:
         shift = (requests.origin - self.zero + offsets)[requests.process]
         own = requests.own_writes()
         apart = ("recorder's own", own) if own is not None and own.any() else None
-        ranks = requests.processes.levels["rank"]
+        ranks = requests.processes.rank
         if all(job.ranks == 1 for job in requests.jobs) and len(set(ranks)) == len(ranks):
-            requests = replace(
-                requests, jobs=Jobs.of(requests.jobs[:1], [""])
-            )  # a log for each rank of one job
+            # A log for each rank of one job.
+            requests = replace(requests, jobs=Jobs.of(requests.jobs[:1], [""]))
         plots.draw_timeline(ax, requests, "rank", "op", shift, apart=apart)
         return remarks
 

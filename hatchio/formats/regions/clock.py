@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,7 @@ from ...table.frames import frame
 from ...table.result import model_of
 from ...table.selection import EVERYTHING, Selection
 from ..darshan.requests import Requests
-from ..darshan.result import IOTrace
+from ..darshan.result import DarshanLog, IOTrace
 from . import fitting
 from .fitting import OWN_WRITES, Fitted, bounds_of
 from .model import Regions, name_ranks
@@ -38,11 +37,10 @@ _OUTSIDE = "even the best shift leaves most requests outside the regions"
 
 
 def requests_of(source: Any) -> Requests:
-    """The model of an IOTrace, or of a DarshanLog's trace."""
-    trace = getattr(source, "trace", source)
-    if not isinstance(trace, IOTrace):
+    """The requests of an IOTrace or a DarshanLog."""
+    if not isinstance(source, IOTrace | DarshanLog):
         raise TypeError(f"expected an IOTrace or a DarshanLog, not {type(source).__name__}")
-    return model_of(trace).requests
+    return model_of(getattr(source, "trace", source)).requests
 
 
 def given_offsets(offset: Offset, levels: dict[str, Array]) -> list[float]:
@@ -90,8 +88,8 @@ class Clock:
         self.own = requests.own_writes()
         self._base = trace.origin - regions.origin
         self._lines = self.owners.lines(regions)
-        unfiltered = requests if trace.unfiltered is None else replace(trace.unfiltered)
-        rounding = fitting.rounding_of(unfiltered.jobs)[fitting.jobs_of(unfiltered)]
+        unfiltered = requests if trace.unfiltered is None else trace.unfiltered.uncached()
+        rounding = fitting.rounding_of(unfiltered.jobs)[unfiltered.processes.source]
         bounds = bounds_of(unfiltered, regions.recordings, self._base, rounding)
         owner = fitting.owners_of(unfiltered, self.owners, bounds)
         places = np.arange(count) if trace.unfiltered is None else _places(requests, unfiltered)
@@ -151,7 +149,7 @@ class Clock:
     def ranks(self) -> Array:
         """The rank of each process, as its regions know it if it has any."""
         known = np.array([*self.owners.rank_of, -1], np.int32)[self.owner]
-        return np.where(self.owner >= 0, known, self.requests.processes.levels["rank"])
+        return np.where(self.owner >= 0, known, self.requests.processes.rank)
 
     def mask(self, selection: Selection) -> Array:
         """The requests of the wanted ranks whose midpoints lie in the wanted time."""

@@ -108,11 +108,6 @@ def bounds_of(
     return bounds
 
 
-def jobs_of(requests: Requests) -> Array:
-    """For each process, the number of its job."""
-    return requests.processes.source
-
-
 def rounding_of(jobs: Sequence[Job]) -> Array:
     """How far each time of a job may be from the truth."""
     return np.where(list(map(has_rounded_times, jobs)), _ROUNDING_OF_TEXT, _ROUNDING_OF_LOG)
@@ -121,11 +116,9 @@ def rounding_of(jobs: Sequence[Job]) -> Array:
 def owners_of(requests: Requests, owners: Owners, bounds: Bounds) -> Array:
     """For each process, whose regions it goes with, or -1."""
     found = []
-    each = zip(
-        jobs_of(requests).tolist(), requests.processes.levels["rank"].tolist(), bounds.recording
-    )
-    for number, rank, recording in each:
-        job = requests.jobs[number]
+    processes = requests.processes
+    for number, rank, recording in zip(processes.source, processes.rank, bounds.recording):
+        job = requests.jobs[int(number)]
         if recording >= 0:
             found.append(owners.of_recording[recording])
         elif job.ranks == 1 and job.id in owners.of_pid:  # the id of a job without MPI
@@ -162,7 +155,7 @@ def fit(
     requests: Requests, lines: _core.Lines, owner: Array, bounds: Bounds, base: float
 ) -> Fitted:
     """`base` is added to the times of the requests."""
-    rows, job = requests.landmarks(), jobs_of(requests)
+    rows, job = requests.landmarks(), requests.processes.source
     start, end = requests["start"][rows] + base, requests["end"][rows] + base
     is_bounded = ~np.isnan(bounds.low)
     latest = np.where(

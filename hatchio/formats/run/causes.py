@@ -39,7 +39,7 @@ def _shares(clock: Clock, found: Array, weight: Array) -> list[tuple[str, float]
 def _first_opens(clock: Clock, log: DarshanLog, kinds: tuple[str, ...]) -> tuple[Array, Array]:
     """The call in which each process first opened each file, and its time of those kinds."""
     requests = clock.requests
-    has_sources = "source" in requests.processes.levels
+    has_sources = "source" in requests.processes.keys
     keys = requests.processes.levels["source" if has_sources else "rank"].tolist()
     of_key = {key: process for process, key in enumerate(keys)}
     starts = {name: job.start or 0.0 for name, job in zip(requests.jobs.sources, requests.jobs)}

@@ -19,6 +19,7 @@ from ..darshan.result import DarshanLog
 from ..mprofile.model import Samples
 from ..mprofile.result import MemoryProfile
 from ..pstats.result import CallProfile
+from ..regions.clock import Clock
 from ..regions.model import Regions
 from ..regions.result import RegionTrace
 
@@ -97,7 +98,7 @@ class Recorded(Model):
         )
 
     def select(self, selection: Selection) -> Self:
-        """A process without an end lives on. Darshan's times are taken as they stand."""
+        """A process without a recorded end counts as still running."""
         chosen = super().select(replace(selection, time=None))
         if selection.time is None:
             return chosen
@@ -113,8 +114,16 @@ class Recorded(Model):
             notes=[*chosen.notes, _UNCUT],
             memory=_selected(chosen.memory, since(0.0)),
             regions=_selected(chosen.regions, since(self.origin)),
-            io=None if chosen.io is None else _selected(chosen.io, since(chosen.io.origin)),
+            io=None if chosen.io is None else _selected(chosen.io, since(chosen._io_origin())),
         )
+
+    def _io_origin(self) -> float:
+        """The Unix time at which Darshan's clock reads zero, by the median offset of the ranks."""
+        requests, regions = self.requests, self.region_calls
+        assert requests is not None
+        if regions is None or len(requests) == 0:
+            return requests.origin
+        return requests.origin + float(np.median(Clock(regions, requests, None).offsets))
 
     @property
     def region_calls(self) -> Regions | None:
@@ -139,8 +148,8 @@ class Recorded(Model):
             return requests
         ranks = np.array([self.logged[name] for name in requests.jobs.sources], np.int32)
         table = Table(requests.table.columns | {"rank": ranks[requests.log]}, requests.table.labels)
-        whole = None if requests.unfiltered is None else self.with_ranks(requests.unfiltered)
-        return replace(requests, table=table, unfiltered=whole)
+        every = None if requests.unfiltered is None else self.with_ranks(requests.unfiltered)
+        return replace(requests, table=table, unfiltered=every)
 
     def why_absent(self, recording: str) -> str:
         if recording in self.recordings:

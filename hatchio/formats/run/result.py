@@ -83,7 +83,8 @@ class Run(Result[Recorded]):
             These ranks, and their children.
         time : (from, to)
             Seconds since ``origin``, which is when the first process began. It cuts the regions,
-            the memory and the I/O, but not the profile, which has no time axis.
+            the memory and the I/O, but not the profile, which has no time axis. The I/O of all
+            ranks is cut at one offset, the median of :meth:`RegionTrace.align`.
 
         Examples
         --------

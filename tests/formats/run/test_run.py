@@ -14,7 +14,7 @@ import pytest
 import hatchio
 from hatchio.cli import main
 
-from ...support import DATA, quietly, rows, shared
+from ...support import DATA, example, quietly, rows, shared
 
 RUNS = DATA / "run-v1"
 MIB = 2**20
@@ -80,8 +80,7 @@ def test_each_region_has_its_io_and_memory(name, ranks):
     ids=["reader", "select", "mask"],
 )
 def test_a_process_comes_with_what_it_recorded(choose):
-    with pytest.warns(hatchio.DataWarning, match="files that all ranks share"):
-        run = pickle.loads(pickle.dumps(choose()))
+    run = pickle.loads(pickle.dumps(choose()))
     for part in (run, run.profile, run.memory, run.regions, run.io, run.io.trace):
         assert set(part.columns["rank"]) == {2}
     table = run.to_graphframe().dataframe
@@ -89,14 +88,31 @@ def test_a_process_comes_with_what_it_recorded(choose):
         (region, io[0]) for region, io in IO_OF_A_RANK.items()
     )
     assert table.peak.max() == run.memory.peak() == peak_in(RUNS / "mpi/rank2.dat")
-    assert "all ranks share" in repr(run) and len(run.plot()) == 3
+    assert run.warnings == [] and len(run.plot()) == 3
+
+
+def test_a_choice_of_ranks_says_that_it_lacks_shared_records(folder):
+    shutil.copy(example("sim.darshan"), folder / "job.darshan")
+    with pytest.warns(hatchio.DataWarning, match="files that all ranks share"):
+        assert "all ranks share" in repr(hatchio.read_run(folder, rank=1))
+
+
+def test_each_process_without_mpi_keeps_its_own_log(folder):
+    logs = sorted((DATA / "per-process").iterdir())
+    edit(folder / "hatchio-run.json", recordings=["io"])
+    for rank, log in enumerate(logs):
+        shutil.copy(log, folder / f"{rank}.darshan")
+        edit(folder / f"rank{rank}.json", files={"io": f"{rank}.darshan"})
+    run = hatchio.read_run(folder, rank=2)
+    assert set(run.io.to_pandas()["source"]) == {str(folder / "2.darshan")}
+    assert len(run.io.trace) == len(hatchio.read_dxt(logs[2])) and len(run.plot()) == 1
 
 
 @pytest.mark.parametrize("name", ["mpi", "serial"])
 def test_a_run_can_lose_all_its_processes_or_none(name):
     run = hatchio.read_run(RUNS / name)
     assert repr(run[:]) == repr(run)
-    none = quietly(lambda: run[[]])
+    none = run[[]]
     assert [len(part) for part in (none.profile, none.memory, none.regions, none.io)] == [0] * 4
     assert "Run: " in repr(none)
 
@@ -108,11 +124,7 @@ def test_time_cuts_all_parts_on_the_clock_of_the_run():
     with pytest.warns(hatchio.DataWarning, match="profile has no time axis"):
         part = run.select(time=window)
     assert set(part.regions.to_pandas()["name"]) == {"load"}
-    assert (
-        part.io.trace.totals(op="read")["bytes"].sum()
-        == 8 * MIB
-        < run.io.trace.totals()["bytes"].sum()
-    )
+    assert part.io.trace.totals()["bytes"].sum() == 8 * MIB
     times = run.memory.columns["timestamp"] - run.origin
     assert len(part.memory) == ((times >= load.start) & (times <= load.end)).sum() < len(times)
     assert len(run.memory.select(time=window)) == len(part.memory)
@@ -121,7 +133,7 @@ def test_time_cuts_all_parts_on_the_clock_of_the_run():
 
 
 def test_the_summary_counts_io_that_bypasses_posix(folder):
-    shutil.copy(shared("darshan-counters/ior-dfs.darshan"), folder / "job.darshan")
+    shutil.copy(shared("data/public/darshan-counters/ior-dfs.darshan"), folder / "job.darshan")
     assert "16 MiB read, 16 MiB written" in repr(quietly(hatchio.read_run, folder))
 
 
