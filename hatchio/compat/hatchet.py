@@ -9,8 +9,8 @@ import numpy as np
 from ..base.errors import require
 from ..formats.pstats.reader import read_pstats
 from ..graph import bridge
-from ..graph.model import Model
-from ..graph.rows import Rows
+from ..graph.model import GraphModel
+from ..graph.rows import NodeRows
 from ..graph.topology import Edges, connect, texts
 from ..table.labels import Labels
 from ..table.result import model_of
@@ -56,8 +56,8 @@ def from_cprofile(filename: Any) -> Any:
     topology, number = connect(
         attrs, Edges(edges["caller"], edges["callee"]), merit=columns["time (inc)"]
     )
-    rows = Rows(number, np.zeros(len(number), np.int32), table).combined()
-    return bridge.to_hatchet(Model(topology, rows, ["time"], ["time (inc)"], {}))
+    rows = NodeRows(number, np.zeros(len(number), np.int32), table).combined()
+    return bridge.to_hatchet(GraphModel(topology, rows, ["time"], ["time (inc)"], {}))
 
 
 class CProfileReader:

@@ -8,18 +8,17 @@ from typing import Any, Literal
 import numpy as np
 
 from ..base.arrays import Array, add_up, group, largest, ratio
-from .bridge import with_every_pair
 from .matching import union
-from .metrics import RATIO, Metric
-from .model import Model
-from .rows import Rows, find_processes
+from .model import GraphModel
+from .rows import RATIO, Metric, NodeRows, find_processes
+from .stacks import calls_of_graph, edge_times
 from .topology import texts
 
 Operator = Literal["+", "-", "*", "/"]
 _FUNCTIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.true_divide}
 
 
-def _common_levels(left: Model, right: Model) -> dict[str, Array]:
+def _common_levels(left: GraphModel, right: GraphModel) -> dict[str, Array]:
     """The processes of both, if they can be paired: by rank, or by the label of their run."""
     ours, theirs = left.rows.levels, right.rows.levels
     if list(ours) == list(theirs) == ["rank"]:
@@ -32,7 +31,9 @@ def _common_levels(left: Model, right: Model) -> dict[str, Array]:
     return {}
 
 
-def _aligned(model: Model, number: Array, figures: list[str], levels: dict[str, Array]) -> Rows:
+def _aligned(
+    model: GraphModel, number: Array, figures: list[str], levels: dict[str, Array]
+) -> NodeRows:
     rows = replace(model.rows, columns={name: model.rows.columns[name] for name in figures})
     if levels:
         rows = replace(
@@ -43,7 +44,7 @@ def _aligned(model: Model, number: Array, figures: list[str], levels: dict[str, 
     return replace(rows, node=number[rows.node]).combined()
 
 
-def combine(left: Model, operator: Operator, right: Model) -> Model:
+def combine(left: GraphModel, operator: Operator, right: GraphModel) -> GraphModel:
     """Over the union of the graphs. What one side lacks is 0 in a sum or a difference, and gives
     NaN in a product or a ratio.
     """
@@ -58,16 +59,11 @@ def combine(left: Model, operator: Operator, right: Model) -> Model:
     ours, theirs = (side.with_pairs(topology, keys) for side in sides)
     in_left, in_right = (np.isin(keys, side.keys()) for side in sides)
 
-    described = [key for key in topology.attrs if key in left.rows.columns]
-    columns = {key: topology.attrs[key][ours.node] for key in described}
     with np.errstate(all="ignore"):
-        for name in figures:
-            columns[name] = _FUNCTIONS[operator](ours.columns[name], theirs.columns[name])
+        function = _FUNCTIONS[operator]
+        columns = {name: function(ours.columns[name], theirs.columns[name]) for name in figures}
     metrics, calls = ours.metrics, []
-    if operator in "*/":
-        columns |= {name: np.where(in_left & in_right, columns[name], np.nan) for name in figures}
-        metrics = dict.fromkeys(figures, RATIO if operator == "/" else Metric())
-    elif left.calls and right.calls:
+    if left.calls and right.calls:
         sign = -1 if operator == "-" else 1
         calls = [each.moved(numbers[0]) for each in left.present_calls()]
         calls += [
@@ -75,11 +71,18 @@ def combine(left: Model, operator: Operator, right: Model) -> Model:
         ]
     if operator == "-":
         columns["found in"] = texts(["left", "right", "both"])[in_left + 2 * in_right - 1]
-    model = replace(left, topology=topology, calls=tuple(calls))
-    return model.with_rows(replace(ours, columns=columns, metrics=metrics))
+    elif operator in "*/":
+        columns = {name: np.where(in_left & in_right, columns[name], np.nan) for name in figures}
+        metrics = dict.fromkeys(figures, RATIO if operator == "/" else Metric())
+    described = [key for key in topology.attrs if key in left.rows.columns]
+    rows = replace(ours, columns=columns, metrics=metrics).described(topology, described)
+    model = replace(left, topology=topology, calls=tuple(calls)).with_rows(rows)
+    if calls and operator in "*/":  # the rows are no times, so the profiles only rank the edges
+        return replace(model, calls=(calls_of_graph(model, edge_times(model).seconds),))
+    return model
 
 
-def load_imbalance(model: Model, metric: str) -> Model:
+def load_imbalance(model: GraphModel, metric: str) -> GraphModel:
     model.check_one_run("load_imbalance")
     rows, count = model.rows, len(model.topology)
     if not rows.levels:
@@ -103,20 +106,22 @@ def load_imbalance(model: Model, metric: str) -> Model:
     return replace(model, rows=rows, default_metric=f"{metric}.imbalance")
 
 
-def across_processes(model: Model, function: Any) -> Model:
+def across_processes(model: GraphModel, function: Any) -> GraphModel:
     """One row for each node. The metrics are aggregated, and other columns take the first row's."""
     import pandas as pd
 
     if not model.rows.levels:
         return model
-    rows = with_every_pair(model.topology, model.rows, "merge()", among_present=True)
+    rows = model.rows.with_every_process(
+        model.topology, np.unique(model.rows.node), instead="merge()"
+    )
     firsts = rows.take(group(rows.node)[1])
     for name in (*model.exclusive, *model.inclusive):
         by_node = pd.Series(rows.columns[name]).groupby(rows.node)
         firsts.columns[name] = by_node.agg(_PANDAS_NAMES.get(function, function)).to_numpy()
     calls = tuple(replace(each, timed=False) for each in model.present_calls())
     rows = replace(firsts, process=np.zeros(len(firsts.node), np.int32), levels={})
-    return replace(model, rows=rows, calls=calls, labelled=False)
+    return replace(model, rows=rows, calls=calls)
 
 
 # pandas has its own, faster forms of these, and warns unless it is given their names.

@@ -14,43 +14,21 @@ from ..base.arrays import Array
 from ..base.caching import cached
 from ..base.errors import require
 from ..base.objects import many_objects
-from .model import Model
-from .rows import Rows
+from .model import GraphModel
+from .rows import NodeRows
 from .topology import Topology
 
-MOST_PAIRS = 2_000_000
 
-
-def with_every_pair(
-    topology: Topology, rows: Rows, otherwise: str, *, among_present: bool = False
-) -> Rows:
-    """With a row for each process and node, or each node that has a row. New figures are 0."""
-    nodes = np.flatnonzero(rows.has_node(len(topology)) | (not among_present))
-    pairs = len(nodes) * rows.processes
-    if rows.levels and pairs > MOST_PAIRS:
-        raise ValueError(
-            f"this needs a row for each of {len(nodes):,} nodes on each of {rows.processes:,} "
-            f"ranks, which is past the limit of {MOST_PAIRS:,} rows. {otherwise} "
-            "sums over the ranks"
-        )
-    if pairs == len(rows.node):
-        return rows
-    keys = nodes[:, None] * rows.processes + np.arange(rows.processes)
-    return rows.with_pairs(topology, keys.ravel())
-
-
-def _by_rank(rows: Rows) -> Rows:
+def _by_rank(rows: NodeRows) -> NodeRows:
     """hatchet knows no `source` level, so such processes are numbered as ranks."""
     if "source" not in rows.levels:
         return rows
-    origins = {
-        "source" if name == "source" else "source rank": values[rows.process]
-        for name, values in rows.levels.items()
-    }
+    levels = rows.level_columns()
+    origins = {"source rank" if name == "rank" else name: levels[name] for name in levels}
     return replace(rows, columns=rows.columns | origins, levels={"rank": np.arange(rows.processes)})
 
 
-class _Call:
+class _PickledCall:
     """Unpickles as the result of a call."""
 
     def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
@@ -77,13 +55,13 @@ class _FlatGraph:
         return {id(node): place for place, node in enumerate(self.nodes)}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        bare = {id(node): _Call(object.__new__, self.node_class) for node in self.nodes}
+        bare = {id(node): _PickledCall(object.__new__, self.node_class) for node in self.nodes}
         links = []
         for node in self.nodes:
             state = dict(vars(node))
             for key in ("parents", "children"):
                 state[key] = [bare.get(id(other), other) for other in state[key]]
-            links.append(_Call(dict.update, _Call(vars, bare[id(node)]), state))
+            links.append(_PickledCall(dict.update, _PickledCall(vars, bare[id(node)]), state))
         return operator.getitem, ((list(bare.values()), links), 0)
 
 
@@ -106,9 +84,10 @@ def _nodes(topology: Topology) -> Array:
     return np.fromiter(nodes, object, len(nodes))
 
 
-def to_hatchet(model: Model) -> Any:
+def to_hatchet(model: GraphModel) -> Any:
     graphframe = require("hatchet.graphframe", "hatchet")
-    rows = _by_rank(with_every_pair(model.topology, model.rows, "to_hatchet(by_rank=False)"))
+    every_node, instead = np.arange(len(model.topology)), "to_hatchet(by_rank=False)"
+    rows = _by_rank(model.rows.with_every_process(model.topology, every_node, instead=instead))
     nodes = _nodes(model.topology)
     frame = graphframe.GraphFrame(
         require("hatchet.graph", "hatchet").Graph(nodes[model.topology.roots].tolist()),

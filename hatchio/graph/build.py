@@ -13,11 +13,9 @@ import numpy as np
 
 from ..base.arrays import Array, add_up
 from ..table.processes import Processes
-from .calls import Arcs, Calls, Measured
 from .frame import GraphFrame
-from .metrics import BYTES, COUNT, INCLUSIVE, MIB, PEAK_MIB, SECONDS, Metric
-from .model import Model
-from .rows import Rows
+from .model import Arcs, CallData, GraphModel, Measured
+from .rows import BYTES, COUNT, INCLUSIVE, MIB, PEAK_MIB, SECONDS, Metric, NodeRows
 from .stacks import is_import
 from .topology import Edges, connect, forest, merge_paths, sorted_codes, texts
 
@@ -42,10 +40,10 @@ __all__ = [
 Figures = dict[str, tuple[Array, Metric]]
 
 
-def _rows(node: Array, process: Array, levels: dict[str, Array], figures: Figures) -> Rows:
+def _rows(node: Array, process: Array, levels: dict[str, Array], figures: Figures) -> NodeRows:
     columns = {name: values for name, (values, _) in figures.items()}
     metrics = {name: metric for name, (_, metric) in figures.items()}
-    return Rows(node, process, columns, levels, metrics)
+    return NodeRows(node, process, columns, levels, metrics)
 
 
 def of_hierarchy(
@@ -67,12 +65,13 @@ def of_hierarchy(
     topology, number = forest(attrs, parent)
     rows = _rows(number[node], process, processes.levels, exclusive | (others or {}))
     rows = rows.combined().rolled_up(topology, list(exclusive))
-    labels = {key: values[rows.node] for key, values in topology.attrs.items()}
     inclusive = [name + INCLUSIVE for name in exclusive]
     paired = {name: rows.columns[name] for pair in zip(exclusive, inclusive) for name in pair}
-    rows = replace(rows, columns=labels | paired | rows.columns)
+    rows = replace(rows, columns=paired | rows.columns).described(topology, topology.attrs)
     return GraphFrame(
-        Model(topology, rows, list(exclusive), inclusive, metadata, labelled=bool(processes.runs))
+        GraphModel(
+            topology, rows, list(exclusive), inclusive, metadata, labelled=bool(processes.runs)
+        )
     )
 
 
@@ -135,24 +134,14 @@ def of_call_graph(
     function, count = functions.function, len(attrs["name"])
     topology, number = connect(
         attrs | {"type": texts("function", count)},
-        Edges(function[arcs.caller], function[arcs.callee], arcs.inclusive, timed),
+        Edges(function[arcs.caller], function[arcs.callee]),
         function[functions.entered],
         merit=add_up(function, functions.inclusive, count),
         in_frame_order=True,
     )
     times = {"time": (functions.own, SECONDS), "time (inc)": (functions.inclusive, SECONDS)}
     rows = _rows(number[function], functions.process, processes.levels, times | others).combined()
-    labels = {key: topology.attrs[key][rows.node] for key in attrs}
-    rows = replace(rows, columns=labels | rows.columns)
-    calls = Calls(functions, arcs, number, processes.levels, timed, partial=partial)
-    return GraphFrame(
-        Model(
-            topology,
-            rows,
-            ["time"],
-            ["time (inc)"],
-            metadata,
-            calls=(calls,),
-            labelled=bool(processes.runs),
-        )
-    )
+    rows = rows.described(topology, attrs)
+    calls = CallData(functions, arcs, number, processes.levels, timed, partial=partial)
+    model = GraphModel(topology, rows, ["time"], ["time (inc)"], metadata, calls=(calls,))
+    return GraphFrame(replace(model, labelled=bool(processes.runs)))

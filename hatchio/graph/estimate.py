@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, add_up, largest, order_within, sort_order, unsort
+from ..base.arrays import Array, add_up, largest, order_within, sort_order
 from ..base.text import plural, seconds
-from .calls import Calls
-from .topology import cover, follow, starts_of
+from .model import CallData
+from .topology import find_roots, follow, renumbered, starts_of
 
 STEPS = 40_000  # of the walks in a profile of any size, and one more for each arc
 HUGE = 1e100
@@ -55,7 +55,7 @@ def _share_out(amounts: Array, member: Array, *weights: Array) -> Array:
     return shares
 
 
-def own_times(calls: Calls) -> Array:
+def own_times(calls: CallData) -> Array:
     """As measured. If none was, they are what the inclusive times leave."""
     own = _known(calls.functions.own)
     if own.any():
@@ -64,20 +64,20 @@ def own_times(calls: Calls) -> Array:
     return np.maximum(_known(calls.functions.inclusive) - below, 0)
 
 
-def is_blank(calls: Calls) -> Array:
+def is_blank(calls: CallData) -> Array:
     """The arcs of zeros that cProfile writes for threads, from Python 3.12 on."""
     arcs = calls.arcs
     return (arcs.calls == 0) & (arcs.inclusive == 0) & (arcs.caller != arcs.callee)
 
 
-def _unaccounted(calls: Calls) -> Array:
+def _unaccounted(calls: CallData) -> Array:
     """The part of each function's inclusive time that no arc into it has."""
     arcs, inclusive = calls.arcs, _known(calls.functions.inclusive)
     callee = np.where(arcs.caller == arcs.callee, -1, arcs.callee)
     return np.maximum(inclusive - add_up(callee, _known(arcs.inclusive), len(inclusive)), 0)
 
 
-def arc_times(calls: Calls) -> Array:
+def arc_times(calls: CallData) -> Array:
     """Each arc's inclusive time. Blank ones share what no other accounts for."""
     times, blank = _known(calls.arcs.inclusive), np.flatnonzero(is_blank(calls))
     if len(blank):
@@ -87,7 +87,7 @@ def arc_times(calls: Calls) -> Array:
     return times
 
 
-def contradiction(calls: Calls) -> str | None:
+def contradiction(calls: CallData) -> str | None:
     """A sentence on how the arcs contradict the functions' totals, if they do."""
     total = _known(calls.functions.own).sum()
     if total == 0:
@@ -112,7 +112,7 @@ def contradiction(calls: Calls) -> str | None:
     )
 
 
-def _from_outside(calls: Calls, roots: Array, inclusive: Array, total: float) -> Array:
+def _from_outside(calls: CallData, roots: Array, inclusive: Array, total: float) -> Array:
     """The time for which each root ran without a caller."""
     is_guessed = np.zeros(len(inclusive), bool)
     is_guessed[calls.arcs.callee[is_blank(calls)]] = True
@@ -141,7 +141,7 @@ def _first_steps(own: Array, callee: Array, stated: Array, total: Array, is_open
     return stated + _share_out(rest, callee, *fallbacks)
 
 
-def _passed_on(calls: Calls, least: float) -> Array:
+def _passed_on(calls: CallData, least: float) -> Array:
     """For each arc out of a function, the one arc into it whose calls it continues, or -1.
 
     A wrapper passes each call on. That shows as an arc in and an arc out with the same count and,
@@ -167,14 +167,14 @@ def _passed_on(calls: Calls, least: float) -> Array:
     return onward
 
 
-def _functions(calls: Calls, inclusive: Array, times: Array) -> tuple[Array, Array]:
+def _functions(calls: CallData, inclusive: Array, times: Array) -> tuple[Array, Array]:
     """The engine's record of each function, and the roots."""
     order = sort_order(calls.arcs.caller)
     caller, callee = calls.arcs.caller[order], calls.arcs.callee[order]
     starts = starts_of(caller, len(inclusive))
     is_root = np.ones(len(inclusive), bool)
     is_root[callee[caller != callee]] = False
-    roots = cover(starts, callee, np.flatnonzero(is_root | calls.functions.entered), inclusive)
+    roots = find_roots(starts, callee, np.flatnonzero(is_root | calls.functions.entered), inclusive)
     functions = np.zeros(len(inclusive), _core.PROFILE_FUNCTION)
     functions["inclusive"] = inclusive
     functions["home"] = _core.span(starts, callee, roots, times[order])[1]
@@ -183,7 +183,7 @@ def _functions(calls: Calls, inclusive: Array, times: Array) -> tuple[Array, Arr
     return functions, roots
 
 
-def estimate(calls: Calls, steps: float = STEPS) -> Estimate:
+def estimate(calls: CallData, steps: float = STEPS) -> Estimate:
     """Every function has a stack. Direct recursion is not unrolled."""
     own, times, arcs = own_times(calls), arc_times(calls), calls.arcs
     count = len(own)
@@ -228,7 +228,7 @@ def estimate(calls: Calls, steps: float = STEPS) -> Estimate:
     records = np.zeros(len(order), _core.PROFILE_ARC)
     for name, values in ways.items():
         records[name] = values[order]
-    records["onward"] = follow(unsort(order, np.arange(len(order))), onward[order])
+    records["onward"] = renumbered(onward, order)
 
     steps += len(records)
     stacks = _core.estimate_stacks(functions, starts_of(callee, count), records, steps)

@@ -12,8 +12,8 @@ from .. import _core
 from ..base.arrays import Array, add_up, group, unsort
 from ..base.text import plural, shorten
 from . import labels
-from .metrics import INCLUSIVE
-from .model import TIME, Model
+from .model import TIME, GraphModel
+from .rows import INCLUSIVE
 from .stacks import Stacks, doubt, own_metric, sides, stacks_of
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _ESTIMATED, _NARROWED = "estimated for each call path", "with children narrowed 
 ELIDED, RUN = -1, -2  # in place of a node
 
 
-class Layout(NamedTuple):
+class FlameBoxes(NamedTuple):
     """A negative `value` is a loss, which lies left of zero. `is_cut` marks hidden children."""
 
     node: Array
@@ -40,7 +40,7 @@ class Layout(NamedTuple):
     is_cut: Array
 
 
-class _Texts(Sequence[str]):
+class _LazyTexts(Sequence[str]):
     """A text for each of some nodes, and then others. Few are ever shown, so each is made late."""
 
     def __init__(self, make: Callable[[Array], list[str]], nodes: Array, others: list[str]) -> None:
@@ -86,7 +86,7 @@ def _elide(stacks: Stacks, whole: float, depth: int) -> Stacks:
     ).merged()[0]
 
 
-def _place(stacks: Stacks, whole: float, depth: int, estimated: bool) -> Layout:
+def _place(stacks: Stacks, whole: float, depth: int, estimated: bool) -> FlameBoxes:
     """From zero to the right, and the widest first among siblings."""
     if estimated:
         stacks = _elide(stacks, whole, depth)
@@ -100,32 +100,32 @@ def _place(stacks: Stacks, whole: float, depth: int, estimated: bool) -> Layout:
     before = np.cumsum(width[order]) - width[order]
     before -= before[np.searchsorted(stacks.parent[order], stacks.parent[order])]
     left = _core.path_sums(stacks.parent, unsort(order, before))
-    return Layout(stacks.node, level, left, width, is_cut)
+    return FlameBoxes(stacks.node, level, left, width, is_cut)
 
 
-def lay_out(stacks: Stacks, depth: int, estimated: bool) -> Layout:
+def lay_out(stacks: Stacks, depth: int, estimated: bool) -> FlameBoxes:
     whole = float(np.abs(stacks.own).sum())
     if not (stacks.own < 0).any():
         return _place(stacks, whole, depth, estimated)
     gains, losses = (_place(side, whole, depth, estimated) for side in sides(stacks))
     losses = losses._replace(left=-losses.left - losses.value, value=-losses.value)
-    return Layout(*map(np.concatenate, zip(gains, losses)))
+    return FlameBoxes(*map(np.concatenate, zip(gains, losses)))
 
 
-def _side_by_side(model: Model, metric: str, depth: int) -> tuple[Layout, list[str]]:
+def _side_by_side(model: GraphModel, metric: str, depth: int) -> tuple[FlameBoxes, list[str]]:
     """Each run under a box of its own, and their labels."""
     parts, runs, left = [], model.runs(), 0.0
     for label in runs:
         stacks = stacks_of(model.of_run(label), metric)
         part = lay_out(stacks, depth, not model.topology.nested)
         first, total = part.left.min(initial=0), np.abs(stacks.own).sum()
-        parts.append(Layout(*map(np.array, ([RUN], [0], [left], [total], [False]))))
+        parts.append(FlameBoxes(*map(np.array, ([RUN], [0], [left], [total], [False]))))
         parts.append(part._replace(depth=part.depth + 1, left=part.left - first + left))
         left += total
-    return Layout(*map(np.concatenate, zip(*parts))), list(map(str, runs))
+    return FlameBoxes(*map(np.concatenate, zip(*parts))), list(map(str, runs))
 
 
-def _summed(model: Model, metric: str) -> str:
+def _summed(model: GraphModel, metric: str) -> str:
     """Whose figures the widths add up, if they are those of several processes."""
     levels = model.rows.present_levels()
     if not levels or model.rows.metric(metric).combine != "sum":
@@ -133,14 +133,14 @@ def _summed(model: Model, metric: str) -> str:
     if "rank" in levels and (levels["rank"] < 0).any():  # a record that all of them share
         return "summed over the ranks"
     count = len(next(iter(levels.values())))
-    if len(model.runs()) > 1:
+    if model.compares_runs:
         return "summed over each run's ranks" if count > len(model.runs()) else ""
     return (
         f"summed over {plural(count, 'rank' if 'rank' in levels else 'file')}" if count > 1 else ""
     )
 
 
-def _heaviest(model: Model, metric: str) -> str:
+def _heaviest(model: GraphModel, metric: str) -> str:
     """The functions with the most own time, whose boxes may be too scattered to notice."""
     if metric != TIME + INCLUSIVE or own_metric(model, metric) != TIME:
         return ""
@@ -154,7 +154,7 @@ def _heaviest(model: Model, metric: str) -> str:
 
 
 def draw(
-    model: Model,
+    model: GraphModel,
     ax: Axes | None,
     *,
     metric: str,
@@ -166,7 +166,7 @@ def draw(
     from ..plot.flame import Flame, draw_flame
 
     attrs, estimated = model.topology.attrs, not model.topology.nested
-    has_runs = len(model.runs()) > 1
+    has_runs = model.compares_runs
     if has_runs:
         boxes, runs = _side_by_side(model, metric, depth)
     else:
@@ -187,8 +187,8 @@ def draw(
         value=boxes.value,
         stated=stated,
         code=code,
-        captions=_Texts(partial(labels.captions, attrs), nodes, ["…", *runs]),
-        labels=_Texts(partial(labels.labels, attrs), nodes, [_GAP, *runs]),
+        captions=_LazyTexts(partial(labels.captions, attrs), nodes, ["…", *runs]),
+        labels=_LazyTexts(partial(labels.labels, attrs), nodes, [_GAP, *runs]),
         families=attrs["file" if "file" in attrs and hues is None else "name"][nodes].tolist(),
         hues=hues,
         metric=metric.removesuffix(INCLUSIVE),

@@ -9,21 +9,19 @@ import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, add_up, group
-from .calls import Arcs, Calls, Measured
 from .estimate import STEPS, contradiction, estimate, own_times
-from .metrics import INCLUSIVE, SECONDS
-from .model import TIME, Model
-from .reshape import kept_nodes, merge_equal_paths, squash
-from .rows import Rows, find_processes
+from .model import TIME, Arcs, CallData, GraphModel, Measured
+from .reshape import merge_equal_paths, squash, without_empty_nodes
+from .rows import INCLUSIVE, SECONDS, NodeRows, find_processes
 from .stacks import Stacks, join, measured_calls, visible
-from .topology import Edges, connect, follow, texts
+from .topology import follow, texts
 
 _NEGLIGIBLE = 1e-12  # of the total
 _FEWEST_STEPS = 4000  # for each of many processes
 _REFITS = 4
 _FINEST_WAY = 1e-3  # of the time of a function whose estimated callers are listed
 # Picks some of a profile's stacks, whose nodes are the rows of its functions.
-Selection = Callable[[Calls, Stacks], Stacks]
+StackFilter = Callable[[CallData, Stacks], Stacks]
 
 
 def _outermost_of(stacks: Stacks, wanted: Array) -> Array:
@@ -36,7 +34,7 @@ def _below(stacks: Stacks, marked: Array) -> Array:
     return _core.path_sums(stacks.parent, marked.astype(float)) > 0
 
 
-def _refit(calls: Calls, stacks: Stacks, row: int) -> Stacks:
+def _refit(calls: CallData, stacks: Stacks, row: int) -> Stacks:
     """Scale the stacks under one function, so that they add up to what was measured for it.
 
     Without recursion that is known for each of its callees too. No function should get more than
@@ -64,12 +62,12 @@ def _refit(calls: Calls, stacks: Stacks, row: int) -> Stacks:
     return stacks._replace(own=values)
 
 
-def _is_refittable(calls: Calls, rows: Array) -> bool:
+def _is_refittable(calls: CallData, rows: Array) -> bool:
     return len(rows) == 1 and calls.timed and not calls.derived and contradiction(calls) is None
 
 
-def _under(nodes: Array) -> Selection:
-    def select(calls: Calls, stacks: Stacks) -> Stacks:
+def _under(nodes: Array) -> StackFilter:
+    def select(calls: CallData, stacks: Stacks) -> Stacks:
         wanted = np.isin(calls.row_nodes, nodes)
         stacks = stacks.take(_below(stacks, _outermost_of(stacks, wanted))).merged()[0]
         rows = np.flatnonzero(wanted)
@@ -78,10 +76,10 @@ def _under(nodes: Array) -> Selection:
     return select
 
 
-def _into(nodes: Array) -> Selection:
+def _into(nodes: Array) -> StackFilter:
     """The stacks that end in the nodes' outermost calls, which have their inclusive time."""
 
-    def select(calls: Calls, stacks: Stacks) -> Stacks:
+    def select(calls: CallData, stacks: Stacks) -> Stacks:
         wanted = np.isin(calls.row_nodes, nodes)
         own = stacks.inclusive() * _outermost_of(stacks, wanted)
         rows, arcs = np.flatnonzero(wanted), calls.arcs
@@ -98,16 +96,18 @@ def _into(nodes: Array) -> Selection:
     return select
 
 
-def _outside_imports(calls: Calls, stacks: Stacks) -> Stacks:
+def _outside_imports(calls: CallData, stacks: Stacks) -> Stacks:
     return stacks.take(~_below(stacks, calls.functions.imports[stacks.node]))
 
 
-def _as_calls(calls: Calls, pieces: list[tuple[int, Calls, Stacks]], model: Model) -> Calls:
+def _as_calls(
+    calls: CallData, pieces: list[tuple[int, CallData, Stacks]], model: GraphModel
+) -> CallData:
     """Stacks as a profile of their own, in which each function has one caller."""
     stacks = join([each for _, _, each in pieces])
     count, inclusive = len(stacks.node), stacks.inclusive()
 
-    def column(values: Callable[[int, Calls, Stacks], Array], kind: type) -> Array:
+    def column(values: Callable[[int, CallData, Stacks], Array], kind: type) -> Array:
         return np.concatenate([np.empty(0, kind), *(values(*piece) for piece in pieces)])
 
     functions = Measured(
@@ -130,10 +130,10 @@ def _as_calls(calls: Calls, pieces: list[tuple[int, Calls, Stacks]], model: Mode
         primitive_calls=unknown,
     )
     node = column(lambda _, one, each: one.row_nodes[each.node], int)
-    return Calls(functions, arcs, node, model.rows.levels, calls.timed, calls.sign, derived=True)
+    return CallData(functions, arcs, node, model.rows.levels, calls.timed, calls.sign, derived=True)
 
 
-def _select(model: Model, select: Selection) -> list[Calls]:
+def _select(model: GraphModel, select: StackFilter) -> list[CallData]:
     """The chosen stacks of each profile, with their processes numbered as in the model's rows."""
     chosen, levels = [], model.rows.levels
     for calls in measured_calls(model):
@@ -153,7 +153,7 @@ def _select(model: Model, select: Selection) -> list[Calls]:
     return chosen
 
 
-def _by_process(model: Model) -> Model:
+def _by_process(model: GraphModel) -> GraphModel:
     """Marked as estimated, and merged unless the calls of each process are known."""
     model = replace(model, metadata=model.metadata | {"estimated": True})
     levels = model.rows.levels.keys()
@@ -163,7 +163,7 @@ def _by_process(model: Model) -> Model:
     return model.merged()
 
 
-def _forest_of(profiles: list[Calls]) -> tuple[Stacks, Array]:
+def _forest_of(profiles: list[CallData]) -> tuple[Stacks, Array]:
     """The stacks that derived calls are, with their signs, and the process of each."""
     pieces = []
     for calls in profiles:
@@ -173,22 +173,20 @@ def _forest_of(profiles: list[Calls]) -> tuple[Stacks, Array]:
     return join(pieces), np.concatenate([calls.functions.process for calls in profiles])
 
 
-def _with_times(model: Model, rows: Rows) -> Model:
+def _with_times(model: GraphModel, rows: NodeRows) -> GraphModel:
     """The model with these rows of times, and the columns that describe their nodes."""
-    attrs = model.topology.attrs
-    columns = {key: attrs[key][rows.node] for key in model.rows.columns if key in attrs}
-    columns |= rows.columns
+    rows = replace(rows, metrics=dict.fromkeys(rows.columns, SECONDS))
+    rows = rows.described(model.topology, model.rows.columns)
     if model.is_difference:
         found = np.full(len(model.topology), "both", object)
         found[model.rows.node] = model.rows.columns["found in"]
-        columns["found in"] = found[rows.node]
-    rows = replace(rows, columns=columns, metrics=dict.fromkeys(rows.columns, SECONDS))
+        rows.columns["found in"] = found[rows.node]
     return replace(
         model, rows=rows, exclusive=[TIME], inclusive=[TIME + INCLUSIVE], default_metric=TIME
     )
 
 
-def _call_graph(model: Model, select: Selection) -> Model:
+def _call_graph(model: GraphModel, select: StackFilter) -> GraphModel:
     """A node for each function in the chosen stacks."""
     model = _by_process(model)
     profiles = _select(model, select)
@@ -196,20 +194,17 @@ def _call_graph(model: Model, select: Selection) -> Model:
     shown = stacks.node >= 0
     inclusive = stacks.inclusive() * _core.outermost(stacks.parent, stacks.node + 1)
     times = {TIME: stacks.own[shown], TIME + INCLUSIVE: inclusive[shown]}
-    rows = Rows(stacks.node[shown], process[shown], times, model.rows.levels).combined()
+    rows = NodeRows(stacks.node[shown], process[shown], times, model.rows.levels).combined()
     model = _with_times(replace(model, calls=tuple(profiles)), rows)
 
-    _, place, attrs = kept_nodes(model)
     stacks = visible(stacks)[0]
-    node, inner = place[stacks.node], stacks.parent >= 0
-    edges = Edges(node[stacks.parent[inner]], node[inner])
-    topology, number = connect(attrs, edges, node[~inner])
-    return model.moved(topology, follow(number, place))
+    node, inner = stacks.node, stacks.parent >= 0
+    return without_empty_nodes(model, node[stacks.parent[inner]], node[inner], node[~inner])
 
 
 def _inverted(
-    model: Model, stacks: Stacks, process: Array, values: dict[str, Array], finest: float = 0.0
-) -> Model:
+    model: GraphModel, stacks: Stacks, process: Array, values: dict[str, Array], finest: float = 0.0
+) -> GraphModel:
     """A hierarchy of the stacks that have values, each read from its end to its root.
 
     A way that has less than the share `finest` of the stacks' own values is followed no further.
@@ -232,15 +227,14 @@ def _inverted(
     attrs = {key: column[node] for key, column in model.topology.attrs.items()}
     topology, number = merge_equal_paths(attrs, np.concatenate(parents))
     columns = {name: column[ends] for name, column in values.items()}
-    rows = Rows(number[last], process[ends], columns, model.rows.levels, model.rows.metrics)
+    rows = NodeRows(number[last], process[ends], columns, model.rows.levels, model.rows.metrics)
     rows = rows.combined().rolled_up(topology, list(values))
-    labels = {key: topology.attrs[key][rows.node] for key in model.rows.columns if key in attrs}
     if model.is_difference:
         rows.columns["found in"] = texts("both", len(rows.node))
     return replace(
         model,
         topology=topology,
-        rows=replace(rows, columns=labels | rows.columns),
+        rows=rows.described(topology, model.rows.columns),
         exclusive=list(values),
         inclusive=[name + INCLUSIVE for name in values],
         default_metric=model.default_metric if model.default_metric in values else TIME,
@@ -248,20 +242,20 @@ def _inverted(
     )
 
 
-def _outermost_nodes(model: Model, nodes: Array) -> tuple[Stacks, Array]:
+def _outermost_nodes(model: GraphModel, nodes: Array) -> tuple[Stacks, Array]:
     count = len(model.topology)
     tree = Stacks(model.topology.parent, np.arange(count), np.zeros(count))
     return tree, _outermost_of(tree, np.isin(tree.node, nodes))
 
 
-def _check_summable(model: Model) -> None:
+def _check_summable(model: GraphModel) -> None:
     if any(model.rows.metric(name).unit == "ratio" for name in model.exclusive):
         raise ValueError(
             "ratios do not add up along stacks: take the part of each frame, then divide"
         )
 
 
-def under(model: Model, nodes: Array) -> Model:
+def under(model: GraphModel, nodes: Array) -> GraphModel:
     if not model.topology.nested:
         _check_summable(model)
         return _call_graph(model, _under(nodes))
@@ -269,7 +263,7 @@ def under(model: Model, nodes: Array) -> Model:
     return squash(replace(model, rows=model.rows.take(kept[model.rows.node])))
 
 
-def into(model: Model, nodes: Array) -> Model:
+def into(model: GraphModel, nodes: Array) -> GraphModel:
     _check_summable(model)
     if model.topology.nested:
         tree, marked = _outermost_nodes(model, nodes)
@@ -289,14 +283,9 @@ def into(model: Model, nodes: Array) -> Model:
     return _inverted(model, stacks, of_stack, {TIME: stacks.own}, _FINEST_WAY)
 
 
-def has_imports(model: Model) -> bool:
-    if model.topology.nested:
-        return False
-    return any(calls.functions.imports.any() for calls in measured_calls(model))
-
-
-def without_imports(model: Model) -> Model:
-    if not has_imports(model):
+def without_imports(model: GraphModel) -> GraphModel:
+    profiles = [] if model.topology.nested else measured_calls(model)
+    if not any(calls.functions.imports.any() for calls in profiles):
         return model
     _check_summable(model)
     return _call_graph(model, _outside_imports)

@@ -4,40 +4,39 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, overload
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.output import Path, replacing
-from ..base.storing import State, Stored
+from ..base.storing import State
+from ..table.selection import RankFilters, Selection, takes
 from . import (
     arithmetic,
     bridge,
     display,
-    filtering,
     flames,
     focus,
     hotpath,
     labels,
     matching,
     reshape,
-    tree,
     writers,
 )
-from .absent import missing_attribute
-from .calls import Calls
-from .model import Model
-from .nodes import Graph, Node, find_node, nodes_of, numbers_of, topology_of
-from .rows import Rows
+from .model import CallData, GraphModel
+from .nodes import Graph, HatchetShaped, Node, find_node, nodes_of, numbers_of, topology_of
+from .rows import NodeRows
+from .stacks import calls_of_graph
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
 
-class GraphFrame(Stored):
+@dataclass(init=False, repr=False, eq=False)
+class GraphFrame(HatchetShaped):
     """A graph with metrics, in hatchet's shape. Each result's ``to_graphframe()`` makes one.
 
     Attributes
@@ -58,30 +57,40 @@ class GraphFrame(Stored):
     (['time'], 229)
     """
 
-    def __init__(self, model: Model, graph: Graph | None = None) -> None:
+    graph: Graph
+    exc_metrics: list[str]
+    inc_metrics: list[str]
+    default_metric: str
+    metadata: dict[str, Any]
+    _rows: NodeRows
+    _calls: tuple[CallData, ...]
+    _labelled: bool
+    _dataframe: Any  # None until a user asks for it
+
+    def __init__(self, model: GraphModel, graph: Graph | None = None) -> None:
         self.graph = Graph(model.topology) if graph is None else graph
         self.exc_metrics, self.inc_metrics = list(model.exclusive), list(model.inclusive)
         self.default_metric = model.default_metric
         self.metadata = dict(model.metadata)
-        self._arrays, self._calls, self._labelled = model.rows, model.calls, model.labelled
-        self._dataframe: pd.DataFrame | None = None
+        self._rows, self._calls, self._labelled = model.rows, model.calls, model.labelled
+        self._dataframe = None
 
     @property
     def dataframe(self) -> pd.DataFrame:
         if self._dataframe is None:
-            self._dataframe = self._arrays.to_pandas(nodes_of(self.graph))
+            self._dataframe = self._rows.to_pandas(nodes_of(self.graph))
         return self._dataframe
 
     @dataframe.setter
     def dataframe(self, frame: pd.DataFrame) -> None:
         self._dataframe = frame
 
-    def _model(self, table: pd.DataFrame | None = None, rank: int | None = None) -> Model:
+    def _model(self, table: pd.DataFrame | None = None) -> GraphModel:
         """Once the user has had the dataframe, it is the truth."""
-        table, rows = self._dataframe if table is None else table, self._arrays
+        table, rows = self._dataframe if table is None else table, self._rows
         if table is not None:
             rows = rows.edited(table, lambda nodes: numbers_of(nodes, self.graph))
-        model = Model(
+        model = GraphModel(
             topology=topology_of(self.graph),
             rows=rows,
             exclusive=self.exc_metrics,
@@ -91,9 +100,9 @@ class GraphFrame(Stored):
             calls=self._calls,
             labelled=self._labelled,
         )
-        return model.with_rows(rows.of_rank(rank))
+        return model.with_rows(rows)
 
-    def _like(self, model: Model) -> GraphFrame:
+    def _like(self, model: GraphModel) -> GraphFrame:
         return GraphFrame(model, self.graph if model.topology is topology_of(self.graph) else None)
 
     def _find(self, function: str | Node) -> Array:
@@ -107,16 +116,17 @@ class GraphFrame(Stored):
 
     # Views
 
+    @takes(RankFilters)
     def tree(
         self,
         *,
         metric: str | Sequence[str] | None = None,
         depth: int | None = None,
         threshold: float = 0.0,
-        rank: int | None = None,
         color: bool | None = None,
         metric_column: str | Sequence[str] | None = None,
         precision: int | None = None,
+        **filters: Unpack[RankFilters],
     ) -> str:
         """The graph as an indented tree, to print or to show in a notebook, where it folds.
 
@@ -132,8 +142,8 @@ class GraphFrame(Stored):
             How many levels to show.
         threshold : float
             Hide nodes below this share of the first metric's largest value.
-        rank : int
-            Show one rank, and not the sum over all.
+        ranks, rank, run
+            Show only these ranks or this labelled run, and not all.
         color : bool
             By default only in a terminal or a notebook.
         precision : int
@@ -148,21 +158,22 @@ class GraphFrame(Stored):
         """
         if metric is not None and metric_column is not None:
             raise TypeError("give metric or metric_column, not both")
-        model = self._model(rank=rank)
+        model = model_of(self, **filters)
         metric = metric or metric_column or display.default_metrics(model)
         metrics = [metric] if isinstance(metric, str) else list(metric)
-        return tree.render(
+        return display.render_tree(
             model, metrics, depth=depth, threshold=threshold, color=color, precision=precision
         )
 
+    @takes(RankFilters)
     def plot(
         self,
         *,
         ax: Axes | None = None,
         metric: str | None = None,
-        rank: int | None = None,
         depth: int = 100,
         search: str | None = None,
+        **filters: Unpack[RankFilters],
     ) -> Axes:
         """A flame graph of a metric, to `depth` levels.
 
@@ -178,7 +189,7 @@ class GraphFrame(Stored):
         >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
         >>> frame.without_imports().plot(search="words").figure.savefig("work.svg")
         """
-        model = self._model(rank=rank)
+        model = model_of(self, **filters)
         return flames.draw(
             model, ax, metric=model.inclusive_twin(metric), depth=depth, search=search
         )
@@ -221,15 +232,15 @@ class GraphFrame(Stored):
         >>> len(frame.filter("name == 'main'"))
         1
         """
-        filtering.refuse_hatchets_query(keep)
+        reshape.refuse_hatchets_query(keep)
         if callable(keep):
             model = self._model()
-            model = replace(
-                model, rows=filtering.by_function(model.rows, nodes_of(self.graph), keep)
+            model = model.with_rows(
+                reshape.rows_by_function(model.rows, nodes_of(self.graph), keep)
             )
         else:
             mask = self.dataframe.eval(keep, level=1) if isinstance(keep, str) else keep
-            model = self._model(filtering.by_mask(self.dataframe, mask))
+            model = self._model(reshape.rows_by_mask(self.dataframe, mask))
         return self._like(reshape.squash(model) if squash else model)
 
     def squash(self) -> GraphFrame:
@@ -295,7 +306,7 @@ class GraphFrame(Stored):
         0.0
         """
         model = self._model()
-        if not model.labelled:
+        if not model.runs():
             raise ValueError("this frame has no runs: read a mapping such as {'before': path, ...}")
         return {label: GraphFrame(reshape.one_run(model, label)) for label in model.runs()}
 
@@ -324,7 +335,7 @@ class GraphFrame(Stored):
     def sub(self, other: GraphFrame) -> GraphFrame:
         """``self - other``: the change in each metric, over the union of the graphs.
 
-        Measured match by file, name and line; failing that by the ending of their path, and
+        Functions match by file, name and line; failing that by the ending of their path, and
         by name alone within the file. ``found in`` says "left", "right" or "both".
         """
         return self._combine("-", other)
@@ -358,8 +369,6 @@ class GraphFrame(Stored):
     def copy(self) -> GraphFrame:
         """A frame with a table of its own, on the same graph."""
         twin = copy.copy(self)
-        twin.exc_metrics, twin.inc_metrics = list(self.exc_metrics), list(self.inc_metrics)
-        twin.metadata = dict(self.metadata)
         twin._dataframe = None if self._dataframe is None else self._dataframe.copy()
         return twin
 
@@ -373,17 +382,11 @@ class GraphFrame(Stored):
         A rank without a row for the node counts as zero. Other columns take their first value.
         """
         model = arithmetic.across_processes(self._model(), function)
-        self._arrays, self._calls, self._labelled = model.rows, model.calls, model.labelled
-        self._dataframe = None
+        self._rows, self._calls, self._dataframe = model.rows, model.calls, None
 
     def show_metric_columns(self) -> list[str]:
         """The exclusive metrics, and then the inclusive ones."""
         return self.exc_metrics + self.inc_metrics
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            raise missing_attribute(self, name)
 
     # The ways out
 
@@ -402,7 +405,10 @@ class GraphFrame(Stored):
         model = self._model() if by_rank else self._model().merged()
         return bridge.to_hatchet(reshape.acyclic(model) if acyclic else model)
 
-    def to_folded(self, path: Path, *, metric: str | None = None, rank: int | None = None) -> None:
+    @takes(RankFilters)
+    def to_folded(
+        self, path: Path, *, metric: str | None = None, **filters: Unpack[RankFilters]
+    ) -> None:
         """Write folded stacks, for speedscope and flamegraph.pl: ``root;...;leaf N``.
 
         N is whole nanoseconds, or in the metric's own unit, and has a sign in a difference. A
@@ -413,16 +419,17 @@ class GraphFrame(Stored):
         >>> frame = hatchio.read(hatchio.examples.path("work.pstats")).to_graphframe()
         >>> frame.to_folded("work.folded")
         """
-        model = self._model(rank=rank)
+        model = model_of(self, **filters)
         writers.write_folded(model, path, model.inclusive_twin(metric))
 
+    @takes(RankFilters)
     def to_dot(
         self,
         path: Path | None = None,
         *,
         metric: str | None = None,
-        rank: int | None = None,
         threshold: float = 0.01,
+        **filters: Unpack[RankFilters],
     ) -> str:
         """The graph in Graphviz's language, which is also written to `path` if one is given.
 
@@ -435,7 +442,7 @@ class GraphFrame(Stored):
         >>> frame.focus("main").to_dot("main.dot").splitlines()[0]
         'digraph {'
         """
-        model = self._model(rank=rank)
+        model = model_of(self, **filters)
         text = writers.dot_text(model, model.inclusive_twin(metric), threshold)
         if path is not None:
             with replacing(path) as file:
@@ -474,7 +481,7 @@ class GraphFrame(Stored):
         return arrow.table(writers.flat_table(self._model())).__arrow_c_stream__(requested_schema)
 
     def __len__(self) -> int:
-        return len(self._arrays.node if self._dataframe is None else self._dataframe)
+        return len(self._rows.node if self._dataframe is None else self._dataframe)
 
     def __repr__(self) -> str:
         return "\n".join(display.overview(self._model()))
@@ -483,30 +490,17 @@ class GraphFrame(Stored):
         title, top = display.overview(self._model())
         return f"<strong>{title}</strong>{top._repr_html_()}"
 
-    def _state(self) -> State:
-        return {
-            "graph": self.graph,
-            "exc_metrics": self.exc_metrics,
-            "inc_metrics": self.inc_metrics,
-            "default_metric": self.default_metric,
-            "metadata": self.metadata,
-            "rows": self._arrays.state(),
-            "calls": [each.state() for each in self._calls],
-            "labelled": self._labelled,
-            "dataframe": self._dataframe,
-        }
-
     def _restore(self, state: State) -> None:
-        self.graph = state["graph"]
-        self.exc_metrics, self.inc_metrics = state["exc_metrics"], state["inc_metrics"]
-        self.default_metric, self.metadata = state["default_metric"], state["metadata"]
-        self._arrays = Rows.from_state(state["rows"])
-        self._calls = tuple(map(Calls.from_state, state["calls"]))
-        self._labelled, self._dataframe = state["labelled"], state["dataframe"]
+        super()._restore(state)
+        edges = vars(self.graph).get("_stored_edges", {})
+        if not self._calls and edges.get("weight") is not None:
+            model = self._model()
+            self._calls = (calls_of_graph(model, edges["weight"], timed=edges["timed"]),)
 
 
-def model_of(frame: GraphFrame, *, rank: int | None = None) -> Model:
-    return frame._model(rank=rank)
+def model_of(frame: GraphFrame, **filters: Unpack[RankFilters]) -> GraphModel:
+    """What a frame holds of the wanted run and ranks."""
+    return frame._model().selected(Selection.of(filters))
 
 
 @overload

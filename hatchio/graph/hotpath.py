@@ -11,7 +11,7 @@ from .. import _core
 from ..base.arrays import Array, sort_order
 from ..base.text import printable
 from . import labels
-from .model import Model
+from .model import GraphModel
 from .nodes import Node
 from .stacks import Stacks, doubt, own_metric, preorder, sides, stacks_of
 from .topology import follow, starts_of
@@ -102,7 +102,9 @@ def _follow(stacks: Stacks, start: Array | None, threshold: float) -> Steps:
         steps.append((node, values[best]))
 
 
-def _follow_values(model: Model, values: Array, start: Array | None, threshold: float) -> Steps:
+def _follow_values(
+    model: GraphModel, values: Array, start: Array | None, threshold: float
+) -> Steps:
     """Along the graph's edges, for a metric that has no stacks. No node is visited twice."""
     sizes, ways = np.abs(values), model.topology.roots if start is None else start
     steps: Steps = []
@@ -115,7 +117,7 @@ def _follow_values(model: Model, values: Array, start: Array | None, threshold: 
     return steps
 
 
-def _describe(model: Model, metric: str, steps: Steps, sign: int, signed: bool) -> list[str]:
+def _describe(model: GraphModel, metric: str, steps: Steps, sign: int, signed: bool) -> list[str]:
     shown = steps[:_MOST_PRINTED]
     names = labels.labels(model.topology.attrs, np.array([node for node, _ in shown], np.intp))
     kind = model.rows.metric(metric)
@@ -129,7 +131,7 @@ def _describe(model: Model, metric: str, steps: Steps, sign: int, signed: bool) 
 
 
 def hot_path(
-    model: Model, metric: str, start: Array | None, threshold: float
+    model: GraphModel, metric: str, start: Array | None, threshold: float
 ) -> tuple[list[int], str]:
     """The nodes, and their text. Of a difference that is the path of the gains, unless they are
     below `threshold` of the losses; the text has both.

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..base.arrays import Array, group, run_lengths, run_starts, sort_order
 from ..base.objects import many_objects
-from .edges import weighed
-from .model import Model
+from .model import GraphModel
 from .reshape import merge_equal_paths
+from .stacks import edge_times
 from .topology import Edges, Topology, connect, texts
 
 
@@ -118,11 +118,8 @@ def _union(left: Topology, right: Topology) -> tuple[Topology, Array, Array]:
     if left.attrs.keys() != right.attrs.keys() or left.nested != right.nested:
         raise ValueError("the frames are of different kinds, so their nodes cannot be matched")
     a, b = left.edges, right.edges
-    weights = [each.weight for each in (a, b) if each.weight is not None]
-    weighted = len(weights) == 2
     if _are_alike(left, right):  # as two runs of one program often are
-        edges = Edges(a.tail, a.head, np.sum(weights, axis=0) if weighted else None)
-        return replace(left, edges=edges), np.arange(len(left)), np.arange(len(left))
+        return replace(left, shared_parent=None), np.arange(len(left)), np.arange(len(left))
     if left.nested:
         attrs = {key: np.append(values, right.attrs[key]) for key, values in left.attrs.items()}
         parent = np.append(left.parent, np.where(right.parent < 0, -1, right.parent + len(left)))
@@ -134,8 +131,7 @@ def _union(left: Topology, right: Topology) -> tuple[Topology, Array, Array]:
     # A file keeps one path, or a third graph could not tell which of the two to match.
     added = right.attrs | {"file": paths}
     attrs = {key: np.append(values, added[key][extra]) for key, values in left.attrs.items()}
-    weight = np.concatenate(weights) if weighted else None
-    edges = Edges(np.append(a.tail, place[b.tail]), np.append(a.head, place[b.head]), weight)
+    edges = Edges(np.append(a.tail, place[b.tail]), np.append(a.head, place[b.head]))
     both, number = connect(attrs, edges, np.append(left.roots, place[right.roots]))
     return both, number[: len(left)], number[place]
 
@@ -153,15 +149,14 @@ def union(topologies: list[Topology]) -> tuple[Topology, list[Array]]:
     return whole, [final, *reversed(numbers)]
 
 
-def unify(models: list[Model]) -> list[Model]:
+def unify(models: list[GraphModel]) -> list[GraphModel]:
     """The models on one topology. A node has the name and place of the first that has it."""
-    topology, numbers = union([weighed(model) for model in models])
-    unified = []
-    for model, number in zip(models, numbers):
-        model = model.moved(topology, number)
-        rows = model.rows
-        labels = {
-            key: topology.attrs[key][rows.node] for key in rows.columns if key in topology.attrs
-        }
-        unified.append(replace(model, rows=replace(rows, columns=rows.columns | labels)))
-    return unified
+    topology, numbers = union([model.topology for model in models])
+    models = [model.moved(topology, number) for model, number in zip(models, numbers)]
+    if not topology.nested:
+        seconds = np.sum([edge_times(model).seconds for model in models], axis=0)
+        topology = replace(topology, shared_parent=topology.spanning(seconds)[1])
+    return [
+        replace(model, topology=topology, rows=model.rows.described(topology, model.rows.columns))
+        for model in models
+    ]

@@ -13,7 +13,6 @@ from ..base.caching import cached
 from ..base.errors import check_choice
 from ..base.objects import many_objects
 from ..base.storing import State, Stored
-from .absent import missing_attribute
 from .topology import Topology, forest, texts
 
 
@@ -33,7 +32,20 @@ class Frame(dict[str, Any]):
         return getattr, (Graph(lone).roots[0], "frame")
 
 
-class Node(Stored):
+class HatchetShaped(Stored):
+    """The base of GraphFrame, Graph and Node, which points to hatchet for the names they lack."""
+
+    __slots__ = ()
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            message = f"{type(self).__name__!r} object has no attribute {name!r}"
+            message += ". If hatchet has it, to_hatchet() gives a frame of hatchet's"
+            raise AttributeError(message, name=name, obj=self)
+
+
+class Node(HatchetShaped):
     """A node of a graph, with hatchet's ``frame``, ``parents`` and ``children``."""
 
     __slots__ = ("_graph", "_hatchet_nid")
@@ -59,11 +71,6 @@ class Node(Stored):
         """This node and all that it reaches, depth first and each once."""
         return self._graph._traverse(np.array([self._hatchet_nid]), order)
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            raise missing_attribute(self, name)
-
     def __lt__(self, other: Node) -> bool:
         return self._hatchet_nid < other._hatchet_nid
 
@@ -85,7 +92,7 @@ class Node(Stored):
         self._graph._loaded.append(self)
 
 
-class Graph(Stored):
+class Graph(HatchetShaped):
     """Nodes that are all reachable from ``roots``, numbered in the order of ``traverse()``."""
 
     def __init__(self, topology: Topology) -> None:
@@ -107,8 +114,7 @@ class Graph(Stored):
 
     def _traverse(self, roots: Array, order: str) -> Iterator[Node]:
         check_choice("order", order, ("pre", "post"))
-        walk = self._topology.preorder if order == "pre" else self._topology.postorder
-        return iter(self._nodes[walk(roots)].tolist())
+        return iter(self._nodes[self._topology.walk(roots, postorder=order == "post")].tolist())
 
     @property
     def roots(self) -> list[Node]:
@@ -122,11 +128,6 @@ class Graph(Stored):
         """It never changes, and a copied DataFrame keeps the same nodes."""
         return self
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            raise missing_attribute(self, name)
-
     def __len__(self) -> int:
         return len(self._topology)
 
@@ -139,6 +140,10 @@ class Graph(Stored):
 
     def _restore(self, state: State) -> None:
         self._topology = Topology.from_state(state)
+        # Earlier releases stored times on the edges, which a frame converts when it is loaded.
+        self._stored_edges = edges = state["edges"]
+        if edges.get("weight") is not None:
+            self._topology.shared_parent = self._topology.spanning(edges["weight"])[1]
 
 
 def topology_of(graph: Graph) -> Topology:

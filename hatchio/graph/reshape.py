@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, add_up, group, largest, tree_depths
-from .calls import Calls
-from .edges import edge_times, time_stacks, weighed
 from .estimate import contradiction
-from .model import Model
-from .stacks import measured_calls
+from .model import CallData, GraphModel
+from .rows import NodeRows
+from .stacks import edge_times, heaviest_callers, measured_calls, time_stacks
 from .topology import (
     Edges,
     Topology,
@@ -25,8 +27,48 @@ from .topology import (
     texts,
 )
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+
 HATCHET_DEPTH = 200  # hatchet recurses, with several Python frames for each level
 _BYPASS_STEPS = 10_000_000  # and a hundred for each edge
+
+
+class _FilterRow(dict[str, Any]):
+    """A row for a filter: as with a Series, by key or by attribute, at a fraction of the cost."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def refuse_hatchets_query(keep: Any) -> None:
+    if isinstance(keep, str):
+        is_query = re.match(r"\s*MATCH\s*\(", keep) is not None
+    elif isinstance(keep, list):
+        is_query = any(isinstance(step, dict | tuple | str) for step in keep[:1])
+    else:
+        is_query = type(keep).__module__.startswith(("hatchet.", "thicket."))
+    if is_query:
+        raise TypeError("this is a query of hatchet's: give it to to_hatchet().filter()")
+
+
+def rows_by_function(rows: NodeRows, nodes: Array, keep: Callable[[Any], Any]) -> NodeRows:
+    columns = {"node": nodes[rows.node], **rows.level_columns(), **rows.columns}
+    cells = zip(*(column.tolist() for column in columns.values()))
+    return rows.take(np.array([bool(keep(_FilterRow(zip(columns, row)))) for row in cells], bool))
+
+
+def rows_by_mask(frame: pd.DataFrame, given: Any) -> pd.DataFrame:
+    if hasattr(given, "reindex") and given.index.names == frame.index.names:
+        given = given.reindex(frame.index)
+    mask = np.asarray(given)
+    if mask.dtype != bool or mask.shape != (len(frame),):
+        raise TypeError("filter takes a function of a row, a pandas query or a boolean mask")
+    return frame[mask]
 
 
 def merge_equal_paths(attrs: dict[str, Array], parent: Array) -> tuple[Topology, Array]:
@@ -37,15 +79,24 @@ def merge_equal_paths(attrs: dict[str, Array], parent: Array) -> tuple[Topology,
     return topology, number[path]
 
 
-def kept_nodes(model: Model) -> tuple[Array, Array, dict[str, Array]]:
+def without_empty_nodes(model: GraphModel, tail: Array, head: Array, roots: Array) -> GraphModel:
+    """The model on a new graph of the nodes that have rows, with these edges and roots."""
+    kept, place, attrs = _kept_nodes(model)
+    joined = kept[tail] & kept[head]
+    edges = Edges(place[tail[joined]], place[head[joined]])
+    topology, number = connect(attrs, edges, place[roots[kept[roots]]])
+    return model.moved(topology, follow(number, place))
+
+
+def _kept_nodes(model: GraphModel) -> tuple[Array, Array, dict[str, Array]]:
     """The nodes that have rows: a mask, their places among themselves or -1, and their attrs."""
     kept = model.rows.has_node(len(model.topology))
     attrs = {key: values[kept] for key, values in model.topology.attrs.items()}
     return kept, np.where(kept, np.cumsum(kept) - 1, -1), attrs
 
 
-def _squash_hierarchy(model: Model) -> Model:
-    kept, place, attrs = kept_nodes(model)
+def _squash_hierarchy(model: GraphModel) -> GraphModel:
+    kept, place, attrs = _kept_nodes(model)
     parent = model.topology.parent
     above = follow(_core.nearest_marked(parent, kept), parent[kept])
     topology, number = merge_equal_paths(attrs, follow(place, above))
@@ -55,7 +106,7 @@ def _squash_hierarchy(model: Model) -> Model:
     return replace(model, rows=whole.take(np.searchsorted(whole.keys(), rows.keys())))
 
 
-def _is_ruled_out(calls: Calls, tail: Array, head: Array, count: int) -> Array:
+def _is_ruled_out(calls: CallData, tail: Array, head: Array, count: int) -> Array:
     """The ways from one node to another that the profile's counts and times exclude.
 
     A function that never recurses is not under itself, and a single call is not under a function
@@ -75,7 +126,7 @@ def _is_ruled_out(calls: Calls, tail: Array, head: Array, count: int) -> Array:
     return (shortest[head] > longest[tail] * (1 + 1e-9)) | ((tail == head) & ~recurses[head])
 
 
-def _bridges(model: Model, kept: Array) -> tuple[Array, Array]:
+def _bridges(model: GraphModel, kept: Array) -> tuple[Array, Array]:
     """The pairs of kept nodes that have an edge, or a way through dropped nodes alone.
 
     Dropping a function with thousands of callers and callees would join each to each. Then only
@@ -102,12 +153,12 @@ def _bridges(model: Model, kept: Array) -> tuple[Array, Array]:
     return np.concatenate(tails), np.concatenate(heads)
 
 
-def squash(model: Model) -> Model:
+def squash(model: GraphModel) -> GraphModel:
     """Drop the nodes without rows, and join those around them."""
     topology, edges = model.topology, model.topology.edges
     if topology.nested:
         return _squash_hierarchy(model)
-    kept, place, attrs = kept_nodes(model)
+    kept = model.rows.has_node(len(topology))
     if kept.all():
         return model
     tail, head = _bridges(model, kept)
@@ -116,39 +167,29 @@ def squash(model: Model) -> Model:
     starts = starts_of(edges.tail[through], len(topology))
     reached = _core.walk(starts, edges.head[through], topology.roots)[0]
     model = replace(model, calls=model.calls or tuple(measured_calls(model)))
-    topology, number = connect(
-        attrs, Edges(place[tail], place[head]), place[reached[kept[reached]]]
-    )
-    return model.moved(topology, follow(number, place))
+    return without_empty_nodes(model, tail, head, reached)
 
 
-def one_run(model: Model, label: object) -> Model:
+def one_run(model: GraphModel, label: object) -> GraphModel:
     """A run on a graph of its own functions and calls."""
     model = model.of_run(label)
     topology = model.topology
     if topology.nested:
         return _squash_hierarchy(model)
-    kept, place, attrs = kept_nodes(model)
-    times = edge_times(model)
-    tail, head = place[topology.edges.tail], place[topology.edges.head]
-    ours = times.seconds > 0
-    is_root = np.zeros(len(topology), bool)
+    ours = (edge_times(model).seconds > 0) | (not model.calls)
+    roots = np.empty(0, np.intp)
     for calls in model.calls:
-        node = calls.row_nodes
-        edge = topology.find_edges(node[calls.arcs.caller], node[calls.arcs.callee])
+        edge, entered = calls.edges_in(topology), calls.row_nodes[calls.functions.entered]
         ours[edge[edge >= 0]] = True
-        is_root[node[calls.functions.entered & (node >= 0)]] = True
-    ours = (ours | (not model.calls)) & (tail >= 0) & (head >= 0)
-    edges = Edges(tail[ours], head[ours], times.seconds[ours])
-    topology, number = connect(attrs, edges, place[is_root & kept])
-    return model.moved(topology, follow(number, place))
+        roots = np.append(roots, entered[entered >= 0])
+    return without_empty_nodes(model, topology.edges.tail[ours], topology.edges.head[ours], roots)
 
 
-def grouped(model: Model, by: list[str]) -> Model:
+def grouped(model: GraphModel, by: list[str]) -> GraphModel:
     import pandas as pd
 
-    topology, rows = weighed(model), model.rows
-    available = rows.columns | {name: values[rows.process] for name, values in rows.levels.items()}
+    topology, rows = model.topology, model.rows
+    available = rows.columns | rows.level_columns()
     if missing := [name for name in by if name not in available]:
         raise KeyError(f"there is no column {missing[0]!r}; there are {list(available)}")
     if "module" in topology.attrs and "module" not in by:  # modules see the same bytes
@@ -164,10 +205,9 @@ def grouped(model: Model, by: list[str]) -> Model:
     has_edges = np.array_equal(of_node[rows.node], member)
     tail, head = of_node[topology.edges.tail], of_node[topology.edges.head]
     between = (tail != head) & (tail >= 0) & (head >= 0) & has_edges
-    weight = None if topology.edges.weight is None else topology.edges.weight[between]
     roots = of_node[topology.roots]
     attrs = {"name": names, "type": texts(", ".join(by), len(names))}
-    groups, number = connect(attrs, Edges(tail[between], head[between], weight), roots[roots >= 0])
+    groups, number = connect(attrs, Edges(tail[between], head[between]), roots[roots >= 0])
     calls = tuple(each.moved(follow(number, of_node)) for each in model.calls if has_edges)
 
     summed = [name for name in rows.figures() if name not in (*model.inclusive, *by)]
@@ -181,8 +221,8 @@ def grouped(model: Model, by: list[str]) -> Model:
     return replace(model, topology=groups, calls=calls).with_rows(rows)
 
 
-def acyclic(model: Model) -> Model:
+def acyclic(model: GraphModel) -> GraphModel:
     """Each node under its heaviest caller alone, and a new root wherever that grows too deep."""
-    parent = weighed(model).parent
+    parent = heaviest_callers(model)
     is_cut = tree_depths(parent)[0] % HATCHET_DEPTH == 0
     return model.moved(*forest(model.topology.attrs, np.where(is_cut, -1, parent), nested=False))

@@ -2,20 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, add_up, group, largest, ratio, run_starts
-from ..base.storing import State
-from .metrics import INCLUSIVE, Metric, users_metric
+from ..base.storing import Storable
+from ..base.text import seconds, size
 from .topology import Topology, follow
 
 if TYPE_CHECKING:
     import pandas as pd
+
+INCLUSIVE = " (inc)"
+_MOST_PAIRS = 2_000_000
+Unit = Literal["s", "bytes", "MiB", "count", "ratio"]
+
+
+@dataclass(frozen=True)
+class Metric(Storable):
+    """`combine` says how the figures of several rows become one."""
+
+    unit: Unit | None = None
+    combine: Literal["sum", "max", "mean"] = "sum"
+
+    def formatter(self, values: Array, *, signed: bool) -> Callable[[float], str]:
+        """`format` for these values, by the shortest way: a tree has many thousands."""
+        if self.unit == "s" and not signed and np.isfinite(values).all():
+            return seconds
+        return partial(self.format, signed=signed)
+
+    def format(self, value: float, *, signed: bool = False) -> str:
+        if math.isnan(value):
+            return "?"
+        if signed and value > 0 and self.unit != "ratio":
+            return "+" + self.format(value)
+        if math.isinf(value):
+            return str(value)
+        if self.unit == "s":
+            return seconds(value)
+        if self.unit == "bytes":
+            return size(value)
+        if self.unit == "MiB":
+            return size(value * 2**20)
+        if self.unit == "ratio":
+            return f"{value:.2f}"
+        return f"{value:,.0f}" if float(value).is_integer() else f"{value:.4g}"
+
+
+SECONDS = Metric("s")
+BYTES = Metric("bytes")
+MIB = Metric("MiB")
+PEAK_MIB = Metric("MiB", "max")
+COUNT = Metric("count")
+RATIO = Metric("ratio", "mean")
 
 
 def _is_figure(name: str, column: Array) -> bool:
@@ -23,7 +68,7 @@ def _is_figure(name: str, column: Array) -> bool:
 
 
 @dataclass
-class Rows:
+class NodeRows(Storable):
     """A row for each node and process that occurs.
 
     `levels` describes the processes: for "source", "rank" or both, an array with a value for
@@ -44,7 +89,9 @@ class Rows:
         return [name for name, column in self.columns.items() if _is_figure(name, column)]
 
     def metric(self, name: str) -> Metric:
-        return self.metrics.get(name) or users_metric(name)
+        """What a column measures. A user's own has no unit, and a ``peak...`` takes the maximum."""
+        is_peak = str(name).startswith("peak")
+        return self.metrics.get(name) or Metric(None, "max" if is_peak else "sum")
 
     def check_metric(self, name: str) -> None:
         if name not in self.figures():
@@ -59,11 +106,11 @@ class Rows:
         present = np.bincount(self.process, minlength=self.processes) > 0
         return {name: values[present] for name, values in self.levels.items()}
 
-    def take(self, rows: Array) -> Rows:
+    def take(self, rows: Array) -> NodeRows:
         columns = {name: column[rows] for name, column in self.columns.items()}
         return replace(self, node=self.node[rows], process=self.process[rows], columns=columns)
 
-    def combined(self) -> Rows:
+    def combined(self) -> NodeRows:
         """Sorted, with one row for each pair. Figures combine as their metrics say."""
         pair, firsts = group(self.node, self.process)
         result = self.take(firsts)
@@ -81,7 +128,7 @@ class Rows:
                 total[np.bincount(pair, ~np.isnan(column)) == 0] = np.nan
         return result
 
-    def merged(self) -> Rows:
+    def merged(self) -> NodeRows:
         """Summed over processes."""
         if not self.levels:
             return self
@@ -95,14 +142,30 @@ class Rows:
         values[merged.node] = merged.columns[name]
         return values
 
-    def of_rank(self, rank: int | None) -> Rows:
-        if rank is None:
-            return self
-        if "rank" not in self.levels or rank not in self.levels["rank"]:
-            raise KeyError(f"there is no rank {rank}")
-        return self.take((self.levels["rank"] == rank)[self.process])
+    def level_columns(self) -> dict[str, Array]:
+        """The source and rank of each row, where the frame has those levels."""
+        return {name: values[self.process] for name, values in self.levels.items()}
 
-    def with_pairs(self, topology: Topology, keys: Array) -> Rows:
+    def described(self, topology: Topology, names: Iterable[str]) -> NodeRows:
+        """The rows, led by a column for each of these names that is an attribute of the nodes."""
+        attrs = {key: topology.attrs[key][self.node] for key in names if key in topology.attrs}
+        return replace(self, columns=attrs | self.columns | attrs)
+
+    def with_every_process(self, topology: Topology, nodes: Array, *, instead: str) -> NodeRows:
+        """A row for each process and each of the nodes. If too many, suggest the call `instead`."""
+        pairs = len(nodes) * self.processes
+        if self.levels and pairs > _MOST_PAIRS:
+            raise ValueError(
+                f"this needs a row for each of {len(nodes):,} nodes on each of {self.processes:,} "
+                f"ranks, which is past the limit of {_MOST_PAIRS:,} rows. {instead} "
+                "sums over the ranks"
+            )
+        if pairs == len(self.node):
+            return self
+        keys = nodes[:, None] * self.processes + np.arange(self.processes)
+        return self.with_pairs(topology, keys.ravel())
+
+    def with_pairs(self, topology: Topology, keys: Array) -> NodeRows:
         """With a row for each of the sorted ``node * processes + process``, which include ours."""
         node, process = np.divmod(keys, self.processes)
         at = np.searchsorted(keys, self.keys())
@@ -124,7 +187,7 @@ class Rows:
     def keys(self) -> Array:
         return self.node.astype(np.int64) * self.processes + self.process
 
-    def rolled_up(self, topology: Topology, exclusive: list[str]) -> Rows:
+    def rolled_up(self, topology: Topology, exclusive: list[str]) -> NodeRows:
         """With rows for all ancestors in a forest, and the inclusive twin of each metric."""
         parent = topology.parent.astype(np.int64)
 
@@ -169,7 +232,7 @@ class Rows:
             index = pd.Index(nodes[self.node], dtype=object, name="node")
         return pd.DataFrame(self.columns, index=index)
 
-    def edited(self, frame: pd.DataFrame, numbers_of: Callable[[list[Any]], Array]) -> Rows:
+    def edited(self, frame: pd.DataFrame, numbers_of: Callable[[list[Any]], Array]) -> NodeRows:
         """The rows of a dataframe that was made from these, and that its user may have changed.
 
         The processes remain, even those without rows. `numbers_of` numbers a list of nodes.
@@ -182,7 +245,9 @@ class Rows:
         columns = {name: frame[name].to_numpy() for name in frame.columns}
         if not isinstance(index, pd.MultiIndex):
             node = numbers_of(index.tolist())
-            return Rows(node, np.zeros(len(node), np.int32), columns, {}, self.metrics).combined()
+            return NodeRows(
+                node, np.zeros(len(node), np.int32), columns, {}, self.metrics
+            ).combined()
         node = numbers_of(index.levels[0].tolist())[index.codes[0]]
         process, firsts = group(*index.codes[1:])
         levels = {
@@ -193,15 +258,7 @@ class Rows:
             known = find_processes(levels, self.levels)
             if (known >= 0).all():
                 process, levels = known[process], self.levels
-        return Rows(node, process, columns, levels, self.metrics).combined()
-
-    def state(self) -> State:
-        return vars(self) | {"metrics": {name: asdict(each) for name, each in self.metrics.items()}}
-
-    @classmethod
-    def from_state(cls, state: State) -> Rows:
-        metrics = {name: Metric(**fields) for name, fields in state["metrics"].items()}
-        return cls(state["node"], state["process"], state["columns"], state["levels"], metrics)
+        return NodeRows(node, process, columns, levels, self.metrics).combined()
 
 
 def find_processes(wanted: dict[str, Array], among: dict[str, Array]) -> Array:

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, add_up, sort_order, unsort
-from .calls import Arcs, Calls, Measured
-from .estimate import HUGE, contradiction, estimate, own_times
-from .metrics import INCLUSIVE
-from .model import TIME, Model
-from .topology import follow, merge_paths, starts_of
+from ..base.arrays import Array, add_up, sort_order
+from .estimate import HUGE, arc_times, contradiction, estimate, is_blank, own_times
+from .model import TIME, Arcs, CallData, GraphModel, Measured
+from .rows import INCLUSIVE
+from .topology import Topology, follow, merge_paths, renumbered, starts_of
 
 _NOISE = 1e-3  # the share of the total by which two estimates of one stack may differ
 
@@ -64,8 +63,7 @@ def preorder(stacks: Stacks) -> Stacks:
     starts = starts_of(stacks.parent + 1, len(children) + 1)
     roots, children = np.split(children, starts[1:2])
     order = _core.walk(starts[1:] - len(roots), children, roots)[0]
-    place = unsort(order, np.arange(len(order), dtype=np.int32))
-    return Stacks(follow(place, stacks.parent[order]), stacks.node[order], stacks.own[order])
+    return Stacks(renumbered(stacks.parent, order), stacks.node[order], stacks.own[order])
 
 
 def _charge_upwards(stacks: Stacks, kept: Array) -> tuple[Stacks, Array]:
@@ -88,21 +86,24 @@ def visible(stacks: Stacks) -> tuple[Stacks, Array]:
     return stacks, went
 
 
-def _calls_from_edges(model: Model) -> Calls:
-    """For a graph that has only the weights of its edges, as old pickles do."""
+def calls_of_graph(
+    model: GraphModel, seconds: Array | None = None, *, timed: bool = False
+) -> CallData:
+    """Calls that stand in for a profile, made from a graph's rows and its edges' `seconds`.
+
+    Without `seconds`, as between the groups of a hierarchy, an edge weighs as much as its callee.
+    """
     topology, count = model.topology, len(model.topology)
     own, inclusive = (
         np.abs(model.by_node(name)) if name in model.rows.figures() else np.full(count, np.nan)
         for name in (TIME, TIME + INCLUSIVE)
     )
-    entered = np.zeros(count, bool)
-    entered[topology.roots] = True
     functions = Measured(
         function=np.arange(count),
         process=np.zeros(count, np.int32),
         own=own,
         inclusive=inclusive,
-        entered=entered,
+        entered=np.isin(np.arange(count), topology.roots),
         recursive=np.ones(count, bool),
         imports=is_import(topology.attrs),
     )
@@ -111,11 +112,11 @@ def _calls_from_edges(model: Model) -> Calls:
         caller=edges.tail,
         callee=edges.head,
         own=np.full(len(unknown), np.nan),
-        inclusive=np.nan_to_num(inclusive)[edges.head] if edges.weight is None else edges.weight,
+        inclusive=np.nan_to_num(inclusive)[edges.head] if seconds is None else seconds,
         calls=unknown,
         primitive_calls=unknown,
     )
-    return Calls(functions, arcs, np.arange(count), {}, edges.timed)
+    return CallData(functions, arcs, np.arange(count), {}, timed, partial=True)
 
 
 def is_import(attrs: dict[str, Array]) -> Array:
@@ -126,23 +127,23 @@ def is_import(attrs: dict[str, Array]) -> Array:
     return found
 
 
-def measured_calls(model: Model) -> list[Calls]:
+def measured_calls(model: GraphModel) -> list[CallData]:
     """What a call graph rests on, for the processes that have rows."""
-    return list(model.present_calls()) or [_calls_from_edges(model)]
+    return list(model.present_calls()) or [calls_of_graph(model)]
 
 
-def doubt(model: Model) -> str | None:
+def doubt(model: GraphModel) -> str | None:
     """A sentence on why the edges cannot be trusted, if a profile contradicts itself."""
     return next(filter(None, map(contradiction, model.present_calls())), None)
 
 
-def _from_above(model: Model, values: Array) -> Stacks:
+def _from_above(model: GraphModel, values: Array) -> Stacks:
     """Each node once, under its heaviest caller, for values that are inclusive already.
 
     Children that would outgrow their parent are narrowed to fit.
     """
-    order, parent = model.topology.spanning(model.topology.edges.weight)
-    parent = follow(unsort(order, np.arange(len(order), dtype=np.int32)), parent[order])
+    order, parent = model.topology.spanning(edge_times(model).seconds)
+    parent = renumbered(parent, order)
     sizes = np.abs(values[order])
     below = add_up(parent, sizes, len(sizes))
     fit = np.divide(sizes, below, out=np.ones(len(sizes)), where=(below > sizes) & (sizes > 0))
@@ -150,7 +151,7 @@ def _from_above(model: Model, values: Array) -> Stacks:
     return Stacks(parent, order, np.sign(values[order]) * np.maximum(sizes - below, 0) * scale)
 
 
-def own_metric(model: Model, metric: str) -> str | None:
+def own_metric(model: GraphModel, metric: str) -> str | None:
     """The column that adds up along the stacks to `metric`, if there is one."""
     own = metric.removesuffix(INCLUSIVE) if metric in model.inclusive else metric
     kind = model.rows.metric(own)
@@ -163,7 +164,7 @@ def own_metric(model: Model, metric: str) -> str | None:
     return own if values.max(initial=0) > values[model.topology.roots].sum() else None
 
 
-def _function_values(model: Model, profiles: list[Calls], metric: str) -> list[Array]:
+def _function_values(model: GraphModel, profiles: list[CallData], metric: str) -> list[Array]:
     """Each measured function's part of its node's value. One without a row keeps its time."""
     count, values = len(model.topology), model.by_node(metric)
     values = np.where(np.abs(values) < HUGE, values, 0.0)
@@ -193,7 +194,7 @@ def _cancel_noise(stacks: Stacks, unsure: Array) -> Stacks:
     return stacks._replace(own=np.where(unsure, stacks.own * left, stacks.own))
 
 
-def _estimated(model: Model, metric: str) -> Stacks:
+def _estimated(model: GraphModel, metric: str) -> Stacks:
     profiles = [calls.summed() for calls in measured_calls(model)]
     pieces, tangled = [], []
     for calls, values in zip(profiles, _function_values(model, profiles, metric)):
@@ -214,7 +215,7 @@ def _estimated(model: Model, metric: str) -> Stacks:
     return _cancel_noise(stacks, unsure | (abs(stacks.own) < _NOISE * abs(whole.own).sum()))
 
 
-def stacks_of(model: Model, metric: str) -> Stacks:
+def stacks_of(model: GraphModel, metric: str) -> Stacks:
     """The stacks of a metric, over all processes. Time in filtered functions is their callers'."""
     model.rows.check_metric(metric)
     own = own_metric(model, metric)
@@ -230,3 +231,63 @@ def sides(stacks: Stacks) -> tuple[Stacks, Stacks]:
     """The gains, and the losses as positive values."""
     own = stacks.own
     return stacks._replace(own=np.maximum(own, 0)), stacks._replace(own=np.maximum(-own, 0))
+
+
+class EdgeTimes(NamedTuple):
+    """`seconds` rank the edges. In a difference they are both sides', and `net` is the change.
+
+    `timed` says that `net` can be shown as a time. It is then measured, except on the edges that
+    are `bridged` and in a frame that is itself estimated.
+    """
+
+    seconds: Array
+    net: Array
+    bridged: Array
+    timed: bool
+
+
+def time_stacks(calls: CallData) -> Stacks:
+    """The estimate of one profile, on the nodes that show it."""
+    calls = calls.summed()
+    found = estimate(calls)
+    own = found.share * own_times(calls)[found.function]
+    return visible(Stacks(found.parent, calls.row_nodes[found.function], own))[0]
+
+
+def _from_stacks(topology: Topology, stacks: Stacks) -> Array:
+    """A stack that holds an edge twice counts once."""
+    edge = topology.find_edges(follow(stacks.node, stacks.parent), stacks.node)
+    times = stacks.inclusive() * _core.outermost(stacks.parent, edge + 1)
+    return add_up(edge, times, len(topology.edges.head))
+
+
+def edge_times(model: GraphModel) -> EdgeTimes:
+    topology, count = model.topology, len(model.topology.edges.head)
+    seconds, bridged = np.zeros(count), np.zeros(count, bool)
+    net, measured, timed = np.zeros(count), np.zeros(count, bool), bool(model.calls)
+    for calls in model.present_calls():
+        timed = timed and calls.timed and not is_blank(calls).any()
+        edge = calls.edges_in(topology)
+        direct = add_up(edge, arc_times(calls), count)
+        measured[edge[edge >= 0]] = True
+        if calls.derived:
+            direct = _from_stacks(topology, time_stacks(calls))
+        elif (calls.row_nodes < 0).any():
+            estimated = _from_stacks(topology, time_stacks(calls))
+            longer = estimated > 1.25 * direct
+            direct = np.where(longer, estimated, direct)
+            bridged |= longer
+        seconds += direct
+        net += calls.sign * direct
+    is_filtered = any((calls.node < 0).any() for calls in model.calls)
+    return EdgeTimes(seconds, net, bridged | (~measured & is_filtered), timed)
+
+
+def heaviest_callers(model: GraphModel) -> Array:
+    """Each node's parent, or in a call graph its heaviest caller; -1 for a root."""
+    topology = model.topology
+    if topology.nested:
+        return topology.parent
+    if topology.shared_parent is not None:
+        return topology.shared_parent
+    return topology.spanning(edge_times(model).seconds)[1]

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, add_up, group, sort_order
+from ..base.arrays import Array, group, sort_order, unsort
 from ..base.caching import cached
-from ..base.storing import State
+from ..base.storing import Storable
 
 
 def sorted_codes(values: Array) -> Array:
@@ -30,21 +30,19 @@ def texts(values: Any, count: int | None = None) -> Array:
 
 
 @dataclass
-class Edges:
-    """`weight` ranks the callers of a node. `timed` says that it is measured seconds."""
+class Edges(Storable):
+    """Each edge leads from the node `tail` to the node `head`."""
 
     tail: Array
     head: Array
-    weight: Array | None = None
-    timed: bool = False
 
 
 def starts_of(tails: Array, count: int) -> Array:
     return np.concatenate([[0], np.cumsum(np.bincount(tails, minlength=count))])
 
 
-def cover(starts: Array, heads: Array, roots: Array, merit: Array) -> Array:
-    """Add the best member of each cycle that nothing else reaches.
+def find_roots(starts: Array, heads: Array, roots: Array, merit: Array) -> Array:
+    """The given roots, and the node of most `merit` in each cycle that they do not reach.
 
     Walks that begin at the best unreached nodes end with one in such a cycle. Taken in reverse,
     a beginning that is still unreached is in another.
@@ -60,11 +58,12 @@ def cover(starts: Array, heads: Array, roots: Array, merit: Array) -> Array:
 
 
 @dataclass(eq=False)
-class Topology:
+class Topology(Storable):
     """Nodes that are all reachable from the roots, numbered in the order of a depth-first walk.
 
     `attrs` holds what identifies each node. A `nested` topology is a forest in which inclusive
-    values are sums over subtrees.
+    values are sums over subtrees. `shared_parent` is the one spanning tree of all the frames that
+    ``unify`` put on this graph.
     """
 
     attrs: dict[str, Array]
@@ -72,6 +71,7 @@ class Topology:
     roots: Array
     depth: Array
     nested: bool
+    shared_parent: Array | None = None
 
     def __len__(self) -> int:
         return len(self.depth)
@@ -83,9 +83,7 @@ class Topology:
 
     @cached
     def parent(self) -> Array:
-        """Each node's heaviest caller among those that lead to a root, or -1."""
-        if not self.nested:
-            return self.spanning(self.edges.weight)[1]
+        """Each node's parent in a forest, or -1."""
         parent = np.full(len(self), -1, np.int32)
         parent[self.edges.head] = self.edges.tail
         return parent
@@ -101,19 +99,14 @@ class Topology:
         starts, parents = self._reversed
         return parents[starts[node] : starts[node + 1]]
 
-    def spanning(self, weight: Array | None) -> tuple[Array, Array]:
-        """Each node under its heaviest caller: the nodes with parents first, and their parents."""
-        if weight is None:
-            weight = np.zeros(len(self.edges.head))
+    def spanning(self, weight: Array) -> tuple[Array, Array]:
+        """A tree of the heaviest edges: its nodes with parents first, and each node's parent."""
         return _core.span(self.starts, self.edges.head, self.roots, weight)
 
-    def preorder(self, roots: Array) -> Array:
-        """All that the roots reach, depth first and each once."""
-        return _core.walk(self.starts, self.edges.head, roots)[0]
-
-    def postorder(self, roots: Array) -> Array:
+    def walk(self, roots: Array, *, postorder: bool) -> Array:
+        """All the nodes that the roots reach, depth first and each once."""
         nodes, depth = _core.walk(self.starts, self.edges.head, roots)
-        return nodes[_postorder(depth[nodes])]
+        return nodes[_postorder(depth[nodes])] if postorder else nodes
 
     def find_edges(self, tail: Array, head: Array) -> Array:
         """The number of the edge between each pair of nodes, or -1."""
@@ -124,20 +117,6 @@ class Topology:
         wanted = tail.astype(np.int64) * len(self) + head
         nearest = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
         return np.where((keys[nearest] == wanted) & (tail >= 0) & (head >= 0), nearest, -1)
-
-    def state(self) -> State:
-        return {
-            "attrs": self.attrs,
-            "edges": dict(vars(self.edges)),
-            "roots": self.roots,
-            "depth": self.depth,
-            "nested": self.nested,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Topology:
-        edges = Edges(**state["edges"])
-        return cls(state["attrs"], edges, state["roots"], state["depth"], state["nested"])
 
 
 def _frame_order(attrs: dict[str, Array]) -> Array:
@@ -166,14 +145,14 @@ def connect(
 
     Nodes are numbered as hatchet numbers them: depth first, siblings sorted by frame. A node
     that no other calls is a root, as are the `roots` and, by `merit`, one node in each cycle
-    that is otherwise out of reach. Parallel edges are summed.
+    that is otherwise out of reach. Parallel edges become one.
     """
     count = len(attrs["name"])
     by_frame = np.arange(count) if in_frame_order else _frame_order(attrs)
     place = np.empty(count, np.int32)
     place[by_frame] = np.arange(count)
     tail, head = place[edges.tail], place[edges.head]
-    edge, firsts = group(tail, head)
+    firsts = group(tail, head)[1]
     tail, head = tail[firsts], head[firsts]
 
     is_root = np.ones(count, bool)
@@ -182,15 +161,14 @@ def connect(
         is_root[place[roots]] = True
     starts = starts_of(tail, count)
     merit = np.zeros(count) if merit is None else np.nan_to_num(merit[by_frame])
-    roots = cover(starts, head, np.flatnonzero(is_root), merit)
+    roots = find_roots(starts, head, np.flatnonzero(is_root), merit)
 
     order, depth = _core.walk(starts, head, roots)
     depth[roots] = 0
     number = np.empty(count, np.int32)
     number[order] = np.arange(count)
     moved = sort_order(number[tail])
-    weight = None if edges.weight is None else add_up(edge, edges.weight, len(firsts))[moved]
-    edges = Edges(number[tail[moved]], number[head[moved]], weight, edges.timed)
+    edges = Edges(number[tail[moved]], number[head[moved]])
     given = by_frame[order]
     attrs = {key: values[given] for key, values in attrs.items()}
     return Topology(attrs, edges, number[roots], depth[order], nested), number[place]
@@ -217,6 +195,11 @@ def merge_paths(parent: Array, label: Array) -> tuple[Array, Array, Array]:
 def follow(table: Array, numbers: Array) -> Array:
     """``table[numbers]``, where -1 stays -1."""
     return np.append(table, np.array(-1, table.dtype))[numbers]
+
+
+def renumbered(links: Array, order: Array) -> Array:
+    """Links between items, such as each one's parent or -1, after the items are put in `order`."""
+    return follow(unsort(order, np.arange(len(order), dtype=np.int32)), links[order])
 
 
 def _postorder(depth: Array) -> Array:

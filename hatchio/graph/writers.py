@@ -10,10 +10,9 @@ from ..base.errors import warn
 from ..base.output import Path, replacing
 from ..base.text import printable
 from . import labels
-from .edges import edge_times, weighed
-from .metrics import INCLUSIVE
-from .model import TIME, Model
-from .stacks import Stacks, doubt, preorder, stacks_of
+from .model import TIME, GraphModel
+from .rows import INCLUSIVE
+from .stacks import Stacks, doubt, edge_times, heaviest_callers, preorder, stacks_of
 
 _FILLS = ((0.5, "#f0a882"), (0.1, "#f7dba0"), (0.0, "#dcebf5"))
 
@@ -30,7 +29,7 @@ def _whole_numbers(stacks: Stacks, scale: float) -> Array:
     return unsort(order, (whole + carried).astype(np.int64))
 
 
-def write_folded(model: Model, path: Path, metric: str) -> None:
+def write_folded(model: GraphModel, path: Path, metric: str) -> None:
     model.check_one_run("to_folded")
     warn(list(filter(None, [doubt(model)])))
     stacks = preorder(stacks_of(model, metric))
@@ -63,7 +62,7 @@ def _quoted(*lines: str) -> str:
     return '"' + "\\n".join(escaped).replace("&", "&amp;") + '"'
 
 
-def dot_text(model: Model, metric: str, threshold: float) -> str:
+def dot_text(model: GraphModel, metric: str, threshold: float) -> str:
     model.check_one_run("to_dot")
     topology, edges = model.topology, model.topology.edges
     own = metric.removesuffix(INCLUSIVE) if metric in model.inclusive else metric
@@ -103,12 +102,12 @@ def dot_text(model: Model, metric: str, threshold: float) -> str:
     return "\n".join([*lines, "}", ""])
 
 
-def flat_table(model: Model) -> dict[str, Array]:
+def flat_table(model: GraphModel) -> dict[str, Array]:
     """The rows, led by the numbers of each one's node and parent, and by its process."""
     rows = model.rows
-    places = {"node": rows.node.astype(np.int32), "parent": weighed(model).parent[rows.node]}
-    levels = {name: values[rows.process] for name, values in rows.levels.items()}
-    return {name: _typed(column) for name, column in (places | levels | rows.columns).items()}
+    places = {"node": rows.node.astype(np.int32), "parent": heaviest_callers(model)[rows.node]}
+    columns = places | rows.level_columns() | rows.columns
+    return {name: _typed(column) for name, column in columns.items()}
 
 
 def _typed(column: Array) -> Array:

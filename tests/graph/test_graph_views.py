@@ -319,3 +319,53 @@ def test_ratios_are_not_added_up():
     assert "narrowed" in ax.get_xlabel() and ax.format_coord(0.1, 1).endswith(": 1.89")
     with pytest.raises(ValueError, match="then divide"):
         ratio.focus("solve")
+
+
+@pytest.fixture
+def three_ranks(tmp_path):
+    """Rank r spends 100 * (r + 1) ms in `solve` itself, and 200 ms elsewhere."""
+    for rank in range(3):
+        job(100 * (rank + 1)).to_pstats(tmp_path / str(rank))
+    return hatchio.read_pstats({rank: tmp_path / str(rank) for rank in range(3)}).to_graphframe()
+
+
+def test_views_of_some_ranks(three_ranks, tmp_path):
+    assert re.search(r"400 ms .*solve", three_ranks.tree(metric="time", ranks=[0, 2]))
+    assert re.search(r"200 ms .*solve", three_ranks.tree(metric="time", rank=1))
+    assert three_ranks.plot(ranks=[0, 2]).get_xlim() == pytest.approx((0, 0.8))
+    assert folded(three_ranks, tmp_path, ranks=range(2)).total() == pytest.approx(0.7)
+    assert "time: 500 ms" in three_ranks.to_dot(ranks=[1, 2])
+
+
+@pytest.mark.parametrize("view", ["tree", "plot", "to_dot"])
+def test_a_rank_or_run_that_is_absent(view, three_ranks):
+    for frame in (three_ranks, three_ranks.merge()):
+        with pytest.raises(ValueError, match="there is no rank 7"):
+            getattr(frame, view)(ranks=[7])
+    with pytest.raises(ValueError, match="no labels"):
+        getattr(three_ranks, view)(run="before")
+
+
+def test_a_view_of_one_labelled_run(tmp_path):
+    for name, profile in {"before": job(500), "after": job(100)}.items():
+        profile.to_pstats(tmp_path / name)
+    runs = hatchio.read_pstats({name: tmp_path / name for name in ("before", "after")})
+    assert folded(runs.to_graphframe(), tmp_path, run="before").total() == pytest.approx(0.7)
+    with pytest.raises(ValueError, match="no run is labelled 'later'"):
+        runs.to_graphframe().tree(run="later")
+
+
+def test_unified_frames_agree_on_the_heaviest_caller_and_keep_it_in_a_pickle():
+    def frame(through_a, through_b):
+        calls = {(None, "main"): 20.0, ("main", "a"): 9.0, ("main", "b"): 9.0}
+        calls |= {("a", "leaf"): through_a, ("b", "leaf"): through_b}
+        return profile_of(calls, {"leaf": through_a + through_b}).to_graphframe()
+
+    def caller_of_leaf(frame):
+        table = pyarrow.table(frame).to_pandas().set_index("node")
+        return table["name"][table["parent"][table["name"] == "leaf"].item()]
+
+    frames = [frame(2.0, 1.0), frame(1.0, 8.0)]
+    assert list(map(caller_of_leaf, frames)) == ["a", "b"]
+    unified = pickle.loads(pickle.dumps(hatchio.unify(frames)))
+    assert list(map(caller_of_leaf, unified)) == ["b", "b"]

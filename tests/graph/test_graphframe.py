@@ -164,11 +164,20 @@ def test_hot_path():
     assert names(frame.hot_path(threshold=0.1)) == ["main", "a", "leaf"]
 
 
-def test_difference_across_checkouts():
+def test_difference_across_checkouts(tmp_path):
     before = profile_of(DIAMOND, OWN, "/old/app").to_graphframe()
     calls = {pair: time for pair, time in DIAMOND.items() if "b" not in pair} | {("main", "c"): 1.0}
-    later = profile_of(calls, OWN | {"a": 2.0, "c": 1.0}, "C:\\new")
-    later._model.table.columns["line"][:] += 3  # an edit above every function
+    written = tmp_path / "later.pstats"
+    profile_of(calls, OWN | {"a": 2.0, "c": 1.0}, "C:\\new").to_pstats(written)
+
+    def moved(file, line, name):  # by an edit above every function
+        return file, line + 3, name
+
+    stats = {
+        moved(*key): (*figures, {moved(*caller): arc for caller, arc in callers.items()})
+        for key, (*figures, callers) in marshal.loads(written.read_bytes()).items()
+    }
+    later = hatchio.read(marshal.dumps(stats))
     change = later.to_graphframe() - before
     assert by_name(change, "time") == {"main": 0, "a": -3, "b": -1, "c": 1, "leaf": 0}
     assert by_name(change, "found in") == {

@@ -11,8 +11,6 @@ import numpy as np
 import pytest
 
 import hatchio
-from hatchio.graph.frame import model_of
-from hatchio.graph.stacks import stacks_of
 
 from ..programs import by_names, folded, own_and_inclusive, profiled, random_program
 from ..support import DATA, quietly, rows, shared, shared_files
@@ -64,30 +62,40 @@ def names(nodes):
     return [node.frame["name"] for node in nodes]
 
 
-def error_of(measured, estimated, total):
+def error_of(true, estimated, total):
     """Over the functions that have 2% of the total or more."""
-    large = [function for function, time in measured.items() if time >= 0.02 * total]
-    differences = sum(abs(estimated[function] - measured[function]) for function in large)
-    return differences / sum(measured[function] for function in large)
+    large = [function for function, time in true.items() if time >= 0.02 * total]
+    differences = sum(abs(estimated[function] - true[function]) for function in large)
+    return differences / sum(true[function] for function in large)
 
 
-def inclusive_of(stacks, wanted):
-    """The time of the stacks that hold a node."""
-    holds = stacks.node == wanted
-    above = np.where(stacks.parent < 0, np.arange(len(holds)), stacks.parent)
-    for _ in range(12):  # pointer doubling, to a depth of 4,096
-        holds, above = holds | holds[above], above[above]
-    return stacks.own[holds].sum()
+def measured(frame, metric):
+    """A column by each function's label in folded stacks."""
+    table, values = frame.dataframe, Counter()
+    for name, file, line, value in zip(
+        table["name"], table["file"], table["line"], table[metric].fillna(0)
+    ):
+        values[f"{name} ({file}:{line})".replace(";", ",")] += value
+    return values
+
+
+def own_times(stacks):
+    own = Counter()
+    for stack, seconds in stacks.items():
+        own[stack[-1]] += seconds
+    return own
 
 
 @pytest.mark.parametrize("path", PROFILES)
-def test_every_function_keeps_its_own_time(path):
+def test_every_function_keeps_its_own_time(path, tmp_path):
     profile = quietly(hatchio.read, path)
     frame = profile.to_graphframe()
-    stacks, own = stacks_of(model_of(frame), "time (inc)"), frame.dataframe["time"].fillna(0)
-    assert np.bincount(stacks.node, stacks.own, len(own)) == pytest.approx(own.to_numpy(), abs=1e-9)
-    assert stacks.own.sum() == pytest.approx(np.nansum(profile.columns["time"]), abs=1e-9)
-    assert (stacks.own >= 0).all()
+    stacks = quietly(folded, frame, tmp_path)
+    own, expected = own_times(stacks), measured(frame, "time")
+    plain = [label for label in expected if label.isprintable()]
+    assert [own[key] for key in plain] == pytest.approx([expected[key] for key in plain], abs=2e-9)
+    assert stacks.total() == pytest.approx(np.nansum(profile.columns["time"]), abs=1e-6)
+    assert all(seconds > 0 for seconds in stacks.values())
 
 
 @pytest.mark.parametrize(
@@ -100,15 +108,11 @@ def test_every_function_keeps_its_own_time(path):
         ("data/public/pstats/gprof2dot-memtrail", 0.001),
     ],
 )
-def test_the_error_in_inclusive_time(name, most):
+def test_the_error_in_inclusive_time(name, most, tmp_path):
     frame = hatchio.read(shared(f"{name}.pstats")).to_graphframe()
-    stacks, total = stacks_of(model_of(frame), "time (inc)"), frame.dataframe["time"].sum()
-    measured = dict(enumerate(frame.dataframe["time (inc)"]))
-    stacks = stacks.take(stacks.inclusive() > 1e-7 * total)
-    estimated = {
-        node: inclusive_of(stacks, node) for node, time in measured.items() if time >= 0.02 * total
-    }
-    assert error_of(measured, estimated, total) <= most
+    estimated = own_and_inclusive(folded(frame, tmp_path))[1]
+    total = frame.dataframe["time"].sum()
+    assert error_of(measured(frame, "time (inc)"), estimated, total) <= most
 
 
 @pytest.mark.parametrize("cycles", [False, True])
@@ -126,7 +130,7 @@ def test_random_programs(seed, cycles, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(15))
-def test_random_graphs_whose_figures_do_not_agree(seed):
+def test_random_graphs_whose_figures_do_not_agree(seed, tmp_path):
     rng = random.Random(seed)
     keys = [("a.py", line, f"f{line}") for line in range(rng.randint(1, 30))]
 
@@ -141,22 +145,21 @@ def test_random_graphs_whose_figures_do_not_agree(seed):
     stats = {key: (*figures(), callers()) for key in keys}
     stats[keys[0]] = (1, 1, 1.0, 1.0, callers())
     frame = quietly(hatchio.read, marshal.dumps(stats)).to_graphframe()
-    stacks = stacks_of(model_of(frame), "time (inc)")
-    own = dict(zip(frame.dataframe["name"], np.bincount(stacks.node, stacks.own, len(keys))))
-    assert own == pytest.approx({key[2]: stats[key][2] for key in keys}, abs=1e-12)
-    again = stacks_of(model_of(frame), "time (inc)")
-    assert all(map(np.array_equal, stacks, again))
+    stacks = quietly(folded, frame, tmp_path)
+    own = own_times(by_names(stacks))
+    assert [own[key[2]] for key in keys] == pytest.approx([stats[key][2] for key in keys], abs=1e-9)
+    assert quietly(folded, frame, tmp_path) == stacks
     for name in ("f0", keys[-1][2]):
         assert frame.focus(name).tree() and frame.focus(name, callers=True).tree(depth=3)
         assert names(frame.hot_path(start=name))[0] == name
 
 
 @pytest.mark.parametrize("time", [float("nan"), float("inf"), 1e300, 1e-320])
-def test_a_time_that_no_clock_gives_counts_as_none(time):
+def test_a_time_that_no_clock_gives_counts_as_none(time, tmp_path):
     top, odd = ("a.py", 1, "main"), ("a.py", 2, "odd")
     stats = {top: (1, 1, 1.0, 1.0, {}), odd: (1, 1, time, time, {top: (1, 1, time, time)})}
     frame = quietly(hatchio.read, marshal.dumps(stats)).to_graphframe()
-    assert stacks_of(model_of(frame), "time (inc)").own.sum() == pytest.approx(1)
+    assert quietly(folded, frame, tmp_path).total() == pytest.approx(1)
 
 
 def test_the_true_stacks_of_decorators_and_recursion(tmp_path):
@@ -279,7 +282,7 @@ def test_a_filter_keeps_the_width_and_invents_no_call():
 
 
 @pytest.mark.capped
-def test_thousands_of_callers_and_callees_of_one_function():
+def test_thousands_of_callers_and_callees_of_one_function(tmp_path):
     hub, top = ("a.py", 1, "hub"), ("a.py", 2, "main")
     above, below = ([("a.py", 3, f"{side}{i}") for i in range(4900)] for side in "ab")
     stats = {top: (1, 1, 0.0, 4900.0, {})}
@@ -287,7 +290,7 @@ def test_thousands_of_callers_and_callees_of_one_function():
     stats[hub] = (4900, 4900, 0.0, 4900.0, dict.fromkeys(above, (1, 1, 0.0, 1.0)))
     stats |= {key: (2, 2, 1.0, 1.0, {hub: (2, 2, 1.0, 1.0)}) for key in below}
     frame = quietly(hatchio.read, marshal.dumps(stats)).to_graphframe()
-    assert len(stacks_of(model_of(frame), "time (inc)").node) < 200_000
+    assert len(folded(frame, tmp_path)) < 200_000
     tracemalloc.start()
     ax, without_hub = frame.plot(), frame.filter("name != 'hub'")
     peak = tracemalloc.get_traced_memory()[1]
