@@ -45,8 +45,9 @@ def _aligned(
 
 
 def combine(left: GraphModel, operator: Operator, right: GraphModel) -> GraphModel:
-    """Over the union of the graphs. What one side lacks is 0 in a sum or a difference, and gives
-    NaN in a product or a ratio.
+    """Apply an operator to each metric, over the union of the graphs.
+
+    What one side lacks is 0 in a sum or a difference, and gives NaN in a product or a ratio.
     """
     topology, numbers = union([left.topology, right.topology])
     levels = _common_levels(left, right)

@@ -20,7 +20,7 @@ from .topology import Topology
 
 
 def _by_rank(rows: NodeRows) -> NodeRows:
-    """hatchet knows no `source` level, so such processes are numbered as ranks."""
+    """The rows with their processes numbered as ranks, since hatchet knows no `source` level."""
     if "source" not in rows.levels:
         return rows
     levels = rows.level_columns()

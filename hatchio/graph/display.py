@@ -1,4 +1,4 @@
-"""What a prompt or a notebook shows of a GraphFrame, and the list of its largest changes."""
+"""A GraphFrame as text: the indented tree, the overview, and a difference's largest changes."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .. import _core
 from ..base.arrays import Array, unsort
 from ..base.text import NO_MATH, plural, printable, seconds, short_names
 from . import focus, labels
-from .estimate import is_blank
+from .estimate import blank_arcs
 from .model import TIME, GraphModel
 from .rows import INCLUSIVE, SECONDS
 from .stacks import doubt, edge_times
@@ -39,7 +39,7 @@ _LEVELS = 6
 
 @dataclass
 class _TreeLines:
-    """The first is the heading. A line's weight is at most 1, and never above its parent's."""
+    """A tree's lines, heading first. A weight is at most 1, and never above the parent's."""
 
     colored: list[str]
     levels: list[int] = field(default_factory=lambda: [0])
@@ -105,7 +105,7 @@ def _wants_color() -> bool:
 def _labels(topology: Topology, nodes: Array) -> dict[int, str]:
     attrs = topology.attrs
     names = list(map(printable, labels.names(attrs, nodes)))
-    if labels.has_places(attrs):
+    if labels.has_file_and_line(attrs):
         files = attrs["file"][nodes].tolist()
         short = {file: printable(labels.short_path(file, 2)) for file in set(files)}
         names = [
@@ -123,7 +123,7 @@ class _TreeColumn:
 
 
 def _columns(model: GraphModel, metrics: list[str], precision: int | None) -> list[_TreeColumn]:
-    """One for each metric, or with labelled runs for each metric and run."""
+    """The columns of figures: one for each metric, and for each labelled run."""
     runs = model.runs()
     sources = [("", model)]
     if len(runs) > 1:
@@ -142,15 +142,15 @@ def _columns(model: GraphModel, metrics: list[str], precision: int | None) -> li
 
 @dataclass
 class _Outline:
-    """The lines below each node: for its edges from ``starts[node]``, the callee and a mark.
+    """Which lines a tree has. A node's are the entries from ``starts[node]`` to the next node's.
 
-    A callee's subtree is printed where it is `at_home`.
+    Each entry is a call. It `expands` if the callee's subtree is printed there.
     """
 
     roots: list[int]
     starts: list[int]
     callees: list[int]
-    at_home: list[bool]
+    expands: list[bool]
     seconds: list[float]
     bridged: list[bool]
     show: Callable[[float], str] | None  # for the seconds, if they are times
@@ -170,16 +170,16 @@ def _outline(model: GraphModel, metric: str, lead: Array, least: float) -> _Outl
     timed = times.timed and metric == TIME + INCLUSIVE and not model.compares_runs
     net = times.net if timed else lead[edges.head]
     weight = np.abs(net)
-    at_home = parent[edges.head] == edges.tail
+    expands = parent[edges.head] == edges.tail
     is_real = ~times.bridged | (times.seconds > 1e-9 * times.seconds.max(initial=0))
-    listed = np.where(at_home, shown[edges.head], large[edges.head] & (weight >= least) & is_real)
+    listed = np.where(expands, shown[edges.head], large[edges.head] & (weight >= least) & is_real)
     chosen = np.flatnonzero(listed)[np.lexsort((-weight[listed], edges.tail[listed]))]
     roots = roots[shown[roots]]
     return _Outline(
         roots=roots[np.argsort(-lead[roots], kind="stable")].tolist(),
         starts=np.searchsorted(edges.tail[chosen], np.arange(len(topology) + 1)).tolist(),
         callees=edges.head[chosen].tolist(),
-        at_home=at_home[chosen].tolist(),
+        expands=expands[chosen].tolist(),
         seconds=net[chosen].tolist(),
         bridged=times.bridged[chosen].tolist(),
         show=SECONDS.formatter(net, signed=model.is_difference) if timed else None,
@@ -190,7 +190,7 @@ def _outline(model: GraphModel, metric: str, lead: Array, least: float) -> _Outl
 
 def _mark(outline: _Outline, edge: int, is_recursive: bool) -> str:
     way = " (indirect)" if outline.bridged[edge] else ""
-    if outline.at_home[edge]:
+    if outline.expands[edge]:
         return way and " " + way
     if is_recursive:
         return f"  ↻ recursive{way}"
@@ -220,7 +220,7 @@ def render_tree(
     color: bool | None = None,
     precision: int | None = None,
 ) -> Tree:
-    """The first metric orders the siblings, and `threshold` is a share of its largest value."""
+    """The tree. The first metric orders siblings; `threshold` is a share of its largest value."""
     columns = _columns(model, metrics, precision)
     leading = [column.values for column in columns[: len(columns) // len(metrics)]]
     lead = np.abs(np.nan_to_num(leading, posinf=0, neginf=0)).max(axis=0)
@@ -247,12 +247,12 @@ def render_tree(
         node, edge, level, weight, branch, indent = stack.pop()
         while len(path) > level:
             path.popitem()
-        is_home = edge < 0 or outline.at_home[edge]
+        is_expanded = edge < 0 or outline.expands[edge]
         mark = "" if edge < 0 else _mark(outline, edge, node in path)
-        onward = range(outline.starts[node], outline.starts[node + 1]) if is_home else None
+        onward = range(outline.starts[node], outline.starts[node + 1]) if is_expanded else None
         if onward and depth is not None and level + 1 >= depth:
             mark, onward = mark + "  …", None
-        share = heat[node] if is_home else abs(outline.seconds[edge]) / (scale or 1)
+        share = heat[node] if is_expanded else abs(outline.seconds[edge]) / (scale or 1)
         weight = share if share < weight else weight
         lines.colored.append(
             f"{figures.get(node) or figures_of(node)}  {branch}{names[node]}{mark}"
@@ -279,9 +279,9 @@ def render_tree(
 
 
 def _true_roots(model: GraphModel, merit: Array) -> Array:
-    """Without those roots that only seem to have no caller, because its arc is blank."""
+    """The roots, without those that only seem to have no caller because its arc is blank."""
     topology = model.topology
-    blank = [calls.row_nodes[calls.arcs.callee[is_blank(calls)]] for calls in model.calls]
+    blank = [calls.row_nodes[calls.arcs.callee[blank_arcs(calls)]] for calls in model.calls]
     if not any(map(len, blank)):
         return topology.roots
     roots = np.setdiff1d(topology.roots, np.concatenate(blank))

@@ -18,7 +18,7 @@ from .topology import find_roots, follow, renumbered, starts_of
 
 STEPS = 40_000  # of the walks in a profile of any size, and one more for each arc
 HUGE = 1e100
-_TRACE = 1e-15  # the share of the total that gives a function without time a stack
+_LEAST_OWN = 1e-15  # the share of the total that gives a function without time a stack
 _OFTEN = 1000  # more times than an arc is on any estimated stack
 _LEAST_PASSED = 1e-4  # of the total: shorter arcs are not paired
 _PASSED_ON = 0.98  # of a wrapper's time in other functions, at least
@@ -39,7 +39,7 @@ class Estimate(NamedTuple):
 
 
 def _known(values: Array) -> Array:
-    """With 0 for what is no time that a clock could give."""
+    """The times, with 0 in place of those that no clock could give."""
     return np.where((values > 1 / HUGE) & (values < HUGE), values, 0.0)
 
 
@@ -56,7 +56,7 @@ def _share_out(amounts: Array, member: Array, *weights: Array) -> Array:
 
 
 def own_times(calls: CallData) -> Array:
-    """As measured. If none was, they are what the inclusive times leave."""
+    """Each function's own time. If none was measured, it is what the inclusive times leave."""
     own = _known(calls.functions.own)
     if own.any():
         return own
@@ -64,8 +64,8 @@ def own_times(calls: CallData) -> Array:
     return np.maximum(_known(calls.functions.inclusive) - below, 0)
 
 
-def is_blank(calls: CallData) -> Array:
-    """The arcs of zeros that cProfile writes for threads, from Python 3.12 on."""
+def blank_arcs(calls: CallData) -> Array:
+    """A mask of the arcs of zeros that cProfile writes for threads, from Python 3.12 on."""
     arcs = calls.arcs
     return (arcs.calls == 0) & (arcs.inclusive == 0) & (arcs.caller != arcs.callee)
 
@@ -79,7 +79,7 @@ def _unaccounted(calls: CallData) -> Array:
 
 def arc_times(calls: CallData) -> Array:
     """Each arc's inclusive time. Blank ones share what no other accounts for."""
-    times, blank = _known(calls.arcs.inclusive), np.flatnonzero(is_blank(calls))
+    times, blank = _known(calls.arcs.inclusive), np.flatnonzero(blank_arcs(calls))
     if len(blank):
         of_caller = _known(calls.functions.inclusive)[calls.arcs.caller[blank]]
         callee = calls.arcs.callee[blank]
@@ -92,7 +92,7 @@ def contradiction(calls: CallData) -> str | None:
     total = _known(calls.functions.own).sum()
     if total == 0:
         return None
-    blank = is_blank(calls)
+    blank = blank_arcs(calls)
     longest = _known(calls.functions.inclusive).max()
     if _unaccounted(calls)[calls.arcs.callee[blank]].sum() > _TOLERANCE * total:
         cause = (
@@ -115,7 +115,7 @@ def contradiction(calls: CallData) -> str | None:
 def _from_outside(calls: CallData, roots: Array, inclusive: Array, total: float) -> Array:
     """The time for which each root ran without a caller."""
     is_guessed = np.zeros(len(inclusive), bool)
-    is_guessed[calls.arcs.callee[is_blank(calls)]] = True
+    is_guessed[calls.arcs.callee[blank_arcs(calls)]] = True
     is_called = np.zeros(len(inclusive), bool)
     is_called[calls.arcs.callee] = True
     certain = np.where(is_called, _unaccounted(calls), inclusive)
@@ -127,10 +127,13 @@ def _from_outside(calls: CallData, roots: Array, inclusive: Array, total: float)
     return np.maximum(times, inclusive[roots] * 1e-9)  # every walk needs a way out
 
 
-def _first_steps(own: Array, callee: Array, stated: Array, total: Array, is_open: Array) -> Array:
+def _own_time_by_arc(
+    own: Array, callee: Array, stated: Array, total: Array, is_open: Array
+) -> Array:
     """Each arc's part of its callee's own time.
 
-    What the arcs do not state goes to the open ones if they have room for it, and else to all.
+    Time that no arc states goes to the arcs whose own time is unknown (`is_open`) if they have
+    room for it, and else to all.
     """
     sums = add_up(callee, stated, len(own))
     stated = stated * np.minimum(own / np.where(sums > 0, sums, 1), 1)[callee]
@@ -141,7 +144,7 @@ def _first_steps(own: Array, callee: Array, stated: Array, total: Array, is_open
     return stated + _share_out(rest, callee, *fallbacks)
 
 
-def _passed_on(calls: CallData, least: float) -> Array:
+def _wrapped_arcs(calls: CallData, least: float) -> Array:
     """For each arc out of a function, the one arc into it whose calls it continues, or -1.
 
     A wrapper passes each call on. That shows as an arc in and an arc out with the same count and,
@@ -184,10 +187,10 @@ def _functions(calls: CallData, inclusive: Array, times: Array) -> tuple[Array, 
 
 
 def estimate(calls: CallData, steps: float = STEPS) -> Estimate:
-    """Every function has a stack. Direct recursion is not unrolled."""
+    """Estimate the stacks. Every function gets one, and direct recursion is not unrolled."""
     own, times, arcs = own_times(calls), arc_times(calls), calls.arcs
     count = len(own)
-    own = np.maximum(own, (own.sum() or 1) * _TRACE)
+    own = np.maximum(own, (own.sum() or 1) * _LEAST_OWN)
     inclusive = calls.functions.inclusive
     inclusive = np.where(np.isnan(inclusive), add_up(arcs.caller, times, count), inclusive)
     inclusive = np.maximum(_known(inclusive), own)
@@ -200,10 +203,10 @@ def estimate(calls: CallData, steps: float = STEPS) -> Estimate:
 
     calls_itself = np.zeros(count, bool)
     calls_itself[arcs.callee[~between]] = True
-    is_open = with_outside(is_blank(calls) | np.isnan(arcs.own) | calls_itself[arcs.callee], True)
+    is_open = with_outside(blank_arcs(calls) | np.isnan(arcs.own) | calls_itself[arcs.callee], True)
     callee = with_outside(arcs.callee, roots)
     total = with_outside(times, _from_outside(calls, roots, inclusive, own.sum()))
-    first = _first_steps(own, callee, with_outside(_known(arcs.own), 0.0), total, is_open)
+    first = _own_time_by_arc(own, callee, with_outside(_known(arcs.own), 0.0), total, is_open)
     counted, nested = arcs.primitive_calls > 0, arcs.calls - arcs.primitive_calls
     call = np.where(counted, times / np.maximum(arcs.calls, 1), 0)
     # A call that is longer than every arc into its caller can only leave the profile there, as a
@@ -211,7 +214,7 @@ def estimate(calls: CallData, steps: float = STEPS) -> Estimate:
     longest = largest(arcs.callee[between], times[between], count)
     is_bound = between & functions["cyclic"][arcs.caller] & (call > longest[arcs.caller])
     way = np.cumsum(between) - 1
-    onward = follow(way, _passed_on(calls, own.sum() * _LEAST_PASSED))
+    onward = follow(way, _wrapped_arcs(calls, own.sum() * _LEAST_PASSED))
     way_out = np.full(count, -1)
     way_out[roots] = between.sum() + np.arange(len(roots))
     onward = with_outside(np.where(is_bound, way_out[arcs.caller], onward), -1)

@@ -14,7 +14,7 @@ from ..base.text import plural, shorten
 from . import labels
 from .model import TIME, GraphModel
 from .rows import INCLUSIVE
-from .stacks import Stacks, doubt, own_metric, sides, stacks_of
+from .stacks import Stacks, additive_metric, doubt, gains_and_losses, stacks_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +31,7 @@ ELIDED, RUN = -1, -2  # in place of a node
 
 
 class FlameBoxes(NamedTuple):
-    """A negative `value` is a loss, which lies left of zero. `is_cut` marks hidden children."""
+    """The boxes of a flame graph. A loss has a negative `value`; `is_cut` marks hidden children."""
 
     node: Array
     depth: Array
@@ -58,7 +58,7 @@ class _LazyTexts(Sequence[str]):
         return iter(self._make(self._nodes) + self._others)
 
 
-def _elide(stacks: Stacks, whole: float, depth: int) -> Stacks:
+def _with_gaps(stacks: Stacks, whole: float, depth: int) -> Stacks:
     """Put one box in place of the callers that are too thin or too deep to draw.
 
     The functions at which such stacks end stand under that box, so none loses its own time.
@@ -87,9 +87,9 @@ def _elide(stacks: Stacks, whole: float, depth: int) -> Stacks:
 
 
 def _place(stacks: Stacks, whole: float, depth: int, estimated: bool) -> FlameBoxes:
-    """From zero to the right, and the widest first among siblings."""
+    """Lay out stacks from zero to the right, with the widest first among siblings."""
     if estimated:
-        stacks = _elide(stacks, whole, depth)
+        stacks = _with_gaps(stacks, whole, depth)
         stacks = stacks._replace(node=stacks.node + ELIDED)
     width, level = stacks.inclusive(), stacks.depths()
     is_visible = width > whole * _FINEST
@@ -107,13 +107,13 @@ def lay_out(stacks: Stacks, depth: int, estimated: bool) -> FlameBoxes:
     whole = float(np.abs(stacks.own).sum())
     if not (stacks.own < 0).any():
         return _place(stacks, whole, depth, estimated)
-    gains, losses = (_place(side, whole, depth, estimated) for side in sides(stacks))
+    gains, losses = (_place(side, whole, depth, estimated) for side in gains_and_losses(stacks))
     losses = losses._replace(left=-losses.left - losses.value, value=-losses.value)
     return FlameBoxes(*map(np.concatenate, zip(gains, losses)))
 
 
 def _side_by_side(model: GraphModel, metric: str, depth: int) -> tuple[FlameBoxes, list[str]]:
-    """Each run under a box of its own, and their labels."""
+    """Lay out each run under a box of its own. Also returns the runs' labels."""
     parts, runs, left = [], model.runs(), 0.0
     for label in runs:
         stacks = stacks_of(model.of_run(label), metric)
@@ -125,8 +125,8 @@ def _side_by_side(model: GraphModel, metric: str, depth: int) -> tuple[FlameBoxe
     return FlameBoxes(*map(np.concatenate, zip(*parts))), list(map(str, runs))
 
 
-def _summed(model: GraphModel, metric: str) -> str:
-    """Whose figures the widths add up, if they are those of several processes."""
+def _summed_caption(model: GraphModel, metric: str) -> str:
+    """A caption such as "summed over 4 ranks", if the widths add up several processes."""
     levels = model.rows.present_levels()
     if not levels or model.rows.metric(metric).combine != "sum":
         return ""
@@ -140,9 +140,9 @@ def _summed(model: GraphModel, metric: str) -> str:
     )
 
 
-def _heaviest(model: GraphModel, metric: str) -> str:
-    """The functions with the most own time, whose boxes may be too scattered to notice."""
-    if metric != TIME + INCLUSIVE or own_metric(model, metric) != TIME:
+def _own_time_caption(model: GraphModel, metric: str) -> str:
+    """A caption that names the functions with most own time, whose boxes may be scattered."""
+    if metric != TIME + INCLUSIVE or additive_metric(model, metric) != TIME:
         return ""
     own = np.nan_to_num(model.by_node(TIME))
     nodes = np.flatnonzero(np.abs(own) > _NOTABLE * np.abs(own).sum())
@@ -162,7 +162,7 @@ def draw(
     search: str | None,
     hues: Mapping[str, str] | None = None,
 ) -> Axes:
-    """With `hues`, only the functions of those names have a colour."""
+    """Draw a flame graph. With `hues`, only the functions of those names have a colour."""
     from ..plot.flame import Flame, draw_flame
 
     attrs, estimated = model.topology.attrs, not model.topology.nested
@@ -178,7 +178,7 @@ def draw(
     code[boxes.node == ELIDED] = len(nodes)
     code[boxes.node == RUN] = len(nodes) + 1 + np.arange(len(runs))
     kind, stated = model.rows.metric(metric), boxes.value
-    is_narrowed = own_metric(model, metric) is None
+    is_narrowed = additive_metric(model, metric) is None
     if is_narrowed and not has_runs:
         stated = np.where(boxes.node < 0, stated, model.by_node(metric)[boxes.node.clip(0)])
     flame = Flame(
@@ -196,9 +196,9 @@ def draw(
         show=kind.format,
         signed=not has_runs and (model.is_difference or bool((boxes.value < 0).any())),
         basis=_NARROWED if is_narrowed else _ESTIMATED if estimated or model.is_estimated else "",
-        summed=_summed(model, metric),
+        summed=_summed_caption(model, metric),
         is_cut=bool(boxes.is_cut.any()),
-        remark=_heaviest(model, metric) if estimated and not has_runs else "",
+        remark=_own_time_caption(model, metric) if estimated and not has_runs else "",
         caution="the profile's edges are unreliable" if doubt(model) else None,
     )
     return draw_flame(ax, flame, search)

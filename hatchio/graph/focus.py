@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, add_up, group
-from .estimate import STEPS, contradiction, estimate, own_times
+from .estimate import STEPS, contradiction, own_times
 from .model import TIME, Arcs, CallData, GraphModel, Measured
 from .reshape import merge_equal_paths, squash, without_empty_nodes
 from .rows import INCLUSIVE, SECONDS, NodeRows, find_processes
-from .stacks import Stacks, join, measured_calls, visible
+from .stacks import Stacks, function_stacks, join, measured_calls, without_hidden
 from .topology import follow, texts
 
 _NEGLIGIBLE = 1e-12  # of the total
@@ -27,11 +28,6 @@ StackFilter = Callable[[CallData, Stacks], Stacks]
 def _outermost_of(stacks: Stacks, wanted: Array) -> Array:
     is_wanted = wanted[stacks.node]
     return is_wanted & _core.outermost(stacks.parent, is_wanted.astype(np.int32))
-
-
-def _below(stacks: Stacks, marked: Array) -> Array:
-    """The marked stacks, and all that continue them."""
-    return _core.path_sums(stacks.parent, marked.astype(float)) > 0
 
 
 def _refit(calls: CallData, stacks: Stacks, row: int) -> Stacks:
@@ -66,44 +62,38 @@ def _is_refittable(calls: CallData, rows: Array) -> bool:
     return len(rows) == 1 and calls.timed and not calls.derived and contradiction(calls) is None
 
 
-def _under(nodes: Array) -> StackFilter:
-    def select(calls: CallData, stacks: Stacks) -> Stacks:
-        wanted = np.isin(calls.row_nodes, nodes)
-        stacks = stacks.take(_below(stacks, _outermost_of(stacks, wanted))).merged()[0]
-        rows = np.flatnonzero(wanted)
-        return _refit(calls, stacks, int(rows[0])) if _is_refittable(calls, rows) else stacks
-
-    return select
+def _stacks_under(nodes: Array, calls: CallData, stacks: Stacks) -> Stacks:
+    """The stacks that pass through the nodes, from their outermost calls on."""
+    wanted = np.isin(calls.row_nodes, nodes)
+    stacks = stacks.take(stacks.below(_outermost_of(stacks, wanted))).merged()[0]
+    rows = np.flatnonzero(wanted)
+    return _refit(calls, stacks, int(rows[0])) if _is_refittable(calls, rows) else stacks
 
 
-def _into(nodes: Array) -> StackFilter:
+def _stacks_into(nodes: Array, calls: CallData, stacks: Stacks) -> Stacks:
     """The stacks that end in the nodes' outermost calls, which have their inclusive time."""
-
-    def select(calls: CallData, stacks: Stacks) -> Stacks:
-        wanted = np.isin(calls.row_nodes, nodes)
-        own = stacks.inclusive() * _outermost_of(stacks, wanted)
-        rows, arcs = np.flatnonzero(wanted), calls.arcs
-        if _is_refittable(calls, rows):
-            caller = follow(stacks.node, stacks.parent)
-            if not calls.functions.recursive[rows[0]]:
-                by_caller = np.where(arcs.callee == rows[0], arcs.caller, -1)
-                measured = add_up(by_caller, arcs.inclusive, len(wanted))
-                sums = add_up(caller, own, len(wanted))
-                own *= np.append(measured / np.where(sums > 0, sums, 1), 1.0)[caller]
-            own *= calls.functions.inclusive[rows[0]] / (own.sum() or 1)
-        return stacks._replace(own=own)
-
-    return select
+    wanted = np.isin(calls.row_nodes, nodes)
+    own = stacks.inclusive() * _outermost_of(stacks, wanted)
+    rows, arcs = np.flatnonzero(wanted), calls.arcs
+    if _is_refittable(calls, rows):
+        caller = follow(stacks.node, stacks.parent)
+        if not calls.functions.recursive[rows[0]]:
+            by_caller = np.where(arcs.callee == rows[0], arcs.caller, -1)
+            measured = add_up(by_caller, arcs.inclusive, len(wanted))
+            sums = add_up(caller, own, len(wanted))
+            own *= np.append(measured / np.where(sums > 0, sums, 1), 1.0)[caller]
+        own *= calls.functions.inclusive[rows[0]] / (own.sum() or 1)
+    return stacks._replace(own=own)
 
 
 def _outside_imports(calls: CallData, stacks: Stacks) -> Stacks:
-    return stacks.take(~_below(stacks, calls.functions.imports[stacks.node]))
+    return stacks.take(~stacks.below(calls.functions.imports[stacks.node]))
 
 
 def _as_calls(
     calls: CallData, pieces: list[tuple[int, CallData, Stacks]], model: GraphModel
 ) -> CallData:
-    """Stacks as a profile of their own, in which each function has one caller."""
+    """Turn stacks into a profile of their own, in which each function has one caller."""
     stacks = join([each for _, _, each in pieces])
     count, inclusive = len(stacks.node), stacks.inclusive()
 
@@ -144,17 +134,16 @@ def _select(model: GraphModel, select: StackFilter) -> list[CallData]:
             each = [(0, calls.summed())]
         pieces = []
         for process, one in each:
-            found = estimate(one, max(STEPS / len(each), _FEWEST_STEPS))
-            own = found.share * own_times(one)[found.function]
-            stacks = select(one, Stacks(found.parent, found.function, own))
-            stacks = stacks.take(stacks.inclusive() > _NEGLIGIBLE * own.sum())
+            whole = function_stacks(one, max(STEPS / len(each), _FEWEST_STEPS))
+            stacks = select(one, whole)
+            stacks = stacks.take(stacks.inclusive() > _NEGLIGIBLE * whole.own.sum())
             pieces.append((process, one, stacks))
         chosen.append(_as_calls(calls, pieces, model))
     return chosen
 
 
 def _by_process(model: GraphModel) -> GraphModel:
-    """Marked as estimated, and merged unless the calls of each process are known."""
+    """Mark a model as estimated, and merge it unless the calls of each process are known."""
     model = replace(model, metadata=model.metadata | {"estimated": True})
     levels = model.rows.levels.keys()
     if model.calls and all(levels <= calls.levels.keys() for calls in model.calls):
@@ -164,7 +153,7 @@ def _by_process(model: GraphModel) -> GraphModel:
 
 
 def _forest_of(profiles: list[CallData]) -> tuple[Stacks, Array]:
-    """The stacks that derived calls are, with their signs, and the process of each."""
+    """Turn the results of `_as_calls` back into signed stacks, and give the process of each."""
     pieces = []
     for calls in profiles:
         parent = np.full(len(calls.node), -1, np.int32)
@@ -187,7 +176,7 @@ def _with_times(model: GraphModel, rows: NodeRows) -> GraphModel:
 
 
 def _call_graph(model: GraphModel, select: StackFilter) -> GraphModel:
-    """A node for each function in the chosen stacks."""
+    """The call graph of the chosen stacks, with a node for each function in them."""
     model = _by_process(model)
     profiles = _select(model, select)
     stacks, process = _forest_of(profiles)
@@ -197,7 +186,7 @@ def _call_graph(model: GraphModel, select: StackFilter) -> GraphModel:
     rows = NodeRows(stacks.node[shown], process[shown], times, model.rows.levels).combined()
     model = _with_times(replace(model, calls=tuple(profiles)), rows)
 
-    stacks = visible(stacks)[0]
+    stacks = without_hidden(stacks)[0]
     node, inner = stacks.node, stacks.parent >= 0
     return without_empty_nodes(model, node[stacks.parent[inner]], node[inner], node[~inner])
 
@@ -256,14 +245,17 @@ def _check_summable(model: GraphModel) -> None:
 
 
 def under(model: GraphModel, nodes: Array) -> GraphModel:
+    """The part of a model that runs under the nodes."""
     if not model.topology.nested:
         _check_summable(model)
-        return _call_graph(model, _under(nodes))
-    kept = _below(*_outermost_nodes(model, nodes))
+        return _call_graph(model, partial(_stacks_under, nodes))
+    tree, marked = _outermost_nodes(model, nodes)
+    kept = tree.below(marked)
     return squash(replace(model, rows=model.rows.take(kept[model.rows.node])))
 
 
 def into(model: GraphModel, nodes: Array) -> GraphModel:
+    """The inverted hierarchy of the ways into the nodes."""
     _check_summable(model)
     if model.topology.nested:
         tree, marked = _outermost_nodes(model, nodes)
@@ -276,8 +268,8 @@ def into(model: GraphModel, nodes: Array) -> GraphModel:
         values = {name: np.append(above, rows.columns[name + INCLUSIVE]) for name in summed}
         return _inverted(model, stacks, np.append(above, rows.process), values)
     model = _by_process(model)
-    whole, process = _forest_of(_select(model, _into(nodes)))
-    stacks, went = visible(whole)
+    whole, process = _forest_of(_select(model, partial(_stacks_into, nodes)))
+    stacks, went = without_hidden(whole)
     of_stack = np.zeros(len(stacks.node), np.int32)
     of_stack[went[went >= 0]] = process[went >= 0]
     return _inverted(model, stacks, of_stack, {TIME: stacks.own}, _FINEST_WAY)

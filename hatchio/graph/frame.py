@@ -86,7 +86,7 @@ class GraphFrame(HatchetShaped):
         self._dataframe = frame
 
     def _model(self, table: pd.DataFrame | None = None) -> GraphModel:
-        """Once the user has had the dataframe, it is the truth."""
+        """The model of `table`, or else of the dataframe, which a user may have edited."""
         table, rows = self._dataframe if table is None else table, self._rows
         if table is not None:
             rows = rows.edited(table, lambda nodes: numbers_of(nodes, self.graph))
@@ -491,6 +491,7 @@ class GraphFrame(HatchetShaped):
         return f"<strong>{title}</strong>{top._repr_html_()}"
 
     def _restore(self, state: State) -> None:
+        """A call graph of the first release has no calls, so they are made from its edges."""
         super()._restore(state)
         edges = vars(self.graph).get("_stored_edges", {})
         if not self._calls and edges.get("weight") is not None:

@@ -13,7 +13,7 @@ from ..base.text import printable
 from . import labels
 from .model import GraphModel
 from .nodes import Node
-from .stacks import Stacks, doubt, own_metric, preorder, sides, stacks_of
+from .stacks import Stacks, additive_metric, doubt, gains_and_losses, preorder, stacks_of
 from .topology import follow, starts_of
 
 _MOST_PRINTED = 200
@@ -36,7 +36,7 @@ class HotPath(list[Node]):
 
 
 class _Descent:
-    """Follows a set of stacks that end in one node. Recursion below them is pooled with them."""
+    """An index of stacks, to step from those that end in one node to its callees' stacks."""
 
     def __init__(self, stacks: Stacks) -> None:
         stacks = preorder(stacks)
@@ -75,7 +75,7 @@ class _Descent:
 
 
 def _follow(stacks: Stacks, start: Array | None, threshold: float) -> Steps:
-    """No edge is taken twice, but a node may recur, as a decorator's wrapper does."""
+    """The heaviest path in stacks. No edge repeats, but a node may, as a decorator's wrapper."""
     if len(stacks.node) == 0:
         return []
     descent = _Descent(stacks)
@@ -105,7 +105,7 @@ def _follow(stacks: Stacks, start: Array | None, threshold: float) -> Steps:
 def _follow_values(
     model: GraphModel, values: Array, start: Array | None, threshold: float
 ) -> Steps:
-    """Along the graph's edges, for a metric that has no stacks. No node is visited twice."""
+    """The heaviest path along edges, for a metric that has no stacks. No node repeats."""
     sizes, ways = np.abs(values), model.topology.roots if start is None else start
     steps: Steps = []
     while len(ways) and (best := sizes[ways].max()) > -1:
@@ -133,16 +133,18 @@ def _describe(model: GraphModel, metric: str, steps: Steps, sign: int, signed: b
 def hot_path(
     model: GraphModel, metric: str, start: Array | None, threshold: float
 ) -> tuple[list[int], str]:
-    """The nodes, and their text. Of a difference that is the path of the gains, unless they are
-    below `threshold` of the losses; the text has both.
+    """The nodes of the hot path, and its text.
+
+    Of a difference the nodes are those of the gains, unless these are below `threshold` of the
+    losses. The text has both.
     """
     model.rows.check_metric(metric)
-    if own_metric(model, metric) is None:
+    if additive_metric(model, metric) is None:
         values = np.nan_to_num(model.by_node(metric), posinf=np.inf, neginf=-np.inf)
         steps = _follow_values(model, values, start, threshold)
         lines = [printable(metric), *_describe(model, metric, steps, 1, model.is_difference)]
         return [node for node, _ in steps], "\n".join(lines)
-    gains, losses = sides(stacks_of(model, metric))
+    gains, losses = gains_and_losses(stacks_of(model, metric))
     signed = bool(losses.own.any())
     paths = [(1, _follow(gains, start, threshold))]
     if signed:

@@ -50,7 +50,7 @@ def short_path(path: str, parts: int = 1) -> str:
 
 
 def _name_in(name: str, file: str) -> str:
-    """Python 2 writes the built-in ``range`` as ``<range>``. Only its file tells it from code."""
+    """A function's short name. Only the file tells Python 2's built-in ``<range>`` from code."""
     if not name.startswith("<"):
         return name
     if file == "~" and re.fullmatch(r"<\w+>", name):
@@ -65,14 +65,14 @@ def function_label(name: str, file: str, line: int) -> str:
     return f"{short_name(name)} ({short_path(file)}:{line})"
 
 
-def has_places(attrs: dict[str, Array]) -> bool:
+def has_file_and_line(attrs: dict[str, Array]) -> bool:
     return "line" in attrs
 
 
 def names(attrs: dict[str, Array], nodes: Array) -> list[str]:
     """The short name of each of the nodes."""
     listed = attrs["name"][nodes].tolist()
-    if has_places(attrs):
+    if has_file_and_line(attrs):
         return list(map(_name_in, listed, attrs["file"][nodes].tolist()))
     kinds = attrs["type"][nodes].tolist()
     return [
@@ -84,7 +84,7 @@ def names(attrs: dict[str, Array], nodes: Array) -> list[str]:
 def captions(attrs: dict[str, Array], nodes: Array) -> list[str]:
     """Short names that stand alone: ``<module>`` and ``<lambda>`` get their file in front."""
     short = names(attrs, nodes)
-    if not has_places(attrs):
+    if not has_file_and_line(attrs):
         return short
     return [
         f"{short_path(file)} {name}" if name.startswith("<") and file not in _NO_FILE else name
@@ -94,7 +94,7 @@ def captions(attrs: dict[str, Array], nodes: Array) -> list[str]:
 
 def labels(attrs: dict[str, Array], nodes: Array) -> list[str]:
     """The `function_label` of each of the nodes, or its name if it has no place."""
-    if not has_places(attrs):
+    if not has_file_and_line(attrs):
         return names(attrs, nodes)
     columns = (attrs[key][nodes].tolist() for key in ("name", "file", "line"))
     return list(map(function_label, *columns))
@@ -102,7 +102,7 @@ def labels(attrs: dict[str, Array], nodes: Array) -> list[str]:
 
 def full_labels(attrs: dict[str, Array], nodes: Array) -> list[str]:
     """``name (file:line)`` as the profile has them."""
-    if not has_places(attrs):
+    if not has_file_and_line(attrs):
         return attrs["name"][nodes].tolist()
     columns = (attrs[key][nodes].tolist() for key in ("name", "file", "line"))
     return [f"{name} ({file}:{line})" for name, file, line in zip(*columns)]
@@ -115,7 +115,7 @@ def _qualified(name: str) -> str:
 
 
 def _named(listed: list[str], wanted: str) -> list[int]:
-    """By the name as written or its short form, or else by the last part of that."""
+    """The places of a name in a list: as written or in short, or else by its last part."""
     near = [row for row, name in enumerate(listed) if wanted.rpartition(".")[2] in name]
     forms = {row: (listed[row], short_name(listed[row]), _qualified(listed[row])) for row in near}
     if exact := [row for row in near if wanted in forms[row]]:
@@ -125,7 +125,7 @@ def _named(listed: list[str], wanted: str) -> list[int]:
 
 
 def _lies_in(file: str, line: int, place: str) -> bool:
-    """`place` is the ending of a path, and perhaps ``:line``."""
+    """Whether a file and line fit `place`: the ending of a path, and perhaps ``:line``."""
     path, _, number = place.rpartition(":")
     if not number.isdecimal():
         path = place
@@ -135,7 +135,7 @@ def _lies_in(file: str, line: int, place: str) -> bool:
     return _SEPARATOR.split(file)[-len(ending) :] == ending
 
 
-def _readings(text: str) -> list[tuple[str, str]]:
+def _names_and_places(text: str) -> list[tuple[str, str]]:
     """The name and the place in ``name (file:line)``, ``file:line(name)`` and ``file:name``."""
     forms = (
         r"(?P<name>.+?) \((?P<place>.+)\)",
@@ -149,10 +149,10 @@ def _readings(text: str) -> list[tuple[str, str]]:
 
 def _matches(attrs: dict[str, Array], text: str) -> list[int]:
     listed = attrs["name"].tolist()
-    if (rows := _named(listed, text)) or not has_places(attrs):
+    if (rows := _named(listed, text)) or not has_file_and_line(attrs):
         return rows
     files, lines = attrs["file"], attrs["line"]
-    for name, place in _readings(text):
+    for name, place in _names_and_places(text):
         if rows := [row for row in _named(listed, name) if _lies_in(files[row], lines[row], place)]:
             return rows
     return []
@@ -172,7 +172,7 @@ def find(attrs: dict[str, Array], text: str) -> Array:
         hint = f"; the nearest are {', '.join(map(repr, close))}" if close else ""
         raise KeyError(f"there is no function {text!r}{hint}")
     different = list(dict.fromkeys(full_labels(attrs, rows)))
-    if has_places(attrs) and len(different) > 1:
+    if has_file_and_line(attrs) and len(different) > 1:
         shown = [
             _qualified(attrs["name"][row]) if attrs["file"][row] in _NO_FILE else label
             for row, label in zip(rows.tolist(), labels(attrs, rows))

@@ -58,8 +58,8 @@ def _pair_up(twin: Array, left_count: int, *keys: Array) -> None:
     twin[ours], twin[theirs] = theirs, ours
 
 
-def _unmoved(twin: Array, left_count: int, file: Array, line: Array, side: str) -> Array:
-    """The lines, with each of the right's moved back as far as its paired neighbour on one side."""
+def _lines_before_edit(twin: Array, left_count: int, file: Array, line: Array, side: str) -> Array:
+    """The lines, with each of the right's moved back as far as its neighbour on a `side` moved."""
     right = left_count + sort_order(file[left_count:], line[left_count:])
     if side == "after":
         right = right[::-1]
@@ -98,7 +98,7 @@ def _match_functions(left: Topology, right: Topology) -> tuple[Array, Array]:
     twin = np.where(np.isin(file, file[is_moved]), in_order, -1)
     if is_moved.any():  # namesakes, such as lambdas, move with the functions around them
         for side in ("before", "after"):
-            unmoved = _unmoved(twin, len(left), file, line, side)
+            unmoved = _lines_before_edit(twin, len(left), file, line, side)
             _pair_up(twin, len(left), file, name, unmoved, unmoved)
     _pair_up(twin, len(left), file, name, line, line)
     _pair_up(twin, len(left), file, name, line)

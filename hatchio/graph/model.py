@@ -1,4 +1,4 @@
-"""All that a GraphFrame holds, under plain names for its views."""
+"""What a GraphFrame holds: its topology, its rows, and the calls that a profiler measured."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ TIME = "time"
 
 @dataclass
 class Measured(Storable):
-    """A row for each function and process. Unknown times are NaN."""
+    """What a profiler measured of each function in each process. Unknown times are NaN."""
 
     function: Array  # equal for one function in all processes
     process: Array
@@ -52,12 +52,12 @@ def _take(columns: _Columns, rows: Array) -> _Columns:
 
 @dataclass
 class CallData(Storable):
-    """The measurements stay whole, whatever becomes of the graph that shows them.
+    """The functions and arcs of one profile, which no change to the graph that shows them alters.
 
     `node` gives each function's node in that graph, or -1 if it was filtered out. `levels`
-    describes the processes, as in ``NodeRows``. `sign` is -1 for the side that a difference takes
-    away. `timed` says that the profile has seconds on its arcs. `derived` says that the functions
-    are themselves the stacks of an estimate.
+    describes the processes, as in `NodeRows`. `sign` is -1 for the side that a difference takes
+    away. `timed` says that the profile has seconds on its arcs. `derived` says that each function
+    is one stack of an earlier estimate, as after ``focus``.
     """
 
     functions: Measured
@@ -80,7 +80,7 @@ class CallData(Storable):
         return topology.find_edges(node[self.arcs.caller], node[self.arcs.callee])
 
     def moved(self, number: Array) -> CallData:
-        """For a graph in which each node has a new number, or -1."""
+        """The calls for a graph in which each node has a new number, or -1."""
         return replace(self, node=follow(number, self.node))
 
     def of_processes(self, wanted: Array) -> CallData:
@@ -139,9 +139,10 @@ class CallData(Storable):
 
 @dataclass(frozen=True)
 class GraphModel:
-    """`calls` is empty for a hierarchy, and has one entry for each profile in a difference.
+    """The contents of a GraphFrame, which every transform and renderer takes.
 
-    If it is `labelled`, the "source" level holds runs that do not add up.
+    `calls` is empty for a hierarchy, and has one entry for each profile in a difference. If the
+    model is `labelled`, the "source" level holds runs that are compared and not added up.
     """
 
     topology: Topology
@@ -163,13 +164,13 @@ class GraphModel:
         return self.metadata.get("estimated") is True
 
     def with_rows(self, rows: NodeRows) -> GraphModel:
-        """Metrics that the rows lack are no longer listed."""
+        """The model with other rows, and without the metrics that those lack."""
         exclusive = [name for name in self.exclusive if name in rows.columns]
         inclusive = [name for name in self.inclusive if name in rows.columns]
         return replace(self, rows=rows, exclusive=exclusive, inclusive=inclusive)
 
     def moved(self, topology: Topology, number: Array) -> GraphModel:
-        """On another topology, in which each node has a new number, or -1 if it has no rows."""
+        """The model on another topology, where `number` is each node's; -1 for one without rows."""
         rows = replace(self.rows, node=number[self.rows.node]).combined()
         calls = tuple(each.moved(number) for each in self.calls)
         return replace(self, topology=topology, rows=rows, calls=calls)

@@ -1,4 +1,4 @@
-"""New graphs from a GraphFrame: squashed, grouped, of one run, or made acyclic."""
+"""New graphs from a GraphFrame: filtered, squashed, grouped, of one run, or made acyclic."""
 
 from __future__ import annotations
 

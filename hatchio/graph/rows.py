@@ -1,4 +1,4 @@
-"""The rows of a GraphFrame as arrays, and how they add up."""
+"""The rows of a GraphFrame as arrays: what their columns measure, and how they add up."""
 
 from __future__ import annotations
 
@@ -26,13 +26,13 @@ Unit = Literal["s", "bytes", "MiB", "count", "ratio"]
 
 @dataclass(frozen=True)
 class Metric(Storable):
-    """`combine` says how the figures of several rows become one."""
+    """The `unit` of a column, and how the figures of several rows `combine` into one."""
 
     unit: Unit | None = None
     combine: Literal["sum", "max", "mean"] = "sum"
 
     def formatter(self, values: Array, *, signed: bool) -> Callable[[float], str]:
-        """`format` for these values, by the shortest way: a tree has many thousands."""
+        """The fastest function that formats these values: a tree has many thousands."""
         if self.unit == "s" and not signed and np.isfinite(values).all():
             return seconds
         return partial(self.format, signed=signed)
@@ -111,7 +111,7 @@ class NodeRows(Storable):
         return replace(self, node=self.node[rows], process=self.process[rows], columns=columns)
 
     def combined(self) -> NodeRows:
-        """Sorted, with one row for each pair. Figures combine as their metrics say."""
+        """The rows sorted, with those of one node and process combined as their metrics say."""
         pair, firsts = group(self.node, self.process)
         result = self.take(firsts)
         if len(firsts) == len(pair):
@@ -129,7 +129,7 @@ class NodeRows(Storable):
         return result
 
     def merged(self) -> NodeRows:
-        """Summed over processes."""
+        """One row for each node, combined over the processes."""
         if not self.levels:
             return self
         return replace(self, process=np.zeros(len(self.node), np.int32), levels={}).combined()
@@ -166,7 +166,7 @@ class NodeRows(Storable):
         return self.with_pairs(topology, keys.ravel())
 
     def with_pairs(self, topology: Topology, keys: Array) -> NodeRows:
-        """With a row for each of the sorted ``node * processes + process``, which include ours."""
+        """The rows for these sorted `keys`, which include our own. New figures are 0 or NaN."""
         node, process = np.divmod(keys, self.processes)
         at = np.searchsorted(keys, self.keys())
         some_row = np.zeros(len(topology), np.intp)
@@ -185,10 +185,11 @@ class NodeRows(Storable):
         return replace(self, node=node, process=process, columns=columns)
 
     def keys(self) -> Array:
+        """A number for each row that sorts by node, and then by process."""
         return self.node.astype(np.int64) * self.processes + self.process
 
     def rolled_up(self, topology: Topology, exclusive: list[str]) -> NodeRows:
-        """With rows for all ancestors in a forest, and the inclusive twin of each metric."""
+        """Add rows for all ancestors in a forest, and each metric's sum over the subtree."""
         parent = topology.parent.astype(np.int64)
 
         def above(keys: Array, ancestor: Array) -> Array:

@@ -1,7 +1,7 @@
-"""The stacks of a GraphFrame: exact for a hierarchy, and estimated for a call graph.
+"""The stacks of a GraphFrame, and the time on its edges.
 
-The flame graph, the hot path, ``focus``, folded stacks and the edges that a filter bridges are
-all read from these.
+Stacks are exact for a hierarchy, and estimated for a call graph. The flame graph, the hot path,
+``focus``, folded stacks and the edges that a filter adds are all read from them.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, add_up, sort_order
-from .estimate import HUGE, arc_times, contradiction, estimate, is_blank, own_times
+from .estimate import HUGE, STEPS, arc_times, blank_arcs, contradiction, estimate, own_times
 from .model import TIME, Arcs, CallData, GraphModel, Measured
 from .rows import INCLUSIVE
 from .topology import Topology, follow, merge_paths, renumbered, starts_of
@@ -21,7 +21,7 @@ _NOISE = 1e-3  # the share of the total by which two estimates of one stack may 
 
 
 class Stacks(NamedTuple):
-    """A forest, parents first. Each stack ends in a `node`, and has the value spent just there."""
+    """A forest of stacks, parents first. Each ends in a `node`, and has its `own` value there."""
 
     parent: Array
     node: Array
@@ -34,13 +34,17 @@ class Stacks(NamedTuple):
         """How many callers each stack has above its end."""
         return _core.path_sums(self.parent, (self.parent >= 0).astype(float)).astype(np.int32)
 
+    def below(self, marked: Array) -> Array:
+        """A mask of the marked stacks, and of all that continue them."""
+        return _core.path_sums(self.parent, marked.astype(float)) > 0
+
     def take(self, kept: Array) -> Stacks:
         """The stacks that a mask keeps. One whose parent goes becomes a root."""
         place = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1)
         return Stacks(follow(place, self.parent[kept]), self.node[kept], self.own[kept])
 
     def merged(self) -> tuple[Stacks, Array]:
-        """Without twins, and the new number of each stack."""
+        """Equal stacks added up into one, and the new number of each stack."""
         path, firsts, parents = merge_paths(self.parent, self.node)
         return Stacks(parents, self.node[firsts], add_up(path, self.own, len(firsts))), path
 
@@ -58,7 +62,7 @@ def join(pieces: list[Stacks]) -> Stacks:
 
 
 def preorder(stacks: Stacks) -> Stacks:
-    """In the order of a depth-first walk."""
+    """The stacks in the order of a depth-first walk."""
     children = sort_order(stacks.parent)
     starts = starts_of(stacks.parent + 1, len(children) + 1)
     roots, children = np.split(children, starts[1:2])
@@ -75,8 +79,8 @@ def _charge_upwards(stacks: Stacks, kept: Array) -> tuple[Stacks, Array]:
     return charged.take(kept), follow(place, nearest)
 
 
-def visible(stacks: Stacks) -> tuple[Stacks, Array]:
-    """Without the stacks that end in -1 or repeat their parent; and where each went, or -1."""
+def without_hidden(stacks: Stacks) -> tuple[Stacks, Array]:
+    """Drop the stacks that end in -1 or repeat their parent. Also says where each went, or -1."""
     went = np.arange(len(stacks.node))
     if (stacks.node < 0).any():
         stacks, went = _charge_upwards(stacks, stacks.node >= 0)
@@ -120,7 +124,7 @@ def calls_of_graph(
 
 
 def is_import(attrs: dict[str, Array]) -> Array:
-    """The function through which Python 3 loads each module."""
+    """A mask of the function through which Python 3 loads each module."""
     found = np.zeros(len(attrs["name"]), bool)
     for node in np.flatnonzero(attrs["name"] == "_find_and_load") if "file" in attrs else ():
         found[node] = "importlib" in attrs["file"][node]
@@ -128,7 +132,7 @@ def is_import(attrs: dict[str, Array]) -> Array:
 
 
 def measured_calls(model: GraphModel) -> list[CallData]:
-    """What a call graph rests on, for the processes that have rows."""
+    """The profiles behind a call graph, for the processes that have rows."""
     return list(model.present_calls()) or [calls_of_graph(model)]
 
 
@@ -137,8 +141,8 @@ def doubt(model: GraphModel) -> str | None:
     return next(filter(None, map(contradiction, model.present_calls())), None)
 
 
-def _from_above(model: GraphModel, values: Array) -> Stacks:
-    """Each node once, under its heaviest caller, for values that are inclusive already.
+def _narrowed_to_fit(model: GraphModel, values: Array) -> Stacks:
+    """Stacks for values that are inclusive already: each node once, under its heaviest caller.
 
     Children that would outgrow their parent are narrowed to fit.
     """
@@ -151,7 +155,7 @@ def _from_above(model: GraphModel, values: Array) -> Stacks:
     return Stacks(parent, order, np.sign(values[order]) * np.maximum(sizes - below, 0) * scale)
 
 
-def own_metric(model: GraphModel, metric: str) -> str | None:
+def additive_metric(model: GraphModel, metric: str) -> str | None:
     """The column that adds up along the stacks to `metric`, if there is one."""
     own = metric.removesuffix(INCLUSIVE) if metric in model.inclusive else metric
     kind = model.rows.metric(own)
@@ -206,11 +210,11 @@ def _estimated(model: GraphModel, metric: str) -> Stacks:
     if len(profiles) == 1 and (nodes >= 0).all() and np.bincount(nodes).max(initial=0) <= 1:
         return pieces[0]
     whole = join(pieces)
-    stacks, went = visible(whole)
+    stacks, went = without_hidden(whole)
     stacks, path = stacks.merged()
     if all(calls.sign > 0 for calls in profiles):
         return stacks
-    is_tangled = _core.path_sums(whole.parent, np.concatenate(tangled).astype(float)) > 0
+    is_tangled = whole.below(np.concatenate(tangled))
     unsure = add_up(follow(path, went), is_tangled, len(stacks.own)) > 0
     return _cancel_noise(stacks, unsure | (abs(stacks.own) < _NOISE * abs(whole.own).sum()))
 
@@ -218,26 +222,26 @@ def _estimated(model: GraphModel, metric: str) -> Stacks:
 def stacks_of(model: GraphModel, metric: str) -> Stacks:
     """The stacks of a metric, over all processes. Time in filtered functions is their callers'."""
     model.rows.check_metric(metric)
-    own = own_metric(model, metric)
+    own = additive_metric(model, metric)
     if own is None:
-        return _from_above(model, np.nan_to_num(model.by_node(metric), posinf=0, neginf=0))
+        return _narrowed_to_fit(model, np.nan_to_num(model.by_node(metric), posinf=0, neginf=0))
     if model.topology.nested:
         values = np.nan_to_num(model.by_node(own))
         return Stacks(model.topology.parent, np.arange(len(values)), values)
     return _estimated(model, own)
 
 
-def sides(stacks: Stacks) -> tuple[Stacks, Stacks]:
+def gains_and_losses(stacks: Stacks) -> tuple[Stacks, Stacks]:
     """The gains, and the losses as positive values."""
     own = stacks.own
     return stacks._replace(own=np.maximum(own, 0)), stacks._replace(own=np.maximum(-own, 0))
 
 
 class EdgeTimes(NamedTuple):
-    """`seconds` rank the edges. In a difference they are both sides', and `net` is the change.
+    """The time on each edge. In a difference `seconds` has both sides', and `net` the change.
 
-    `timed` says that `net` can be shown as a time. It is then measured, except on the edges that
-    are `bridged` and in a frame that is itself estimated.
+    `bridged` marks the edges that pass through filtered functions, whose time is estimated.
+    Unless `timed`, the figures only rank the edges, and must not be shown as times.
     """
 
     seconds: Array
@@ -246,34 +250,40 @@ class EdgeTimes(NamedTuple):
     timed: bool
 
 
+def function_stacks(calls: CallData, steps: float = STEPS) -> Stacks:
+    """The estimated stacks of one profile's time. Their nodes are the rows of its functions."""
+    found = estimate(calls, steps)
+    return Stacks(found.parent, found.function, found.share * own_times(calls)[found.function])
+
+
 def time_stacks(calls: CallData) -> Stacks:
-    """The estimate of one profile, on the nodes that show it."""
+    """The estimated stacks of one profile's time, on the nodes of the graph."""
     calls = calls.summed()
-    found = estimate(calls)
-    own = found.share * own_times(calls)[found.function]
-    return visible(Stacks(found.parent, calls.row_nodes[found.function], own))[0]
+    stacks = function_stacks(calls)
+    return without_hidden(stacks._replace(node=calls.row_nodes[stacks.node]))[0]
 
 
-def _from_stacks(topology: Topology, stacks: Stacks) -> Array:
-    """A stack that holds an edge twice counts once."""
+def _time_on_edges(topology: Topology, stacks: Stacks) -> Array:
+    """The time of the stacks that hold each edge. One that holds it twice counts once."""
     edge = topology.find_edges(follow(stacks.node, stacks.parent), stacks.node)
     times = stacks.inclusive() * _core.outermost(stacks.parent, edge + 1)
     return add_up(edge, times, len(topology.edges.head))
 
 
 def edge_times(model: GraphModel) -> EdgeTimes:
+    """The time on each edge: measured, or estimated where a filter bridged it."""
     topology, count = model.topology, len(model.topology.edges.head)
     seconds, bridged = np.zeros(count), np.zeros(count, bool)
     net, measured, timed = np.zeros(count), np.zeros(count, bool), bool(model.calls)
     for calls in model.present_calls():
-        timed = timed and calls.timed and not is_blank(calls).any()
+        timed = timed and calls.timed and not blank_arcs(calls).any()
         edge = calls.edges_in(topology)
         direct = add_up(edge, arc_times(calls), count)
         measured[edge[edge >= 0]] = True
         if calls.derived:
-            direct = _from_stacks(topology, time_stacks(calls))
+            direct = _time_on_edges(topology, time_stacks(calls))
         elif (calls.row_nodes < 0).any():
-            estimated = _from_stacks(topology, time_stacks(calls))
+            estimated = _time_on_edges(topology, time_stacks(calls))
             longer = estimated > 1.25 * direct
             direct = np.where(longer, estimated, direct)
             bridged |= longer

@@ -38,6 +38,7 @@ class Edges(Storable):
 
 
 def starts_of(tails: Array, count: int) -> Array:
+    """Where each of `count` nodes' edges begin, in edges sorted by tail; and then their number."""
     return np.concatenate([[0], np.cumsum(np.bincount(tails, minlength=count))])
 
 
@@ -120,7 +121,7 @@ class Topology(Storable):
 
 
 def _frame_order(attrs: dict[str, Array]) -> Array:
-    """By the attributes in the order of their keys. Text is compared only where it breaks a tie."""
+    """The order of nodes by their attributes. Text is compared only where it breaks a tie."""
     rank = np.zeros(len(attrs["name"]), np.int32)
     for key in sorted(attrs):
         tied = np.flatnonzero(np.bincount(rank)[rank] > 1)
@@ -141,7 +142,7 @@ def connect(
     in_frame_order: bool = False,
     nested: bool = False,
 ) -> tuple[Topology, Array]:
-    """The topology, and the number that each given node has in it.
+    """Build a topology. Returns it, and the number that each given node has in it.
 
     Nodes are numbered as hatchet numbers them: depth first, siblings sorted by frame. A node
     that no other calls is a root, as are the `roots` and, by `merit`, one node in each cycle
@@ -177,7 +178,7 @@ def connect(
 def forest(
     attrs: dict[str, Array], parent: Array, *, nested: bool = True
 ) -> tuple[Topology, Array]:
-    """As `connect`, from each node's parent or -1."""
+    """Build a topology as `connect` does, from each node's parent or -1."""
     children = np.flatnonzero(parent >= 0)
     return connect(attrs, Edges(parent[children], children), nested=nested)
 
@@ -203,7 +204,7 @@ def renumbered(links: Array, order: Array) -> Array:
 
 
 def _postorder(depth: Array) -> Array:
-    """From the depths of a forest's nodes in preorder."""
+    """The postorder of a forest, from the depths of its nodes in preorder."""
     steps = np.arange(len(depth))
     # A node's parent is the last one before it that is one level up.
     keys = depth.astype(np.int64) * len(depth) + steps

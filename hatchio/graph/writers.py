@@ -18,7 +18,7 @@ _FILLS = ((0.5, "#f0a882"), (0.1, "#f7dba0"), (0.0, "#dcebf5"))
 
 
 def _whole_numbers(stacks: Stacks, scale: float) -> Array:
-    """Rounded so that each node's stacks keep their sum."""
+    """The scaled values of stacks, rounded so that each node's stacks keep their sum."""
     order = sort_order(stacks.node)
     values, node = stacks.own[order] * scale, stacks.node[order]
     first = np.searchsorted(node, node)
@@ -57,7 +57,7 @@ def write_folded(model: GraphModel, path: Path, metric: str) -> None:
 
 
 def _quoted(*lines: str) -> str:
-    """Graphviz reads backslashes and entities in a label."""
+    """Lines as a label, with the backslashes and entities that Graphviz reads escaped."""
     escaped = [printable(line).replace("\\", "\\\\").replace('"', '\\"') for line in lines]
     return '"' + "\\n".join(escaped).replace("&", "&amp;") + '"'
 
@@ -111,7 +111,7 @@ def flat_table(model: GraphModel) -> dict[str, Array]:
 
 
 def _typed(column: Array) -> Array:
-    """Other objects than numbers are written as text."""
+    """A column of objects as numbers, if it holds only numbers. Others are written as text."""
     if column.dtype.kind != "O" or len(column) == 0:
         return column
     kinds = set(map(type, column.tolist()))

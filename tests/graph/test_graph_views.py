@@ -72,7 +72,7 @@ def test_focus_keeps_the_ranks():
 
 
 def test_focus_in_a_hierarchy():
-    trace = hatchio.read(example("sim.darshan"))
+    trace = hatchio.read_dxt(example("sim.darshan"))
     table = trace.to_pandas()
     writes = table[table.op == "write"].groupby("module", observed=True).length.sum()
     ways = trace.to_graphframe().focus("write", callers=True).merge()
@@ -303,7 +303,7 @@ def test_namesakes_move_with_their_neighbours():
 
 def test_ratios_are_not_added_up():
     ranks = hatchio.read_pstats(DATA / "pstats/rank*").to_graphframe()
-    requests = hatchio.read(example("sim.darshan")).to_graphframe()
+    requests = hatchio.read_dxt(example("sim.darshan")).to_graphframe()
     for frame in (ranks, requests):
         ratio = (frame + frame) / frame
         for each in (ratio.merge(), ratio.filter("name != 'compute' and name != 'write'").merge()):

@@ -1,4 +1,5 @@
 import copy
+import io
 import itertools
 import marshal
 import pickle
@@ -177,7 +178,7 @@ def test_difference_across_checkouts(tmp_path):
         moved(*key): (*figures, {moved(*caller): arc for caller, arc in callers.items()})
         for key, (*figures, callers) in marshal.loads(written.read_bytes()).items()
     }
-    later = hatchio.read(marshal.dumps(stats))
+    later = quietly(hatchio.read_pstats, io.BytesIO(marshal.dumps(stats)))
     change = later.to_graphframe() - before
     assert by_name(change, "time") == {"main": 0, "a": -3, "b": -1, "c": 1, "leaf": 0}
     assert by_name(change, "found in") == {
@@ -277,7 +278,7 @@ def test_the_hierarchy_of_memory():
 
 
 def test_modules_are_never_added():
-    frame = hatchio.read(example("sim.darshan")).to_graphframe()
+    frame = hatchio.read_dxt(example("sim.darshan")).to_graphframe()
     checkpoint = (
         frame.groupby("file").merge().dataframe.query("file.str.endswith('checkpoint.dat')")
     )

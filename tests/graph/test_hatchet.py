@@ -21,7 +21,7 @@ def one_run():
     regions = hatchio.RegionTrace.from_pandas(pd.read_csv(example("regions.csv")))
     memory = hatchio.read(example("mprofile.dat"))
     return regions.to_graphframe(
-        io=hatchio.read(example("sim.darshan")), memory=memory, pids=hatchio.examples.PIDS
+        io=hatchio.read_dxt(example("sim.darshan")), memory=memory, pids=hatchio.examples.PIDS
     )
 
 
@@ -199,7 +199,7 @@ def test_hatchets_other_names_point_to_it():
     for query in ([{"name": "main"}, "*"], 'MATCH (".", p) WHERE p."name" = "main"'):
         with pytest.raises(TypeError, match="to_hatchet"):
             ours.filter(query)
-    with pytest.raises(AttributeError, match=r"'nonsense'$"):
+    with pytest.raises(AttributeError, match=r"no attribute 'nonsense'"):
         ours.nonsense  # noqa: B018
 
 

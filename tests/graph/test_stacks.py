@@ -6,6 +6,7 @@ import random
 import tracemalloc
 import warnings
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -90,7 +91,7 @@ def own_times(stacks):
 def test_every_function_keeps_its_own_time(path, tmp_path):
     profile = quietly(hatchio.read, path)
     frame = profile.to_graphframe()
-    stacks = quietly(folded, frame, tmp_path)
+    stacks = quietly(partial(folded, frame), tmp_path)
     own, expected = own_times(stacks), measured(frame, "time")
     plain = [label for label in expected if label.isprintable()]
     assert [own[key] for key in plain] == pytest.approx([expected[key] for key in plain], abs=2e-9)
@@ -145,10 +146,10 @@ def test_random_graphs_whose_figures_do_not_agree(seed, tmp_path):
     stats = {key: (*figures(), callers()) for key in keys}
     stats[keys[0]] = (1, 1, 1.0, 1.0, callers())
     frame = quietly(hatchio.read, marshal.dumps(stats)).to_graphframe()
-    stacks = quietly(folded, frame, tmp_path)
+    stacks = quietly(partial(folded, frame), tmp_path)
     own = own_times(by_names(stacks))
     assert [own[key[2]] for key in keys] == pytest.approx([stats[key][2] for key in keys], abs=1e-9)
-    assert quietly(folded, frame, tmp_path) == stacks
+    assert quietly(partial(folded, frame), tmp_path) == stacks
     for name in ("f0", keys[-1][2]):
         assert frame.focus(name).tree() and frame.focus(name, callers=True).tree(depth=3)
         assert names(frame.hot_path(start=name))[0] == name
@@ -159,7 +160,7 @@ def test_a_time_that_no_clock_gives_counts_as_none(time, tmp_path):
     top, odd = ("a.py", 1, "main"), ("a.py", 2, "odd")
     stats = {top: (1, 1, 1.0, 1.0, {}), odd: (1, 1, time, time, {top: (1, 1, time, time)})}
     frame = quietly(hatchio.read, marshal.dumps(stats)).to_graphframe()
-    assert quietly(folded, frame, tmp_path).total() == pytest.approx(1)
+    assert quietly(partial(folded, frame), tmp_path).total() == pytest.approx(1)
 
 
 def test_the_true_stacks_of_decorators_and_recursion(tmp_path):
@@ -303,7 +304,7 @@ def test_folded_names_and_units(tmp_path):
     stats = {("/a;b/x.py", 3, "f;\n"): (1, 1, 0.25, 0.25, {})}
     quietly(hatchio.read, marshal.dumps(stats)).to_graphframe().to_folded(tmp_path / "f")
     assert (tmp_path / "f").read_text() == "f,\\n (/a,b/x.py:3) 250000000\n"
-    trace = hatchio.read(hatchio.examples.path("sim.darshan"))
+    trace = hatchio.read_dxt(hatchio.examples.path("sim.darshan"))
     expected = Counter()
     for module, rank, length in rows(trace, ["module", "rank", "length"]):
         expected[module] += length * (rank == 1)
