@@ -24,11 +24,12 @@ _MOVED = {
     "Frame": "hatchio.graph.nodes",
     "decorate": "hatchio.tracing.decorating",
 }
-_BAGS = ("Labels", "Storage", "Recording", "Edges")
+_BAGS = ("Labels", "Storage", "Recording", "Edges", "Rows")
 _MODULES = (
     "_decorating",
     "analysis.findings",
     "graph.printer",
+    "graph.rows",
     "graph.structure",
     "sources.job",
     "sources.labels",
@@ -99,7 +100,7 @@ def _metric(name: str) -> dict[str, object]:
 
 
 def _upgrade_frame(state: dict[str, Any]) -> dict[str, object]:
-    rows = dict(vars(state.pop("arrays")))
+    rows = state.pop("arrays")
     made = [*state["exc_metrics"], *state["inc_metrics"], "peak"]
     made += [name + ending for name in made for ending in (".mean", ".max", ".imbalance")]
     rows["metrics"] = {name: _metric(name) for name in made if name in rows["columns"]}

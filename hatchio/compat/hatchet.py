@@ -10,7 +10,7 @@ from ..base.errors import require
 from ..formats.pstats.reader import read_pstats
 from ..graph import bridge
 from ..graph.model import GraphModel
-from ..graph.rows import NodeRows
+from ..graph.table import NodeRows
 from ..graph.topology import Edges, connect, texts
 from ..table.labels import Labels
 from ..table.result import model_of

@@ -10,8 +10,8 @@ import numpy as np
 from ..base.arrays import Array, add_up, group, largest, ratio
 from .matching import union
 from .model import GraphModel
-from .rows import RATIO, Metric, NodeRows, find_processes
 from .stacks import calls_of_graph, edge_times
+from .table import RATIO, Metric, NodeRows, find_processes
 from .topology import texts
 
 Operator = Literal["+", "-", "*", "/"]

@@ -15,7 +15,7 @@ from ..base.caching import cached
 from ..base.errors import require
 from ..base.objects import many_objects
 from .model import GraphModel
-from .rows import NodeRows
+from .table import NodeRows
 from .topology import Topology
 
 

@@ -15,8 +15,8 @@ from ..base.arrays import Array, add_up
 from ..table.processes import Processes
 from .frame import GraphFrame
 from .model import Arcs, CallData, GraphModel, Measured
-from .rows import BYTES, COUNT, INCLUSIVE, MIB, PEAK_MIB, SECONDS, Metric, NodeRows
 from .stacks import is_import
+from .table import BYTES, COUNT, INCLUSIVE, MIB, PEAK_MIB, SECONDS, Metric, NodeRows
 from .topology import Edges, connect, forest, merge_paths, sorted_codes, texts
 
 __all__ = [

@@ -18,8 +18,8 @@ from ..base.text import NO_MATH, plural, printable, seconds, short_names
 from . import focus, labels
 from .estimate import blank_arcs
 from .model import TIME, GraphModel
-from .rows import INCLUSIVE, SECONDS
 from .stacks import doubt, edge_times
+from .table import INCLUSIVE, SECONDS
 from .topology import Topology, find_roots, renumbered
 
 _DEEPEST_INDENT = 40  # past this a line states its depth, or the text would grow quadratically
@@ -297,6 +297,8 @@ def default_metrics(model: GraphModel) -> list[str]:
 def _import_time(model: GraphModel) -> float:
     """The seconds in imports, if they are a notable part of a plain profile."""
     if len(model.calls) != 1 or model.inclusive_twin(None) != TIME + INCLUSIVE:
+        return 0.0
+    if model.is_difference or model.rows.metric(TIME).unit != "s":
         return 0.0
     [calls] = model.present_calls()
     functions = calls.functions

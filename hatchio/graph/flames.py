@@ -13,8 +13,8 @@ from ..base.arrays import Array, add_up, group, unsort
 from ..base.text import plural, shorten
 from . import labels
 from .model import TIME, GraphModel
-from .rows import INCLUSIVE
 from .stacks import Stacks, additive_metric, doubt, gains_and_losses, stacks_of
+from .table import INCLUSIVE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

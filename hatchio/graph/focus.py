@@ -13,8 +13,8 @@ from ..base.arrays import Array, add_up, group
 from .estimate import STEPS, contradiction, own_times
 from .model import TIME, Arcs, CallData, GraphModel, Measured
 from .reshape import merge_equal_paths, squash, without_empty_nodes
-from .rows import INCLUSIVE, SECONDS, NodeRows, find_processes
 from .stacks import Stacks, function_stacks, join, measured_calls, without_hidden
+from .table import INCLUSIVE, SECONDS, NodeRows, find_processes
 from .topology import follow, texts
 
 _NEGLIGIBLE = 1e-12  # of the total

@@ -27,8 +27,8 @@ from . import (
 )
 from .model import CallData, GraphModel
 from .nodes import Graph, HatchetShaped, Node, find_node, nodes_of, numbers_of, topology_of
-from .rows import NodeRows
 from .stacks import calls_of_graph
+from .table import NodeRows
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,7 +12,7 @@ from ..base.arrays import Array, add_up, group, rows_of_each, sort_order, unsort
 from ..base.storing import Storable
 from ..table.processes import NO_RANK, Processes
 from ..table.selection import Selection
-from .rows import INCLUSIVE, NodeRows, find_processes
+from .table import INCLUSIVE, NodeRows, find_processes
 from .topology import Topology, follow
 
 TIME = "time"

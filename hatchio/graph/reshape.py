@@ -13,8 +13,8 @@ from .. import _core
 from ..base.arrays import Array, add_up, group, largest, tree_depths
 from .estimate import contradiction
 from .model import CallData, GraphModel
-from .rows import NodeRows
 from .stacks import edge_times, heaviest_callers, measured_calls, time_stacks
+from .table import NodeRows
 from .topology import (
     Edges,
     Topology,

@@ -14,7 +14,7 @@ from .. import _core
 from ..base.arrays import Array, add_up, sort_order
 from .estimate import HUGE, STEPS, arc_times, blank_arcs, contradiction, estimate, own_times
 from .model import TIME, Arcs, CallData, GraphModel, Measured
-from .rows import INCLUSIVE
+from .table import INCLUSIVE
 from .topology import Topology, follow, merge_paths, renumbered, starts_of
 
 _NOISE = 1e-3  # the share of the total by which two estimates of one stack may differ

@@ -11,8 +11,8 @@ from ..base.output import Path, replacing
 from ..base.text import printable
 from . import labels
 from .model import TIME, GraphModel
-from .rows import INCLUSIVE
 from .stacks import Stacks, doubt, edge_times, heaviest_callers, preorder, stacks_of
+from .table import INCLUSIVE
 
 _FILLS = ((0.5, "#f0a882"), (0.1, "#f7dba0"), (0.0, "#dcebf5"))
 
