@@ -22,6 +22,7 @@ _MOVED = {
     "Graph": "hatchio.graph.nodes",
     "Node": "hatchio.graph.nodes",
     "Frame": "hatchio.graph.nodes",
+    "Tree": "hatchio.graph.display",
     "decorate": "hatchio.tracing.decorating",
 }
 _BAGS = ("Labels", "Storage", "Recording", "Edges", "Rows")
@@ -43,13 +44,6 @@ class _Bag:
     """The attributes of an object whose class is gone."""
 
 
-class _Text(str):
-    """A tree's text, without the lines that a notebook folds."""
-
-    def __new__(cls, text: str) -> Any:
-        return text
-
-
 def _table(columns: object, labels: object) -> _Bag:
     bag = _Bag()
     vars(bag).update(columns=columns, labels=labels)
@@ -64,8 +58,6 @@ class _StandIn(ModuleType):
             return _Bag
         if name == "Table":
             return _table
-        if name == "Tree":
-            return _Text
         raise AttributeError(name)
 
 

@@ -65,6 +65,11 @@ class Tree(str):
     def __reduce__(self) -> tuple[type[str], tuple[str]]:
         return str, (str(self),)
 
+    def __setstate__(self, state: object) -> None:
+        """Only the first release pickled a Tree. Its lines get no levels, and so do not fold."""
+        texts = self.splitlines()
+        self._lines = _TreeLines(texts, [0] * len(texts), [0.0] * len(texts))
+
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         lines, texts = self._lines, self.split("\n")
         printer.text("\n".join([*(texts[i] for i in lines.heaviest()), lines.footer()]).rstrip())
