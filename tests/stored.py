@@ -38,7 +38,7 @@ def originals():
         "log": log,
         "selection": log.select(op="write", ranks=[1, 2]),
         "text": hatchio.read(f"{DATA}/dxt-text/mixed-3.5.0-pfl.by-dev.txt"),
-        "logs": hatchio.read(f"{DATA}/per-process"),
+        "logs": hatchio.read_dxt(f"{DATA}/per-process"),
         "counters": counters,
         "run": run,
         "labelled": hatchio.read({"a": f"{EXAMPLES}/nested.dat", "b": f"{EXAMPLES}/mprofile.dat"}),

@@ -34,7 +34,6 @@ class Options:
     errors: str = "raise"
     threads: int | None = None
     progress: Callable[[int], None] | None = None
-    chunk: int = 0  # input bytes in a task; tests make it small
 
     def __post_init__(self) -> None:
         check_choice("errors", self.errors, ("raise", "skip"))
@@ -46,7 +45,7 @@ class Options:
             "threads": min(self.threads or cpus(), _MOST_THREADS),
             "simd": os.environ.get("HATCHIO_SIMD", "").lower() not in ("off", "0"),
             "skip_errors": self.errors == "skip",
-            "chunk": self.chunk,
+            "chunk": int(os.environ.get("HATCHIO_TASK_BYTES") or 0),
             "progress": self.progress,
         }
 

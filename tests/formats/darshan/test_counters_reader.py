@@ -16,10 +16,6 @@ import pandas as pd
 import pytest
 
 import hatchio
-from hatchio.formats.darshan import reader
-from hatchio.formats.counters.selection import Selection
-from hatchio.inputs.listing import Listing
-from hatchio.inputs.opening import Options
 
 from ... import counter_logs as made
 from ...counter_logs import SLOTS, container, counter_log, packed, record_id
@@ -44,14 +40,13 @@ def shown(field, value):
 
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize(("module", "version"), made.versions())
-def test_every_field_of_every_version(module, version, order):
+def test_every_field_of_every_version(module, version, order, monkeypatch):
     rng = random.Random(version)
     records = [made.random_record(rng, module, version) for _ in range(3)]
     content = counter_log({module: records}, versions={module: version}, order=order)
     # Small tasks make the records straddle them.
-    listing, options = Listing.of_one(io.BytesIO(content)), Options(threads=2, chunk=99)
-    frame = hatchio.DarshanLog(reader.read_listing(listing, Selection(), options, False))
-    frame = frame.counters[module]
+    monkeypatch.setenv("HATCHIO_TASK_BYTES", "99")
+    frame = read(content, threads=2).counters[module]
     fields = made.table()[module, version, "record"]
     if (module, version) == ("LUSTRE", 2):
         fields = [*fields[:2], *made.table()[module, version, "component"], fields[-1]]
@@ -129,7 +124,7 @@ def test_the_sums_of_every_real_log():
             frame[frame.filter(regex="VARIANCE|F_META_TIME|F_MAX_").columns] = 0.0
         integers, floats = sums_of(module, frame)
         found = {
-            "partial": int(module in logs[name].job.partial_modules),
+            "partial": int(module in logs[name].job.partial),
             "int_sum": wrapped(integers, weighted=False),
             "int_weighted": wrapped(integers, weighted=True),
             "float_weighted": wrapped(floats, weighted=True),

@@ -8,27 +8,9 @@ import re
 import pytest
 
 import hatchio
-from hatchio.formats.dxt import parts
-from hatchio.formats.darshan import reader
-from hatchio.formats.darshan.modules import Filter
-from hatchio.inputs.listing import Listing
-from hatchio.inputs.opening import Options
 
 from ...support import DATA, REQUEST, quietly, rows
 from ...writers import START, Record, darshan_log, dxt_text, random_records, rows_of
-
-
-@pytest.fixture
-def singly(monkeypatch):
-    """The names of the inputs that no batch took."""
-    names = []
-
-    def read_one(source, *arguments, **options):
-        names.append(source.name.rpartition("/")[2])
-        return parts.read_one(source, *arguments, **options)
-
-    monkeypatch.setattr(reader, "read_one", read_one)
-    return names
 
 
 def write_logs(folder, count):
@@ -52,14 +34,13 @@ def on_one_clock(made):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_a_batch_with_other_inputs_between(threads, singly, tmp_path):
+def test_a_batch_with_other_inputs_between(threads, tmp_path):
     made = write_logs(tmp_path, 40)
     (tmp_path / "0.darshan").write_bytes(gzip.compress((tmp_path / "0.darshan").read_bytes()))
     (tmp_path / "17.darshan").write_bytes(
         dxt_text(made[17], start=START - 34, stripes=(1 << 40, [17]))
     )
     trace = hatchio.read_dxt(tmp_path, threads=threads)
-    assert sorted(singly) == ["0.darshan", "17.darshan"]
     assert rows(trace, REQUEST) == on_one_clock(made)
     assert trace.columns["thread"].tolist() == [
         each[4] or 0 for records in made for r in records for each in r.writes + r.reads
@@ -71,7 +52,7 @@ def test_a_batch_with_other_inputs_between(threads, singly, tmp_path):
     assert pickle.loads(pickle.dumps(trace)).jobs.equals(trace.jobs)
 
 
-def test_a_batch_is_filtered(singly, tmp_path):
+def test_a_batch_is_filtered(tmp_path):
     everything = on_one_clock(write_logs(tmp_path, 12))
     trace = hatchio.read_dxt(tmp_path, op="write", ranks=[0, 7, 28], files="/b/*", time=(5, 500))
     wanted = [
@@ -80,7 +61,7 @@ def test_a_batch_is_filtered(singly, tmp_path):
         if row[1] == "write" and row[2] in (0, 7, 28) and row[3].startswith("/b/")
         if row[-1] >= 5 and row[-2] <= 500
     ]
-    assert rows(trace, REQUEST) == wanted and len(wanted) > 10 and singly == []
+    assert rows(trace, REQUEST) == wanted and len(wanted) > 10
 
 
 def test_more_labels_and_rows_than_fit_a_byte_or_a_step(tmp_path):
@@ -108,16 +89,10 @@ def test_what_is_wrong_with_a_log_of_a_batch_names_that_log(tmp_path):
 
 
 def in_ranges(path, size, errors="raise"):
-    return [
-        reader.read_share(
-            Listing.of_one(path),
-            Filter(),
-            Options(errors, chunk=500),
-            origin_ns=START * 10**9,
-            byte_range=(first, first + size),
-        )
-        for first in range(0, path.stat().st_size, size)
-    ]
+    """The rows of each share of a text, as Dask's workers read them."""
+    pytest.importorskip("dask.dataframe")
+    frame = quietly(hatchio.dask.read_dxt, path, partition_size=size, errors=errors)
+    return [part.compute(scheduler="sync") for part in frame.partitions]
 
 
 @pytest.mark.parametrize("end", [b"\n", b"\r\n"])

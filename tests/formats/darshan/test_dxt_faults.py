@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import hatchio
-from hatchio.table.result import model_of
 
 from ...support import DATA, example, quietly, rows
 from ...writers import Record, darshan_log, dxt_text
@@ -80,8 +79,7 @@ def test_each_request_finds_its_component_among_many():
     trace = quietly(hatchio.read_dxt, text)
     halves = [(i, i + half, MIB // 2) for i in range(count - 1) for half in (0, 1)]
     assert rows(trace.osts) == halves + [(i, count - 1, MIB) for i in range(count - 1, count + 2)]
-    sizes, _ = model_of(trace).stripes()
-    assert sizes.tolist() == [4096 + min(i, count - 1) for i in range(count + 2)]
+    assert [size for _, _, size, _ in trace.files.layout[0]] == list(range(4096, 4096 + count))
 
 
 def test_a_text_cannot_tell_its_mirrors_apart_and_says_so():

@@ -135,16 +135,16 @@ def test_every_inflater_and_thread_count_agrees(name, inflater, monkeypatch):
 
 
 def test_the_job():
-    job = hatchio.read(example("mixed.txt")).job
+    job = hatchio.read_dxt(example("mixed.txt")).job
     assert (job.id, job.ranks, job.command) == (1002, 4, "../bin/mixed --label two words")
     assert (job.start, job.run_time) == (1798174905, 1.296)
     assert job.metadata == {"lib_ver": "3.5.0", "h": "romio_no_indep_rw=true;cb_nodes=4"}
-    assert hatchio.read(example("sim.darshan")).origin == 1798178335.005728433
+    assert hatchio.read_dxt(example("sim.darshan")).origin == 1798178335.005728433
 
 
 def test_odd_names_and_touching_fields():
     with pytest.warns(hatchio.DataWarning, match="negative length"):
-        trace = hatchio.read(DATA / "dxt-text/edge-dev.by-dev.txt")
+        trace = hatchio.read_dxt(DATA / "dxt-text/edge-dev.by-dev.txt")
     assert {10**15, 2**62} <= set(trace.columns["offset"].tolist())
     assert -1894967296 in trace.columns["length"]
     names = "".join(trace.files.path)
@@ -153,22 +153,22 @@ def test_odd_names_and_touching_fields():
 
 
 def test_thread_ids_only_where_the_log_has_them():
-    assert hatchio.read(DATA / "darshan/threads-dev.darshan").to_pandas().thread.nunique() > 1
+    assert hatchio.read_dxt(DATA / "darshan/threads-dev.darshan").to_pandas().thread.nunique() > 1
     for name in ("darshan/mixed-3.5.0.darshan", "dxt-text/mixed-3.5.0-pfl.by-dev.txt"):
-        assert list(hatchio.read(DATA / name).columns) == REQUEST
+        assert list(hatchio.read_dxt(DATA / name).columns) == REQUEST
 
 
 def test_a_partial_module_names_the_setting():
     with pytest.warns(
         hatchio.DataWarning, match="DXT_POSIX.*never recorded.*DARSHAN_MODMEM"
     ) as caught:
-        trace = hatchio.read(DATA / "darshan/partial-3.5.0.darshan")
+        trace = hatchio.read_dxt(DATA / "darshan/partial-3.5.0.darshan")
     assert len(trace) > 3000 and len(caught) == 1 and caught[0].filename == __file__
 
 
 def test_a_refused_text_is_not_an_empty_trace():
     with pytest.warns(hatchio.DataWarning, match="refused.*--show-incomplete"):
-        hatchio.read(DATA / "dxt-text/partial-3.5.0-refused.by-3.5.0.txt")
+        hatchio.read_dxt(DATA / "dxt-text/partial-3.5.0-refused.by-3.5.0.txt")
 
 
 @pytest.mark.parametrize(
@@ -185,11 +185,11 @@ def test_a_refused_text_is_not_an_empty_trace():
 )
 def test_no_dxt_data_is_explained_once(name, says):
     with pytest.warns(hatchio.DataWarning, match=says) as caught:
-        trace = hatchio.read(shared(f"data/{name}"))
+        trace = hatchio.read_dxt(shared(f"data/{name}"))
     assert (len(trace), len(caught), len(trace.warnings)) == (0, 1, 1)
     assert list(trace.to_pandas().columns)[:10] == REQUEST
 
 
 def test_an_absent_module_is_zero_rows():
-    trace = hatchio.read(shared("data/public/darshan/nonmpi_dxt_anonymized.darshan"))
+    trace = hatchio.read_dxt(shared("data/public/darshan/nonmpi_dxt_anonymized.darshan"))
     assert len(trace) > 0 and len(trace.select(module="MPIIO")) == 0

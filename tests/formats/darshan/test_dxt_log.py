@@ -10,10 +10,6 @@ import numpy as np
 import pytest
 
 import hatchio
-from hatchio.formats.darshan.request_reader import read_requests
-from hatchio.table.selection import EVERYTHING
-from hatchio.inputs.listing import Listing
-from hatchio.inputs.opening import Options
 
 from ...support import DATA, REQUEST, quietly, rows
 from ...writers import START, Record, darshan_log, dxt_text, random_records, rows_of
@@ -36,11 +32,8 @@ def test_round_trip(order, codec, inflater, tmp_path, monkeypatch):
         (path := tmp_path / "log").write_bytes(
             darshan_log(records, order=order, codec=codec, stripes=(64, [4, 9]))
         )
-        trace = hatchio.IOTrace(
-            read_requests(
-                Listing.of_one(path), EVERYTHING, Options(threads=3, chunk=seed * 777), False
-            )
-        )
+        monkeypatch.setenv("HATCHIO_TASK_BYTES", str(seed * 777))
+        trace = hatchio.read_dxt(path, threads=3)
         assert rows(trace, REQUEST) == rows_of(records) and trace.warnings == []
         assert set(trace.files.osts) <= {(4, 9), ()} and set(trace.osts.ost) == {4, 9}
         if seed % 2:
@@ -49,15 +42,14 @@ def test_round_trip(order, codec, inflater, tmp_path, monkeypatch):
             ]
 
 
-def test_a_stream_hidden_in_the_data_is_not_taken_for_one(tmp_path):
+def test_a_stream_hidden_in_the_data_is_not_taken_for_one(tmp_path, monkeypatch):
     """A stored block holds its bytes as they are, so a guessed start passes its own checksum."""
     decoy = zlib.compress(b"decoy" * 3).ljust(64, b"x")
     head = struct.pack("<Qqq64sqq", 1, 0, 0, decoy, 1, 0)
     region = zlib.compress((head + struct.pack("<qqdd", 5, 6, 1.0, 2.0)) * 200, 0)
     (path := tmp_path / "log").write_bytes(darshan_log([], regions={10: region}))
-    trace = hatchio.IOTrace(
-        read_requests(Listing.of_one(path), EVERYTHING, Options(threads=2, chunk=300), False)
-    )
+    monkeypatch.setenv("HATCHIO_TASK_BYTES", "300")
+    trace = hatchio.read_dxt(path, threads=2)
     assert rows(trace, ["offset", "length"]) == [(5, 6)] * 200
 
 
@@ -192,7 +184,7 @@ def test_bad_options_are_refused(filters):
 
 def test_a_log_for_each_process():
     folder = DATA / "per-process"
-    trace = hatchio.read(folder)
+    trace = hatchio.read_dxt(folder)
     frame = trace.to_pandas().sort_values("start")
     shards = [name for i in range(3) for name in ["index.bin"] + [f"shard{i}.bin"] * 20]
     assert [path.rpartition("/")[2] for path in frame.file] == shards + ["model.bin"] * 4
@@ -220,7 +212,7 @@ def test_many_logs_keep_their_own_layouts_and_columns(tmp_path):
             darshan_log(records, start=(START + i, 500), stripes=(64, [i]))
         )
     (tmp_path / "README").write_text("not a log")
-    trace = hatchio.read(tmp_path)
+    trace = hatchio.read_dxt(tmp_path)
     assert rows(trace, ["start", "thread", "source"]) == [
         (1.0, 5, f"{tmp_path}/job2.darshan"),
         (9.0, 0, f"{tmp_path}/job10.darshan"),
@@ -233,12 +225,14 @@ def test_one_bad_log_among_many(damage, tmp_path):
     folder = shutil.copytree(DATA / "per-process", tmp_path / "logs")
     (folder / "bad.darshan").write_bytes(damage)
     with pytest.raises(hatchio.FormatError) as caught:
-        hatchio.read(folder)
+        hatchio.read_dxt(folder)
     assert caught.value.path == str(folder / "bad.darshan")
     with pytest.warns(hatchio.DataWarning, match="bad.darshan.*skipped"):
-        assert len(hatchio.read(folder, errors="skip")) == 67
+        assert len(hatchio.read_dxt(folder, errors="skip")) == 67
 
 
 def test_a_job_given_as_log_and_as_text_is_pointed_out():
     with pytest.warns(hatchio.DataWarning, match="same job"):
-        hatchio.read([DATA / "darshan/mixed-dev.darshan", DATA / "dxt-text/mixed-dev.by-dev.txt"])
+        hatchio.read_dxt(
+            [DATA / "darshan/mixed-dev.darshan", DATA / "dxt-text/mixed-dev.by-dev.txt"]
+        )

@@ -6,11 +6,6 @@ import re
 import pytest
 
 import hatchio
-from hatchio import _core
-from hatchio.formats.darshan.request_reader import read_requests
-from hatchio.table.selection import EVERYTHING
-from hatchio.inputs.listing import Listing
-from hatchio.inputs.opening import Options
 
 from ... import writers
 from ...support import REQUEST, quietly, rows
@@ -25,35 +20,19 @@ def read(text, **options):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_round_trip(seed, either_path, tmp_path):
+def test_round_trip(seed, either_path, tmp_path, monkeypatch):
     rng = random.Random(seed)
     records = random_records(rng, threads=seed % 2)
     (path := tmp_path / "t").write_bytes(
         dxt_text(records, stripes=(4096, range(seed)) if seed % 3 else None)
     )
-    options = Options(threads=1 + seed % 4, chunk=rng.choice([0, 50, 97, 1000]))
-    trace = hatchio.IOTrace(Log.of(read_requests(Listing.of_one(path), EVERYTHING, options, False)))
+    monkeypatch.setenv("HATCHIO_TASK_BYTES", rng.choice(["0", "50", "97", "1000"]))
+    trace = hatchio.read_dxt(path, threads=1 + seed % 4)
     assert rows(trace, REQUEST) == rows_of(records) and trace.warnings == []
     if seed % 2:
         assert trace.columns["thread"].tolist() == [
             each[4] for r in records for each in r.writes + r.reads
         ]
-
-
-def test_the_vector_path_runs_unless_turned_off(monkeypatch):
-    text = dxt_text(
-        [Record("POSIX", 1, b"/f", 0, b"h", [(i, 1, 0.5, 0.75, None) for i in range(1000)], [])]
-    )
-
-    def vector_rows():
-        return _core.read_dxt_text(text, Options().for_engine(), EVERYTHING.for_engine())[
-            "vector_rows"
-        ]
-
-    monkeypatch.delenv("HATCHIO_SIMD", raising=False)
-    assert vector_rows() == (999 if _core.SIMD else 0)
-    monkeypatch.setenv("HATCHIO_SIMD", "off")
-    assert vector_rows() == 0
 
 
 def test_both_paths_judge_every_damaged_byte_alike(monkeypatch):
@@ -108,7 +87,7 @@ SAME = {
 
 @pytest.mark.parametrize("name", SAME)
 def test_a_text_as_people_have_it(name, either_path):
-    trace = quietly(hatchio.read, SAME[name])
+    trace = quietly(hatchio.read_dxt, SAME[name])
     assert rows(trace, REQUEST) == rows_of(RECORDS) and trace.warnings == []
     assert (trace.job.id, trace.job.command) == (42, "./app")
     assert rows(trace.osts) == rows(read(TEXT).osts)

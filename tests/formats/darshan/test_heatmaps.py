@@ -87,16 +87,16 @@ def test_against_pydarshan(path):
 
 
 def test_idle_ranks_of_a_trace_have_rows():
-    trace = hatchio.read(shared("faults/darshan/two-of-64-ranks.txt"))
+    trace = hatchio.read_dxt(shared("faults/darshan/two-of-64-ranks.txt"))
     table = trace.heatmap()
     assert table.index.tolist() == list(range(64)) and table.any(axis=1).sum() == 2
     assert trace.heatmap(ranks=[1, 63, 64]).index.tolist() == [1, 63]
-    last = hatchio.read(shared("faults/darshan/last-of-4096-ranks.txt")).heatmap()
+    last = hatchio.read_dxt(shared("faults/darshan/last-of-4096-ranks.txt")).heatmap()
     assert len(last) == 4096 and last.loc[4095].sum() == pytest.approx(900 * MIB)
 
 
 def test_no_sum_of_a_wrapped_length_is_negative():
-    trace = quietly(hatchio.read, shared("faults/darshan/wrapped-length.txt"))
+    trace = quietly(hatchio.read_dxt, shared("faults/darshan/wrapped-length.txt"))
     assert trace.columns["length"].tolist() == [-(2**30), MIB]
     assert rows(trace.totals(), ["requests", "bytes", "busy", "bandwidth"]) == [(2, MIB, 4, MIB)]
     assert trace.heatmap().to_numpy().sum() == pytest.approx(MIB)
@@ -107,13 +107,13 @@ def test_no_sum_of_a_wrapped_length_is_negative():
 def test_totals_by_ost():
     writes = [(0, 3 * MIB, 0.0, 3.0, None), (MIB, MIB, 5.0, 6.0, None)]
     log = darshan_log([Record("POSIX", 1, b"/f", 0, b"h", writes, [])], stripes=(MIB, [7, 9]))
-    table = quietly(hatchio.read, log).totals(by=["ost", "op"])
+    table = quietly(hatchio.read_dxt, log).totals(by=["ost", "op"])
     assert rows(table, ["ost", "bytes", "time", "busy"]) == [(7, 2 * MIB, 2, 3), (9, 2 * MIB, 2, 4)]
-    assert hatchio.read(example("sim.darshan")).totals(by="ost").empty
+    assert hatchio.read_dxt(example("sim.darshan")).totals(by="ost").empty
 
 
 def test_each_by_takes_a_list():
-    trace = hatchio.read(example("sim.darshan"))
+    trace = hatchio.read_dxt(example("sim.darshan"))
     for method in (trace.totals, trace.sizes, trace.access, trace.heatmap, trace.mpiio):
         assert method(by=["rank"]).equals(method(by="rank"))
     assert trace.mpiio(by=["rank", "file"]).equals(trace.mpiio(by="rank"))
