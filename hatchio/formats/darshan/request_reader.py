@@ -125,7 +125,7 @@ def _read_one(source: Input, options: Options, wanted: _core.DxtFilter) -> _RawR
     arguments = options.for_engine(), wanted
     if source.kind == "log":
         inflating = fastest_inflater(), log_stepper()
-        log = source.run(_core.read_dxt_log, source.whole(), *arguments, *inflating)
+        log = source.run(_core.read_dxt_log, source.for_seeking(), *arguments, *inflating)
         raw, jobs, mounts = log["table"], [job_of_log(log["header"])], {}
         first_rows = [0]
     else:

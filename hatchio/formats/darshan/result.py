@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from ...base.arrays import Array, corners
@@ -30,10 +31,10 @@ class IOResult(Result[Log]):
 
     _model_type = Log
 
-    def _asked(self, filters: Mapping[str, Any]) -> Log:
-        selection = Selection.of(filters)
-        log = self._model.asked(selection)
-        warn(self._model.notes_on(log.question))
+    def _asked(self, filters: Mapping[str, Any], *, over_time: bool = False) -> Log:
+        """An answer `over_time` shows any span of time that is asked for, trace or no trace."""
+        log = self._model.asked(Selection.of(filters))
+        warn(self._model.notes_on(replace(log.question, time=None) if over_time else log.question))
         return log
 
     def _totals(self, by: By, filters: Mapping[str, Any]) -> pd.DataFrame:
@@ -94,8 +95,8 @@ class IOResult(Result[Log]):
     def sizes(self, *, by: By = "op", **filters: Unpack[IOFilters]) -> pd.DataFrame:
         """The ``requests`` in each of Darshan's classes of ``size`` that occurs.
 
-        A class includes its upper edge, and starts ``at_least`` so many bytes. A trace also has
-        their ``bytes`` and ``time``. STDIO has no classes.
+        A class includes its upper edge. A trace also has the smallest size of each as ``at_least``,
+        and the requests' ``bytes`` and ``time``. STDIO has no classes.
 
         Examples
         --------
@@ -132,7 +133,7 @@ class IOResult(Result[Log]):
         """
         from .flow import heatmap
 
-        return heatmap(self._asked(filters), by, bins)
+        return heatmap(self._asked(filters, over_time=True), by, bins)
 
     @takes(IOFilters)
     def bandwidth(
@@ -144,7 +145,7 @@ class IOResult(Result[Log]):
         """
         from .flow import bandwidth
 
-        return bandwidth(self._asked(filters), by, bins)
+        return bandwidth(self._asked(filters, over_time=True), by, bins)
 
     @takes(IOFilters)
     def findings(
@@ -230,7 +231,8 @@ class IOResult(Result[Log]):
         """
         from .plots import plot
 
-        return plot(self._asked(filters), ax=ax, kind=kind, rows=rows, color=color, bins=bins)
+        log = self._asked(filters, over_time=kind != "sizes")
+        return plot(log, ax=ax, kind=kind, rows=rows, color=color, bins=bins)
 
     @takes(IOFilters)
     def to_graphframe(self, **filters: Unpack[IOFilters]) -> GraphFrame:

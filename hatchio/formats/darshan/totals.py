@@ -216,7 +216,9 @@ def _traced_sizes(requests: Requests, keys: list[str]) -> tuple[Columns, Array, 
     )
     figures = {"requests": None, "bytes": requests["length"], "time": requests.seconds}
     sums = {name: groups.sums(values) for name, values in figures.items()}
-    return groups.keys, groups.keys.pop("size"), sums
+    size_class = groups.keys.pop("size")
+    at_least = np.append(0, np.add(SIZE_EDGES, 1))[size_class]
+    return groups.keys, size_class, {"at_least": at_least} | sums
 
 
 def sizes_of(rows: Counters | Requests, by: By) -> Columns:
@@ -225,5 +227,4 @@ def sizes_of(rows: Counters | Requests, by: By) -> Columns:
     columns, size_class, sums = (
         _traced_sizes(rows, keys) if isinstance(rows, Requests) else _counted_sizes(rows, keys)
     )
-    at_least = np.append(0, np.add(SIZE_EDGES, 1))[size_class]
-    return columns | {"size": size_class, "at_least": at_least} | sums
+    return columns | {"size": size_class} | sums

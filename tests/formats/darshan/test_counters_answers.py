@@ -48,7 +48,7 @@ def test_the_common_columns():
     ]
     assert rows(frame)[2:4] == [
         ("POSIX", 2, "/in", 0, 1, 0, MIB, 0, 1.5, 0, 0),
-        ("MPI-IO", -1, "/scratch/out", 4, 0, 4, 0, 8 * MIB, 0, 18, 0),
+        ("MPIIO", -1, "/scratch/out", 4, 0, 4, 0, 8 * MIB, 0, 18, 0),
     ]
 
 
@@ -56,7 +56,7 @@ def test_totals_keep_the_modules_apart():
     log = read()
     assert rows(log.totals(), ["module", "files", "opens", "bytes", "meta_time", "time"]) == [
         ("POSIX", 2, 5, 10 * MIB, 1, 9),
-        ("MPI-IO", 1, 4, 8 * MIB, 0, 18),
+        ("MPIIO", 1, 4, 8 * MIB, 0, 18),
         ("STDIO", 1, 0, MIB, 0, 2),
     ]
     assert rows(log.totals(by=["mount", "file_system"]), ["mount", "file_system", "requests"]) == [
@@ -101,9 +101,10 @@ def test_the_estimate_and_the_share_of_the_run():
         (0, 5, -1, 8 * MIB / 5, 18 / 40),
         (2, 0, 1, MIB / 2, 2 / 40),
     ]
-    # Rank 1 is slowest once its STDIO counts. The ranks waited in MPI-IO longer than POSIX took.
+    # The ranks waited in MPI-IO longer than POSIX took, so its time counts, with that of STDIO.
     names = ["files", "bytes_read", "bytes_written", "time_by_slowest", "io_time", "io_share"]
-    assert rows(log.jobs, names) == [(3, 2 * MIB, 9 * MIB, 5, 20, 0.5)]
+    assert rows(log.jobs, names) == [(3, 2 * MIB, 9 * MIB, 5 + 2, 20, 0.5)]
+    assert log.jobs.bandwidth[0] == (8 + 1) * MIB / 7 and "1.29 MiB/s" in repr(log)
     assert "2 MiB read, 9 MiB written" in repr(log) and "50.0%" in repr(log)
 
 
@@ -181,7 +182,7 @@ def test_impossible_values_are_left_out_and_named():
 def test_the_graphframe_has_every_second():
     frame = read().to_graphframe().dataframe
     modules = frame[frame.type == "module"].groupby("name")["time (inc)"].sum()
-    assert modules.to_dict() == {"MPI-IO": 18, "POSIX": 9, "STDIO": 2}
+    assert modules.to_dict() == {"MPIIO": 18, "POSIX": 9, "STDIO": 2}
     assert frame[frame.name == "metadata"].time.sum() == 1
 
 
@@ -241,6 +242,6 @@ def test_the_command_for_people(tmp_path, capfd):
     printed = capfd.readouterr().out
     assert "1.5 MiB/s" in printed and "\x1b" not in printed
     assert main(["stats", "--by", "file", str(path), "--csv"]) == 0
-    assert "\n'=cmd" in capfd.readouterr().out
+    assert "\n\"'=cmd" in capfd.readouterr().out
     assert main(["stats", str(path), "-m", "STDIO"]) == 0
     assert "no log has records of STDIO" in capfd.readouterr().err

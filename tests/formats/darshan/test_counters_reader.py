@@ -112,7 +112,7 @@ def wrapped(lists, weighted):
 def test_the_sums_of_every_real_log():
     paths = {path.name: path for path in shared("data").rglob("*.darshan")}
     logs = {name: read(path) for name, path in paths.items()}
-    wanted = expected("counters")
+    wanted = [row | {"module": row["module"].replace("-", "")} for row in expected("counters")]
     assert {(name, module) for name, log in logs.items() for module in log.counters} == {
         (os.path.basename(row["log"]), row["module"]) for row in wanted if row["records"] != "0"
     }

@@ -89,24 +89,23 @@ def test_what_is_wrong_with_a_log_of_a_batch_names_that_log(tmp_path):
 
 
 def in_ranges(path, size, errors="raise"):
-    """The rows of each share of a text, as Dask's workers read them."""
+    """The rows of a text that Dask's workers read, each a range of so many bytes."""
     pytest.importorskip("dask.dataframe")
-    frame = quietly(hatchio.dask.read_dxt, path, partition_size=size, errors=errors)
-    return [part.compute(scheduler="sync") for part in frame.partitions]
+    frame = hatchio.dask.read_dxt(path, partition_size=size, errors=errors)
+    assert frame.npartitions >= path.stat().st_size // size
+    return frame.compute(scheduler="sync")
 
 
 @pytest.mark.parametrize("end", [b"\n", b"\r\n"])
 def test_a_range_may_start_at_any_byte(end, tmp_path):
     records = random_records(random.Random(3), threads=True, records=2, most=3)
     (path := tmp_path / "t").write_bytes(dxt_text(records).replace(b"\n", end))
-    shares = in_ranges(path, 1 if end == b"\n" else 7)
-    found = [row for each in shares if len(each) for row in rows(each.table, REQUEST)]
-    assert found == rows_of(records) and not any(each.notes for each in shares)
+    assert rows(in_ranges(path, 3 if end == b"\n" else 7), REQUEST) == rows_of(records)
 
 
 def test_ranges_of_a_text_whose_names_hold_newlines():
     path = DATA / "dxt-text/edge-dev.by-dev.txt"
-    found = [row for each in in_ranges(path, 37) for row in rows(each.table, REQUEST[:-2])]
+    found = rows(quietly(in_ranges, path, size=37), REQUEST[:-2])
     assert found == rows(quietly(hatchio.read_dxt, path), REQUEST[:-2])
 
 
@@ -118,5 +117,7 @@ def test_a_range_reports_damage_once_with_the_line_of_the_file(tmp_path):
     with pytest.raises(hatchio.FormatError) as caught:
         in_ranges(path, 700)
     assert caught.value.line == 50
-    skipped, short = (note.text for each in in_ranges(path, 700, "skip") for note in each.notes)
-    assert "line 50 was skipped" in skipped and "59 rows where it announces 60" in short
+    with pytest.warns(hatchio.DataWarning) as said:
+        in_ranges(path, 700, "skip")
+    text = "\n".join(str(each.message) for each in said)
+    assert text.count("line 50 was skipped") == text.count("59 rows where it announces 60") == 1

@@ -22,7 +22,7 @@ def by_ost(trace):
 
 
 def test_a_full_posix_module_makes_the_trace_partial():
-    with pytest.warns(hatchio.DataWarning, match="POSIX module was full"):
+    with pytest.warns(hatchio.DataWarning, match="POSIX module is partial.*those of the trace"):
         trace = hatchio.read_dxt(DATA / "darshan/posix-full.darshan")
     [warning] = trace.warnings
     assert len(trace) == 1 and "The input is partial" in str(trace.findings())

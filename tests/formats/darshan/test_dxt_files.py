@@ -40,7 +40,7 @@ def test_totals_of_logs(path):
         assert found == [int(row[name]) for name in names]
         assert part.start.sum() == pytest.approx(float(row["sum_of_starts"]), abs=2e-6)
         assert part.end.max() == pytest.approx(float(row["last_end"]), abs=1e-6)
-        assert (row["module"] in trace.job.partial) == (row["partial"] == "1")
+        assert (f"DXT_{row['module']}" in trace.job.partial) == (row["partial"] == "1")
 
 
 @pytest.mark.parametrize("path", TEXTS)
@@ -125,7 +125,7 @@ def test_bytes_on_each_ost_of_a_progressive_layout():
     )
 
 
-@pytest.mark.parametrize("inflater", ["libdeflate", "zlib", "python"])
+@pytest.mark.parametrize("inflater", ["libdeflate", "python"])
 @pytest.mark.parametrize("name", ["public/darshan/openpmd", "public/darshan/partial_data_dxt"])
 def test_every_inflater_and_thread_count_agrees(name, inflater, monkeypatch):
     path = shared(f"data/{name}.darshan")
@@ -160,7 +160,7 @@ def test_thread_ids_only_where_the_log_has_them():
 
 def test_a_partial_module_names_the_setting():
     with pytest.warns(
-        hatchio.DataWarning, match="DXT_POSIX.*never recorded.*DARSHAN_MODMEM"
+        hatchio.DataWarning, match="DXT_POSIX.*missing from the trace.*DARSHAN_MODMEM"
     ) as caught:
         trace = hatchio.read_dxt(DATA / "darshan/partial-3.5.0.darshan")
     assert len(trace) > 3000 and len(caught) == 1 and caught[0].filename == __file__

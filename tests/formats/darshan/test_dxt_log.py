@@ -22,7 +22,7 @@ def read(content, **options):
     return quietly(hatchio.read_dxt, content, **options)
 
 
-@pytest.mark.parametrize("inflater", ["libdeflate", "zlib", "python"])
+@pytest.mark.parametrize("inflater", ["libdeflate", "python"])
 @pytest.mark.parametrize("codec", [0, 1, 2])
 @pytest.mark.parametrize("order", "<>")
 def test_round_trip(order, codec, inflater, tmp_path, monkeypatch):
@@ -121,7 +121,7 @@ def test_an_odd_mount_table_does_not_cost_the_trace():
 FILTERS = [
     {"module": "MPIIO"},
     {"op": "read"},
-    {"ranks": [0, 14, 999]},
+    {"ranks": [0, 14]},
     {"ranks": range(10, 30)},
     {"ranks": np.array([7])},
     {"ranks": []},

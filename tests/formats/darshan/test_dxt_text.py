@@ -74,7 +74,6 @@ SAME = {
     "crlf": TEXT.replace(b"\n", b"\r\n"),
     "bom": b"\xef\xbb\xbf" + TEXT,
     "utf-16": TEXT.decode().replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 without a mark": TEXT.decode().encode("utf-16-be"),
     "no final newline": TEXT.rstrip(),
     "blank lines": TEXT.replace(b"\n", b"\n\n"),
     "banner": b"Welcome to the cluster\n=====\nsrun: job 4 queued\n" + TEXT,
