@@ -22,7 +22,8 @@ def run(arguments: Namespace) -> None:
     from ..graph.display import largest_changes
     from ..graph.frame import model_of
 
-    results = [options.read(arguments, [path]) for path in (arguments.before, arguments.after)]
+    paths = arguments.before, arguments.after
+    results = [options.read_selected(arguments, [path]) for path in paths]
     before, after = tree.frames_of(results, arguments)
     change = tree.part_of(after - before, arguments)
     parts = [printable(f"{arguments.after} minus {arguments.before}")]

@@ -13,7 +13,7 @@ from ..base.output import STDOUT
 from . import options, tree
 
 
-class _Format(NamedTuple):
+class _ExportFormat(NamedTuple):
     method: str
     suffixes: tuple[str, ...] = ()
     offered_by: str = "results with a table"
@@ -21,17 +21,16 @@ class _Format(NamedTuple):
 
 
 _FORMATS = {
-    "csv": _Format("to_csv", (".csv",)),
-    "parquet": _Format("to_parquet", (".parquet",)),
-    "chrome": _Format("to_chrome_trace", (".json",), "I/O and region traces"),
-    "pipit": _Format("to_pipit", (), "I/O and region traces"),
-    "pstats": _Format("to_pstats", (".pstats", ".prof"), "call profiles"),
-    "folded": _Format("to_folded", (".folded",), is_of_frame=True),
-    "dot": _Format("to_dot", (".dot", ".gv"), is_of_frame=True),
+    "csv": _ExportFormat("to_csv", (".csv",)),
+    "parquet": _ExportFormat("to_parquet", (".parquet",)),
+    "chrome": _ExportFormat("to_chrome_trace", (".json",), "I/O and region traces"),
+    "pipit": _ExportFormat("to_pipit", (), "I/O and region traces"),
+    "pstats": _ExportFormat("to_pstats", (".pstats", ".prof"), "call profiles"),
+    "folded": _ExportFormat("to_folded", (".folded",), is_of_frame=True),
+    "dot": _ExportFormat("to_dot", (".dot", ".gv"), is_of_frame=True),
 }
 _BY_SUFFIX = {suffix: name for name, each in _FORMATS.items() for suffix in each.suffixes}
 _SUFFIXES = ", ".join(each.suffixes[0] for each in _FORMATS.values() if each.suffixes)
-_FRAME_OPTIONS = ("metric", "focus", "callers", "no_imports", "of")
 
 
 def add_arguments(command: ArgumentParser) -> None:
@@ -67,10 +66,10 @@ def run(arguments: Namespace) -> None:
     options.keep_inputs(arguments.inputs, arguments.output)
     name = _format_name(arguments)
     wanted = _FORMATS[name]
-    for option in _FRAME_OPTIONS:
-        if getattr(arguments, option) and not wanted.is_of_frame:
+    if not wanted.is_of_frame:
+        for option in options.given(arguments, ["metric", *tree.PART_OPTIONS]):
             raise ValueError(f"--{option.replace('_', '-')} applies to folded and dot, not {name}")
-    result = options.read_selected(arguments)
+    result = options.read_selected(arguments, arguments.inputs)
     if wanted.is_of_frame:
         result = tree.frame_of(result, arguments)
     for part in _parts(result):

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import sys
-import warnings
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
 import hatchio
@@ -59,18 +58,10 @@ def add_output(command: ArgumentParser, what: str) -> None:
 
 def add_inputs(command: ArgumentParser) -> None:
     """The files to read, and the filters on them."""
-    command.add_argument(
-        "inputs", nargs="+", metavar="FILE", help="a file, directory or glob; - for stdin"
-    )
-    command.add_argument(
-        "--runs", action="store_true", help="each FILE is a run of its own, and not a rank of one"
-    )
-    command.add_argument(
-        "--counters",
-        action="store_const",
-        const=True,
-        help="for a Darshan log: take its counters, though it has a trace",
-    )
+    add = command.add_argument
+    add("inputs", nargs="+", metavar="FILE", help="a file, directory or glob; - for stdin")
+    add("--runs", action="store_true", help="each FILE is a run of its own, and not a rank of one")
+    add("--counters", action="store_true", help="for a Darshan log: its counters, not its trace")
     add_skip_errors(command)
     add = command.add_argument_group("filters").add_argument
     add("--module", help="POSIX or MPIIO; for counters any module, such as STDIO")
@@ -83,14 +74,21 @@ def add_inputs(command: ArgumentParser) -> None:
 def given(arguments: Namespace, names: Sequence[str]) -> dict[str, Any]:
     """Those of the options that the user gave."""
     values = {name: getattr(arguments, name, None) for name in names}
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: each for name, each in values.items() if each is not None and each is not False}
 
 
-def refuse_others(result: Any, options: dict[str, Any], allowed: Sequence[str]) -> None:
-    if extra := [name for name in options if name not in allowed]:
-        raise ValueError(
-            f"--{extra[0]} does not apply to this input, which is read as {type(result).__name__}"
-        )
+def refuse(result: Any, names: Iterable[str]) -> None:
+    """Raise an error if there are any of these options, which do not apply to the result."""
+    for name in names:
+        kind = type(result).__name__
+        raise ValueError(f"--{name} does not apply to this input, which is read as {kind}")
+
+
+def call(result: Any, method: str, options: dict[str, Any]) -> Any:
+    """Call a result's method with the options. Its signature says which of them apply."""
+    known = inspect.signature(getattr(result, method)).parameters
+    refuse(result, [name for name in options if name not in known])
+    return getattr(result, method)(**options)
 
 
 def keep_inputs(paths: list[str], output: str) -> None:
@@ -104,55 +102,40 @@ def keep_inputs(paths: list[str], output: str) -> None:
             raise ValueError(f"{output}: the output would replace an input")
 
 
-def source_of(arguments: Namespace, paths: list[str]) -> Any:
-    """What the paths are to a reader."""
-    sources = [sys.stdin.buffer if path == "-" else path for path in paths]
-    if getattr(arguments, "runs", False):
-        return dict(zip(paths, sources))
-    return sources if len(sources) > 1 else sources[0]
-
-
 def read_whole(arguments: Namespace, paths: list[str]) -> Any:
-    """Binary logs give a DarshanLog."""
-    from ..formats.dispatch import read_whole
-
-    errors = "skip" if arguments.skip_errors else "raise"
-    return read_whole(source_of(arguments, paths), errors=errors)
-
-
-def unwarned() -> AbstractContextManager[Any]:
-    """For a read whose warnings are given another way."""
-    return warnings.catch_warnings(action="ignore", category=hatchio.DataWarning)
-
-
-def read(arguments: Namespace, paths: list[str]) -> Any:
-    """Binary logs give their trace. Without one, or with --counters, they give their counters."""
-    from ..table.result import model_of
-
-    with unwarned():
-        result = read_whole(arguments, paths)
-        if not isinstance(result, hatchio.DarshanLog):
-            refuse_others(result, given(arguments, ["counters"]), ())
-        elif model_of(result).has_trace and not getattr(arguments, "counters", None):
-            result = result.trace
-    warn(result.warnings)
+    """What ``hatchio.read`` gives for the paths."""
+    sources = [sys.stdin.buffer if path == "-" else path for path in paths]
+    source: Any = sources if len(sources) > 1 else sources[0]
+    if getattr(arguments, "runs", False):
+        source = dict(zip(paths, sources))
+    result = hatchio.read(source, errors="skip" if arguments.skip_errors else "raise")
+    if not isinstance(result, hatchio.DarshanLog):
+        refuse(result, given(arguments, ["counters"]))
     return result
 
 
-def select(result: Any, filters: dict[str, Any]) -> Any:
-    if isinstance(result, hatchio.DarshanLog):
-        refuse_others(result, filters, ("module", "ranks", "files"))
-    else:
-        refuse_others(result, filters, FILTERS if isinstance(result, hatchio.IOTrace) else ())
-    if not filters:
+def trace_of(result: Any, arguments: Namespace) -> hatchio.IOTrace | None:
+    """A Darshan log's trace, unless it has none or --counters is given."""
+    from ..table.result import model_of
+
+    if not isinstance(result, hatchio.DarshanLog) or getattr(arguments, "counters", False):
+        return None
+    return result.trace if model_of(result).has_trace else None
+
+
+def select(result: Any, arguments: Namespace) -> Any:
+    """The part of a result that the filters keep."""
+    if not (filters := given(arguments, FILTERS)):
         return result
-    selected = result.select(**filters)
-    if len(result) and not len(selected):
-        row = "request" if isinstance(result, hatchio.IOTrace) else "record"
-        warn([f"no {row} passes the filters; --files needs whole paths or globs"])
+    selected = call(result, "select", filters)
+    if isinstance(result, Sized) and len(result) and not len(selected):
+        hint = "; --files needs whole paths or globs" if "files" in filters else ""
+        warn([f"nothing passes the filters{hint}"])
     return selected
 
 
-def read_selected(arguments: Namespace) -> Any:
-    """The inputs, after the filters."""
-    return select(read(arguments, arguments.inputs), given(arguments, FILTERS))
+def read_selected(arguments: Namespace, paths: list[str]) -> Any:
+    """What the paths hold, after the filters. A Darshan log stands for its `trace_of`."""
+    result = read_whole(arguments, paths)
+    trace = trace_of(result, arguments)
+    return select(result if trace is None else trace, arguments)

@@ -48,31 +48,12 @@ def add_arguments(command: ArgumentParser) -> None:
     add("--log-paths-file", "--log_paths_file", metavar="FILE", help="has a log on each line")
     add("--by", choices=("job", "file"), default="job", help="what a row is (default: job)")
     add("-m", "--module", default="POSIX", help="such as MPI-IO or STDIO (default: POSIX)")
-    add(
-        "-o",
-        "--order-by",
-        "--order_by",
-        default="total_bytes",
-        metavar="COLUMN",
-        help="the largest come first (default: total_bytes)",
-    )
+    column: dict[str, Any] = {"default": "total_bytes", "metavar": "COLUMN"}
+    add("-o", "--order-by", "--order_by", help="largest first (default: total_bytes)", **column)
     add("-l", "--limit", type=int, metavar="N", help="only the first N rows")
-    add(
-        "-i",
-        "--include-names",
-        "--include_names",
-        action="append",
-        metavar="REGEX",
-        help="count only the files whose names have it; may be repeated",
-    )
-    add(
-        "-e",
-        "--exclude-names",
-        "--exclude_names",
-        action="append",
-        metavar="REGEX",
-        help="leave out those",
-    )
+    names: dict[str, Any] = {"action": "append", "metavar": "REGEX"}
+    add("-i", "--include-names", "--include_names", help="count only files so named", **names)
+    add("-e", "--exclude-names", "--exclude_names", help="leave out files so named", **names)
     add("-c", "--csv", action="store_true", help="print CSV, with exact numbers")
     options.add_skip_errors(command)
 
@@ -99,12 +80,8 @@ def run(arguments: Namespace) -> None:
     errors = "skip" if arguments.skip_errors else "raise"
     log = hatchio.read_darshan(_sources(arguments), modules=arguments.module, errors=errors)
     make = log.job_stats if arguments.by == "job" else log.file_stats
-    table = make(
-        module=arguments.module,
-        order_by=arguments.order_by,
-        include_names=arguments.include_names,
-        exclude_names=arguments.exclude_names,
-    )
+    chosen = options.given(arguments, ("module", "order_by", "include_names", "exclude_names"))
+    table = make(**chosen)
     if len(log) == 0:
         warnings.warn(f"no log has records of {arguments.module}", stacklevel=1)
     shown = table if arguments.limit is None or arguments.limit < 0 else table[: arguments.limit]

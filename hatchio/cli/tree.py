@@ -9,6 +9,8 @@ import hatchio
 
 from . import options
 
+PART_OPTIONS = ("focus", "callers", "no_imports", "of")
+
 
 def add_part_options(command: ArgumentParser) -> None:
     """The options that pick a part of a GraphFrame."""
@@ -35,7 +37,7 @@ def frames_of(results: list[Any], arguments: Namespace) -> list[Any]:
     """The GraphFrame of each result. Recorded runs all give the same one of their two."""
     runs = [result for result in results if isinstance(result, hatchio.Run)]
     if not runs:
-        options.refuse_others(results[0], options.given(arguments, ["of"]), ())
+        options.refuse(results[0], options.given(arguments, ["of"]))
         return [result.to_graphframe() for result in results]
     of = _graph_of_runs(runs, arguments)
     if not arguments.of and any(isinstance(each, hatchio.CallProfile) for each in results):
@@ -86,4 +88,5 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    print(tree_of(frame_of(options.read_selected(arguments), arguments), arguments))
+    result = options.read_selected(arguments, arguments.inputs)
+    print(tree_of(frame_of(result, arguments), arguments))
