@@ -1,5 +1,5 @@
-"""The HTML pages on a job and on a run.
+"""The HTML page on a Darshan log, a trace or a run, or on what changed between two.
 
-``job`` turns a result into a page's content, from the ``tables`` and ``pictures`` of its models.
-``templates`` fills that into ``base.html`` and the macros of ``parts.html``, which all pages share.
+A page is a list of ``sections``. ``log``, ``run`` and ``changes`` each contribute some, with the
+numbers that the results' views give, and ``page`` fills them into the one template.
 """

@@ -1,16 +1,21 @@
-"""The table of what changed from one job to another."""
+"""The section on what changed from one job or run to another."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from ..base.text import seconds
-from .job import Content
-from .tables import Figure, Table
+from .sections import TOP_ROWS, Cells, PageTable, Quantity, Section
+
+REGIONS, FUNCTIONS = "own time of regions", "own time of functions"  # only the largest are shown
+COUNTERS, TRACE = "in the counters", "in the trace"
+_UNSEEN = (
+    "Only one job has a trace, or only one has counters, so a finding may be new or gone because "
+    "it could not be seen in the other."
+)
 
 
-def verdict(before: float, after: float) -> str:
+def _verdict(before: float, after: float) -> str:
     if not (math.isfinite(before) and math.isfinite(after)):
         return ""
     if before == after:
@@ -20,29 +25,28 @@ def verdict(before: float, after: float) -> str:
     return f"{after / before - 1:+.0%}" if after < 3 * before else f"×{after / before:,.1f}"
 
 
-def compared(title: str, before: Mapping[str, Figure], after: Mapping[str, Figure]) -> Table:
-    table = Table([title, "before", "after", "change"])
-    for name, (_, form) in {**before, **after}.items():
-        old, new = (each[name].value if name in each else 0 for each in (before, after))
-        table.rows.append([name, form(old), form(new), verdict(old, new)])
-    return table
+def _table(title: str, before: Mapping[str, Quantity], after: Mapping[str, Quantity]) -> PageTable:
+    both = {**before, **after}
+    old, new = ({n: each[n].value if n in each else 0 for n in both} for each in (before, after))
+    names = list(both)
+    if title in (REGIONS, FUNCTIONS):
+        names = sorted(names, key=lambda name: -abs(new[name] - old[name]))[:TOP_ROWS]
+    columns: Cells = {title: names}
+    for heading, values in (("before", old), ("after", new)):
+        columns[heading] = [both[name].form(values[name]) for name in names]
+    return PageTable(columns | {"change": [_verdict(old[name], new[name]) for name in names]})
 
 
-def _stakes(job: Content) -> dict[str, Figure]:
-    return {f"at stake: {each.kind}": Figure(each.seconds, seconds) for each in job.findings}
-
-
-def changes(before: Content, after: Content) -> Table:
-    # What one job has no trace or no counters for is not gone.
-    measured = [
-        (own, after.figures[key]) for key, own in before.figures.items() if key in after.figures
-    ]
-    table = compared("", _stakes(before), _stakes(after))
-    for earlier, later in measured:
-        table.rows += compared("", earlier, later).rows
-    if before.figures.keys() != after.figures.keys():
-        table.note = (
-            "Only one job has a trace, or only one has counters, so a finding may be new or gone "
-            "because it could not be seen in the other."
-        )
-    return table
+def changes(names: Sequence[str], before: list[Section], after: list[Section]) -> Section:
+    """Compare what both recorded. What only one has a trace or counters for is not gone."""
+    old, new = (
+        {title: values for section in part for title, values in section.compared.items()}
+        for part in (before, after)
+    )
+    return Section(
+        "What changed",
+        level=1,
+        facts=dict(zip(("before", "after"), names)),
+        tables=[_table(title, old[title], new[title]) for title in old if title in new],
+        note=_UNSEEN if (old.keys() ^ new.keys()) & {COUNTERS, TRACE} else "",
+    )

@@ -1,10 +1,11 @@
-"""The pictures of a job's page. All have the same time axis, at the same place on the page."""
+"""The pictures of a log or a trace. All have the same time axis, at the same place on the page."""
 
 from __future__ import annotations
 
 import base64
 import io
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,11 +14,10 @@ from matplotlib.transforms import Bbox
 
 from ..base.arrays import Array, add_up, group
 from ..base.text import seconds, size
-from ..formats.darshan import plots as counter_plots
-from ..formats.darshan.flow import Flow
+from ..formats.darshan import plots, request_plots
 from ..formats.darshan.counters import Counters
-from ..formats.darshan.performance import counted_once
-from ..formats.darshan import request_plots as trace_plots
+from ..formats.darshan.flow import BINS, Flow, edges_over
+from ..formats.darshan.model import Log
 from ..formats.darshan.modules import OPS
 from ..formats.darshan.requests import Requests
 from ..plot import charts, style
@@ -37,6 +37,10 @@ def embedded(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
 
 
+def has_requests(log: Log) -> bool:
+    return log.has_trace and len(log.requests) > 0
+
+
 def _place(ax: Axes, left: float, right: float, bottom: float, top: float) -> None:
     inches = Bbox.from_extents(left, bottom, right, top).transformed(ax.figure.dpi_scale_trans)
     ax.set_position(inches.transformed(ax.figure.transFigure.inverted()))
@@ -44,45 +48,56 @@ def _place(ax: Axes, left: float, right: float, bottom: float, top: float) -> No
 
 @dataclass(frozen=True, kw_only=True)
 class Canvas:
-    """`span` is the time shown. `ranks` is the size of a single job, and None for many."""
+    """The axes that all pictures of one job share. Each method gives the source of an image."""
 
     span: tuple[float, float]
-    ranks: int | None
-    has_names: bool  # some picture's rows are named, and need a wide margin
+    ranks: int | None  # the size of a single job, and None for many
+    left: float = LEFT  # the margin
+    on_axis: Callable[[Requests], Requests] = Requests.uncached  # moves them to the span's clock
+
+    @classmethod
+    def of(cls, log: Log) -> Canvas:
+        """On the log's own clock. Lanes with names, of files or processes, get a wide margin."""
+        edges = [*log.span(), *(log.requests.span() if has_requests(log) else ())]
+        is_one = len(log.jobs) == 1
+        return cls(
+            span=(min(edges), max(edges) if max(edges) > min(edges) else min(edges) + 1.0),
+            ranks=int(log.jobs.ranks[0].clip(0, 2**31 - 1)) if is_one else None,
+            left=LEFT if is_one and has_requests(log) else 2.6,
+        )
 
     @property
-    def _left(self) -> float:
-        return 2.6 if self.has_names else LEFT
-
-    @property
-    def _limits(self) -> tuple[float, float]:
-        """With a margin, so that the frame covers nothing."""
+    def limits(self) -> tuple[float, float]:
+        """The span with a margin, so that the frame covers nothing."""
         first, last = self.span
         return first - (last - first) / 200, last + (last - first) / 200
 
     def _axes(self, height: float) -> Axes:
         ax = Figure((WIDTH, _BOTTOM + height + _TOP)).add_axes((0, 0, 1, 1))
-        _place(ax, self._left, RIGHT, _BOTTOM, _BOTTOM + height)
+        _place(ax, self.left, RIGHT, _BOTTOM, _BOTTOM + height)
         ax.set_xlabel("time (s)")
         return ax
 
     def _finished(self, ax: Axes) -> str:
-        ax.set_xlim(self._limits)
+        ax.set_xlim(self.limits)
         assert isinstance(ax.figure, Figure)
         return embedded(ax.figure)
 
-    def _label_ranks(self, ax: Axes) -> None:
-        style.label_lanes(ax, "process" if self.ranks is None else "rank", None)
+    def _lanes(self, requests: Requests) -> tuple[str, Array, int]:
+        """What a lane stands for, that of each request, and the last one."""
+        lane = requests.process if self.ranks is None else requests["rank"]
+        last = max(int(lane.max()), (self.ranks or 0) - 1)
+        return "process" if self.ranks is None else "rank", lane, last
 
     def timeline(self, requests: Requests) -> str:
-        ax = self._axes(float(np.clip(0.45 * (self.ranks or requests.process_count), 1.2, 3.6)))
-        trace_plots.draw_timeline(ax, requests, "rank", "op")
+        ax = self._axes(float(np.clip(0.45 * (self.ranks or len(requests.processes)), 1.2, 3.6)))
+        request_plots.draw_timeline(ax, requests, "rank", "op")
         return self._finished(ax)
 
     def proof(self, requests: Requests, mask: Array) -> str:
         """A finding's requests among all the others."""
-        lane = requests.process if self.ranks is None else requests["rank"]
-        last = max(int(lane.max()), (self.ranks or 0) - 1)
+        requests = self.on_axis(requests)
+        noun, lane, last = self._lanes(requests)
         ax = self._axes(float(np.clip(0.15 * (last + 1), 0.35, 1.0)))
         colors = [style.PALE_GREY, _GUILTY]
         # An outline keeps a few short requests from being lost among many.
@@ -91,53 +106,53 @@ class Canvas:
             kind = np.zeros(len(start), np.uint8)
             Boxes(start, end, lane[rows], kind, [color], outline=outline).add_to(ax)
         ax.set_ylim(-0.5 - 0.08 * last, 1.08 * last + 0.5)
-        self._label_ranks(ax)
+        style.label_lanes(ax, noun, None)
         style.legend(ax, [("this finding", colors[1]), ("other requests", colors[0])])
         return self._finished(ax)
 
-    def files(self, counters: Counters) -> str:
-        rows = counted_once(counters)
-        count = min(len(np.unique(counters["file"][rows])), counter_plots.MOST_FILES)
+    def files(self, log: Log, counters: Counters) -> str:
+        count = min(len(np.unique(counters["file"][log.counted])), plots.MOST_FILES)
         ax = self._axes(max(0.22 * count, 0.8))
-        counter_plots.draw_files(ax, counters, rows)
+        plots.draw_files(ax, log, counters)
         return self._finished(ax)
 
-    def heat(self, flow: Flow, edges: Array) -> str:
-        """With the bandwidth of all ranks above it, and each rank's bytes beside it."""
-        process, firsts = group(flow.log, flow.rank)
-        lanes = np.arange(len(firsts)) if self.ranks is None else flow.rank[firsts]
-        last = max(int(lanes.max()), (self.ranks or 0) - 1)
+    def heat(self, flow: Flow) -> str:
+        """The heat map, with the bandwidth of all ranks above it and each one's bytes beside it."""
+        rows = self.on_axis(flow.rows)
+        if flow.grid is None:
+            flow, edges = replace(flow, rows=rows), edges_over(self.span, None, BINS)
+        else:
+            edges = flow.grid + (rows["start"] - flow.rows["start"]).mean()
+            flow = replace(flow, rows=rows, grid=edges)
+        noun, lane, last = self._lanes(rows)
+        member, firsts = group(lane)
         height = float(np.clip(0.3 * (last + 1), 1.6, 2.6))
         ax, top = self._axes(height + 0.9), _BOTTOM + height
-        matrix, label = (
-            flow.binned(process, len(firsts), edges),
-            f"in each {seconds(np.diff(edges)[0])}",
-        )
-        charts.draw_heat(
-            ax, edges, matrix, lanes, "no bytes were moved", span=(0, last), label=label
-        )
-        self._label_ranks(ax)
-        _place(ax, self._left, RIGHT, _BOTTOM, top)
+        matrix, lanes = flow.binned(member, len(firsts), edges), lane[firsts]
+        label = f"in each {seconds(edges[1] - edges[0])}"
+        charts.draw_heat(ax, edges, matrix, lanes, "no bytes", span=(0, last), label=label)
+        style.label_lanes(ax, noun, None)
+        _place(ax, self.left, RIGHT, _BOTTOM, top)
         for scale in ax.figure.axes[1:]:
             _place(scale, RIGHT + 1.2, RIGHT + 1.35, _BOTTOM, top)
 
-        above = ax.figure.add_axes((0, 0, 1, 1), xlim=self._limits, xticks=[])
-        _place(above, self._left, RIGHT, top + 0.08, top + 0.9)
-        counter_plots.draw_bandwidth(above, flow, edges)
+        above = ax.figure.add_axes((0, 0, 1, 1), xlim=self.limits, xticks=[])
+        _place(above, self.left, RIGHT, top + 0.08, top + 0.9)
+        plots.draw_bandwidth(above, flow, edges)
         above.set_ylabel("")
         peak = above.dataLim.y1
         above.set_yticks([peak], [f"{size(peak)}/s"])
 
         beside = ax.figure.add_axes((0, 0, 1, 1), ylim=ax.get_ylim(), yticks=[])
         _place(beside, RIGHT + 0.08, RIGHT + 0.95, _BOTTOM, top)
-        _draw_rank_totals(beside, flow, process, lanes, last + 1)
+        _draw_rank_totals(beside, rows, member, lanes, last + 1)
         return self._finished(ax)
 
 
-def _draw_rank_totals(ax: Axes, flow: Flow, process: Array, lanes: Array, count: int) -> None:
-    """Where ranks share a bar, it is that of the one that moved most."""
-    cell = process * np.int32(len(OPS)) + flow.op
-    moved = add_up(cell, flow.moved.astype(float), len(lanes) * len(OPS)).reshape(-1, len(OPS))
+def _draw_rank_totals(ax: Axes, rows: Requests, member: Array, lanes: Array, count: int) -> None:
+    """Draw each lane's bytes. Where lanes share a bar, it is that of the one that moved most."""
+    cell = member * np.int32(len(OPS)) + rows["op"]
+    moved = add_up(cell, rows.moved.astype(float), len(lanes) * len(OPS)).reshape(-1, len(OPS))
     bars = min(count, _MOST_BARS)
     order = np.argsort(moved.sum(axis=1), kind="stable")
     bar = lanes[order].astype(np.int64).clip(0) * bars // count

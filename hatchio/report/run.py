@@ -1,25 +1,33 @@
-"""The page on a run: its code, memory and I/O on one clock. Or on what changed between two."""
+"""The sections on a run: its code, its memory and its I/O, on one clock."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
 
 from ..base.errors import warn
-from ..base.text import escape_surrogates, seconds, size
-from ..formats.darshan.findings.result import evidence_of
-from ..formats.darshan.result import IOTrace
+from ..base.text import percent, seconds
+from ..formats.darshan.findings.result import Finding
+from ..formats.darshan.requests import Requests
 from ..formats.regions.clock import Clock
-from ..formats.regions.doubts import percent
+from ..formats.regions.plots import colors_of
 from ..formats.run import causes, summary
 from ..formats.run.model import Recorded
+from ..formats.run.plots import panels_of
 from ..formats.run.result import Run
+from ..formats.timeline import Timeline, height_of
+from ..graph import flames, frame
+from ..plot import style
 from ..table.result import model_of
-from . import job, run_tables, templates
-from .changes import changes
-from .run_pictures import Pictures
-from .tables import Figure, Table
+from ..table.table import Table
+from . import log, run_tables
+from .pictures import LEFT, RIGHT, WIDTH, Canvas, embedded
+from .sections import Quantity, Section
 
+_FLAME_DEPTH = 30
 _MOST_CAUSES = 4
 _LEADS = {
     causes.REQUESTS: "Regions, by the time of these requests",
@@ -28,91 +36,99 @@ _LEADS = {
 }
 
 
-@dataclass(kw_only=True)
-class Page:
-    """`absent` says why a part was not recorded, and `remarks` where each finding arose."""
+def _canvas(recorded: Recorded, clock: Clock | None) -> Canvas:
+    """The axes of the run's own clock and ranks, to which Darshan's times are moved."""
+    delay = 0.0 if recorded.io is None else recorded.io.origin - recorded.origin
+    offsets = {}
+    if clock is not None:
+        fitted = clock.requests.processes
+        offsets = dict(zip(zip(fitted.source, fitted.rank), clock.offsets))
 
-    name: str
-    title: str
-    warnings: list[str]
-    facts: dict[str, str]
-    absent: dict[str, str]
-    timeline: str
-    flame: str
-    regions: Table | None
-    functions: Table | None
-    processes: Table
-    figures: dict[str, Figure]
-    io: job.Content | None = None
-    remarks: list[str] = field(default_factory=list)
+    def on_axis(requests: Requests) -> Requests:
+        requests = recorded.with_ranks(requests)
+        own = requests.processes
+        shift = delay + np.array([offsets.get(each, 0.0) for each in zip(own.source, own.rank)])
+        times = {name: requests[name] + shift[own.of_row] for name in ("start", "end")}
+        return replace(requests, table=Table(requests.table.columns | times, requests.table.labels))
 
-
-def _remark(found: causes.Causes) -> str:
-    shares = [f"{name} ({percent(share)})" for name, share in found.shares[:_MOST_CAUSES]]
-    if len(found.shares) > _MOST_CAUSES:
-        shares.append(f"and {len(found.shares) - _MOST_CAUSES:,} more")
-    return f"{_LEADS[found.basis]}: {', '.join(shares)}." if shares else ""
-
-
-def _on_the_runs_clock(content: job.Content, recorded: Recorded, pictures: Pictures) -> job.Content:
-    """Darshan's own pictures count from another start, so the page has none of them."""
-    proofs = list(content.proofs)
-    for i, finding in enumerate(content.findings):
-        examined, mask = evidence_of(finding)
-        if isinstance(examined, IOTrace):
-            proofs[i] = pictures.proof(recorded.with_ranks(model_of(examined)), mask)
-    sections = [section for section in content.sections if not section.picture]
-    return replace(content, proofs=proofs, sections=sections)
+    ends = [np.nanmax(recorded["end"], initial=0.0)]
+    if recorded.region_calls is not None:
+        ends.append(recorded.region_calls["end"].max(initial=0.0))
+    if recorded.samples is not None:
+        ends.append(np.nanmax(recorded.samples["timestamp"], initial=0.0) - recorded.origin)
+    if recorded.requests is not None:
+        ends.append(recorded.requests.span()[1] + delay)
+    ranks = int(recorded["rank"].max(initial=0)) + 1
+    return Canvas(span=(0.0, float(max(ends)) or 1.0), ranks=ranks, on_axis=on_axis)
 
 
-def _figures(recorded: Recorded) -> dict[str, Figure]:
-    figures = {"run time": Figure(summary.duration(recorded), seconds)}
-    if recorded.memory is not None:
-        figures["peak memory"] = Figure(recorded.memory.peak() * 2**20, size)
-    return figures
+def _timeline(recorded: Recorded, clock: Clock | None, canvas: Canvas) -> Section:
+    if not (panels := panels_of(recorded)):
+        return Section("Timeline")
+    figure = Figure((WIDTH, height_of(panels)))
+    axes = style.lay_out(figure, [1] * len(panels))
+    Timeline(recorded.origin, recorded.region_calls, clock=clock).draw(panels, canvas.limits, axes)
+    left, right = figure.subplotpars.left, figure.subplotpars.right
+    figure.subplots_adjust(left=max(left, LEFT / WIDTH), right=min(right, RIGHT / WIDTH))
+    alt = "The regions, I/O and memory of the run on one time axis"
+    return Section("Timeline", picture=embedded(figure), alt=alt)
 
 
-def describe(name: str, run: Run) -> Page:
+def _functions(recorded: Recorded) -> Section:
+    """The flame graph, in which only regions have a colour, and the costliest functions."""
+    if recorded.profile is None or len(recorded.profile) == 0:
+        return Section("Functions")
+    hues = {} if recorded.region_calls is None else colors_of(recorded.region_calls)
+    hues |= {f"region {name}": color for name, color in hues.items()}  # the decorator's frame
+    hues = {name.rpartition(".")[2]: color for name, color in hues.items()} | hues
+    figure = Figure((WIDTH, 4))
+    [ax] = style.lay_out(figure, [1])
+    calls = frame.model_of(recorded.profile.to_graphframe())
+    flames.draw(calls, ax, metric="time (inc)", depth=_FLAME_DEPTH, search=None, hues=hues)
+    height = 0.8 + 0.2 * max(ax.get_ylim()[0], 4)
+    figure.set_figheight(height)
+    figure.subplots_adjust(left=0.05, right=0.99, bottom=0.55 / height, top=1 - 0.1 / height)
+    section = run_tables.functions(recorded.profile, len(recorded))
+    section.picture, section.alt = embedded(figure), "The flame graph of the run's profile"
+    section.note = "A function that is a region has that region's colour." if hues else ""
+    return section
+
+
+def _causes(recorded: Recorded, clock: Clock | None, finding: Finding) -> list[str]:
+    """A sentence on the regions in which a finding arose, if there are any."""
+    if clock is None or not recorded.has_regions:
+        return []
+    basis, shares = causes.causes_of(recorded, clock, finding)
+    named = [f"{name} ({percent(share)})" for name, share in shares[:_MOST_CAUSES]]
+    if len(shares) > _MOST_CAUSES:
+        named.append(f"and {len(shares) - _MOST_CAUSES:,} more")
+    return [f"{_LEADS[basis]}: {', '.join(named)}."] if named else []
+
+
+def run_sections(run: Run) -> list[Section]:
+    """All sections on a run, among them those of its log."""
     recorded = model_of(run)
     regions, requests = recorded.region_calls, recorded.requests
     clock = None if regions is None or requests is None else Clock(regions, requests, None)
     doubts = [] if clock is None else clock.notes
     warn(doubts)
-    pictures = Pictures(recorded, clock)
-    parts = {"profile": run.profile, "memory": run.memory, "regions": run.regions, "io": run.io}
-    page = Page(
-        name=escape_surrogates(name),
-        title=summary.title_of(recorded),
-        warnings=[*run.warnings, *map(str, doubts)],
-        facts=summary.facts_of(recorded),
-        absent={key: recorded.why_absent(key) for key, part in parts.items() if part is None},
-        timeline=pictures.timeline(),
-        flame=pictures.flame(),
-        regions=run_tables.regions(recorded, clock),
-        functions=run_tables.functions(recorded),
-        processes=run_tables.processes(recorded),
-        figures=_figures(recorded),
-    )
-    if run.io is not None:
-        page.io = _on_the_runs_clock(job.describe(name, run.io), recorded, pictures)
-        page.warnings = list(dict.fromkeys([*page.warnings, *page.io.warnings]))
-        if clock is not None and recorded.has_regions:
-            found = (causes.causes_of(recorded, clock, each) for each in page.io.findings)
-            page.remarks = list(map(_remark, found))
-    return page
-
-
-def render_run(names: Sequence[str], runs: Sequence[Run]) -> str:
-    """For one run, or for an earlier and a later one."""
-    pages = list(map(describe, names, runs))
-    tables = []
-    if len(pages) == 2:
-        before, after = pages
-        tables = run_tables.changes(
-            model_of(runs[0]), model_of(runs[1]), before.figures, after.figures
-        )
-        if before.io is not None and after.io is not None:
-            of_io = changes(before.io, after.io)
-            rows = [row for row in of_io.rows if row[0] != "run time"]  # Darshan's is shorter
-            tables.append(replace(of_io, header=["I/O", *of_io.header[1:]], rows=rows))
-    return templates.render("run.html", pages=pages, changes=tables)
+    canvas, warnings = _canvas(recorded, clock), [*run.warnings, *map(str, doubts)]
+    if run.io is None:
+        findings = [Section("Findings", paragraphs=[f"The I/O was {recorded.why_absent('io')}."])]
+        of_io, module = [], ""
+    else:
+        asked = model_of(run.io).asked()
+        findings = log.findings(run.io, canvas, partial(_causes, recorded, clock))
+        of_io, module = [log.totals("I/O", asked), *log.details(asked, canvas)], asked.traced_module
+        warnings = list(dict.fromkeys([*warnings, *log.warnings_of(run.io)]))
+    head = Section(summary.title_of(recorded), 1, warnings, summary.facts_of(recorded))
+    head.compared["the run"] = {"run time": Quantity(summary.duration(recorded), seconds)}
+    return [
+        head,
+        _timeline(recorded, clock, canvas),
+        run_tables.regions(recorded, clock, module),
+        *findings,
+        _functions(recorded),
+        run_tables.processes(recorded),
+        *of_io,
+    ]

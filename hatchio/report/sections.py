@@ -1,0 +1,77 @@
+"""What a page is made of: sections, and their tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..base.arrays import Array
+
+TOP_ROWS = 12
+Form = Callable[[float], str]
+count: Form = "{:,.0f}".format
+
+
+class BarCell(NamedTuple):
+    """A cell with a bar beside its text. A `kind` of "read" or "write" colours the bar."""
+
+    text: str
+    share: float
+    kind: str
+
+
+Cells = dict[str, Sequence[str | BarCell]]
+
+
+class PageTable(NamedTuple):
+    """The cells under each heading, and a note below them."""
+
+    columns: Cells
+    note: str = ""
+
+    @property
+    def rows(self) -> list[tuple[str | BarCell, ...]]:
+        return list(zip(*self.columns.values()))
+
+
+class Quantity(NamedTuple):
+    """A number that two jobs are compared by, and how it is written."""
+
+    value: float
+    form: Form
+
+
+@dataclass
+class Section:
+    """A heading of some `level`, and what stands under it, in the order of these fields.
+
+    `picture` is the source of an image, and `alt` says what it shows. `compared` is for the page of
+    two jobs: it has the quantities of each table of changes, by that table's title.
+    """
+
+    title: str
+    level: int = 2
+    warnings: Sequence[str] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    paragraphs: Sequence[str] = ()
+    advice: str = ""
+    picture: str = ""
+    alt: str = ""
+    tables: Sequence[PageTable] = ()
+    note: str = ""
+    compared: dict[str, dict[str, Quantity]] = field(default_factory=dict)
+
+
+def bars(values: Iterable[float], form: Form, whole: float, kind: str = "") -> list[BarCell]:
+    """A cell for each value. A full bar stands for `whole`."""
+    scale = 1 / whole if whole > 0 else 0.0
+    return [BarCell(form(v), min(np.nan_to_num(v * scale), 1.0), kind) for v in values]
+
+
+def top_rows(noun: str, weight: Array, order: str, most: int = TOP_ROWS) -> tuple[str, Array]:
+    """A heading that says how many rows are left out, and the rows of most weight."""
+    rows = np.argsort(-np.nan_to_num(weight), kind="stable")[:most]
+    return noun if len(weight) <= most else f"{noun}, {most} of {len(weight):,} by {order}", rows
