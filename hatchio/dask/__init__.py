@@ -1,11 +1,10 @@
 """The Darshan readers on a Dask cluster. Every worker must see the files at the same paths.
 
-``tasks`` shares the files out and makes a Dask DataFrame of what a function gives for each batch.
-Each other file is one public function.
+``partitions`` shares the files out among workers. ``readers`` and ``summary`` say what a worker
+makes of its share.
 """
 
-from .counters import read_darshan
-from .requests import read_dxt
+from .readers import read_darshan, read_dxt
 from .summary import summarize
 
 __all__ = ["read_darshan", "read_dxt", "summarize"]

@@ -4,22 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..base.arrays import add_up
 from ..base.errors import FormatError
-from ..formats.darshan.counters import prefix_of
-from ..formats.darshan.counters import Counters
+from ..formats.darshan.model import Log
+from ..formats.darshan.modules import TRACED
 from ..formats.darshan.performance import job_figures
-from ..formats.darshan.reader import read_listing
-from ..formats.counters.selection import Selection
-from ..formats.darshan.job import Job
-from ..formats.darshan.schema import TRACED
-from ..formats.darshan import reader as dxt
-from ..formats.darshan.totals import busy_time
-from ..formats.darshan.modules import MODULES, READ, WRITE, Filter
-from ..formats.darshan.requests import Requests
+from ..formats.darshan.reader import read_log
+from ..formats.darshan.request_reader import KINDS, read_requests
+from ..formats.darshan.totals import totals_of
 from ..inputs.listing import Entry, Listing, Source
 from ..inputs.opening import Options, opened
-from . import tasks
+from ..table.selection import EVERYTHING
+from .partitions import SIZE, Share, batches, lazy_frame, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +39,7 @@ _SUMMARY = {
     "files": "Int64",
     **{
         f"{module.lower()}_{figure}": float if figure == "busy" else "Int64"
-        for module in MODULES
+        for module in TRACED
         for figure in (*_MOVED, "busy")
     },
     "warnings": "string",
@@ -54,70 +49,60 @@ _SUMMARY = {
 }
 
 
-def _figures(requests: Requests) -> Row:
-    figures = {"files": len(requests.used("file"))}
-    busy = busy_time(requests, requests["module"], len(MODULES))
-    kind = 2 * requests["module"] + requests["op"]
-    counts, moved = add_up(kind, None, 4), add_up(kind, requests.moved, 4)
-    for code, module in enumerate(map(str.lower, MODULES)):
-        figures[f"{module}_reads"] = counts[2 * code + READ]
-        figures[f"{module}_writes"] = counts[2 * code + WRITE]
-        figures[f"{module}_bytes_read"] = moved[2 * code + READ]
-        figures[f"{module}_bytes_written"] = moved[2 * code + WRITE]
-        figures[f"{module}_busy"] = busy[code]
-    return figures
+def _moved(log: Log) -> Row:
+    """The requests and the bytes of each module and op, from the log's best evidence."""
+    modules = TRACED if log.counters is None else (*TRACED, "STDIO")
+    row = {f"{module.lower()}_{figure}": 0 for module in modules for figure in _MOVED}
+    sums = totals_of(log.evidence(), "op")
+    for module, op, count, moved in zip(
+        sums["module"], sums["op"], sums["requests"], sums["bytes"]
+    ):
+        if module in modules and op != "metadata":
+            row[f"{module.lower()}_{op}s"] = count
+            row[f"{module.lower()}_bytes_{'read' if op == 'read' else 'written'}"] = moved
+    return row
 
 
-def _job_fields(job: Job) -> Row:
-    return {field: getattr(job, field) for field in _JOB_FIELDS}
-
-
-def _rows_of_trace(listing: Listing) -> list[Row]:
-    trace = dxt.read_listing(listing, Filter(), Options(threads=1), False)
-    shared = {"partial": trace.is_partial, "warnings": "\n".join(map(str, trace.notes)) or None}
-    rows = []
-    for i, (source, job) in enumerate(zip(trace.sources, trace.jobs)):
-        requests = trace if len(trace.jobs) == 1 else trace.take(trace["source"] == i)
-        row = {"source": source, "traced": len(requests) > 0} | _job_fields(job)
-        rows.append(row | shared | _figures(requests))
-    return rows
-
-
-def _counted(counters: Counters, module: str) -> Row:
-    """How long a module was busy is known only from a trace, or if it did nothing."""
-    rows, prefix = counters.place_of(module), prefix_of(module).lower()
-    sums: Row = {f"{prefix}_{name}": counters[name][rows].sum() for name in _MOVED}
-    return sums | {f"{prefix}_busy": None if any(sums.values()) else 0.0}
-
-
-def _row_of_log(listing: Listing) -> Row:
-    counters = read_listing(listing, Selection(), Options("skip", threads=1), False).of_program()
-    figures = job_figures(counters)
-    row: Row = {"source": listing.entries[0].source, "traced": False}
-    row |= _job_fields(counters.job)
-    row |= {name: figures[name][0] for name in ("files", *_OF_JOB)} | _counted(counters, "STDIO")
-    row |= {"partial": any(note.lost for note in counters.notes)}
-    if counters.has_trace:
-        row |= _rows_of_trace(listing)[0]
-    for tracer, module in TRACED.items():
-        if tracer not in counters.job.modules:
-            row |= _counted(counters, module)
-    said = [row.get("warnings"), *map(str, counters.notes)]
-    return row | {"warnings": "\n".join(filter(None, said)) or None}
+def _row(log: Log, number: int, warnings: str | None) -> Row:
+    """The row of one job. `log` holds the I/O of that job alone."""
+    job, row = log.jobs[number], _moved(log)
+    row |= {name: getattr(job, name) for name in _JOB_FIELDS}
+    row |= {"source": log.jobs.sources[number], "partial": bool(job.partial), "warnings": warnings}
+    row["traced"] = log.has_trace and len(log.requests) > 0
+    if log.counters is None:
+        row["files"] = len(log.requests.used("file"))
+    else:
+        figures = job_figures(log)
+        row |= {name: figures[name][0] for name in ("files", *_OF_JOB)}
+    for module in TRACED:
+        prefix = module.lower()
+        if log.traces_all_of(module) or (log.counters is None and not log.requests.is_partial):
+            row[f"{prefix}_busy"] = totals_of(log.requests_of(module), "module")["busy"].sum()
+        elif log.counters is not None and not row[f"{prefix}_reads"] + row[f"{prefix}_writes"]:
+            row[f"{prefix}_busy"] = 0.0
+    return row
 
 
 def _job_rows(entry: Entry) -> list[Row]:
+    """One row for a log, and one for each job of a text."""
     listing = Listing([entry], many=False)
     with opened(entry.file, entry.kind) as source:
         is_log = source.kind == "log"
-    return [_row_of_log(listing)] if is_log else _rows_of_trace(listing)
+    if is_log:
+        log = read_log(listing, EVERYTHING, Options("skip", threads=1), False)
+    else:
+        log = Log.of(read_requests(listing, EVERYTHING, Options(threads=1), False))
+    notes = [*log.notes, *(log.notes_of_trace() if log.has_trace else ())]
+    warnings, count = "\n".join(map(str, notes)) or None, len(log.jobs)
+    jobs = [log] if count == 1 else (log.take(log.rows.log == i) for i in range(count))
+    return [_row(job.asked(), number, warnings) for number, job in enumerate(jobs)]
 
 
-def _summaries(batch: list[Entry]) -> pd.DataFrame:
+def _summaries(share: Share) -> pd.DataFrame:
     import pandas as pd
 
     rows: list[Row] = []
-    for entry in batch:
+    for entry in share.entries:
         try:
             rows += _job_rows(entry)
         except (FormatError, OSError, MemoryError) as error:
@@ -130,18 +115,19 @@ def _summaries(batch: list[Entry]) -> pd.DataFrame:
     )
 
 
-def summarize(paths: Source, *, partition_size: int = 128 << 20) -> Any:
+def summarize(paths: Source, *, partition_size: int = SIZE) -> Any:
     """A Dask DataFrame with a row for each job. A worker holds one log at a time.
 
     The columns are ``source``; ``error``, for a log that could not be read; the job's ``id``,
     ``uid``, ``command``, ``ranks``, ``start`` and ``run_time``; ``partial`` and ``files``;
     ``posix_reads``, ``posix_writes``, ``posix_bytes_read``, ``posix_bytes_written`` and
     ``posix_busy``, and the same for ``mpiio``; ``warnings``; and ``traced``. The figures are
-    those of the trace, or of the counters for a module that was not traced, whose ``busy`` is then
-    unknown.
+    those of the counters, or for a DXT text of the requests. ``busy`` is missing unless the
+    module's trace is whole, or the module did nothing. ``partial`` says whether a module ran out
+    of memory, and any other loss is in ``warnings``.
 
     Binary logs also have ``stdio_reads`` and its kin, and from :attr:`DarshanLog.jobs`
     ``meta_time``, ``io_time``, ``io_share``, ``time_by_slowest`` and ``bandwidth``.
     """
-    batches = tasks.batches(tasks.listed(paths, dxt.KINDS).entries, partition_size)
-    return tasks.frame_of(_summaries, batches, _summaries([]))
+    shares = batches(listed(paths, KINDS).entries, partition_size)
+    return lazy_frame(_summaries, shares, _summaries(Share([])), "raise")

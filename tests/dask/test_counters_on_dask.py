@@ -9,7 +9,7 @@ import hatchio
 
 from .. import counter_logs as made
 from ..counter_logs import counter_log
-from ..support import example, rows
+from ..support import DATA, example, quietly, rows, shared
 
 pytest.importorskip("distributed")
 pytestmark = pytest.mark.xdist_group("dask")
@@ -77,3 +77,30 @@ def test_summarize_has_figures_for_a_log_without_dxt(tmp_path):
     assert table.traced.tolist() == [False, True, True]
     assert table.posix_busy.isna().tolist() == [True, False, False]
     assert table.io_share.isna().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("name", ["read_darshan", "read_dxt"])
+@pytest.mark.parametrize(
+    "filters", [{"run": "b"}, {"time": (0, 5)}, {"op": "read", "module": "POSIX"}], ids=str
+)
+def test_the_filters_are_those_of_the_local_readers(name, filters):
+    runs = {"a": example("sim.darshan"), "b": DATA / "darshan/threads-dev.darshan"}
+    local = quietly(getattr(hatchio, name), runs, **filters)
+    lazy = getattr(hatchio.dask, name)(runs, partition_size=1, **filters)
+    assert rows(quietly(type(lazy).compute, lazy)) == rows(local)
+    assert 0 < len(local) < len(quietly(getattr(hatchio, name), runs))
+
+
+def test_summarize_counts_what_a_partial_trace_lacks():
+    path = shared("data/public/darshan/partial_data_dxt.darshan")
+    [job] = hatchio.dask.summarize(path).compute().itertuples()
+    assert job.posix_reads == 1_000_000 and job.partial and pd.isna(job.posix_busy)
+
+
+def test_summarize_has_a_row_for_each_job_of_a_text(tmp_path):
+    (path := tmp_path / "text").write_bytes(example("mixed.txt").read_bytes() * 2)
+    lines = [line.split() for line in example("mixed.txt").read_text().splitlines()]
+    writes = sum(words[:1] == ["X_POSIX"] and words[2] == "write" for words in lines)
+    table = hatchio.dask.summarize(path).compute()
+    assert table.posix_writes.tolist() == [writes] * 2 and (table.posix_busy > 0).all()
+    assert not table.partial.any()

@@ -118,7 +118,7 @@ def test_a_worker_killed_midway(client, logs, tmp_path):
 
     lazy = hatchio.dask.read_dxt(logs, partition_size=20_000)
     assert_same(
-        lazy.map_partitions(die_once, str(tmp_path / "died"), meta=lazy._meta),
+        lazy.map_partitions(die_once, str(tmp_path / "died"), meta=lazy.head(0)),
         hatchio.read_dxt(logs),
     )
     assert (tmp_path / "died").exists()
