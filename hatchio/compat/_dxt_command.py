@@ -6,16 +6,14 @@ import argparse
 import difflib
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..base.commands import run, save_figure
 from ..base.text import escape_surrogates
-from ..table.result import model_of
-
-if TYPE_CHECKING:
-    from ..formats.darshan.result import IOTrace
+from ..formats.darshan.reader import read_dxt
+from ..formats.darshan.result import IOTrace
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
@@ -23,20 +21,8 @@ def _parser(name: str) -> argparse.ArgumentParser:
         name, description="Plot the reads or writes of each rank: MPI-IO in blue, POSIX in red."
     )
     add = parser.add_argument
-    add(
-        "-i",
-        "--input",
-        dest="dxt_logname",
-        required=True,
-        help="a Darshan log, or darshan-dxt-parser's text",
-    )
-    add(
-        "-o",
-        "--save",
-        dest="savefig",
-        default="dxt_plot.pdf",
-        help="the picture to write (default: %(default)s)",
-    )
+    add("-i", "--input", required=True, help="a Darshan log, or darshan-dxt-parser's text")
+    add("-o", "--save", default="dxt_plot.pdf", help="the picture to write (default: %(default)s)")
     add("--show", action="store_true", help="open a window, and save nothing")
     add("--read", action="store_true", help="plot the reads, and not the writes")
     add("--filemode", action="store_true", help="plot only the file that -f names")
@@ -46,7 +32,7 @@ def _parser(name: str) -> argparse.ArgumentParser:
 
 def _one_file(trace: IOTrace, wanted: str) -> IOTrace:
     """The original dropped the spaces from names, so scripts may spell one without them."""
-    names = model_of(trace).table.labels["file"].names
+    names = trace.categories["file"].tolist()
     codes = [code for code, name in enumerate(names) if name == wanted]
     codes = codes or [code for code, name in enumerate(names) if name.replace(" ", "") == wanted]
     if len(codes) == 1:
@@ -72,26 +58,15 @@ def _draw(ax: Any, trace: IOTrace) -> None:
             vertices: Any = layer.vertices()
             ax.add_collection(PolyCollection(vertices, facecolor=color, edgecolor=color))
         else:
-            look: dict[str, Any] = {
-                "bands": [(-0.5, 0.5)],
-                "outline": mpl.rcParams["patch.linewidth"],
-            }
-            Boxes(
-                columns["start"],
-                columns["end"],
-                columns["rank"],
-                np.zeros(len(layer), np.uint8),
-                [color],
-                **look,
-            ).add_to(ax)
+            places = columns["start"], columns["end"], columns["rank"]
+            shade, outline = np.zeros(len(layer), np.uint8), mpl.rcParams["patch.linewidth"]
+            Boxes(*places, shade, [color], bands=[(-0.5, 0.5)], outline=outline).add_to(ax)
     ax.autoscale()
 
 
 def _plot(arguments: argparse.Namespace) -> None:
-    from ..formats.darshan.reader import read_dxt
-
     op = "read" if arguments.read else "write"
-    trace = read_dxt(arguments.dxt_logname, op=op)
+    trace = read_dxt(arguments.input, op=op)
     title = ["NO_JOBID" if trace.job.id is None else str(trace.job.id), op.upper(), "activity"]
     if arguments.filemode:
         wanted = escape_surrogates(arguments.fname)
@@ -111,7 +86,7 @@ def _plot(arguments: argparse.Namespace) -> None:
     if arguments.show:
         plt.show()
     else:
-        save_figure(figure, arguments.savefig, otherwise="pdf")
+        save_figure(figure, arguments.save, otherwise="pdf")
 
 
 def main(argv: Sequence[str] | None, name: str) -> int:

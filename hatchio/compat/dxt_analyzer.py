@@ -12,16 +12,15 @@ import numpy as np
 from .. import _core
 from ..base.arrays import Array, corners
 from ..base.objects import many_objects
-from ..formats.darshan.modules import Filter
 from ..formats.darshan.reader import read_dxt
+from ..formats.darshan.request_reader import engine_filter
 from ..inputs.opening import Options
 from ..table.result import model_of
 
 __all__ = ["get_verts_all", "get_verts_file", "main", "parse_dxt_log_line", "read_logdata"]
 
-Entry = tuple[
-    str, tuple[str, tuple[Any, ...]]
-]  # (file, ("POSIX_WRITE", (rank, length, start, end, OST)))
+# (file, ("POSIX_WRITE", (rank, length, start, end, OST)))
+LogRow = tuple[str, tuple[str, tuple[Any, ...]]]
 
 _ROW, _HEADER, _OTHER = 1, -11, -1
 _KEYWORDS = ("POSIX_READ", "POSIX_WRITE", "MPIIO_READ", "MPIIO_WRITE")
@@ -41,7 +40,7 @@ def _parse_row(line: str) -> tuple[str, tuple[Any, ...]] | None:
     else:
         try:
             text = line.rstrip("\r\n").encode("utf-8", "replace") + b"\n"
-            read = _core.read_dxt_text(text, Options().for_engine(), Filter().for_engine())
+            read = _core.read_dxt_text(text, Options().for_engine(), engine_filter())
             row = read["table"]["columns"]
         except _core.ParseError:
             return None
@@ -85,12 +84,12 @@ def parse_dxt_log_line(
     return curr_fname, (), _OTHER
 
 
-def read_logdata(source: Any) -> list[Entry]:
+def read_logdata(source: Any) -> list[LogRow]:
     """The ``logdata`` list of a whole text or binary log, as the original's loop builds it."""
     trace = read_dxt(source)
     columns = trace.columns
     first_byte = {**columns, "length": np.minimum(columns["length"], 1)}
-    request, ost, _ = model_of(trace).storage.split_by_ost(first_byte)
+    request, ost, _ = model_of(trace).requests.storage.split_by_ost(first_byte)
     first_ost = np.full(len(trace), -1)
     first_ost[request[::-1]] = ost[::-1]
     files = trace.categories["file"][columns["file"]].tolist()
@@ -106,14 +105,14 @@ def read_logdata(source: Any) -> list[Entry]:
         ]
 
 
-def get_verts_all(data: Iterable[Entry], module: str, action: str) -> Array:
+def get_verts_all(data: Iterable[LogRow], module: str, action: str) -> Array:
     """The rectangles of one module ("POSIX", "MPIIO") and action ("READ", "WRITE")."""
     keyword = f"{module}_{action}"
     rows = np.array([row[:4] for _, (kind, row) in data if kind == keyword], float).reshape(-1, 4)
     return corners(rows[:, 2], rows[:, 3], rows[:, 0] - 0.5, rows[:, 0] + 0.5)
 
 
-def get_verts_file(data: Iterable[Entry], module: str, fname: str, action: str) -> Array:
+def get_verts_file(data: Iterable[LogRow], module: str, fname: str, action: str) -> Array:
     """As :func:`get_verts_all`, for one file."""
     return get_verts_all((entry for entry in data if entry[0] == fname), module, action)
 

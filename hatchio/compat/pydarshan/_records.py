@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import functools
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ...base.arrays import Array, run_starts
 from ...base.objects import many_objects
-from ...formats.darshan.records import layouts_of
-from ...formats.darshan.records import Records, Rows
-from ...formats.darshan.schema import schema_of
-from ...formats.darshan.modules import WRITE
+from ...formats.darshan.modules import WRITE, spelled
+from ...formats.darshan.records import Records, Words, layouts_of
 from ...formats.darshan.requests import Requests
-from ...table.blocks import frame_of_blocks
+from ...formats.darshan.schema import schema_of
+from ...table.frames import shared_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,24 +28,19 @@ _APXC_MODES = {
 }
 
 
-class Source(Protocol):
-    """Records that are still arrays."""
+class PendingRecords(NamedTuple):
+    """A module's records while they are still arrays: how many, and the ways to make them."""
 
-    def __len__(self) -> int: ...
-
-    def records(self) -> list[Record]: ...
+    size: int
+    dicts: Callable[[], list[Record]]
+    frames: Callable[[Any], Any] | None = None  # takes `attach`, and is faster than by `dicts`
 
 
 def counter_names(module: str) -> dict[str, list[str]]:
     """What ``report.counters`` has for a module. The lists are the caller's."""
-    return {key: names.copy() for key, names in _counter_names(module).items()}
-
-
-@functools.cache
-def _counter_names(module: str) -> dict[str, list[str]]:
     if module == "LUSTRE":
         return {"counters": list(schema_of(module).lists["components"].runs[0].names)}
-    runs = [run for run in schema_of(module).record.runs if not run.until]
+    runs = [run for run in schema_of(spelled(module) or module).record.runs if not run.until]
     return {
         key: [name for run in runs if run.type == kind for name in run.names if name.isupper()]
         for key, kind in (("counters", "int"), ("fcounters", "real"))
@@ -65,10 +60,10 @@ def labelled(values: Array, names: list[str], ids: Any, ranks: Any, attach: Any)
         keys["rank"] = np.array(ranks, np.int64)
     if "id" in attach:
         keys["id"] = id_column(ids)
-    return frame_of_blocks([*keys, *names], [*keys.values(), values])
+    return shared_frame([*keys, *names], [*keys.values(), values])
 
 
-def _matrix(rows: Rows, names: list[str]) -> Array:
+def _matrix(rows: Words, names: list[str]) -> Array:
     """A copy of consecutive fields."""
     run, start = rows.shape.places[names[0]]
     return rows.block(run)[:, start - run.start :][:, : len(names)].copy()
@@ -79,146 +74,118 @@ def _keys(records: Records) -> list[Record]:
     return [dict(zip(names, row)) for row in zip(*(records[name].tolist() for name in names))]
 
 
-class Counted:
-    """A module whose records are ``counters`` and ``fcounters``."""
-
-    def __init__(self, records: Records, dtype: str) -> None:
-        self._records, self._dtype = records, dtype
-        self._names = counter_names(records.module)
-
-    def __len__(self) -> int:
-        return len(self._records)
-
-    def records(self) -> list[Record]:
-        made = _keys(self._records)
-        for key, names in self._names.items():
-            for record, values in zip(made, _matrix(self._records.rows, names)):
-                record[key] = dict(zip(names, values)) if self._dtype == "dict" else values
-        return made
-
-    def frames(self, attach: Any) -> dict[str, pd.DataFrame]:
-        rows = self._records.rows
-        return {
-            key: labelled(_matrix(rows, names), names, rows["id"], rows["rank"], attach)
-            for key, names in self._names.items()
-        }
-
-    def as_one_record(self) -> Record:
-        """What ``dtype="pandas"`` makes of a module."""
-        record: Record = {"rank": -1, "id": -1}
-        for key, frame in self.frames(attach=()).items():
-            frame.insert(0, "rank", self._records["rank"].astype(frame.dtypes.iloc[0]))
-            frame.insert(0, "id", self._records["id"].copy())
-            frame.index = np.zeros(len(frame), np.int64)
-            record[key] = frame if len(frame) else None
-        return record
+def _counted_dicts(records: Records, dtype: str) -> list[Record]:
+    """The records of a module that has ``counters`` and ``fcounters``."""
+    made = _keys(records)
+    for key, names in counter_names(records.module).items():
+        for record, values in zip(made, _matrix(records.rows, names)):
+            record[key] = dict(zip(names, values)) if dtype == "dict" else values
+    return made
 
 
-class Striped:
-    """Lustre's records."""
-
-    def __init__(self, records: Records, dtype: str) -> None:
-        self._records, self._dtype = records, dtype
-
-    def __len__(self) -> int:
-        return len(self._records)
-
-    def records(self) -> list[Record]:
-        layouts, names = layouts_of(self._records), counter_names("LUSTRE")["counters"]
-        made: list[Record] = [record | {"components": []} for record in _keys(self._records)]
-        for row, values, pool, first, count in zip(
-            layouts.record.tolist(),
-            _matrix(layouts.components, names),
-            layouts["pool_name"],
-            layouts.first_ost.tolist(),
-            layouts.ost_count.tolist(),
-        ):
-            osts = layouts.ost_ids[first : first + count].copy()
-            component = {"counters": values, "pool_name": pool, "ost_ids": osts}
-            if self._dtype == "dict":
-                component |= {"counters": dict(zip(names, values)), "ost_ids": osts.tolist()}
-            made[row]["components"].append(component)
-        return made
+def _counted_frames(records: Records, attach: Any) -> dict[str, pd.DataFrame]:
+    return {
+        key: labelled(_matrix(records.rows, names), names, records["id"], records["rank"], attach)
+        for key, names in counter_names(records.module).items()
+    }
 
 
-class WithHeader:
-    """APMPI or APXC: the header, and then a record for each rank or router."""
-
-    def __init__(self, records: Records) -> None:
-        self._records = records
-
-    def __len__(self) -> int:
-        return len(self._records.headers) + len(self._records)
-
-    def _header(self) -> Record:
-        headers = self._records.headers
-        header = {name: headers[name].tolist()[0] for name in headers.shape.places}
-        if self._records.module == "APXC":
-            del header["magic"]
-            for name, modes in _APXC_MODES.items():
-                mode = header[name] & ~(1 << 31)  # that bit says that the nodes disagree
-                header[name] = modes[mode] if 0 <= mode < len(modes) else "unknown"
-        return header
-
-    def records(self) -> list[Record]:
-        records = self._records
-        key = "all_counters" if records.module == "APMPI" else "counters"
-        fields = {
-            name: records[name].tolist() for name in records.rows.shape.places if name.islower()
-        }
-        made: list[Record] = [dict(zip(fields, row)) | {key: {}} for row in zip(*fields.values())]
-        for run in records.rows.shape.runs:
-            if run.names[0].isupper():
-                for record, values in zip(made, records.rows.block(run)):
-                    record[key].update(zip(run.names, values))
-        return [self._header(), *made]
+def as_one_record(records: Records) -> Record:
+    """What ``dtype="pandas"`` makes of a module that has ``counters`` and ``fcounters``."""
+    record: Record = {"rank": -1, "id": -1}
+    for key, frame in _counted_frames(records, attach=()).items():
+        frame.insert(0, "rank", records["rank"].astype(frame.dtypes.iloc[0]))
+        frame.insert(0, "id", records["id"].copy())
+        frame.index = np.zeros(len(frame), np.int64)
+        record[key] = frame if len(frame) else None
+    return record
 
 
-class Traced:
-    """The requests of one DXT module, by record."""
+def _lustre_dicts(records: Records, dtype: str) -> list[Record]:
+    layouts, names = layouts_of(records), counter_names("LUSTRE")["counters"]
+    made: list[Record] = [record | {"components": []} for record in _keys(records)]
+    for row, values, pool, first, count in zip(
+        layouts.record.tolist(),
+        _matrix(layouts.components, names),
+        layouts["pool_name"],
+        layouts.first_ost.tolist(),
+        layouts.ost_count.tolist(),
+    ):
+        osts = layouts.ost_ids[first : first + count].copy()
+        component = {"counters": values, "pool_name": pool, "ost_ids": osts}
+        if dtype == "dict":
+            component |= {"counters": dict(zip(names, values)), "ost_ids": osts.tolist()}
+        made[row]["components"].append(component)
+    return made
 
-    def __init__(self, requests: Requests, dtype: str) -> None:
-        self._requests, self._dtype = requests, dtype
-        self._firsts = run_starts(requests["file"], requests["rank"], requests["host"])
 
-    def __len__(self) -> int:
-        return len(self._firsts)
+def _headed_dicts(records: Records) -> list[Record]:
+    """The records of APMPI or APXC: the header, and then one for each rank or router."""
+    header = {name: records.headers[name].tolist()[0] for name in records.headers.shape.places}
+    if records.module == "APXC":
+        del header["magic"]
+        for name, modes in _APXC_MODES.items():
+            mode = header[name] & ~(1 << 31)  # that bit says that the nodes disagree
+            header[name] = modes[mode] if 0 <= mode < len(modes) else "unknown"
+    key = "all_counters" if records.module == "APMPI" else "counters"
+    fields = {name: records[name].tolist() for name in records.rows.shape.places if name.islower()}
+    made: list[Record] = [dict(zip(fields, row)) | {key: {}} for row in zip(*fields.values())]
+    for run in records.rows.shape.runs:
+        if run.names[0].isupper():
+            for record, values in zip(made, records.rows.block(run)):
+                record[key].update(zip(run.names, values))
+    return [header, *made]
 
-    def _segments(self, start: int, stop: int, as_frame: bool) -> Any:
-        columns = {key: self._requests[name][start:stop] for key, name in _SEGMENT.items()}
-        if as_frame:
-            import pandas as pd
 
-            return pd.DataFrame(columns if stop > start else [], copy=True)
+def _segments(requests: Requests, start: int, stop: int, dtype: str) -> Any:
+    columns = {key: requests[name][start:stop] for key, name in _SEGMENT.items()}
+    if dtype == "pandas":
+        import pandas as pd
+
+        return pd.DataFrame(columns if stop > start else [], copy=True)
+    return [
+        {"offset": offset, "length": length, "start_time": first, "end_time": last}
+        for offset, length, first, last in zip(*(each.tolist() for each in columns.values()))
+    ]
+
+
+def _traced_dicts(requests: Requests, firsts: Array, dtype: str, attach: Any = ()) -> list[Record]:
+    """The DXT records that start at the rows `firsts`. Nothing is attached to their segments."""
+    if len(firsts) == 0:
+        return []
+    writes = np.add.reduceat(requests["op"] == WRITE, firsts, dtype=np.int64)
+    columns = (
+        requests.table.labels["file"].ids[requests["file"][firsts]],
+        requests["rank"][firsts],
+        requests.categories["host"][requests["host"][firsts]],
+        firsts,
+        firsts + writes,
+        np.append(firsts[1:], len(requests)),
+    )
+    with many_objects():
         return [
-            {"offset": offset, "length": length, "start_time": first, "end_time": last}
-            for offset, length, first, last in zip(*(each.tolist() for each in columns.values()))
+            {
+                "id": file,
+                "rank": rank,
+                "hostname": host,
+                "write_count": middle - start,
+                "read_count": stop - middle,
+                "write_segments": _segments(requests, start, middle, dtype),
+                "read_segments": _segments(requests, middle, stop, dtype),
+            }
+            for file, rank, host, start, middle, stop in zip(*(c.tolist() for c in columns))
         ]
 
-    def records(self, as_frames: bool = False) -> list[Record]:
-        requests, firsts = self._requests, self._firsts
-        if len(firsts) == 0:
-            return []
-        as_frames = as_frames or self._dtype == "pandas"
-        writes = np.add.reduceat(requests["op"] == WRITE, firsts, dtype=np.int64)
-        columns = (
-            requests.table.labels["file"].ids[requests["file"][firsts]],
-            requests["rank"][firsts],
-            requests.categories["host"][requests["host"][firsts]],
-            firsts,
-            firsts + writes,
-            np.append(firsts[1:], len(requests)),
-        )
-        with many_objects():
-            return [
-                {
-                    "id": file,
-                    "rank": rank,
-                    "hostname": host,
-                    "write_count": middle - start,
-                    "read_count": stop - middle,
-                    "write_segments": self._segments(start, middle, as_frames),
-                    "read_segments": self._segments(middle, stop, as_frames),
-                }
-                for file, rank, host, start, middle, stop in zip(*(c.tolist() for c in columns))
-            ]
+
+def pending(rows: Records | Requests, dtype: str) -> PendingRecords:
+    """The records of one module of counters, or of one DXT module's requests."""
+    if isinstance(rows, Requests):
+        firsts = run_starts(rows["file"], rows["rank"], rows["host"])
+        make = partial(_traced_dicts, rows, firsts)
+        return PendingRecords(len(firsts), partial(make, dtype), partial(make, "pandas"))
+    if rows.module in ("APMPI", "APXC"):
+        return PendingRecords(len(rows.headers) + len(rows), partial(_headed_dicts, rows))
+    if rows.module == "LUSTRE":
+        return PendingRecords(len(rows), partial(_lustre_dicts, rows, dtype))
+    dicts, frames = partial(_counted_dicts, rows, dtype), partial(_counted_frames, rows)
+    return PendingRecords(len(rows), dicts, frames)

@@ -7,7 +7,6 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self
 
@@ -17,25 +16,25 @@ from ... import _core
 from ...base.arrays import Array
 from ...base.errors import FormatError, check_choice, warn
 from ...base.text import escape_bytes, printable
-from ...formats.darshan.notes import about_sections
-from ...formats.counters.logs import Logs
-from ...formats.darshan.reader import Contents, read_modules
-from ...formats.counters.selection import Selection
+from ...formats.darshan.counter_reader import RawCounters, read_counters
 from ...formats.darshan.job import metadata_in, mounts_in
-from ...formats.darshan.modules import slot_name
+from ...formats.darshan.modules import SLOTS, TRACERS, in_prose, module_name, slot_name, spelled
+from ...formats.darshan.notes import about_sections
+from ...formats.darshan.reader import files_of
 from ...formats.darshan.records import Records
-from ...formats.darshan.schema import TRACED
-from ...formats.darshan.modules import spelled
+from ...formats.darshan.requests import Requests
 from ...inputs.listing import Listing
 from ...inputs.opening import Options
 from ...table.labels import ID_SIZE, Labels, label_of
-from ._records import Counted, Source, Striped, Traced, WithHeader, counter_names
+from ...table.packed import unpack
+from ...table.selection import Selection
+from ._records import as_one_record, counter_names, pending
 from ._timeline import create_dxttimeline
 from ._types import DarshanRecordCollection, Heatmap, as_json
 
 Patterns = Iterable[str] | None
 
-_SPECIAL = (*TRACED, "LUSTRE", "APMPI", "APXC", "HEATMAP")
+_SPECIAL = (*TRACERS, "LUSTRE", "APMPI", "APXC", "HEATMAP")
 _logger = logging.getLogger("hatchio.compat.pydarshan")
 
 
@@ -43,8 +42,7 @@ class ModuleNotInDarshanLog(ValueError):
     """The log has no data of the module."""
 
 
-def _job_of(logs: Logs) -> dict[str, Any]:
-    facts = logs.facts[0]
+def _job_of(facts: np.void, texts: list[bytes]) -> dict[str, Any]:
     fields = {
         "uid": "uid",
         "start_time_sec": "start",
@@ -58,15 +56,15 @@ def _job_of(logs: Logs) -> dict[str, Any]:
     end = job["end_time_sec"] + job["end_time_nsec"] / 1e9
     run_time = end - (job["start_time_sec"] + job["start_time_nsec"] / 1e9)
     job["run_time"] = run_time + int(facts["version"] < b"3.41")
-    metadata = metadata_in(logs.raw_texts[facts["metadata"]])
+    metadata = metadata_in(texts[facts["metadata"]])
     return job | {"log_ver": facts["version"].decode(), "metadata": metadata}
 
 
-def _modules_of(logs: Logs) -> dict[str, dict[str, Any]]:
-    partial, sections = int(logs.facts["partial"][0]), logs.sections
+def _modules_of(raw: RawCounters) -> dict[str, dict[str, Any]]:
+    partial, sections = int(raw.facts["partial"][0]), raw.sections
     columns = (sections[name].tolist() for name in ("slot", "version", "length"))
     return {
-        slot_name(slot): {
+        in_prose(slot_name(slot)): {
             "len": length,
             "ver": version,
             "idx": slot,
@@ -119,7 +117,7 @@ class DarshanReport:
         self.data: dict[str, Any] = {"version": 1}
         for name in ("metadata", "records", "summary", "modules", "counters", "name_records"):
             self.data[name] = getattr(self, name)
-        self._read_ahead: Contents | None = None
+        self._read_ahead: RawCounters | None = None
         if filename:
             self.open(filename, read_all, filter_patterns, filter_mode)
 
@@ -149,31 +147,32 @@ class DarshanReport:
             contents = self._read(modules=())
         except (OSError, FormatError) as error:
             raise RuntimeError(f"Failed to open file. {error}") from error
-        self._facts = contents.logs.facts
-        text = contents.logs.raw_texts[self._facts[0]["text"]]
-        self.metadata["job"] = job = _job_of(contents.logs)
+        self._facts, texts = contents.facts[0], unpack(contents.texts)
+        text = texts[self._facts["text"]]
+        self.metadata["job"] = job = _job_of(self._facts, texts)
         self.metadata["exe"] = escape_bytes(text.partition(b"\n")[0])
         self.start_time = datetime.fromtimestamp(job["start_time_sec"])
         self.end_time = datetime.fromtimestamp(job["end_time_sec"])
         self.data["mounts"] = self.mounts = sorted(mounts_in(text), key=lambda m: -len(m[0]))
-        self.data["modules"] = self.modules = _modules_of(contents.logs)
+        self.data["modules"] = self.modules = _modules_of(contents)
 
-    def _read(self, modules: tuple[str, ...] | None) -> Contents:
-        contents = read_modules(Listing.of_one(self._path), Selection(modules), Options(), False)
-        if modules == ():
+    def _read(self, modules: Iterable[str]) -> RawCounters:
+        slots = sum(1 << SLOTS.index(module_name(module)) for module in modules)
+        contents = read_counters(Listing.of_one(self._path), slots, Options(), False)
+        if not slots:
             return contents
-        if any(contents.logs.facts[key][0] != self._facts[key][0] for key in ("size", "modified")):
+        if any(contents.facts[0][key] != self._facts[key] for key in ("size", "modified")):
             raise FormatError("the log has changed since it was opened", self._path, offset=0)
-        warn(list(about_sections(contents.logs)))
+        warn(about_sections(contents.sections, [self._path]))
         return contents
 
-    def _with(self, module: str) -> Contents:
+    def _with(self, module: str) -> RawCounters:
         return self._read((module,)) if self._read_ahead is None else self._read_ahead
 
-    def _take_names(self, contents: Contents, patterns: Patterns, mode: str) -> None:
+    def _take_names(self, contents: RawCounters, patterns: Patterns, mode: str) -> None:
         if not patterns:
             patterns, mode = self._filters
-        listed = int(contents.logs.facts[0]["names"])
+        listed = int(contents.facts[0]["names"])
         names = dict(zip(contents.files.ids[:listed].tolist(), _names_as_stored(contents.files)))
         if patterns:
             if mode not in ("exclude", "include"):
@@ -191,29 +190,24 @@ class DarshanReport:
         self, filter_patterns: Patterns = None, filter_mode: str = "exclude"
     ) -> None:
         """Fill ``name_records``. Records that are read later are kept only if they are in it."""
-        self._take_names(self._read(tuple(TRACED)), filter_patterns, filter_mode)
+        self._take_names(self._read(TRACERS), filter_patterns, filter_mode)
 
     def _is_named(self, ids: Array) -> Array:
         return np.fromiter(map(self.name_records.__contains__, ids.tolist()), bool, len(ids))
 
-    def _named(self, contents: Contents, module: str) -> Records:
-        records = contents.modules[module]
+    def _named(self, contents: RawCounters, module: str) -> Records | Requests | None:
+        """The module's records or requests, of the files that are in ``name_records``."""
+        if module in TRACERS:
+            requests = files_of(contents, False, Selection(modules=(module,)), Options()).requests
+            keep = self._is_named(requests.table.labels["file"].ids)[requests["file"]]
+            return requests if keep.all() else requests.take(keep)
+        records = contents.modules.get(module_name(module))
+        if records is None or module in ("APMPI", "APXC"):
+            return records
         keep = self._is_named(contents.files.ids)[records.file]
         if module == "POSIX":  # version 1 has the files of fopen here, which PyDarshan drops
             keep &= records["POSIX_FOPENS"] <= 0
         return records.where(keep)
-
-    def _source(self, contents: Contents, module: str, dtype: str) -> Source | list[Any]:
-        if module in TRACED:
-            requests = replace(contents.logs, selection=Selection((module,))).trace
-            keep = self._is_named(requests.table.labels["file"].ids)[requests["file"]]
-            return Traced(requests if keep.all() else requests.take(keep), dtype)
-        if module not in contents.modules:
-            return []
-        if module in ("APMPI", "APXC"):
-            return WithHeader(contents.modules[module])
-        records = self._named(contents, module)
-        return Striped(records, dtype) if module == "LUSTRE" else Counted(records, dtype)
 
     def _load(
         self, module: str, dtype: str | None, patterns: Patterns, mode: str, refresh: bool
@@ -223,13 +217,14 @@ class DarshanReport:
         contents = self._with(module)
         if refresh or not self.name_records_read:
             self._take_names(contents, patterns, mode)
-        source = self._source(contents, module, dtype)
-        self.records[module] = records = DarshanRecordCollection(module, source)
-        self.modules[module]["num_records"] = len(source)
+        rows = self._named(contents, module)
+        content = [] if rows is None else pending(rows, dtype)
+        self.records[module] = records = DarshanRecordCollection(module, content)
+        self.modules[module]["num_records"] = len(records)
         has_names = module == "LUSTRE" or module not in _SPECIAL
         self.counters.setdefault(module, counter_names(module) if has_names else {})
-        if dtype == "pandas" and isinstance(source, Counted):
-            self.records[module] = [source.as_one_record()]
+        if dtype == "pandas" and isinstance(rows, Records) and module not in _SPECIAL:
+            self.records[module] = [as_one_record(rows)]
         elif dtype == "pandas" and module == "LUSTRE":
             frame = records.to_df()["components"]
             frame.index = np.zeros(len(frame), np.int64)
@@ -247,7 +242,7 @@ class DarshanReport:
         filter_mode: str = "exclude",
     ) -> None:
         """Read the records of every module."""
-        self._read_ahead = self._read(modules=None)
+        self._read_ahead = self._read(SLOTS[1:])
         try:
             self.read_all_generic_records(True, True, dtype, filter_patterns, filter_mode)
             for module in _SPECIAL:
@@ -279,7 +274,7 @@ class DarshanReport:
         filter_mode: str = "exclude",
     ) -> None:
         """Read both DXT modules. As in PyDarshan, `reads` and `writes` change nothing."""
-        for module in TRACED:
+        for module in TRACERS:
             if module in self.modules:
                 self._load(module, dtype, filter_patterns, filter_mode, refresh=False)
 
@@ -306,11 +301,11 @@ class DarshanReport:
         refresh_names: bool = False,
     ) -> None:
         """Read one module, other than DXT, LUSTRE, APMPI, APXC and HEATMAP, into ``records``."""
-        module = spelled(mod)
+        module = in_prose(spelled(mod) or "")
         if module in _SPECIAL:
             if warnings:
                 _logger.warning("%s has a method of its own, and was not read", module)
-        elif module is None or module not in self.modules:
+        elif module not in self.modules:
             raise ValueError(f"mod {mod} is not available in this DarshanReport object.")
         else:
             self._load(module, dtype, filter_patterns, filter_mode, refresh_names)
@@ -327,7 +322,7 @@ class DarshanReport:
         refresh_names: bool = False,
     ) -> None:
         """Read "DXT_POSIX" or "DXT_MPIIO" into ``records``, if the log has it."""
-        if self._has(mod, warnings) and mod in TRACED:
+        if self._has(mod, warnings) and mod in TRACERS:
             self._load(mod, dtype, filter_patterns, filter_mode, refresh_names)
 
     def mod_read_all_lustre_records(
@@ -363,9 +358,9 @@ class DarshanReport:
     def mod_records(self, mod: str, dtype: str = "numpy", warnings: bool = True) -> Iterator[Any]:
         """The records of a module one by one, without keeping them."""
         self.counters[mod] = counter_names(mod)
-        records = self._with(mod).modules.get(mod)
+        records = self._with(mod).modules.get(module_name(mod))
         if records is not None:
-            yield from Counted(records, dtype).records()
+            yield from pending(records, dtype).dicts()
 
     def info(self, metadata: bool = False) -> None:
         """Print the job, and how much has been read."""

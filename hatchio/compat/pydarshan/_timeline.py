@@ -59,11 +59,8 @@ def create_dxttimeline(
     files, hosts = model_of(trace).table.labels["file"], trace.categories["host"].tolist()
     ids = files.ids.tolist()
     if getattr(report_or_path, "name_records_read", False):  # the report may have filtered them
-        trace = trace[
-            np.array([each in report_or_path.name_records for each in ids], bool)[
-                trace.columns["file"]
-            ]
-        ]
+        is_named = np.array([each in report_or_path.name_records for each in ids], bool)
+        trace = trace[is_named[trace.columns["file"]]]
     zero = datetime.fromtimestamp(int(trace.origin))
     groups: dict[str, dict[str, Any]] = {}
     items = []

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...base.arrays import Array, spans
+from ...formats.darshan.modules import TRACERS
 from ...formats.darshan.records import Records
-from ...formats.darshan.schema import TRACED
-from ._records import Counted, Record, Source, Traced, counter_names, labelled
+from ._records import PendingRecords, Record, counter_names, labelled
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_WITHOUT_PLAIN_COUNTERS = (*TRACED, "LUSTRE", "APMPI", "APXC")
+_WITHOUT_PLAIN_COUNTERS = (*TRACERS, "LUSTRE", "APMPI", "APXC")
 
 
 def as_json(data: Any) -> str:
@@ -36,20 +36,22 @@ def _values(counters: Any) -> Array:
 class DarshanRecordCollection(MutableSequence[Any]):
     """The records of one module. Each of its items is a collection of one, which takes keys."""
 
-    def __init__(self, mod: str, source: Source | list[Record], *, is_one: bool = False) -> None:
+    def __init__(
+        self, mod: str, content: PendingRecords | list[Record], *, is_one: bool = False
+    ) -> None:
         self.mod = mod
-        self._content = source
+        self._content = content
         self._is_one = is_one
 
     @property
     def _records(self) -> list[Record]:
         """The dicts, which are made on first use. From then on, changes to them count."""
         if not isinstance(self._content, list):
-            self._content = self._content.records()
+            self._content = self._content.dicts()
         return self._content
 
     def __len__(self) -> int:
-        return len(self._content)
+        return len(self._content) if isinstance(self._content, list) else self._content.size
 
     def __getitem__(self, key: Any) -> Any:
         if self._is_one and isinstance(key, str):
@@ -90,7 +92,7 @@ class DarshanRecordCollection(MutableSequence[Any]):
         """A copy of the records."""
         if isinstance(self._content, list):
             return copy.deepcopy(self._content)
-        return self._content.records()
+        return self._content.dicts()
 
     def _with_counters_as(self, convert: Any) -> list[Record]:
         if self.mod in _WITHOUT_PLAIN_COUNTERS:
@@ -107,7 +109,7 @@ class DarshanRecordCollection(MutableSequence[Any]):
 
     def to_dict(self) -> list[Record]:
         """The records, with their counters by name."""
-        if self.mod in TRACED:
+        if self.mod in TRACERS:
             return self.to_numpy()
         return self._with_counters_as(lambda names, values: dict(zip(names, values)))
 
@@ -136,8 +138,6 @@ class DarshanRecordCollection(MutableSequence[Any]):
     def _traced_frames(self) -> list[Record]:
         import pandas as pd
 
-        if isinstance(self._content, Traced):
-            return self._content.records(as_frames=True)
         keys = ("write_segments", "read_segments")
         return [
             record | {key: pd.DataFrame(record[key], copy=True) for key in keys}
@@ -150,14 +150,14 @@ class DarshanRecordCollection(MutableSequence[Any]):
         Lustre has ``components`` instead. For DXT it is the records, with frames for segments.
         """
         attach = ("id", "rank") if attach == "default" else attach or ()
-        if self.mod in TRACED:
+        if isinstance(self._content, PendingRecords) and self._content.frames:
+            return self._content.frames(attach)
+        if self.mod in TRACERS:
             return self._traced_frames()
         if self.mod == "LUSTRE":
             return {"components": self._components(attach)}
         if self.mod in _WITHOUT_PLAIN_COUNTERS:
             raise NotImplementedError(f"the records of {self.mod} have only to_numpy()")
-        if isinstance(self._content, Counted):
-            return self._content.frames(attach)
         records = self._records
         return {
             key: self._frame(key, records, records, attach) for key in ("counters", "fcounters")
