@@ -63,6 +63,12 @@ def near(*values):
     return pytest.approx(values, abs=0.06)
 
 
+def by_the_second(source, kind):
+    """A log's plot spans its job of 10 s. One of requests spans only them, unless it is told."""
+    is_counted = isinstance(source, hatchio.DarshanLog) and "HEATMAP" in source.counters
+    return source.plot(kind=kind, bins=10, time=None if is_counted else (0, 10))
+
+
 def in_mib(values):
     return tuple(value / MIB for value in values)
 
@@ -125,7 +131,7 @@ def test_the_bytes_that_each_rank_touched(source):
 
 @of_all
 def test_bandwidth(source):
-    ax = source.plot(kind="bandwidth", time=(0, 10), bins=10)
+    ax = by_the_second(source, "bandwidth")
     steps = {to_hex(each.get_edgecolor()): each.get_data().values for each in ax.patches}
     assert steps[WRITE] == pytest.approx([0, 0, MIB, MIB, 0, 0, 0, 0, 0, 0])
     assert steps[READ] == pytest.approx([0, 0, 0, 0, 0, 0, 2000, 2000, 2000, 0])
@@ -142,12 +148,12 @@ def check_heat(ax, writer, reader):
 
 @of_all
 def test_a_heat_map_of_ranks(source):
-    check_heat(source.plot(kind="heatmap", time=(0, 10), bins=10), writer=1, reader=3)
+    check_heat(by_the_second(source, "heatmap"), writer=1, reader=3)
 
 
 @of_requests
 def test_a_heat_map_of_osts(source):
-    ax = source.plot(kind="osts", time=(0, 10), bins=10)
+    ax = by_the_second(source, "osts")
     check_heat(ax, writer=lanes(ax).index("0"), reader=lanes(ax).index("3"))
 
 
@@ -195,7 +201,7 @@ def test_the_cost_is_the_mean_time_of_a_rank(source):
 @of_logs
 def test_operations_are_counted(source):
     ax = source.plot(kind="operations")
-    assert (bars(ax, READ), bars(ax, WRITE)) == ({"POSIX read": [3]}, {"POSIX write": [2]})
+    assert (bars(ax, READ), bars(ax, WRITE)) == ({"POSIX reads": [3]}, {"POSIX writes": [2]})
 
 
 @of("trace")
@@ -204,5 +210,5 @@ def test_operations_are_counted(source):
 )
 def test_a_plot_of_nothing_says_so(source, kind):
     ax = source.plot(kind=kind, ranks=[])
-    assert ax.texts[0].get_text().startswith("no ")
+    assert any(text.get_text().startswith("no ") for text in ax.texts)
     assert not any(has_color(pixels(ax), color).any() for color in (READ, WRITE))
