@@ -162,7 +162,10 @@ def test_a_flame_graph_shares_time_by_the_edges():
         ("b", "c"): 3.0,
         ("c", "d"): 2.0,
     }
-    assert flame_boxes(profile_of(calls).plot()) == [
+    ax = profile_of(calls).plot()
+    deepest = (pixels(ax) != 255).any(axis=2)[10]
+    assert deepest.mean() == pytest.approx((0.5 + 1.5) / 10, abs=0.01)
+    assert flame_boxes(ax) == [
         (0, 0, 10),
         (1, 0, 6),
         (1, 6, 9),

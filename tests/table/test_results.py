@@ -166,23 +166,20 @@ def test_reading_and_tracing_load_neither_pandas_nor_matplotlib(tmp_path):
 def test_a_child_forked_during_another_threads_question_can_ask_too(tmp_path):
     """The thread is held inside a cached property, where functools' would hold its lock."""
     code = f"""
-        import os, signal, threading, hatchio
-        from hatchio.formats.dxt import model
+        import os, signal, sys, threading, hatchio
 
-        trace = hatchio.read({str(example("sim.darshan"))!r})
-        inside, done, group = threading.Event(), threading.Event(), model.group
+        trace = hatchio.read_dxt({str(example("sim.darshan"))!r})
+        inside, done = threading.Event(), threading.Event()
 
-        def held(*keys):
-            inside.set()
-            done.wait()
-            return group(*keys)
+        def hold(frame, event, argument):
+            if event == "call" and frame.f_back.f_code.co_name == "__get__":
+                inside.set()
+                done.wait()
 
-        model.group = held
-        threading.Thread(target=trace.findings).start()
+        threading.Thread(target=lambda: (sys.setprofile(hold), trace.findings())).start()
         assert inside.wait(30)
         if os.fork() == 0:
             signal.alarm(20)
-            model.group = group
             trace.findings()
             os._exit(0)
         done.set()
