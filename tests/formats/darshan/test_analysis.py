@@ -1,3 +1,5 @@
+"""The questions that a trace answers, and its findings, on requests that are planted."""
+
 import random
 
 import numpy as np
@@ -5,29 +7,26 @@ import pandas as pd
 import pytest
 
 import hatchio
-from hatchio.base.arrays import group, order_within
 
 from ...support import DATA, example, quietly, rows, shared, trace_of
 from ...writers import Record, darshan_log
 
 MIB = 1 << 20
-MIXED = hatchio.read(example("mixed.txt"))
-SIM = hatchio.read(example("sim.darshan"))
+MIXED = hatchio.read_dxt(example("mixed.txt"))
+SIM = hatchio.read_dxt(example("sim.darshan"))
 
 
-@pytest.mark.parametrize("count", [0, 30, 5000, 300_000])
-def test_sorting_and_grouping_against_numpy(count):
+@pytest.mark.parametrize("count", [30, 5000, 300_000])
+def test_requests_in_any_order_are_grouped_and_sorted(count):
+    """Each rank's requests follow each other and overlap by half, but the rows are shuffled."""
     rng = np.random.default_rng(count)
-    groups = rng.integers(-1, 3, count)
-    for key in (
-        rng.normal(size=count) ** 9,
-        rng.integers(-(2**63), 2**63 - 1, count),
-        rng.integers(0, 50, count),
-    ):
-        order = np.lexsort((key, groups))
-        assert np.array_equal(order_within(groups, key), order[groups[order] >= 0])
-        _, firsts, numbers = np.unique(np.rec.fromarrays([groups, key]), True, True)
-        assert all(map(np.array_equal, group(groups, key), (numbers, firsts)))
+    rank = rng.integers(0, 3, count)
+    turn = pd.Series(rank).groupby(rank).cumcount().to_numpy()
+    columns = {"rank": rank, "offset": turn * 8, "start": turn - 9.0, "end": turn - 7.0}
+    frame = pd.DataFrame(columns).assign(op="read", length=8).iloc[rng.permutation(count)]
+    trace, counts = hatchio.IOTrace.from_pandas(frame), np.bincount(rank)
+    assert trace.totals(by="rank").busy.tolist() == (counts + 1).tolist()
+    assert trace.access(by="rank").consecutive.tolist() == (counts - 1).tolist()
 
 
 @pytest.mark.parametrize("by", ["file", "rank", "host", "module", ["op", "rank"]])
@@ -49,12 +48,12 @@ def test_busy_time_counts_overlaps_once():
     assert rows(trace.totals(by="rank", time=(0, 4)), ["rank", "busy"]) == [(0, 3), (1, 3)]
 
 
-def test_sizes():
-    trace = trace_of(*((0, "read", 0, size, 0.0, 1.0) for size in (0, 255, 4096, 4097, 2**31)))
+def test_a_class_of_size_includes_its_upper_edge():
+    trace = trace_of(*((0, "read", 0, size, 0.0, 1.0) for size in (0, 100, 101, 1024, 2**31)))
     assert rows(trace.sizes(), ["size", "requests", "bytes"]) == [
-        ("< 256 B", 2, 255),
-        ("4 KiB to 16 KiB", 2, 8193),
-        ("≥ 1 GiB", 1, 2**31),
+        ("≤ 100 B", 2, 100),
+        ("100 B to 1 KiB", 2, 1125),
+        ("> 1 GiB", 1, 2**31),
     ]
 
 
@@ -170,7 +169,7 @@ def job(
                 *([requests, []] if op == "write" else [[], requests]),
             )
         )
-    return quietly(hatchio.read, darshan_log(records, stripes=(MIB, list(osts)), **log))
+    return quietly(hatchio.read_dxt, darshan_log(records, stripes=(MIB, list(osts)), **log))
 
 
 def in_a_row(size=MIB, first=0):
@@ -243,20 +242,20 @@ def test_a_partial_trace_says_so():
     found = job(in_a_row(4096), size=4096, partial=1 << 10).findings()
     assert found[0].partial and "partial" in found._repr_html_()
     assert "partial" in repr(
-        quietly(hatchio.read, DATA / "darshan/partial-3.5.0.darshan").findings()
+        quietly(hatchio.read_dxt, DATA / "darshan/partial-3.5.0.darshan").findings()
     )
 
 
 def test_real_logs():
     """In openpmd every rank reads HDF5's metadata in small pieces. mpi-io-test is sound."""
     kinds = [
-        each.kind for each in hatchio.read(shared("data/public/darshan/openpmd.darshan")).findings()
+        each.kind for each in hatchio.read_dxt(shared("data/public/darshan/openpmd.darshan")).findings()
     ]
     assert (
         kinds[0] == "small requests" and "repeated reads" in kinds and "overloaded OST" not in kinds
     )
     for path in shared("data/public/darshan").glob("mpi-io-test*"):
-        assert quietly(hatchio.read, path).findings() == []
+        assert quietly(hatchio.read_dxt, path).findings() == []
 
 
 def kinds(*requests, **constants):
@@ -295,7 +294,7 @@ def test_jobs_of_different_days_are_not_compared(tmp_path):
             [Record("POSIX", 1, b"/f", 0, b"h", writes, [])], start=(86400 * (day + 1), 0)
         )
         (tmp_path / f"{day}.darshan").write_bytes(log)
-    assert hatchio.read(tmp_path).findings() == []
+    assert hatchio.read_dxt(tmp_path).findings() == []
 
 
 def test_two_arrays_in_turn_are_strided():
@@ -308,5 +307,5 @@ def test_two_arrays_in_turn_are_strided():
 def test_filters_may_be_iterators_and_do_not_change_who_aggregates():
     assert SIM.heatmap(ranks=iter([0, 1])).equals(SIM.heatmap(ranks=[0, 1]))
     assert SIM.mpiio(by="rank", ranks=[0]).aggregator.tolist() == [True]
-    table = hatchio.read(shared("data/public/darshan/openpmd.darshan")).mpiio()
+    table = hatchio.read_dxt(shared("data/public/darshan/openpmd.darshan")).mpiio()
     assert [len(each) for each in table.aggregators] == [40, 40]  # those that move over 1 MiB

@@ -200,7 +200,7 @@ def test_nothing_found_says_what_was_examined():
     for text in (counted, traced):
         assert text.startswith("No findings.") and "8 files (POSIX), with 16 s of I/O" in text
     assert "No trace" in counted and "1,600 POSIX requests" in traced and "covers 100%" in traced
-    alone = quietly(lambda _: log_of(SOUND, traced=True).trace, None).findings()
+    alone = log_of(SOUND, traced=True).trace.findings()
     assert "cannot see metadata" in alone.examined and "STDIO" in alone._repr_html_()
     assert alone.coverage is None and "no records" in repr(log_of({}).findings())
 
@@ -274,6 +274,80 @@ def test_filters():
     assert log.findings(ranks=[5], module="POSIX") == log.findings(files="/absent") == []
 
 
+@pytest.mark.parametrize("traced", [False, True], ids=["counted", "traced"])
+def test_a_choice_of_op_keeps_the_faults_of_that_op(traced):
+    def made(rank):
+        return in_a_row("write", 4 * KIB) + in_a_row("read", MIB, 400, at=MIB, first=2)
+
+    log = log_of(a_file_each(made, OPENS=5000, F_META_TIME=3.0), traced=traced)
+    assert kinds(log.findings()) == {"metadata": 3, "small requests": 2}
+    assert kinds(log.findings(op="write")) == {"small requests": 2}
+    assert kinds(log.findings(op="metadata")) == {"metadata": 3}
+    assert kinds(log.select(op="metadata").findings()) == {"metadata": 3}
+    found = log.findings(op="read")
+    assert found == [] and "choice of op" in found.examined
+    assert "choice of op" not in log.findings().examined
+
+
+def test_a_shared_record_does_not_blame_one_op_for_the_other():
+    def made(rank):
+        writes = segments(each=lambda rank: 0.03 if rank == 5 else 0.01)(rank)
+        return writes + in_a_row("read", MIB, at=rank << 28, first=6)
+
+    log = log_of(reduced(one_file(made)))
+    assert kinds(log.findings()) == {"imbalanced file": 4} and log.findings(op="read") == []
+
+
+def test_independent_writes_are_not_counted_among_reads():
+    def made(rank):
+        return segments(128 * KIB)(rank) + segments(128 * KIB, 150, op="read")(rank)
+
+    [finding] = log_of(one_file(made, "INDEP")).findings(op="read")
+    assert (finding.kind, finding.seconds) == ("independent MPI-IO", pytest.approx(1.5))
+    assert (finding.figures["reads"], finding.figures["writes"]) == (1200, 0)
+
+
+@pytest.mark.parametrize("traced", [False, True], ids=["counted", "traced"])
+def test_reading_new_bytes_is_no_repeat_when_the_writes_are_filtered_out(traced):
+    def made(rank):
+        return [
+            request
+            for turn in range(4)
+            for op, first in (("write", turn), ("read", turn + 0.5))
+            for request in in_a_row(op, MIB, 50, first=first)
+        ]
+
+    log = log_of(a_file_each(made), traced=traced)
+    assert log.findings() == log.findings(op="read") == []
+
+
+def test_a_span_of_time_is_judged_by_the_trace_or_said_to_be_uncut():
+    times = {"F_OPEN_START_TIMESTAMP": 0.001, "F_CLOSE_END_TIMESTAMP": 2.0}
+    modules = a_file_each(segments(4 * KIB), **times)
+    found = log_of(modules, traced=True).findings(time=(0, 0.995))
+    assert kinds(found) == {"small requests": 1} and "cannot be cut by time" in found.examined
+    with pytest.warns(hatchio.DataWarning, match="cut by time"):
+        found = log_of(modules).findings(time=(0, 0.995))
+    assert kinds(found) == {"small requests": 2} and "files in use then" in found.examined
+
+
+def test_a_choice_of_ranks_says_what_it_leaves_out():
+    log = log_of(OF_COUNTERS["imbalanced file"][0])
+    assert "imbalanced files were not judged" in log.findings(ranks=[4, 5]).examined
+    assert "not judged" not in log.findings().examined
+
+
+def test_the_evidence_has_the_layouts_of_its_files():
+    modules = {
+        "POSIX": one_file(segments())["POSIX"] + SOUND["POSIX"],
+        "LUSTRE": [lustre("/shared", 1), lustre("/f0", 4)],
+    }
+    found = log_of(modules).findings(module="POSIX")
+    for [finding] in (found, pickle.loads(pickle.dumps(found))):
+        layouts = finding.rows.counters["LUSTRE"]
+        assert (finding.kind, layouts["file"].tolist()) == ("one stripe", ["/shared"])
+
+
 def test_a_file_gets_its_true_share():
     writes = [(0, "write", i, 1, i, i + 1.0, f"/f{min(i % 10, 6)}") for i in range(1000)]
     [finding] = trace_of(*writes, columns="rank op offset length start end file").findings()
@@ -296,13 +370,13 @@ def test_opens_and_stdio():
     assert (metadata.kind, metadata.figures["opens"]) == ("metadata", 240_040)
     assert (streams.kind, streams.figures["requests"]) == ("STDIO", 400_000)
     assert [each.figures["time"] for each in found] == pytest.approx([1.64, 1.32], abs=0.01)
-    assert found.coverage < 0.01 and hatchio.read(path).findings() == []
+    assert found.coverage < 0.01 and hatchio.read_dxt(path).findings() == []
 
 
 def test_a_full_posix_module_makes_the_findings_partial():
     path = shared("faults/darshan/posix-full.darshan")
     assert quietly(hatchio.read_darshan, path).findings().partial
-    assert quietly(hatchio.read, path).findings().partial
+    assert quietly(hatchio.read_dxt, path).findings().partial
 
 
 def public(name):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..modules import READ
-from .verdicts import Fault, Way
+from .weighing import IOFault, Way
 
 _BATCH = "Buffer or batch them into requests of 1 MiB or more"
 _SORT = "Sort the requests by offset, or move larger blocks and pick from them in memory."
@@ -115,7 +115,8 @@ _IN_HDF5 = {
 }
 
 
-def advice_for(fault: Fault) -> str:
+def advice_for(fault: IOFault) -> str:
+    """The advice for a fault's kind and cause, and for the way to its costliest file."""
     place, choices = fault.place, _ADVICE[fault.kind, fault.cause]
     advice = choices.get(place.way, choices[None])
     if place.is_hdf5 and fault.kind in _IN_HDF5:

@@ -1,4 +1,4 @@
-"""Findings: the faults that cost a job time, ranked by the seconds at stake."""
+"""A finding, and a ranked list of them that says what was examined."""
 
 from __future__ import annotations
 
@@ -11,8 +11,6 @@ from ....base.arrays import Array
 from ....base.caching import cached
 from ....base.storing import State, Stored
 from ....base.text import NO_MATH, printable, seconds
-from .advice import advice_for
-from .verdicts import Fault
 
 _PARTIAL = "The input is partial, so the findings are too."
 
@@ -29,7 +27,7 @@ class Finding(Stored):
         From the counters also "metadata", "fsync", "STDIO", "independent MPI-IO",
         "imbalanced file" or "one stripe".
     seconds : float
-        What it cost the process that it cost most. Findings can share requests, so do not add
+        The time lost by the process that lost most. Findings can share requests, so do not add
         their seconds.
     summary, advice : str
     figures : dict
@@ -50,7 +48,8 @@ class Finding(Stored):
     def rows(self) -> Any:
         """The evidence: an :class:`IOTrace` of the requests that show it.
 
-        For a finding from the counters, a :class:`DarshanLog` of the files that show it.
+        For a finding from the counters, a :class:`DarshanLog` of the files that show it, with
+        their layouts.
         """
         return self._trace[self._mask]
 
@@ -61,7 +60,7 @@ class Finding(Stored):
 
 
 class Findings(Stored, list[Finding]):
-    """A list that reads well at a prompt and in a notebook.
+    """A list of :class:`Finding`, the costliest first, with what was examined.
 
     Attributes
     ----------
@@ -112,23 +111,10 @@ def evidence_of(finding: Finding) -> tuple[Any, Array]:
     return finding._trace, finding._mask
 
 
-def finding_of(fault: Fault, examined: Any, *, partial: bool) -> Finding:
-    """`examined` is the result that the fault's mask is of."""
-    return Finding(
-        kind=fault.kind,
-        seconds=fault.seconds,
-        summary=fault.summary,
-        advice=advice_for(fault),
-        figures=fault.figures,
-        partial=partial,
-        _trace=examined,
-        _mask=fault.mask,
-    )
-
-
 def ranked(
     found: Iterable[Finding], examined: list[str], *, partial: bool, coverage: float | None = None
 ) -> Findings:
+    """The findings in order of their seconds, with the sentences on what was examined."""
     findings = Findings(sorted(found, key=lambda finding: -finding.seconds))
     findings.examined, findings.partial, findings.coverage = " ".join(examined), partial, coverage
     return findings

@@ -1,4 +1,4 @@
-"""The findings of a log: those of its counters and of its trace, each once."""
+"""Running the tests on a log's counters and trace, and saying what they could and could not see."""
 
 from __future__ import annotations
 
@@ -6,36 +6,80 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ....base.text import percent, plural, seconds
 from ..counters import Counters
 from ..model import Log
+from ..modules import in_prose
 from ..requests import Requests
-from . import counted_balance as balance
-from . import counted_calls as calls
-from . import counted_shapes as shapes
-from . import scope
-from . import traced_tests as faults
-from .counted import Inspection
-from .result import Findings, finding_of, ranked
-from .verdicts import Fault, Thresholds, Way
+from . import of_counters, of_requests
+from .advice import advice_for
+from .counter_inspection import CounterInspection
+from .estimates import estimated_faults
+from .result import Finding, Findings, ranked
+from .weighing import IOFault, Thresholds, Way
 
-_TESTS = (
-    calls.metadata,
-    calls.syncs,
-    calls.stdio,
-    calls.independent_mpiio,
-    balance.imbalanced_file,
-    balance.uneven_ranks,
-    balance.one_stripe,
-)
-_BLIND = (
-    "A trace holds only reads and writes. It cannot see metadata such as opens, nor STDIO, nor how "
-    "much of the job's I/O time it covers: for those, use read_darshan(log).findings()."
-)
 _OF_RANKS = ("straggler", "single rank")
+_WORTH_NAMING = 0.05  # of the I/O time
 
 
-def _with_known_way(fault: Fault, inspection: Inspection) -> Fault:
-    """The counters know whether MPI-IO's calls on a file are collective, and a trace does not."""
+def findings(log: Log, limits: Thresholds, result_of: Callable[[Log], Any]) -> Findings:
+    """The findings of a log. `result_of` makes the public result that their rows are taken from."""
+    requests = log.counted_requests if log.has_trace else None
+    traced = _traced_faults(log, limits) if requests is not None and len(requests) else []
+    counters = log.evidence()
+    found, coverage, partial = [], None, False
+    if isinstance(counters, Counters) and len(counters):
+        inspection = CounterInspection(log, counters, limits)
+        traced = [_with_known_way(fault, inspection) for fault in traced]
+        traced, counted = _once(traced, _counted_faults(inspection))
+        coverage, partial = log.traced_share(), counters.is_partial
+        examined = [_about_counters(inspection), _about_trace(inspection)]
+        examined += _about_upper_layers(inspection) + _blind_spots(requests, limits)
+        examined += _about_filters(log, counters)
+        found = _findings_of(counted, result_of(replace(log, asked_of=None)), partial=partial)
+    elif requests is not None:
+        examined = [f"Examined {_described(requests)}.", *_blind_spots(requests, limits)]
+        examined.append(_about_trace_alone(log))
+    else:
+        examined = ["There are no records of I/O to examine."]
+    if requests is not None:
+        trace = result_of(Log.of(requests.uncached()))
+        found += _findings_of(traced, trace, partial=requests.is_partial)
+        partial |= requests.is_partial
+    return ranked(found, examined, partial=partial, coverage=coverage)
+
+
+def _traced_faults(log: Log, limits: Thresholds) -> list[IOFault]:
+    inspection = of_requests.RequestInspection(log, limits)
+    return [fault for test in of_requests.TESTS if (fault := test(inspection))]
+
+
+def _counted_faults(inspection: CounterInspection) -> list[IOFault]:
+    results = [*estimated_faults(inspection), *(test(inspection) for test in of_counters.TESTS)]
+    return [fault for fault in results if fault]
+
+
+def _findings_of(faults: list[IOFault], examined: Any, *, partial: bool) -> list[Finding]:
+    """Add the advice to faults whose masks pick rows of the result `examined`."""
+    return [
+        Finding(
+            kind=fault.kind,
+            seconds=fault.seconds,
+            summary=fault.summary,
+            advice=advice_for(fault),
+            figures=fault.figures,
+            partial=partial,
+            _trace=examined,
+            _mask=fault.mask,
+        )
+        for fault in faults
+    ]
+
+
+def _with_known_way(fault: IOFault, inspection: CounterInspection) -> IOFault:
+    """A trace's fault, with whether its file's MPI-IO calls are collective, as counters tell."""
     counters, place = inspection.counters, fault.place
     names = counters.files.names
     if place.way is not Way.MPIIO or place.file not in names:
@@ -49,8 +93,8 @@ def _with_known_way(fault: Fault, inspection: Inspection) -> Fault:
     return replace(fault, place=known)
 
 
-def _once(traced: list[Fault], counted: list[Fault]) -> tuple[list[Fault], list[Fault]]:
-    """Of two faults of one kind the costlier stays, and of two views of one cause the clearer."""
+def _once(traced: list[IOFault], counted: list[IOFault]) -> tuple[list[IOFault], list[IOFault]]:
+    """Drop repeats: keep the costlier fault of a kind, and the clearer of two with one cause."""
     kept = {fault.kind: fault for fault in sorted([*counted, *traced], key=lambda f: f.seconds)}
     of_ranks = sorted(
         (kept.pop(kind) for kind in _OF_RANKS if kind in kept), key=lambda f: f.seconds
@@ -70,33 +114,128 @@ def _once(traced: list[Fault], counted: list[Fault]) -> tuple[list[Fault], list[
     )
 
 
-def findings(log: Log, limits: Thresholds, result_of: Callable[[Log], Any]) -> Findings:
-    """`result_of` makes the public result that a finding's rows are taken from."""
-    requests: Requests | None = None
-    traced: list[Fault] = []
-    if log.has_trace:
-        requests, traced = faults.examine(log, limits)
-    counters = log.evidence()
-    found, coverage, partial = [], None, False
-    if isinstance(counters, Counters) and len(counters):
-        inspection = Inspection(log, counters, limits, requests)
-        results = [*shapes.faults_of_requests(inspection), *(test(inspection) for test in _TESTS)]
-        traced = [_with_known_way(fault, inspection) for fault in traced]
-        traced, counted = _once(traced, [fault for fault in results if fault is not None])
-        coverage, examined, partial = (
-            log.traced_share(),
-            scope.sentences(inspection),
-            counters.is_partial,
+# ---- What was examined
+
+
+def _io_time(inspection: CounterInspection) -> float:
+    return float(inspection.time[inspection.counted].sum())
+
+
+def _about_counters(inspection: CounterInspection) -> str:
+    counters = inspection.counters
+    modules = ", ".join(map(in_prose, counters.places))
+    files = len(np.unique(counters["file"][inspection.counted]))
+    return (
+        f"Examined the counters of {plural(files, 'file')} ({modules}), with "
+        f"{seconds(_io_time(inspection))} of I/O in all. A fault had to cost one process "
+        f"{seconds(inspection.floor)}."
+    )
+
+
+def _beside_trace(inspection: CounterInspection) -> str:
+    """The parts of the time that no trace can hold."""
+    streams = inspection.rows_of("STDIO")
+    parts = {
+        "metadata": inspection.counters["meta_time"][inspection.counted & ~streams].sum(),
+        "fsync": inspection.sync_time.sum(),
+        "STDIO": inspection.time[streams].sum(),
+    }
+    shares = {name: time / _io_time(inspection) for name, time in parts.items()}
+    named = [
+        f"{percent(share)} is {name}" for name, share in shares.items() if share >= _WORTH_NAMING
+    ]
+    return f" ({', '.join(named)})" if named else ""
+
+
+def _about_trace(inspection: CounterInspection) -> str:
+    requests, share = inspection.requests, inspection.asked.traced_share()
+    if inspection.counters.ops == ("metadata",):
+        return "A trace holds no metadata."
+    if requests is None or len(requests) == 0:
+        return (
+            "No trace covers any of that time, so the requests were judged by estimates, and "
+            "shared stripes, overlapping writes and OSTs not at all. For a trace, run the job with "
+            "DXT_ENABLE_IO_TRACE=1."
         )
-        shown = result_of(replace(log, asked_of=None))
-        found = [finding_of(fault, shown, partial=partial) for fault in counted]
-    elif requests is not None:
-        examined = [f"Examined {faults.described(requests)}.", _BLIND]
-    else:
-        examined = ["There are no records of I/O to examine."]
-    if requests is not None:
-        trace = result_of(Log.of(requests.uncached()))
-        examined += faults.blind_spots(requests, limits)
-        found += [finding_of(fault, trace, partial=requests.is_partial) for fault in traced]
-        partial |= requests.is_partial
-    return ranked(found, examined, partial=partial, coverage=coverage)
+    text = f"The trace has {_described(requests)}"
+    if share is None:
+        return f"{text}."
+    text += f": it covers {percent(share)} of the I/O time{_beside_trace(inspection)}."
+    if inspection.untraced.any():
+        text += " The requests that it lacks were judged by estimates."
+    return text
+
+
+def _about_upper_layers(inspection: CounterInspection) -> list[str]:
+    """A sentence on time spent above the file system. It is no fault, but must not be missed."""
+    below = inspection.time[inspection.counted & ~inspection.rows_of("STDIO")].sum()
+    for module, cause in (
+        ("MPIIO", "waiting for other ranks or aggregators, or passing data to them"),
+        ("H5D", "in HDF5's own work"),
+        ("PNETCDF_VAR", "in PnetCDF's own work"),
+    ):
+        rows = inspection.rows_of(module) & ~inspection.counted
+        beyond = inspection.time[rows].sum() - below
+        if (
+            beyond > below
+            and inspection.by_process(inspection.time * rows).max() > inspection.floor
+        ):
+            return [f"The ranks spent {seconds(beyond)} more inside {in_prose(module)}, {cause}."]
+    return []
+
+
+def _described(requests: Requests) -> str:
+    """Such as "368 POSIX requests, which took 48 ms in all"."""
+    if len(requests) == 0:
+        return "no requests"
+    took = seconds(float(requests.seconds.sum()))
+    return (
+        f"{plural(len(requests), f'{in_prose(requests.layer)} request')}, which took {took} in all"
+    )
+
+
+def _blind_spots(requests: Requests | None, limits: Thresholds) -> list[str]:
+    """What keeps some tests from judging these requests."""
+    if requests is None or len(requests) == 0:
+        return []
+    spots = []
+    if requests.layer == "MPIIO":
+        spots.append(
+            "An MPI-IO offset proves no extent, so overlaps, repeats and stripes were not judged."
+        )
+    elif not limits.stripe_size and len(requests.storage.components) == 0:
+        spots.append("No file has a Lustre layout, so stripes were not judged.")
+    if wrapped := int(np.count_nonzero(requests["length"] < 0)):
+        spots.append(f"The bytes of {plural(wrapped, 'request')} of negative length are left out.")
+    return spots
+
+
+def _about_trace_alone(log: Log) -> str:
+    """What is missed where no counters were examined, and why."""
+    if log.counters is None:
+        return (
+            "A trace holds only reads and writes. It cannot see metadata such as opens, nor STDIO, "
+            "nor how much of the job's I/O time it covers: for those, use "
+            "read_darshan(log).findings()."
+        )
+    if log.evidence() is log.counters:
+        return "There are no counters, so metadata and STDIO were not seen."
+    return "Counters cannot be cut by time, so metadata, STDIO and untraced I/O were not seen."
+
+
+def _about_filters(log: Log, counters: Counters) -> list[str]:
+    """What the counters cannot tell of the part that was chosen."""
+    sentences = []
+    if any(each.time is not None for each in log.all_selections):
+        sentences.append(
+            "Counters cannot be cut by time, so all the I/O of the files in use then was judged."
+        )
+    if log.chosen_ranks is not None:
+        shared = "" if -1 in log.chosen_ranks else ", nor were the records that all ranks share"
+        sentences.append(f"With a choice of ranks, imbalanced files were not judged{shared}.")
+    if counters.ops is not None and not {"read", "write"} <= set(counters.ops):
+        sentences.append(
+            "Darshan counts alignment and a shared file's slowest rank for all ops together, so "
+            "with a choice of op the counters may miss those faults, and read-modify-write."
+        )
+    return sentences

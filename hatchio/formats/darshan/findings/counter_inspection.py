@@ -1,4 +1,4 @@
-"""What the tests of counters share: columns over all records, files, and weighing a fault."""
+"""What the tests of counters look at: columns over all records, by file and by process."""
 
 from __future__ import annotations
 
@@ -9,19 +9,17 @@ import numpy as np
 from ....base.arrays import Array, add_up, group, largest, ratio
 from ....base.caching import cached
 from ....base.text import shorten
-from ..counters import Counters, column
+from ..counters import TIMES, Counters, column, common_table
 from ..model import Log
-from ..modules import POSIX, READ, WRITE
+from ..modules import READ, WRITE
 from ..requests import Requests
-from .traced import looks_like_hdf5
-from .verdicts import Fault, Place, Thresholds, Way, where
+from .weighing import Blame, Inspection, Thresholds, Way
 
 
 @dataclass(frozen=True)
-class Op:
+class OpNames:
     """The names that reading and writing have in the table, and in Darshan's counters."""
 
-    code: int
     name: str
     requests: str
     moved: str
@@ -32,14 +30,14 @@ class Op:
         return self.requests.upper()
 
 
-READING = Op(READ, "read", "reads", "bytes_read", "read_time")
-WRITING = Op(WRITE, "write", "writes", "bytes_written", "write_time")
+READING = OpNames("read", "reads", "bytes_read", "read_time")
+WRITING = OpNames("write", "writes", "bytes_written", "write_time")
 OPS = (READING, WRITING)
 
 
-def share_of(part: Array, whole: Array) -> Array:
-    """From 0 to 1, and 0 where there is no whole."""
-    return np.nan_to_num(ratio(part, whole)).clip(0, 1)
+def share_of(part: Array, total: Array) -> Array:
+    """The part's share of the total, from 0 to 1. It is 0 where the total is."""
+    return np.nan_to_num(ratio(part, total)).clip(0, 1)
 
 
 def _wholly_traced(counters: Counters, requests: Requests | None) -> Array:
@@ -53,45 +51,43 @@ def _wholly_traced(counters: Counters, requests: Requests | None) -> Array:
     return (traced > 0) & (traced >= 0.95 * counted)
 
 
-class Inspection:
-    """Every array here has a value for each row of the counters' table, unless it says otherwise.
+class CounterInspection(Inspection):
+    """The counters of a log. Each array has a value for each of their rows, unless it says not.
 
-    `counted` are the rows in which each byte appears once, and `untraced` those of
-    them that no whole trace has judged already. `requests` are the trace's, of one module.
+    `counted` are the rows in which each byte appears once, and `untraced` those of them whose
+    requests the trace does not judge. `requests` are the trace's, of the layer that counts.
     """
 
-    def __init__(
-        self, job: Log, counters: Counters, limits: Thresholds, requests: Requests | None
-    ) -> None:
-        self.counters, self.limits, self.requests = counters, limits, requests
-        self.job = job
+    def __init__(self, asked: Log, counters: Counters, limits: Thresholds) -> None:
+        self.asked, self.counters, self.counted = asked, counters, asked.counted
+        self.requests = asked.counted_requests if asked.has_trace else None
         self.log, self.time, self.rows_of = counters.log, counters.seconds, counters.rows_of
         self.is_shared = counters["rank"] < 0
         self.ranks = np.where(self.is_shared, counters.jobs.ranks[self.log].clip(1), 1)
-        self.counted = job.counted
+        self.is_traced = _wholly_traced(counters, self.requests)[self.log]
         self.untraced = self.counted & ~self.rows_of("STDIO")
-        self.is_traced = _wholly_traced(counters, requests)[self.log]
         self.untraced &= ~(self.is_traced & self.rows_of("POSIX", "MPIIO"))
         # A file is one of a log, since a path may hold something else in another job.
         self.file, self.file_firsts = group(self.log, counters["file"])
 
+        # The common columns with the figures of the ops that a filter has set to 0.
+        self.of_all_ops = counters.table.columns
+        if counters.ops is not None:
+            self.of_all_ops = common_table(counters.records, counters.files, None).columns
+
         # A shared record names only its slowest rank, so that is the process of its row.
-        slowest = self.counter("F_SLOWEST_RANK_TIME").clip(self.time / self.ranks, self.time)
-        self.slowest_time = np.where(self.is_shared, slowest, self.time)
+        in_other_ops = sum(self.of_all_ops[name] - counters[name] for name in TIMES)
+        slowest = self.counter("F_SLOWEST_RANK_TIME") - in_other_ops
+        self.slowest_time = slowest.clip(self.time / self.ranks, self.time)
         self.rank = np.where(self.is_shared, self.counter("SLOWEST_RANK"), counters["rank"])
         self.process, firsts = group(self.log, self.rank.astype(np.int64))
         self.process_log = self.log[firsts]
 
         # The threads of one process share its time, which cannot exceed the job's.
         run_time = counters.jobs.run_time
-        self.run_time = np.where(run_time > 0, run_time, np.inf)[self.process_log]
+        longest = np.where(run_time > 0, run_time, np.inf)[self.process_log]
         summed = self.by_process(self.time * self.counted)
-        self.concurrency = np.maximum(summed / self.run_time, 1.0)
-        is_whole_job = len(counters.jobs) == 1 and not counters.is_selection
-        self.floor = limits.floor(
-            float((summed / self.concurrency).max()),
-            float(np.nan_to_num(run_time[0])) if is_whole_job else 0.0,
-        )
+        super().__init__(counters, limits, summed, np.minimum(summed, longest), longest)
 
     def counter(self, suffix: str) -> Array:
         """The counter of each row's module that ends so, as floats; 0 where there is none."""
@@ -129,15 +125,32 @@ class Inspection:
         return np.where(known[file] == wanted, file, -1)
 
     @cached
+    def stripes(self) -> tuple[Array, Array]:
+        """At each row, the largest stripe size and count within its file's extent, or 0."""
+        counters, firsts = self.counters, self.file_firsts
+        layouts = counters.layouts
+        if layouts is None:
+            return np.zeros(len(counters)), np.zeros(len(counters))
+        file = self.files_at(layouts.log, layouts.file)
+        size, count = layouts["LUSTRE_COMP_STRIPE_SIZE"], layouts["LUSTRE_COMP_STRIPE_COUNT"]
+        used = (file >= 0) & (size > 0) & (count > 0)
+        used &= layouts["LUSTRE_COMP_EXT_START"] < self.extent[firsts][file]
+        size, count = (
+            np.nan_to_num(largest(file[used], values[used], len(firsts)))[self.file]
+            for values in (size, count)
+        )
+        return size, count
+
+    @cached
     def syncs(self) -> Array:
         return (self.counter("FSYNCS") + self.counter("FDSYNCS")) * self.counted
 
     @cached
     def sync_time(self) -> Array:
-        """Darshan counts it as writing, so it is what a whole trace lacks of that time."""
+        """The seconds in fsync: Darshan counts them as writing, and a trace leaves them out."""
         counters, requests = self.counters, self.requests
         rows = self.is_traced & (self.syncs > 0)
-        if requests is None or not rows.any() or requests["module"][0] != POSIX:
+        if requests is None or not rows.any() or requests.layer != "POSIX":
             return np.zeros(len(counters))
         codes = dict(zip(counters.files.ids.tolist(), range(len(counters.files))))
         code = np.array(
@@ -152,10 +165,10 @@ class Inspection:
         return writing * rows * share_of(lacking, self.of_file(writing, rows))
 
     def by_process(self, cost: Array) -> Array:
-        """For each process, the least that it can have had of the rows' costs.
+        """A lower bound on each process's seconds, given the `cost` of each row.
 
-        The slowest rank of a shared record has its even share, or what is left of its time when
-        all the record's other time is put down to it.
+        A shared record stores only a total and its slowest rank. That rank has at least an even
+        share of the cost, and at least its own time less all of the record's time beside the cost.
         """
         worst = np.maximum(cost / self.ranks, self.slowest_time - (self.time - cost))
         worst = np.minimum(worst, cost)
@@ -167,81 +180,44 @@ class Inspection:
     @cached
     def _calls(self) -> list[tuple[Array, Array]]:
         """For each op, the independent and the collective MPI-IO calls on each row's file."""
-        rows = self.rows_of("MPIIO")
-        return [
-            (
-                self.of_file(self.counter(f"INDEP_{op.plural}"), rows),
-                self.of_file(self._collective_calls(op), rows),
-            )
-            for op in OPS
-        ]
+
+        def calls(way: str, op: OpNames) -> Array:
+            return self.of_file(self.counter(f"{way}_{op.plural}"), self.rows_of("MPIIO"))
+
+        return [(calls("INDEP", op), calls("COLL", op) + calls("SPLIT", op)) for op in OPS]
 
     @property
     def is_collective(self) -> Array:
         """Whether each row's file has any collective calls."""
         return (self._calls[READ][1] + self._calls[WRITE][1]) > 0
 
-    def _collective_calls(self, op: Op) -> Array:
-        return self.counter(f"COLL_{op.plural}") + self.counter(f"SPLIT_{op.plural}")
-
-    def place_at(self, row: int, op: int) -> Place:
-        counters, log = self.counters, int(self.log[row])
+    def way_at(self, row: int, op: int) -> Way:
         independent, collective = (calls[row] for calls in self._calls[op])
         if self.sharers[row] < 2:
-            way = Way.ALONE
-        elif independent or collective:
-            way = Way.INDEPENDENT if independent > collective else Way.COLLECTIVE
-        else:
-            uses_mpiio = self.rows_of("MPIIO")[self.file == self.file[row]].any()
-            way = Way.MPIIO if uses_mpiio else Way.POSIX
-        code = counters["file"][row]
-        name = counters.files.names[code]
-        in_h5f = "H5F" in counters.records and code in counters.records["H5F"].file
-        return Place(log, name, op, way, in_h5f or looks_like_hdf5(name))
+            return Way.ALONE
+        if independent or collective:
+            return Way.INDEPENDENT if independent > collective else Way.COLLECTIVE
+        return Way.MPIIO if self.rows_of("MPIIO")[self.file == self.file[row]].any() else Way.POSIX
 
-    def stake(self, by_process: Array) -> float | None:
-        """The seconds of the process that has most, or None if they are too few to name."""
-        seconds = float(np.minimum(by_process / self.concurrency, self.run_time).max())
-        return seconds if seconds >= self.floor and seconds > 0 else None
+    def is_hdf5(self, row: int) -> bool:
+        records, code = self.counters.records, self.counters["file"][row]
+        return ("H5F" in records and code in records["H5F"].file) or super().is_hdf5(row)
+
+    def in_log(self, log: int) -> str:
+        logs = self.counters.jobs
+        return f" That is in {shorten(logs.sources[log], 60)}." if len(logs) > 1 else ""
 
     def costliest(self, cost: Array) -> int:
         """A row of the file that has the most of the cost."""
         return int((self.of_file(cost, cost > 0) * (cost > 0)).argmax())
 
-    def in_log(self, row: int) -> str:
-        """A sentence that names a row's log, if there are many."""
-        logs = self.counters.jobs
-        return f" That is in {shorten(logs.sources[self.log[row]], 60)}." if len(logs) > 1 else ""
-
-    def fault(
-        self,
-        kind: str,
-        costs: tuple[Array, Array],
-        counts: Array,
-        what: str,
-        *,
-        least: float,
-        cause: str = "",
-        figures: dict[str, float] | None = None,
-    ) -> Fault | None:
-        """The fault that `counts` calls of each row show, if they are enough and cost enough.
-
-        `costs` are the seconds of reading and of writing that it is blamed for.
-        """
-        cost = costs[READ] + costs[WRITE]
-        if counts.sum() < least or (seconds := self.stake(self.by_process(cost))) is None:
-            return None
-        mask, row = cost > 0, self.costliest(cost)
-        on_top = self.file == self.file[row]
-        op = READ if costs[READ][on_top].sum() > costs[WRITE][on_top].sum() else WRITE
-        place, files = self.place_at(row, op), len(np.unique(self.counters["file"][mask]))
-        count, share = round(counts[on_top].sum()), cost[on_top].sum() / cost.sum()
-        return Fault(
-            kind=kind,
-            seconds=seconds,
-            summary=f"{what}, {where(place.file, files, count, share)}.{self.in_log(row)}",
-            figures={"requests": round(counts.sum()), "files": files} | (figures or {}),
-            mask=mask,
-            place=place,
-            cause=cause,
+    def blame(self, calls: Array, reading: Array, writing: Array) -> Blame:
+        """Blame so many `calls` of each row for some seconds of reading and of writing."""
+        cost, files = reading + writing, len(self.file_firsts)
+        by_op = [add_up(self.file, each, files) for each in (reading, writing)]
+        return Blame(
+            mask=cost > 0,
+            by_process=self.by_process(cost),
+            by_file_and_op=np.column_stack(by_op),
+            calls_by_file=add_up(self.file, calls.astype(float), files),
         )

@@ -1,23 +1,83 @@
-"""Faults of requests, as far as the counters show them: a trace judges these more exactly."""
+"""The tests of requests that no trace holds, by estimates from their counters."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ....base.arrays import Array, ratio
 from ....base.text import plural, size
-from .counted import OPS, READING, WRITING, Inspection, Op, share_of
-from .counted_sizes import Part, time_of, under
-from .counted_striping import stripes_of
-from .traced_shapes import SEEK_MATTERS
-from .verdicts import Fault
+from ..totals import SIZE_EDGES, size_counters
+from .counter_inspection import OPS, READING, WRITING, CounterInspection, OpNames, share_of
+from .weighing import SEEK_MATTERS, IOFault, out_of
 
+_LOWS = (0, *(edge + 1 for edge in SIZE_EDGES))
+_HIGHS = (*SIZE_EDGES, np.inf)
+_OVERHEAD = 64 << 10  # a request costs as much as moving so many bytes more
 _LEAST_BLOCK = 256 << 10  # a smaller alignment is that of a page, and no stripe
 
 
-def _sieved(inspection: Inspection) -> Part:
+class Portion(NamedTuple):
+    """Some of each row's requests: how many, and their bytes."""
+
+    requests: Array
+    moved: Array
+
+
+def _classes(inspection: CounterInspection, op: OpNames) -> Array:
+    counters = inspection.counters
+    classes = np.zeros((len(_LOWS), len(counters)))
+    for module, rows in counters.places.items():
+        for k, column in enumerate(size_counters(counters.records[module], op.name)):
+            classes[k, rows] = column
+    return classes
+
+
+def _share_under(
+    inspection: CounterInspection, classes: Array, moved: Array, k: int, limit: int
+) -> Array:
+    """The share of the requests in size class `k` that are under a limit inside that class.
+
+    It is that among the record's commonest sizes, or else 1 if the class's mean must be under it.
+    """
+    known, under = np.zeros((2, len(moved)))
+    for i in "1234":
+        size, count = (inspection.counter(f"ACCESS{i}_{each}") for each in ("ACCESS", "COUNT"))
+        count *= (size >= _LOWS[k]) & (size <= _HIGHS[k])
+        known += count
+        under += count * (size < limit)
+    in_others = np.array(_LOWS, float) @ classes - _LOWS[k] * classes[k]
+    is_under = ratio(moved - in_others, classes[k]) < limit
+    return np.where(known > 0, share_of(under, known), is_under)
+
+
+def under(inspection: CounterInspection, op: OpNames, limit: int) -> Portion:
+    """The requests of fewer than `limit` bytes. Those that moved none do not count."""
+    classes, moved = _classes(inspection, op), inspection.counters[op.moved].astype(float)
+    requests, guessed = np.zeros((2, len(moved)))
+    for k, (low, high) in enumerate(zip(_LOWS, _HIGHS)):
+        if low >= limit:
+            break
+        count = classes[k]
+        if high >= limit:
+            count = np.round(count * _share_under(inspection, classes, moved, k, limit))
+        requests += count
+        guessed += count * np.sqrt(max(low, 1) * min(high, limit))
+    small_bytes = np.where(requests >= classes.sum(axis=0), moved, np.minimum(guessed, moved))
+    requests = np.minimum(requests, moved)
+    return Portion(requests, small_bytes * (requests > 0))
+
+
+def time_of(inspection: CounterInspection, op: OpNames, part: Portion) -> Array:
+    """The seconds of some requests: their share of the record's time, by count and by bytes."""
+    counters = inspection.counters
+    total = counters[op.requests] * float(_OVERHEAD) + counters[op.moved]
+    return counters[op.time] * share_of(part.requests * _OVERHEAD + part.moved, total)
+
+
+def _sieved(inspection: CounterInspection) -> Portion:
     """The POSIX reads that take turns with writes, and that no read of MPI-IO explains."""
     counters = inspection.counters
     posix, mpiio = inspection.rows_of("POSIX"), inspection.rows_of("MPIIO")
@@ -33,10 +93,10 @@ def _sieved(inspection: Inspection) -> Part:
     # Each turn reads at most the block that it writes.
     moved = np.minimum(read, turns * np.nan_to_num(ratio(written, counters["writes"])))
     moved *= np.where(never_reads, 1, share_of(unexplained, inspection.of_file(moved, posix)))
-    return Part(turns, moved)
+    return Portion(turns, moved)
 
 
-def _read_modify_write(inspection: Inspection, sieved: Part) -> Fault | None:
+def _read_modify_write(inspection: CounterInspection, sieved: Portion) -> IOFault | None:
     counters = inspection.counters
     rewriting = counters["write_time"] * share_of(sieved.requests, counters["writes"])
     on_files = inspection.file_peak(sieved.requests) > 0
@@ -46,8 +106,7 @@ def _read_modify_write(inspection: Inspection, sieved: Part) -> Fault | None:
     )
     return inspection.fault(
         "read-modify-write",
-        (time_of(inspection, READING, sieved), rewriting),
-        sieved.requests,
+        inspection.blame(sieved.requests, time_of(inspection, READING, sieved), rewriting),
         f"About {plural(round(sieved.requests.sum()), 'POSIX read')} that no rank asked for take "
         f"turns with MPI-IO's writes ({size(written)} written for {size(asked)} asked)",
         least=inspection.limits.few_requests,
@@ -59,21 +118,22 @@ def _read_modify_write(inspection: Inspection, sieved: Part) -> Fault | None:
     )
 
 
-def _out_of(inspection: Inspection, count: Array) -> str:
+def _out_of(inspection: CounterInspection, count: Array) -> str:
     counters = inspection.counters
     total = (counters["reads"] + counters["writes"])[inspection.untraced].sum(dtype=float)
-    return f"{round(count.sum()):,} of {plural(round(total), 'request')}"
+    return out_of(count.sum(), total)
 
 
-def _small(inspection: Inspection, parts: list[Part], repeated: Array) -> Fault | None:
+def _small(inspection: CounterInspection, parts: list[Portion], repeated: Array) -> IOFault | None:
     reads, writes = parts
     count, moved = reads.requests + writes.requests, (reads.moved + writes.moved).sum()
     mean = float(moved / max(count.sum(), 1))
     rereads = reads.requests * share_of(repeated, inspection.counters["bytes_read"])
     return inspection.fault(
         "small requests",
-        (time_of(inspection, READING, reads), time_of(inspection, WRITING, writes)),
-        count,
+        inspection.blame(
+            count, time_of(inspection, READING, reads), time_of(inspection, WRITING, writes)
+        ),
         f"{_out_of(inspection, count)} are under {size(inspection.limits.small)} "
         f"(about {size(mean)} on average)",
         least=inspection.limits.min_requests,
@@ -82,64 +142,68 @@ def _small(inspection: Inspection, parts: list[Part], repeated: Array) -> Fault 
     )
 
 
-def _misaligned(inspection: Inspection, small: list[Part], judged: list[Array]) -> Fault | None:
+def _misaligned(
+    inspection: CounterInspection, small: list[Portion], judged: list[Array]
+) -> IOFault | None:
     counters, alignment = inspection.counters, inspection.counter("FILE_ALIGNMENT")
-    stripe, width = stripes_of(inspection)
+    stripe, width = inspection.stripes
     assumed = inspection.limits.stripe_size or alignment * (alignment >= _LEAST_BLOCK)
     stripe = np.where(stripe > 0, stripe, assumed)
     large = [
-        Part(
+        Portion(
             (counters[op.requests] - part.requests) * rows, (counters[op.moved] - part.moved) * rows
         )
         for op, part, rows in zip(OPS, small, judged)
     ]
     count, moved = large[0].requests + large[1].requests, large[0].moved + large[1].moved
     # Darshan does not say which requests were off, so all the others are taken to be.
-    others = counters["reads"] + counters["writes"] - count
+    others = inspection.of_all_ops["reads"] + inspection.of_all_ops["writes"] - count
     off = (inspection.counter("FILE_NOT_ALIGNED") - others).clip(0, count.clip(0))
     off *= (stripe > 0) & (width != 1)
-    whole, rest = np.divmod(np.nan_to_num(ratio(moved, count), nan=1) - 1, np.maximum(stripe, 1))
+    full_stripes, rest = np.divmod(
+        np.nan_to_num(ratio(moved, count), nan=1) - 1, np.maximum(stripe, 1)
+    )
     # An aggregator's request that could lie within one stripe is meant to.
-    off *= (whole > 0) | (rest + 1 >= stripe) | ~inspection.is_collective
+    off *= (full_stripes > 0) | (rest + 1 >= stripe) | ~inspection.is_collective
     spilling = np.round(off * share_of(rest + 1, stripe))
-    share = share_of(spilling, count) / np.maximum(whole + 2, 2)
+    share = share_of(spilling, count) / np.maximum(full_stripes + 2, 2)
     reading, writing = (time_of(inspection, op, part) * share for op, part in zip(OPS, large))
     return inspection.fault(
         "misaligned",
-        (reading, writing),
-        spilling,
+        inspection.blame(spilling, reading, writing),
         f"About {_out_of(inspection, spilling)} touch one more stripe than their size needs",
         least=inspection.limits.few_requests,
     )
 
 
-def _repeated_bytes(inspection: Inspection, judged: Array) -> Array:
+def _repeated_bytes(inspection: CounterInspection, judged: Array) -> Array:
     """Each row's share of what was read of its file beyond the file's own size."""
     counters = inspection.counters
     rows = judged & inspection.rows_of("POSIX")
     read = inspection.of_file(counters["bytes_read"], rows)
-    written = inspection.of_file(counters["bytes_written"], inspection.rows_of("POSIX"))
+    written = inspection.of_file(
+        inspection.of_all_ops["bytes_written"], inspection.rows_of("POSIX")
+    )
     extent = inspection.file_peak(inspection.counter("MAX_BYTE_READ")) + 1
     # What is written about as much as it is read holds new bytes each time.
     repeats = rows & (extent > 1) & (read >= 1.5 * extent) & (4 * written < 3 * read)
     return counters["bytes_read"] * share_of(read - extent, read) * repeats
 
 
-def _repeated(inspection: Inspection, repeated: Array) -> Fault | None:
+def _repeated(inspection: CounterInspection, repeated: Array) -> IOFault | None:
     counters = inspection.counters
     share, total = share_of(repeated, counters["bytes_read"]), round(repeated.sum())
     count = np.round(counters["reads"] * share)
     return inspection.fault(
         "repeated reads",
-        (counters["read_time"] * share, np.zeros(len(share))),
-        count,
+        inspection.blame(count, counters["read_time"] * share, np.zeros(len(share))),
         f"About {_out_of(inspection, count)} read {size(total)} more than their files hold",
         least=1,
         figures={"repeated_bytes": total},
     )
 
 
-def _jumps(inspection: Inspection, op: Op, judged: Array) -> Array:
+def _jumps(inspection: CounterInspection, op: OpNames, judged: Array) -> Array:
     """The requests that jump, in the rows where they do so without a pattern."""
     counters = inspection.counters
     requests = counters[op.requests]
@@ -155,7 +219,7 @@ def _jumps(inspection: Inspection, op: Op, judged: Array) -> Array:
     return np.where(is_random, back + onward - consecutive, 0)
 
 
-def _random(inspection: Inspection, judged: list[Array]) -> Fault | None:
+def _random(inspection: CounterInspection, judged: list[Array]) -> IOFault | None:
     counters = inspection.counters
     jumps = [_jumps(inspection, op, rows) for op, rows in zip(OPS, judged)]
     reading, writing = (
@@ -164,14 +228,14 @@ def _random(inspection: Inspection, judged: list[Array]) -> Fault | None:
     count = jumps[0] + jumps[1]
     return inspection.fault(
         "random access",
-        (reading, writing),
-        count,
+        inspection.blame(count, reading, writing),
         f"About {_out_of(inspection, count)} jump back and forth without a pattern",
         least=inspection.limits.min_requests,
     )
 
 
-def faults_of_requests(inspection: Inspection) -> Iterator[Fault | None]:
+def estimated_faults(inspection: CounterInspection) -> Iterator[IOFault | None]:
+    """Run these tests, in an order that lets one keep its requests from the next."""
     if not inspection.untraced.any():
         return
     counters, sieved = inspection.counters, _sieved(inspection)
@@ -179,7 +243,7 @@ def faults_of_requests(inspection: Inspection) -> Iterator[Fault | None]:
     # Reads that are mostly MPI-IO's own are that fault, and no other.
     judged = [inspection.untraced & (2 * sieved.requests <= counters["reads"]), inspection.untraced]
     small = [
-        Part(*(values * rows for values in under(inspection, op, inspection.limits.small)))
+        Portion(*(values * rows for values in under(inspection, op, inspection.limits.small)))
         for op, rows in zip(OPS, judged)
     ]
     repeated = _repeated_bytes(inspection, judged[0] & (sieved.requests == 0))
