@@ -249,7 +249,8 @@ def test_a_partial_trace_says_so():
 def test_real_logs():
     """In openpmd every rank reads HDF5's metadata in small pieces. mpi-io-test is sound."""
     kinds = [
-        each.kind for each in hatchio.read_dxt(shared("data/public/darshan/openpmd.darshan")).findings()
+        each.kind
+        for each in hatchio.read_dxt(shared("data/public/darshan/openpmd.darshan")).findings()
     ]
     assert (
         kinds[0] == "small requests" and "repeated reads" in kinds and "overloaded OST" not in kinds

@@ -342,8 +342,8 @@ def test_the_evidence_has_the_layouts_of_its_files():
         "POSIX": one_file(segments())["POSIX"] + SOUND["POSIX"],
         "LUSTRE": [lustre("/shared", 1), lustre("/f0", 4)],
     }
-    found = log_of(modules).findings(module="POSIX")
-    for [finding] in (found, pickle.loads(pickle.dumps(found))):
+    log = log_of(modules)
+    for [finding] in (log.findings(module="POSIX"), pickle.loads(pickle.dumps(log.findings()))):
         layouts = finding.rows.counters["LUSTRE"]
         assert (finding.kind, layouts["file"].tolist()) == ("one stripe", ["/shared"])
 

@@ -15,12 +15,13 @@ from ....table.table import Table
 from ..model import Log
 from ..modules import READ, WRITE
 from ..patterns import patterns, sieving_costs
+from ..requests import Requests
 from ..totals import busy_time
 from .weighing import (
     SEEK_MATTERS,
     Blame,
-    IOFault,
     Inspection,
+    IOFault,
     Loads,
     Thresholds,
     Way,
@@ -130,15 +131,22 @@ class RequestInspection(Inspection):
     @cached
     def rereads(self) -> Array:
         """A mask of the reads of bytes that were read before."""
-        op = self.requests["op"]
-        mask = (self.overlaps[0] > 0) & (op == READ)
+        mask = (self.overlaps[0] > 0) & (self.requests["op"] == READ)
         if not mask.any():
             return mask
         # What is written about as much as it is read holds new bytes each time. A file's small
         # requests are judged apart, since they are often its metadata.
-        part = self.file * np.int32(2) + (self.length < self.limits.small)
-        moved = add_up(part * np.int32(2) + op, self.length, 4 * self.files).reshape(-1, 2)
-        return mask & (4 * moved[:, WRITE] < 3 * moved[:, READ])[part]
+        asked, both = self.asked, self.requests
+        if asked.asked_of is not None and asked.question.ops is not None:
+            either_op = replace(asked.question, ops=None)
+            both = asked.asked_of.asked(either_op).requests_of(asked.traced_module)
+        part = self._file_and_size(both) * np.int32(2) + both["op"]
+        moved = add_up(part, both.moved, 4 * self.files).reshape(-1, 2)
+        is_reread = 4 * moved[:, WRITE] < 3 * moved[:, READ]
+        return mask & is_reread[self._file_and_size(self.requests)]
+
+    def _file_and_size(self, requests: Requests) -> Array:
+        return requests["file"].astype(np.int32) * 2 + (requests.moved < self.limits.small)
 
 
 def small(inspection: RequestInspection) -> IOFault | None:
