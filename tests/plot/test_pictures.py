@@ -177,7 +177,9 @@ def test_a_heat_map_by_host():
     hosts = trace([0.0] * 3, [1.0] * 3, rank=[0, 1, 2], host=["a", "b", "a"], length=[10, 200, 30])
     ax = hosts.plot(kind="heatmap", rows="host", bins=1)
     assert ax.images[0].get_array().ravel().tolist() == [40, 200]
-    assert [ax.yaxis.get_major_formatter()(lane) for lane in (0, 1)] == ["a", "b"]
+    assert lanes(ax) == ["a", "b"]
+    lower, upper = (half.mean() for half in np.array_split(pixels(ax), 2))
+    assert upper < lower  # the more bytes, the darker
 
 
 def test_a_picture_says_what_it_does_not_show():
