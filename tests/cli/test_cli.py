@@ -11,6 +11,7 @@ import pytest
 
 from hatchio.cli import main
 
+from ..counter_logs import counter_log
 from ..support import DATA, example
 from ..writers import Record, darshan_log
 
@@ -42,6 +43,29 @@ def test_info(run):
     assert run("info", NESTED, "--func", "__main__.leaf").out == "__main__.leaf\t72.500 MiB\n"
     assert "no sample" in run("info", NESTED, "--func", "quick").out
     assert run("info", DATA / "darshan/partial-3.5.0.darshan").err.startswith("hatchio: warning: ")
+
+
+def test_a_log_stands_for_its_trace_unless_it_has_none_or_counters_are_asked_for(run, tmp_path):
+    text = run("info", SIM).out
+    assert text.startswith("DarshanLog") and "\nIOTrace" in text and text.count("25464") == 1
+    assert "IOTrace" not in run("info", SIM, "--counters").out
+    (tmp_path / "untraced").write_bytes(counter_log({"POSIX": [{"file": "/a", "OPENS": 3}]}))
+    for words, column in (
+        ([SIM], "offset"),
+        ([SIM, "--counters"], "opens"),
+        (["untraced"], "opens"),
+    ):
+        run("export", *words, "-o", "out.csv")
+        assert column in pd.read_csv("out.csv")
+
+
+def test_the_filters_reach_every_result(run):
+    folder = example("run")
+    run("export", folder, "-o", "one.pstats", "--ranks", "1")
+    [own] = folder.glob("rank1*.pstats")
+    assert pstats.Stats("one.pstats").total_calls == pstats.Stats(str(own)).total_calls
+    assert "nothing passes" in run("info", SIM, "--files", "absent").err
+    assert run("info", SIM, "--files", "*.log").err == ""
 
 
 def test_python_m_with_a_pipe():
@@ -115,6 +139,8 @@ def test_diff(run):
         (["plot", SIM, "-o", "out.doc"], 1, ".png"),
         (["plot", SIM, "-o", "absent/out.png"], 1, "absent/out.png: No such file"),
         (["plot", WORK, "-o", "out.png", "--op", "read"], 1, "--op does not apply"),
+        (["tree", WORK, "--time", "0,1"], 1, "--time does not apply"),
+        (["info", WORK, "--counters"], 1, "--counters does not apply"),
         (["export", WORK, "-o", "out.json"], 1, "only I/O and region traces"),
         (["export", SIM, "-o", SIM, "--format", "csv"], 1, "replace an input"),
         (["export", SIM[:-3] + "*", "-o", SIM, "--format", "csv"], 1, "replace an input"),
@@ -129,7 +155,7 @@ def test_diff(run):
             "nearest: '/scratch/hatchio/demo/sim/data/checkpoint.dat'",
         ),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_an_error_is_one_line(words, status, says, run):
     [line] = run(*words, status=status).err.splitlines()

@@ -28,9 +28,10 @@ from ...inputs.opening import Options
 from ...table.labels import ID_SIZE, Labels, label_of
 from ...table.packed import unpack
 from ...table.selection import Selection
+from ._collection import DarshanRecordCollection, as_json
+from ._heatmap import Heatmap
 from ._records import as_one_record, counter_names, pending
 from ._timeline import create_dxttimeline
-from ._types import DarshanRecordCollection, Heatmap, as_json
 
 Patterns = Iterable[str] | None
 
@@ -43,16 +44,10 @@ class ModuleNotInDarshanLog(ValueError):
 
 
 def _job_of(facts: np.void, texts: list[bytes]) -> dict[str, Any]:
-    fields = {
-        "uid": "uid",
-        "start_time_sec": "start",
-        "start_time_nsec": "start_ns",
-        "end_time_sec": "end",
-        "end_time_nsec": "end_ns",
-        "nprocs": "nprocs",
-        "jobid": "jobid",
-    }
-    job: dict[str, Any] = {key: int(facts[name]) for key, name in fields.items()}
+    job: dict[str, Any] = {"uid": int(facts["uid"])}
+    for edge in ("start", "end"):
+        job |= {f"{edge}_time_sec": int(facts[edge]), f"{edge}_time_nsec": int(facts[f"{edge}_ns"])}
+    job |= {name: int(facts[name]) for name in ("nprocs", "jobid")}
     end = job["end_time_sec"] + job["end_time_nsec"] / 1e9
     run_time = end - (job["start_time_sec"] + job["start_time_nsec"] / 1e9)
     job["run_time"] = run_time + int(facts["version"] < b"3.41")
@@ -166,7 +161,7 @@ class DarshanReport:
         warn(about_sections(contents.sections, [self._path]))
         return contents
 
-    def _with(self, module: str) -> RawCounters:
+    def _contents_for(self, module: str) -> RawCounters:
         return self._read((module,)) if self._read_ahead is None else self._read_ahead
 
     def _take_names(self, contents: RawCounters, patterns: Patterns, mode: str) -> None:
@@ -214,11 +209,11 @@ class DarshanReport:
     ) -> None:
         dtype = dtype or self.dtype
         check_choice("dtype", dtype, ("numpy", "dict", "pandas"))
-        contents = self._with(module)
+        contents = self._contents_for(module)
         if refresh or not self.name_records_read:
             self._take_names(contents, patterns, mode)
         rows = self._named(contents, module)
-        content = [] if rows is None else pending(rows, dtype)
+        content: Any = [] if rows is None else pending(rows, dtype)
         self.records[module] = records = DarshanRecordCollection(module, content)
         self.modules[module]["num_records"] = len(records)
         has_names = module == "LUSTRE" or module not in _SPECIAL
@@ -282,7 +277,7 @@ class DarshanReport:
         """Fill ``heatmaps``."""
         if "HEATMAP" not in self.modules:
             raise ModuleNotInDarshanLog("HEATMAP")
-        contents = self._with("HEATMAP")
+        contents = self._contents_for("HEATMAP")
         records = contents.modules.get("HEATMAP")
         if records is None:
             return
@@ -358,7 +353,7 @@ class DarshanReport:
     def mod_records(self, mod: str, dtype: str = "numpy", warnings: bool = True) -> Iterator[Any]:
         """The records of a module one by one, without keeping them."""
         self.counters[mod] = counter_names(mod)
-        records = self._with(mod).modules.get(module_name(mod))
+        records = self._contents_for(mod).modules.get(module_name(mod))
         if records is not None:
             yield from pending(records, dtype).dicts()
 
