@@ -331,6 +331,11 @@ def test_a_span_of_time_is_judged_by_the_trace_or_said_to_be_uncut():
     assert kinds(found) == {"small requests": 2} and "files in use then" in found.examined
 
 
+@pytest.mark.parametrize("filters", [{"ranks": [-1, 2]}, {"op": ["read", "metadata"]}])
+def test_filters_that_only_a_log_takes_hold_for_its_trace(filters):
+    assert kinds(log_of(SIEVING, traced=True).findings(**filters)) == {"read-modify-write": 1}
+
+
 def test_a_choice_of_ranks_says_what_it_leaves_out():
     log = log_of(OF_COUNTERS["imbalanced file"][0])
     assert "imbalanced files were not judged" in log.findings(ranks=[4, 5]).examined

@@ -96,7 +96,11 @@ class RequestInspection(Inspection):
         costly = replace(
             self.unfiltered, table=Table(table.columns | {"cost": costs}, table.labels)
         )
-        return Log.of(costly).asked(asked.question).requests_of(asked.traced_module)["cost"]
+        if asked.counters is None:
+            twin = Log.of(costly).asked(asked.question)
+        else:  # a log takes filters that a trace refuses, such as rank -1
+            twin = replace(asked, asked_of=Log.of(costly))
+        return twin.requests_of(asked.traced_module)["cost"]
 
     @cached
     def stripes(self) -> tuple[Array, Array] | None:
