@@ -12,13 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from ..base.arrays import Array, add_up, group
+from ..base.arrays import Array, add_up, group, largest
 from ..base.text import seconds, size
-from ..formats.darshan import plots, request_plots
-from ..formats.darshan.counters import Counters
+from ..formats.darshan import plots
 from ..formats.darshan.flow import BINS, Flow, edges_over
 from ..formats.darshan.model import Log
-from ..formats.darshan.modules import OPS
+from ..formats.darshan.modules import READ
 from ..formats.darshan.requests import Requests
 from ..plot import charts, style
 from ..plot.boxes import Boxes
@@ -89,10 +88,14 @@ class Canvas:
         last = max(int(lane.max()), (self.ranks or 0) - 1)
         return "process" if self.ranks is None else "rank", lane, last
 
-    def timeline(self, requests: Requests) -> str:
-        ax = self._axes(float(np.clip(0.45 * (self.ranks or len(requests.processes)), 1.2, 3.6)))
-        request_plots.draw_timeline(ax, requests, "rank", "op")
-        return self._finished(ax)
+    def timeline(self, log: Log) -> str:
+        """The requests of each process, or without any the files."""
+        if has_requests(log):
+            height = np.clip(0.45 * (self.ranks or len(log.requests.processes)), 1.2, 3.6)
+        else:
+            height = 0.22 * np.clip(len(np.unique(log["file"][log.counted])), 4, plots.MOST_FILES)
+        ax, kind = self._axes(height), "timeline" if has_requests(log) else "files"
+        return self._finished(plots.plot(log, ax=ax, kind=kind, rows="rank", color="op", bins=None))
 
     def proof(self, requests: Requests, mask: Array) -> str:
         """A finding's requests among all the others."""
@@ -108,12 +111,6 @@ class Canvas:
         ax.set_ylim(-0.5 - 0.08 * last, 1.08 * last + 0.5)
         style.label_lanes(ax, noun, None)
         style.legend(ax, [("this finding", colors[1]), ("other requests", colors[0])])
-        return self._finished(ax)
-
-    def files(self, log: Log, counters: Counters) -> str:
-        count = min(len(np.unique(counters["file"][log.counted])), plots.MOST_FILES)
-        ax = self._axes(max(0.22 * count, 0.8))
-        plots.draw_files(ax, log, counters)
         return self._finished(ax)
 
     def heat(self, flow: Flow) -> str:
@@ -150,20 +147,14 @@ class Canvas:
 
 
 def _draw_rank_totals(ax: Axes, rows: Requests, member: Array, lanes: Array, count: int) -> None:
-    """Draw each lane's bytes. Where lanes share a bar, it is that of the one that moved most."""
-    cell = member * np.int32(len(OPS)) + rows["op"]
-    moved = add_up(cell, rows.moved.astype(float), len(lanes) * len(OPS)).reshape(-1, len(OPS))
+    """Draw each lane's bytes, the reads first. Lanes that share a bar show their largest."""
     bars = min(count, _MOST_BARS)
-    order = np.argsort(moved.sum(axis=1), kind="stable")
-    bar = lanes[order].astype(np.int64).clip(0) * bars // count
-    busiest = np.full(bars, -1)
-    np.maximum.at(busiest, bar, np.arange(len(order)))
-    stacked = np.where(busiest[:, None] >= 0, moved[order[busiest]], 0).cumsum(axis=1)
-    edges = np.linspace(-0.5, count - 0.5, bars + 1)
-    for op in reversed(range(len(OPS))):
-        color = style.OP_COLORS[OPS[op]]
-        ax.stairs(stacked[:, op], edges, orientation="horizontal", fill=True, color=color)
-    most = max(stacked.max(), 1)
+    bar = lanes.astype(np.int64).clip(0) * bars // count
+    edges, most = np.linspace(-0.5, count - 0.5, bars + 1), 1.0
+    for op, moved in (("write", rows.moved), ("read", rows.moved * (rows["op"] == READ))):
+        widths = np.nan_to_num(largest(bar, add_up(member, moved.astype(float), len(lanes)), bars))
+        ax.stairs(widths, edges, orientation="horizontal", fill=True, color=style.OP_COLORS[op])
+        most = max(most, widths.max())
     ax.set_xlim(0, 1.05 * most)
     ax.set_xticks([most], [size(most)])
     ax.set_xlabel("in all")

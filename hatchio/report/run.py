@@ -9,25 +9,34 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..base.errors import warn
-from ..base.text import percent, seconds
+from ..base.text import percent, seconds, size
 from ..formats.darshan.findings.result import Finding
+from ..formats.darshan.modules import in_prose
 from ..formats.darshan.requests import Requests
+from ..formats.pstats.result import CallProfile
 from ..formats.regions.clock import Clock
+from ..formats.regions.hierarchy import OUTSIDE, graphframe
 from ..formats.regions.plots import colors_of
 from ..formats.run import causes, summary
+from ..formats.run.hierarchy import peaks
+from ..formats.run.losses import ending
 from ..formats.run.model import Recorded
 from ..formats.run.plots import panels_of
 from ..formats.run.result import Run
 from ..formats.timeline import Timeline, height_of
 from ..graph import flames, frame
+from ..graph.labels import function_label, short_name, short_path
 from ..plot import style
 from ..table.result import model_of
 from ..table.table import Table
-from . import log, run_tables
+from . import log
+from .changes import FUNCTIONS, REGIONS
 from .pictures import LEFT, RIGHT, WIDTH, Canvas, embedded
-from .sections import Quantity, Section
+from .sections import Cells, PageTable, Quantity, Section, bars, count, top_rows
 
 _FLAME_DEPTH = 30
+_TOP_REGIONS = 24
+_ADDED_UP = "Times are those of all processes, added up."
 _MOST_CAUSES = 4
 _LEADS = {
     causes.REQUESTS: "Regions, by the time of these requests",
@@ -74,24 +83,98 @@ def _timeline(recorded: Recorded, clock: Clock | None, canvas: Canvas) -> Sectio
     return Section("Timeline", picture=embedded(figure), alt=alt)
 
 
-def _functions(recorded: Recorded) -> Section:
-    """The flame graph, in which only regions have a colour, and the costliest functions."""
-    if recorded.profile is None or len(recorded.profile) == 0:
-        return Section("Functions")
+def _flame(recorded: Recorded, profile: CallProfile) -> str:
+    """The flame graph, in which only the functions that are regions have a colour."""
     hues = {} if recorded.region_calls is None else colors_of(recorded.region_calls)
     hues |= {f"region {name}": color for name, color in hues.items()}  # the decorator's frame
     hues = {name.rpartition(".")[2]: color for name, color in hues.items()} | hues
     figure = Figure((WIDTH, 4))
     [ax] = style.lay_out(figure, [1])
-    calls = frame.model_of(recorded.profile.to_graphframe())
+    calls = frame.model_of(profile.to_graphframe())
     flames.draw(calls, ax, metric="time (inc)", depth=_FLAME_DEPTH, search=None, hues=hues)
     height = 0.8 + 0.2 * max(ax.get_ylim()[0], 4)
     figure.set_figheight(height)
     figure.subplots_adjust(left=0.05, right=0.99, bottom=0.55 / height, top=1 - 0.1 / height)
-    section = run_tables.functions(recorded.profile, len(recorded))
-    section.picture, section.alt = embedded(figure), "The flame graph of the run's profile"
-    section.note = "A function that is a region has that region's colour." if hues else ""
-    return section
+    return embedded(figure)
+
+
+def _mebibytes(value: float) -> str:
+    return "" if np.isnan(value) else size(value * 2**20)
+
+
+def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
+    """The regions' hierarchy, added up by name, with their requests of one module."""
+    if (calls := recorded.region_calls) is None or len(calls) == 0:
+        return Section("Regions", compared={} if calls is None else {REGIONS: {}})
+    by_name = graphframe(calls, clock, peaks(recorded, calls)).dataframe.groupby("name")
+    sums = by_name.sum(numeric_only=True)
+    own = sums["time"].drop(OUTSIDE, errors="ignore")
+    title, top = top_rows("region", own.to_numpy(), "own time", _TOP_REGIONS)
+    names = [*own.index[top], *sums.index.difference(own.index)]
+    shown = sums.loc[names]
+    columns: Cells = {title: names, "calls": [count(n) if n else "" for n in shown["calls"]]}
+    columns["own time"] = bars(shown["time"], seconds, own.max())
+    note = f"{_ADDED_UP} What an inner region did is not counted for the outer one."
+    if clock is not None:
+        read, written = shown[f"{module} bytes read"], shown[f"{module} bytes written"]
+        most = max(read.max(), written.max())
+        columns["requests"] = list(map(count, shown[f"{module} requests"]))
+        columns["read"] = bars(read, size, most, "read")
+        columns["written"] = bars(written, size, most, "write")
+        columns["in requests"] = list(map(seconds, shown[f"{module} time"]))
+        note += f" Requests are {in_prose(module)}'s reads and writes, without opens and syncs."
+    if "peak" in sums:
+        columns["peak"] = list(map(_mebibytes, by_name["peak"].max()[names]))
+        note += " The peak does include inner regions, and is empty where no sample fell."
+    times = {str(name): Quantity(time, seconds) for name, time in own.items()}
+    return Section("Regions", tables=[PageTable(columns, note)], compared={REGIONS: times})
+
+
+def _functions(recorded: Recorded) -> Section:
+    """The functions with most own time. They are compared without lines, which an edit moves."""
+    if (profile := recorded.profile) is None or len(profile) == 0:
+        return Section("Functions")
+    merged = model_of(profile.merge()).table
+    values = merged.values(list(merged.columns), np.arange(len(merged)))
+    places = list(zip(values["name"], values["file"], values["line"]))
+    title, top = top_rows("function", values["time"], "own time")
+    columns: Cells = {
+        title: [function_label(*places[row]) for row in top],
+        "calls": list(map(count, values["calls"][top])),
+        "own time": bars(values["time"][top], seconds, values["time"][top[0]]),
+        "with callees": list(map(seconds, values["time (inc)"][top])),
+    }
+    times: dict[str, Quantity] = {}
+    for (name, file, line), time in zip(places, np.nan_to_num(values["time"])):
+        key = f"{short_name(name)} ({short_path(file)})" if line else function_label(name, file, 0)
+        times[key] = Quantity(time + (times[key].value if key in times else 0), seconds)
+    return Section(
+        "Functions",
+        picture=_flame(recorded, profile),
+        alt="The flame graph of the run's profile",
+        tables=[PageTable(columns, _ADDED_UP if len(recorded) > 1 else "")],
+        note="A function that is a region has its colour." if recorded.has_regions else "",
+        compared={FUNCTIONS: times},
+    )
+
+
+def _processes(recorded: Recorded) -> Section:
+    """The processes with the highest peaks of memory, in their own order."""
+    title, top = top_rows("process", recorded["peak"], "peak")
+    values = recorded.table.values(list(recorded.columns), np.sort(top))
+    whose = np.where(values["parent"], "child of rank", "rank")
+    columns: Cells = {
+        title: [f"{noun} {rank}" for noun, rank in zip(whose, values["rank"])],
+        "host": values["host"].tolist(),
+        "pid": list(map(str, values["pid"])),
+        "ran for": list(map(seconds, values["end"] - values["start"])),
+        "ended with": ["unknown" if np.isnan(s) else ending(int(s)) for s in values["status"]],
+    }
+    if recorded.memory is None:
+        return Section("Processes", tables=[PageTable(columns)])
+    columns["peak memory"] = bars(values["peak"], _mebibytes, np.nanmax(values["peak"], initial=0))
+    compared = {"memory": {"peak memory": Quantity(recorded.memory.peak() * 2**20, size)}}
+    return Section("Processes and their memory", tables=[PageTable(columns)], compared=compared)
 
 
 def _causes(recorded: Recorded, clock: Clock | None, finding: Finding) -> list[str]:
@@ -119,16 +202,12 @@ def run_sections(run: Run) -> list[Section]:
     else:
         asked = model_of(run.io).asked()
         findings = log.findings(run.io, canvas, partial(_causes, recorded, clock))
-        of_io, module = [log.totals("I/O", asked), *log.details(asked, canvas)], asked.traced_module
+        of_io, module = (
+            [log.totals("I/O", asked, {}), *log.details(asked, canvas)],
+            asked.traced_module,
+        )
         warnings = list(dict.fromkeys([*warnings, *log.warnings_of(run.io)]))
     head = Section(summary.title_of(recorded), 1, warnings, summary.facts_of(recorded))
     head.compared["the run"] = {"run time": Quantity(summary.duration(recorded), seconds)}
-    return [
-        head,
-        _timeline(recorded, clock, canvas),
-        run_tables.regions(recorded, clock, module),
-        *findings,
-        _functions(recorded),
-        run_tables.processes(recorded),
-        *of_io,
-    ]
+    opening = [head, _timeline(recorded, clock, canvas), _regions(recorded, clock, module)]
+    return [*opening, *findings, _functions(recorded), _processes(recorded), *of_io]
