@@ -23,9 +23,9 @@ LOGS = shared_files("**/*.darshan")
 FIGURES = ["reads", "writes", "bytes_read", "bytes_written"]
 
 
-def command(capsys, *words):
+def command(capfd, *words):
     assert main([str(word) for word in words]) == 0
-    return capsys.readouterr().out
+    return capfd.readouterr().out
 
 
 def run_of(log, folder):
@@ -51,11 +51,11 @@ def whole_modules(log):
 
 
 @pytest.mark.parametrize("path", LOGS)
-def test_how_much_the_counters_count(path, capsys):
+def test_how_much_the_counters_count(path, capfd):
     log = hatchio.read(path)
     answer = by_module(log.totals(files="*"), FIGURES)
     for row in expected("counters"):
-        if row["log"].endswith(path.name) and row["bytes_read"].isdigit() and not log.warnings:
+        if row["log"].rpartition("/")[2] == path.name and row["bytes_read"].isdigit() and not log.warnings:
             moved = answer.get(row["module"].replace("-", ""), (0, 0, 0, 0))[2:]
             assert moved == (int(row["bytes_read"]), int(row["bytes_written"]))
 
@@ -70,12 +70,12 @@ def test_how_much_the_counters_count(path, capsys):
 
     exported = dict.fromkeys(moved, 0)
     for row in csv.DictReader(
-        io.StringIO(command(capsys, "export", path, "--counters", "-o", "-"))
+        io.StringIO(command(capfd, "export", path, "--counters", "-o", "-"))
     ):
         exported[row["module"]] += int(row["bytes_read"]) + int(row["bytes_written"])
     assert exported == moved
     if "POSIX" in moved:
-        [row] = csv.DictReader(io.StringIO(command(capsys, "stats", path, "--csv")))
+        [row] = csv.DictReader(io.StringIO(command(capfd, "stats", path, "--csv")))
         assert int(row["total_bytes"]) == moved["POSIX"]
 
 
@@ -107,12 +107,12 @@ def test_the_trace_and_the_counters(path):
 
 
 @pytest.mark.parametrize("path", LOGS)
-def test_the_headline_and_the_findings(path, tmp_path, capsys):
+def test_the_headline_and_the_findings(path, tmp_path, capfd):
     log = hatchio.read(path)
     findings = log.findings()
-    printed = command(capsys, "info", path, "--findings")
+    printed = command(capfd, "info", path, "--findings")
     run = run_of(path, tmp_path)
-    command(capsys, "report", path, "-o", tmp_path / "page.html")
+    command(capfd, "report", path, "-o", tmp_path / "page.html")
     page = html.unescape(re.sub("<[^>]*>", " ", (tmp_path / "page.html").read_text()))
 
     assert repr(findings) == repr(hatchio.read_darshan(path).findings()) == repr(run.io.findings())

@@ -44,7 +44,7 @@ def test_one_error_for_an_absent_rank_and_for_an_unknown_word(reader):
 @pytest.mark.parametrize("spelling", ["MPIIO", "MPI-IO", "mpiio"])
 def test_tables_spell_one_way_and_arguments_any(spelling):
     log = hatchio.read(SIM)
-    assert len(log.counters[spelling]) == 3 and "MPIIO" in list(log.counters)
+    assert len(log.counters[spelling]) == 1 and "MPIIO" in list(log.counters)
     for result in (log, log.trace):
         assert set(result.totals(module=spelling).module) == {"MPIIO"}
 
