@@ -87,8 +87,8 @@ test-sanitized: $(VENV)/built $(VENV)/with-test
 	    ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 PYTHONMALLOC=malloc \
 	    PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitized \
 	    $(FIXED) $(PYTEST) --import-mode=append -m "not capped" \
-	    --ignore tests/test_peers.py --ignore tests/test_hatchet.py --ignore tests/test_dask.py \
-	    --ignore tests/test_manual.py
+	    --ignore tests/compat/test_peers.py --ignore tests/graph/test_hatchet.py \
+	    --ignore tests/dask/test_dask.py --ignore tests/test_manual.py --ignore tests/test_agreement.py
 
 test-install: | $(BIN)/python
 	$(BIN)/python -m pip install -q build

@@ -78,7 +78,7 @@ def agree(condition: object, what: str) -> None:
 
 _MEASURE = """
 import json, re, time, warnings
-import numpy, pandas, hatchio, hatchio.formats.dxt.reader
+import numpy, pandas, hatchio, hatchio.formats.darshan.reader
 warnings.simplefilter("ignore")
 def resident(field):
     return 1024 * int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])

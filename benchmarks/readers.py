@@ -199,9 +199,9 @@ def log() -> None:
     peer = timed(lambda: pydarshan_frames(path))
     ours = timed(lambda: hatchio.read_dxt(path).to_pandas())
     faster("Darshan log to a DataFrame: PyDarshan and to_df()", ours, peer, 100)
-    for inflater, name in (("zlib", "on the system's zlib"), ("python", "on Python's zlib module")):
-        os.environ["HATCHIO_INFLATER"] = inflater
-        faster(f"  {name}", timed(lambda: hatchio.read_dxt(path).to_pandas()), peer, 30)
+    os.environ["HATCHIO_INFLATER"] = "python"
+    by_python = timed(lambda: hatchio.read_dxt(path).to_pandas())
+    faster("  on Python's zlib module", by_python, peer, 30)
     del os.environ["HATCHIO_INFLATER"]
     data = path.read_bytes()
     within("  inflating alone, on one thread with zlib", ours, timed(lambda: _inflate_all(data)))

@@ -55,7 +55,8 @@ def test_how_much_the_counters_count(path, capfd):
     log = hatchio.read(path)
     answer = by_module(log.totals(files="*"), FIGURES)
     for row in expected("counters"):
-        if row["log"].rpartition("/")[2] == path.name and row["bytes_read"].isdigit() and not log.warnings:
+        is_estimated = row["time_by_slowest"] != "-" and row["bytes_read"].isdigit()
+        if row["log"].rpartition("/")[2] == path.name and is_estimated:
             moved = answer.get(row["module"].replace("-", ""), (0, 0, 0, 0))[2:]
             assert moved == (int(row["bytes_read"]), int(row["bytes_written"]))
 

@@ -176,24 +176,3 @@ def all_of(*masks: Array | None) -> Array | None:
     """The rows that every mask keeps. None keeps all, both as a mask and as the answer."""
     given = [mask for mask in masks if mask is not None]
     return functools.reduce(np.logical_and, given) if given else None
-
-
-# TRANSITION: these go when their last caller takes a Selection.
-def either(rank: Ranks, ranks: Ranks) -> Ranks:
-    return _either({"rank": rank, "ranks": ranks}, "rank", "ranks")
-
-
-def rank_array(ranks: Ranks) -> Array | None:
-    return None if ranks is None else np.array(_ranks(ranks), np.int64)
-
-
-time_span = _span
-
-
-def code_of_run(model: Any, label: str) -> int:
-    return model.processes.code_of_run(label)
-
-
-def of_ranks(rank: Array | None, wanted: Array, *, among: Array) -> Array:
-    Selection(ranks=tuple(wanted)).check_ranks(np.zeros(0) if rank is None else rank[among])
-    return np.isin(rank, wanted)

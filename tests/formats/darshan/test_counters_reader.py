@@ -119,12 +119,12 @@ def test_the_sums_of_every_real_log():
     estimates = {name: log.performance().set_index("module") for name, log in logs.items()}
     for row in wanted:
         name, module = os.path.basename(row["log"]), row["module"]
-        frame = logs[name].counters[module].copy()
+        frame, spelled = logs[name].counters[module].copy(), module.replace("-", "")
         if module == "POSIX" and int(row["version"]) < 4:
             frame[frame.filter(regex="VARIANCE|F_META_TIME|F_MAX_").columns] = 0.0
         integers, floats = sums_of(module, frame)
         found = {
-            "partial": int(module in logs[name].job.partial),
+            "partial": int(spelled in logs[name].job.partial),
             "int_sum": wrapped(integers, weighted=False),
             "int_weighted": wrapped(integers, weighted=True),
             "float_weighted": wrapped(floats, weighted=True),
@@ -135,11 +135,11 @@ def test_the_sums_of_every_real_log():
             found["id_sum"] = wrapped([frame.id.to_numpy()], weighted=False)
         assert found == {key: int(row[key]) for key in found}, (name, module)
         if row["time_by_slowest"] != "-":
-            took = estimates[name].time_by_slowest[module]
+            took = estimates[name].time_by_slowest[spelled]
             assert took == pytest.approx(float(row["time_by_slowest"]), abs=1e-6), (name, module)
             if int(row["bytes_read"]) >= 0:
                 moved = int(row["bytes_read"]) + int(row["bytes_written"])
-                assert estimates[name].bytes[module] == moved
+                assert estimates[name].bytes[spelled] == moved
 
 
 def test_what_the_library_misreads():
