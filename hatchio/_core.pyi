@@ -23,7 +23,7 @@ class ReadOptions(TypedDict):
     progress: Callable[[int], None] | None
 
 @type_check_only
-class Note(TypedDict):
+class EngineNote(TypedDict):
     text: str  # of the first of its kind
     count: int
     lost: bool
@@ -166,7 +166,7 @@ class DxtTable(TypedDict):
     ost_lists: tuple[bytes, _Array]
     components: _Array  # of COMPONENT
     ost_ids: _Array
-    notes: list[Note]
+    notes: list[EngineNote]
 
 @type_check_only
 class DxtText(TypedDict):
@@ -221,7 +221,7 @@ class RegionIndex(TypedDict):
     rows: int
     lanes: int
     wall_jump: int
-    notes: list[Note]
+    notes: list[EngineNote]
 
 @type_check_only
 class RegionPlace(TypedDict):
@@ -278,7 +278,7 @@ class Pstats(TypedDict):
     files: tuple[bytes, _Array]
     names: tuple[bytes, _Array]
     inputs: _Array  # records of rows and writer, a code into PSTATS_WRITERS
-    notes: list[Note]
+    notes: list[EngineNote]
 
 @type_check_only
 class Sums(TypedDict):
@@ -294,7 +294,7 @@ class Mprofile(TypedDict):
     commands: bytes
     calls: _Array  # records of name, level, mem_start, start, mem_end, end
     names: tuple[bytes, _Array]
-    notes: list[Note]
+    notes: list[EngineNote]
     vector_rows: int
 
 def read_pstats(source: _Source, options: ReadOptions, /) -> Pstats: ...
@@ -342,7 +342,7 @@ RASTER_SIDE: int  # the most pixels along an axis
 RASTER_BAND: Any  # a dtype: the `bottom` and `top` of a box, relative to its lane
 
 @type_check_only
-class Boxes(TypedDict):
+class RasterBoxes(TypedDict):
     x0: _Array
     x1: _Array
     lane: _Array | None  # either this, or y0 and y1
@@ -359,9 +359,9 @@ class PixelAxis(TypedDict):
     size: int
 
 def index_boxes(x0: _Array, x1: _Array, /) -> _Array: ...
-def find_boxes(boxes: Boxes, x: PixelAxis, y: PixelAxis, /, *, limit: int) -> _Array: ...
+def find_boxes(boxes: RasterBoxes, x: PixelAxis, y: PixelAxis, /, *, limit: int) -> _Array: ...
 def draw_boxes(
-    boxes: Boxes,
+    boxes: RasterBoxes,
     x: PixelAxis,
     y: PixelAxis,
     /,

@@ -70,9 +70,7 @@ def test_how_much_the_counters_count(path, capfd):
         assert total.sum() == moved[module]
 
     exported = dict.fromkeys(moved, 0)
-    for row in csv.DictReader(
-        io.StringIO(command(capfd, "export", path, "--counters", "-o", "-"))
-    ):
+    for row in csv.DictReader(io.StringIO(command(capfd, "export", path, "--counters", "-o", "-"))):
         exported[row["module"]] += int(row["bytes_read"]) + int(row["bytes_written"])
     assert exported == moved
     if "POSIX" in moved:

@@ -5,8 +5,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
-#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #define PY_ARRAY_UNIQUE_SYMBOL hio_numpy_api
 #ifndef HIO_IMPORTS_NUMPY
 #define NO_IMPORT_ARRAY
@@ -62,7 +62,7 @@ PyObject *hio_py_codes(hio_buffer *buffer, size_t labels);
 PyObject *hio_py_bytes(const char *bytes, size_t len);
 /* (bytes, array of ends) */
 PyObject *hio_py_strings(hio_strings *strings);
-/* A list of _core.Note. */
+/* A list of _core.EngineNote. */
 PyObject *hio_py_notes(const hio_notes *notes);
 
 /* Give the module the dtype of hio_py_records for these fields. */

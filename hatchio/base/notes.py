@@ -31,7 +31,7 @@ class Note:
         vars(self)["kind"] = self.kind or self.text
 
     @classmethod
-    def of_engine(cls, note: _core.Note) -> Note:
+    def of_engine(cls, note: _core.EngineNote) -> Note:
         text = note["text"]
         if note["count"] > 1:
             text += f" (and {note['count'] - 1:,} more like it)"

@@ -34,7 +34,7 @@ def _print_trace(trace: hatchio.IOTrace) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    result = options.select(options.read_whole(arguments, arguments.inputs), arguments)
+    result = options.select(options.read_inputs(arguments, arguments.inputs), arguments)
     io = getattr(result, "io", result)
     if not hasattr(io, "findings"):
         options.refuse(result, options.given(arguments, ["findings"]))

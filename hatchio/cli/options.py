@@ -102,7 +102,7 @@ def keep_inputs(paths: list[str], output: str) -> None:
             raise ValueError(f"{output}: the output would replace an input")
 
 
-def read_whole(arguments: Namespace, paths: list[str]) -> Any:
+def read_inputs(arguments: Namespace, paths: list[str]) -> Any:
     """What ``hatchio.read`` gives for the paths."""
     sources = [sys.stdin.buffer if path == "-" else path for path in paths]
     source: Any = sources if len(sources) > 1 else sources[0]
@@ -136,6 +136,6 @@ def select(result: Any, arguments: Namespace) -> Any:
 
 def read_selected(arguments: Namespace, paths: list[str]) -> Any:
     """What the paths hold, after the filters. A Darshan log stands for its `trace_of`."""
-    result = read_whole(arguments, paths)
+    result = read_inputs(arguments, paths)
     trace = trace_of(result, arguments)
     return select(result if trace is None else trace, arguments)

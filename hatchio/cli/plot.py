@@ -38,7 +38,7 @@ def _flame_graph(arguments: Namespace) -> Any:
 
 def _own_plot(arguments: Namespace) -> Any:
     """Draw with the result's own method."""
-    result = options.read_whole(arguments, arguments.inputs)
+    result = options.read_inputs(arguments, arguments.inputs)
     options.trace_of(result, arguments)  # for its warnings
     default = {"kind": "files"} if arguments.counters else {}
     given = options.given(arguments, [*_LOOKS, *options.FILTERS])

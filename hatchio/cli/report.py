@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
 
     paths = list(options.given(arguments, ("log", "later")).values())
     options.keep_inputs(paths, arguments.output)
-    results = [options.read_whole(arguments, [path]) for path in paths]
+    results = [options.read_inputs(arguments, [path]) for path in paths]
     _check(paths, results)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the page's text has the names in full

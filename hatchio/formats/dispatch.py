@@ -47,9 +47,6 @@ def read(source: Source | Any, **options: Any) -> Any:
         return pkgutil.resolve_name(f"hatchio:{reader}")(listing, **options)
 
 
-read_whole = read
-
-
 def _refusal(source: Input) -> FormatError:
     """Say why no reader takes an input."""
     if source.kind is not None:

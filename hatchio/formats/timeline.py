@@ -136,6 +136,8 @@ class Timeline:
             # A log for each rank of one job.
             requests = replace(requests, jobs=Jobs.of(requests.jobs[:1], [""]))
         plots.draw_timeline(ax, requests, "rank", "op", shift, apart=apart)
+        if len(requests.jobs) == 1 and not requests.is_selection and self.ranks is None:
+            plots.show_ranks(ax, requests.jobs.ranks[0])
         return remarks
 
     def _draw_memory(self, ax: Axes, samples: Samples, *, is_alone: bool) -> None:

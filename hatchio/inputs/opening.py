@@ -193,8 +193,6 @@ class Input:
             data += piece
         return data
 
-    whole = for_seeking
-
     def expect(self, *kinds: str) -> None:
         """Refuse an input that is clearly something else. The engine judges the unclear ones."""
         if self.kind is not None and self.kind not in kinds:
@@ -221,7 +219,7 @@ class Input:
             error.filename = error.filename or self.name
             raise
 
-    def all_notes(self, from_engine: list[_core.Note]) -> list[Note]:
+    def all_notes(self, from_engine: list[_core.EngineNote]) -> list[Note]:
         """The notes from opening it, and then the engine's."""
         return [*self.notes, *map(Note.of_engine, from_engine)]
 

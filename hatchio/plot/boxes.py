@@ -67,7 +67,7 @@ class Boxes(PolyCollection):
             snap=True,
         )
         x0, x1 = np.ascontiguousarray(x0, float), np.ascontiguousarray(x1, float)
-        self._boxes: _core.Boxes = {
+        self._boxes: _core.RasterBoxes = {
             "x0": x0,
             "x1": x1,
             "lane": None,

@@ -49,7 +49,7 @@ class Window:
 class View:
     """Boxes, and how their coordinates become pixels."""
 
-    boxes: _core.Boxes
+    boxes: _core.RasterBoxes
     x: _core.PixelAxis
     y: _core.PixelAxis
 

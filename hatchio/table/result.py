@@ -83,7 +83,7 @@ class Result(Stored, Generic[M]):
         Examples
         --------
         >>> import pyarrow
-        >>> pyarrow.table(hatchio.read(hatchio.examples.path("sim.darshan"))).num_rows
+        >>> pyarrow.table(hatchio.read_dxt(hatchio.examples.path("sim.darshan"))).num_rows
         368
         """
         from ..export import arrow

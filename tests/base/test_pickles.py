@@ -19,9 +19,6 @@ from .. import stored
 from ..support import DATA, ROOT, example, rows
 
 PICKLES = sorted((DATA / "pickles").glob("*/*.pickle"))
-pytestmark = pytest.mark.skipif(
-    np.lib.NumpyVersion(np.__version__) < "1.26.1", reason="NumPy 2 wrote the pickles"
-)
 
 
 @pytest.fixture(scope="module")

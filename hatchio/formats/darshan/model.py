@@ -275,8 +275,9 @@ class Log(Model):
     @cached
     def traced_module(self) -> str:
         """The same, among the modules of the trace."""
-        if (named := self.named_module()) is not None:
-            return named
+        named = {TRACERS.get(name, name) for name in self.question.modules or ()} & set(TRACED)
+        if len(named) == 1 or (self.counters is None and self.named_module()):
+            return named.pop()
         requests = (self.asked_of or self).requests.uncached()
         if not requests["module"].any() or requests["module"].all():
             return requests.layer
@@ -300,6 +301,16 @@ class Log(Model):
 
     def traces_all_of(self, module: str) -> bool:
         return self.traces(module) and not self.requests.is_partial and all(self.jobs.is_traced)
+
+    def wholly_traced(self) -> Array:
+        """For each log, whether its trace has about all the requests that were counted."""
+        counters, count = self.counters, len(self.jobs)
+        if counters is None or not self.has_trace or len(self.requests.jobs) != count:
+            return np.zeros(count, bool)
+        rows = counters.place_of(self.traced_module)
+        counted = add_up(counters.log[rows], (counters["reads"] + counters["writes"])[rows], count)
+        traced = add_up(self.counted_requests.log, None, count)
+        return (traced > 0) & (traced >= 0.95 * counted)
 
     def evidence(self, *, needs_requests: bool = False) -> Counters | Requests:
         """The counters, which miss least, unless only requests can tell, as of a span of time."""
@@ -352,6 +363,8 @@ class Log(Model):
             is_selection=state.get("is_masked", False),
         )
         log = log._with(log.rows.select(files.selection))
-        for selection in state["selections"]:
-            log = log.select(Selection.from_state(selection))
+        for stored in state["selections"]:  # the modules that were left out are not in `records`
+            selection = checked(Selection.from_state(stored), has_counters=True)
+            rows = log.rows.select(replace(selection, modules=None))
+            log = log._with(rows, selections=(*log.selections, selection))
         return replace(log, is_masked=state.get("is_masked", False))

@@ -116,8 +116,6 @@ def draw_timeline(
     boxes = Boxes(start, end, lanes.lane, kind, colors, bands=bands, shaded=True)
     timeline.finish(ax, boxes, functools.partial(_describe, requests), "no requests")
     style.label_lanes(ax, lanes.label, lanes.names)
-    if rows == "rank" and len(requests.jobs) == 1 and not requests.is_selection:
-        show_ranks(ax, requests.jobs.ranks[0])
     return lanes
 
 

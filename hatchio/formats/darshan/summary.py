@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _about_jobs(log: Log) -> dict[str, str]:
 
 def _table(rows: Counters | Requests) -> list[list[str]]:
     if isinstance(rows, Counters):
-        sums = totals_of(rows, "module")
+        sums = totals_of(replace(rows, ops=None), "module")
         columns = [["", *sums["module"]]]
         columns += [[title, *map(form, sums[name])] for name, (title, form) in COLUMNS.items()]
         return [list(row) for row in zip(*columns)]

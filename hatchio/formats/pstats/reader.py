@@ -91,7 +91,9 @@ class _Profiles:
 
 def _read_one(source: Input, options: Options) -> _Profiles:
     source.expect(*KINDS)
-    raw = source.run(_core.read_pstats, source.whole(_core.PSTATS_MAX_SIZE), options.for_engine())
+    raw = source.run(
+        _core.read_pstats, source.for_seeking(_core.PSTATS_MAX_SIZE), options.for_engine()
+    )
     return _Profiles.of_engine(raw, source.all_notes(raw["notes"]))
 
 

@@ -54,7 +54,7 @@ class Scanned:
     def reopened(self, entry: Entry) -> Iterator[tuple[Input, Content]]:
         if is_reusable(entry.file) and isinstance(self.content, int):
             with opened(entry.file, "regions") as source:
-                yield source, source.whole()
+                yield source, source.for_seeking()
         else:
             yield self.input, self.content
 
@@ -68,7 +68,7 @@ def is_stub(entry: Entry, failure: Failure) -> bool:
 
 def scan(source: Input, options: Options) -> Scanned:
     source.expect(*KINDS)
-    content = source.whole()
+    content = source.for_seeking()
     index = source.run(_core.scan_regions, content, options.for_engine())
     notes = source.all_notes(index["notes"])
     if abs(index["wall_jump"]) > _NOTABLE_JUMP:

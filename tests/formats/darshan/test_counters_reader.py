@@ -114,7 +114,9 @@ def test_the_sums_of_every_real_log():
     logs = {name: read(path) for name, path in paths.items()}
     wanted = expected("counters")
     assert {(name, module) for name, log in logs.items() for module in log.counters} == {
-        (os.path.basename(row["log"]), row["module"].replace("-", "")) for row in wanted if row["records"] != "0"
+        (os.path.basename(row["log"]), row["module"].replace("-", ""))
+        for row in wanted
+        if row["records"] != "0"
     }
     estimates = {name: log.performance().set_index("module") for name, log in logs.items()}
     for row in wanted:

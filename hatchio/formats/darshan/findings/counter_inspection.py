@@ -12,7 +12,6 @@ from ....base.text import shorten
 from ..counters import TIMES, Counters, column, common_table
 from ..model import Log
 from ..modules import READ, WRITE
-from ..requests import Requests
 from .weighing import Blame, Inspection, Thresholds, Way
 
 
@@ -40,17 +39,6 @@ def share_of(part: Array, total: Array) -> Array:
     return np.nan_to_num(ratio(part, total)).clip(0, 1)
 
 
-def _wholly_traced(counters: Counters, requests: Requests | None) -> Array:
-    """For each log, whether its trace has about all the requests that were counted."""
-    count = len(counters.jobs)
-    if requests is None or len(requests) == 0 or len(requests.jobs) != count:
-        return np.zeros(count, bool)
-    rows = counters.place_of(requests.layer)
-    counted = add_up(counters.log[rows], (counters["reads"] + counters["writes"])[rows], count)
-    traced = add_up(requests.log, None, count)
-    return (traced > 0) & (traced >= 0.95 * counted)
-
-
 class CounterInspection(Inspection):
     """The counters of a log. Each array has a value for each of their rows, unless it says not.
 
@@ -64,7 +52,7 @@ class CounterInspection(Inspection):
         self.log, self.time, self.rows_of = counters.log, counters.seconds, counters.rows_of
         self.is_shared = counters["rank"] < 0
         self.ranks = np.where(self.is_shared, counters.jobs.ranks[self.log].clip(1), 1)
-        self.is_traced = _wholly_traced(counters, self.requests)[self.log]
+        self.is_traced = log.wholly_traced()[self.log]
         self.untraced = self.counted & ~self.rows_of("STDIO")
         self.untraced &= ~(self.is_traced & self.rows_of("POSIX", "MPIIO"))
         # A file is one of a log, since a path may hold something else in another job.
