@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..base.errors import DataWarning, FormatError, check_choice, require, warn
 from ..base.notes import Note
 from ..formats.darshan.request_reader import read_headers, source_of
-from ..inputs.listing import Entry, Listing, Source, list_inputs
+from ..inputs.listing import Listing, Source, list_inputs
 from ..inputs.many import skipped
-from ..inputs.opening import Options, is_path, opened
+from ..inputs.opening import Entry, Options, is_path, opened
 
 if TYPE_CHECKING:
     import pandas as pd

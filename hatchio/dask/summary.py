@@ -11,8 +11,8 @@ from ..formats.darshan.performance import job_figures
 from ..formats.darshan.reader import read_log
 from ..formats.darshan.request_reader import KINDS, read_requests
 from ..formats.darshan.totals import totals_of
-from ..inputs.listing import Entry, Listing, Source
-from ..inputs.opening import Options, opened
+from ..inputs.listing import Listing, Source
+from ..inputs.opening import Entry, Options, opened
 from ..table.selection import EVERYTHING
 from .partitions import SIZE, Share, batches, lazy_frame, listed
 

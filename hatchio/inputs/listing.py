@@ -24,7 +24,7 @@ from ..base.text import escape_surrogates, printable, short_names
 from .inflate import COMPRESSIONS
 from .kinds import KINDS, READABLE
 from .naming import natural_order, ranks_in_names
-from .opening import Failure, File, Input, is_path, name_of
+from .opening import Entry, Failure, File, Input, is_path
 from .sniffing import sniff
 
 Files = File | Iterable[File]
@@ -34,38 +34,6 @@ _LONGEST_PATH = 4096
 _WILD = re.compile(r"[*?[]")
 _PACKED_SUFFIXES = {f".{each.suffix}" for each in COMPRESSIONS}
 _TEXT_SUFFIXES = (".txt", ".dat")  # other programs use them too
-
-
-@dataclass(slots=True)
-class Entry:
-    """One input. `kind` is set once it has been sniffed."""
-
-    file: Any
-    kind: str | None = None
-    rank: int | None = None
-    label: str | None = None
-    run: str | None = None  # the label as it was given, which `label` may add the file's name to
-
-    @property
-    def name(self) -> str:
-        """What messages call it."""
-        if isinstance(self.file, str) and self.file.isascii() and self.file:
-            return self.file
-        return escape_surrogates(name_of(self.file))
-
-    @property
-    def source(self) -> str:
-        """What the ``source`` column calls it."""
-        return self.name if self.label is None else self.label
-
-    @property
-    def engine_path(self) -> bytes:
-        """The path for the engine. It is empty for what is no path, or holds a NUL."""
-        try:
-            path = os.fsencode(self.file)
-        except TypeError:
-            return b""
-        return b"" if b"\0" in path else path
 
 
 @dataclass

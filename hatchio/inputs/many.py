@@ -17,9 +17,9 @@ from ..base.caching import cached
 from ..base.errors import FormatError
 from ..base.notes import Note, merge
 from ..table.model import Model
-from .listing import Entry, Listing
+from .listing import Listing
+from .opening import Entry, Input, Options, opened
 from .opening import Failure as Failure
-from .opening import Input, Options, opened
 from .progress import Progress
 
 _MOST_WORKERS = 16

@@ -17,6 +17,7 @@ from .. import _core
 from ..base.arrays import cpus
 from ..base.errors import FormatError, check_choice, format_error
 from ..base.notes import Note
+from ..base.text import escape_surrogates
 from .inflate import PIECE, PieceReader, compression_of, inflated
 from .kinds import HEAD, KINDS, kind_of
 
@@ -62,6 +63,38 @@ def is_reusable(file: Any) -> bool:
 def name_of(source: Any) -> str:
     name = source if is_path(source) else getattr(source, "name", None)
     return os.fsdecode(name) if name and is_path(name) else f"<{type(source).__name__}>"
+
+
+@dataclass(slots=True)
+class Entry:
+    """One input. `kind` is set once it has been sniffed."""
+
+    file: Any
+    kind: str | None = None
+    rank: int | None = None
+    label: str | None = None
+    run: str | None = None  # the label as it was given, which `label` may add the file's name to
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        if isinstance(self.file, str) and self.file.isascii() and self.file:
+            return self.file
+        return escape_surrogates(name_of(self.file))
+
+    @property
+    def source(self) -> str:
+        """What the ``source`` column calls it."""
+        return self.name if self.label is None else self.label
+
+    @property
+    def engine_path(self) -> bytes:
+        """The path for the engine. It is empty for what is no path, or holds a NUL."""
+        try:
+            path = os.fsencode(self.file)
+        except TypeError:
+            return b""
+        return b"" if b"\0" in path else path
 
 
 def _pieces_of(file: Any, notes: list[Note]) -> Iterator[bytes]:

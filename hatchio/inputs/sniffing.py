@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from .. import _core
 from ..base.errors import FormatError
 from .kinds import MAGIC_HEAD, READABLE, by_magic
-from .opening import Failure, Input, Options, is_reusable, opened
-
-if TYPE_CHECKING:
-    from .listing import Entry
+from .opening import Entry, Failure, Input, Options, is_reusable, opened
 
 _HEADS_AT_ONCE = 512
 

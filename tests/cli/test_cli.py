@@ -1,5 +1,4 @@
 import gzip
-import html.parser
 import json
 import os
 import pstats
@@ -13,7 +12,6 @@ from hatchio.cli import main
 
 from ..counter_logs import counter_log
 from ..support import DATA, example
-from ..writers import Record, darshan_log
 
 SIM, WORK, NESTED = (str(example(name)) for name in ("sim.darshan", "work.pstats", "nested.dat"))
 REGIONS = str(DATA / "regions-v1")
@@ -178,51 +176,3 @@ def test_dxt_analyzer(run, tmp_path):
         "one.svg",
     )
     assert "1002_sharedfile,step1.dat_READ_activity" in (tmp_path / "one.svg").read_text()
-
-
-class Page(html.parser.HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(path.read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data + " "
-
-
-def test_the_report(run, tmp_path):
-    for name, size, count in (("before", 100, 400), ("<i>after", 1 << 20, 4)):
-        writes = [(i * size, size, i / 100, (i + 1) / 100, None) for i in range(count)]
-        (tmp_path / name).write_bytes(
-            darshan_log([Record("POSIX", 1, b"/<script>alert(1)</script>", 0, b"h", writes, [])])
-        )
-    run("report", "before", "-o", "one.html")
-    run("report", "before", "<i>after", "-o", "two.html")
-    one, two = Page(tmp_path / "one.html"), Page(tmp_path / "two.html")
-    for words in (
-        "./app",
-        "small requests",
-        "Timeline",
-        "Heat map",
-        "Top files",
-        "/<script>alert(1)</script>",
-    ):
-        assert words in one.text
-    assert not {"script", "i"} & (one.tags | two.tags)
-    assert len(one.links) == 3 and all(
-        link.startswith("data:image/png") for link in one.links + two.links
-    )
-    words = " ".join(two.text.split())
-    assert (
-        "POSIX write: requests 400 4 -99%" in words
-        and "at stake: small requests 4 s 0 s gone" in words
-    )
-
-
-def test_a_missing_extra_names_its_install_command(run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "jinja2", None)
-    assert 'pip install ".[report]"' in run("report", SIM, "-o", "out.html", status=1).err

@@ -12,9 +12,9 @@ from ... import _core
 from ...base.arrays import Array
 from ...base.errors import FormatError
 from ...base.notes import Note
-from ...inputs.listing import Entry, Listing
+from ...inputs.listing import Listing
 from ...inputs.many import read_parts
-from ...inputs.opening import Input, Options
+from ...inputs.opening import Entry, Input, Options
 from ...table.labels import Labels
 from ...table.packed import Packed
 from .inflaters import fastest_inflater, log_stepper

@@ -243,6 +243,12 @@ class Log(Model):
         """A mask of the counters' rows in which each byte of each job appears once."""
         return self.rows_of_layer(_lowest_layer(self.by_layer(self.rows.moved)))
 
+    @cached
+    def waited(self) -> Array:
+        """A mask of the counters' rows whose rate the program saw: where it spent most time."""
+        has_rate = self.by_layer(self.rows.moved) > 0
+        return self.rows_of_layer((self.by_layer(self.rows.seconds) * has_rate).argmax(axis=0))
+
     def named_module(self) -> str | None:
         """The one module that the question names, for an answer that cannot keep several apart."""
         modules = {TRACERS.get(name, name) for name in self.question.modules or ()}

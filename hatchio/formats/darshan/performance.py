@@ -96,7 +96,7 @@ def performance(counters: Counters) -> Columns:
     }
 
 
-def time_in_layers(log: Log, counters: Counters) -> Array:
+def _time_in_layers(log: Log, counters: Counters) -> Array:
     """All processes' seconds: a row for each layer, and a column for each log."""
     seconds = log.by_layer(counters.seconds)
     for module, names in _TIMES_OF_FILES.items():
@@ -118,13 +118,11 @@ def job_figures(log: Log) -> Columns:
     columns = {"files": count_files(member, counters["file"], count)}
     columns |= {name: add_up(member, counters[name], count) for name in FIGURES}
     streams = counters.place_of("STDIO")
-    in_layers = time_in_layers(log, counters)
+    in_layers = _time_in_layers(log, counters)
     seconds = in_layers.max(axis=0) + add_up(
         counters.log[streams], counters.seconds[streams], count
     )
-    # A layer that moved nothing, as HDF5 where only its files were recorded, has no rate.
-    has_rate = log.by_layer(counters.moved) > 0
-    waited = np.where(log.rows_of_layer((in_layers * has_rate).argmax(axis=0)), counters.log, -1)
+    waited = np.where(log.waited, counters.log, -1)
     took = elapsed(counters, waited, count).total
     return columns | {
         "io_time": seconds,

@@ -11,8 +11,8 @@ from ...base.arrays import Array
 from ...base.caching import cached
 from ...base.errors import FormatError
 from ...base.storing import NOT_STORED, State, Storable
-from ...inputs.listing import Entry, Listing
-from ...inputs.opening import Options
+from ...inputs.listing import Listing
+from ...inputs.opening import Entry, Options
 from ...table.packed import Packed
 from ...table.selection import Selection
 from .job import Jobs, headings_of

@@ -14,9 +14,9 @@ from ... import _core
 from ...base.errors import FormatError
 from ...base.notes import Note
 from ...base.text import escape_bytes
-from ...inputs.listing import Entry, Listing
+from ...inputs.listing import Listing
 from ...inputs.many import Parts, read_parts
-from ...inputs.opening import Input, Options, is_reusable
+from ...inputs.opening import Entry, Input, Options, is_reusable
 from ...table.labels import Labels, file_label
 from ...table.model import Model
 from ...table.packed import unpack

@@ -12,7 +12,7 @@ from ...base.text import moment, plural, seconds, size
 from ...table.summary import Summary
 from .counters import Counters
 from .model import Log
-from .modules import OPS, TRACED
+from .modules import OPS, TRACED, in_prose
 from .performance import job_figures
 from .requests import Requests
 from .totals import totals_of
@@ -43,6 +43,8 @@ def headline(log: Log) -> str:
     [share], [bandwidth] = figures["io_share"], figures["bandwidth"]
     if bandwidth > 0:
         fact += f", at about {size(bandwidth)}/s"
+        if upper := set(log.categories["module"][log["module"][log.waited & ~log.counted]]):
+            fact += f" in {' and '.join(map(in_prose, sorted(upper)))}"
     if not np.isnan(share):
         percent = "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
         fact += f"; {percent} of the processes' time"

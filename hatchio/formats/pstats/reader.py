@@ -10,9 +10,9 @@ import numpy as np
 from ... import _core
 from ...base.errors import warn
 from ...base.notes import Note
-from ...inputs.listing import Entry, Source, list_inputs
+from ...inputs.listing import Source, list_inputs
 from ...inputs.many import Parts, read_parts
-from ...inputs.opening import Input, Options
+from ...inputs.opening import Entry, Input, Options
 from ...table.labels import Labels
 from ...table.selection import RankFilters, Selection, takes
 from ...table.table import Table, stack, with_sources

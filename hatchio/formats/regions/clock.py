@@ -12,7 +12,7 @@ from ... import _core
 from ...base.arrays import Array, add_up, cpus
 from ...base.errors import warn
 from ...base.notes import Note
-from ...base.text import seconds
+from ...base.text import percent, seconds
 from ...table.frames import frame
 from ...table.result import model_of
 from ...table.selection import EVERYTHING, Selection
@@ -212,12 +212,6 @@ def _doubts_of(fitted: Fitted, at_risk: Array, has_regions: Array, any_is_sure: 
         doubts[(outcome == _core.FIT_FLAT) & (doubts == "")] = _FLAT
     doubts[(outcome == _core.FIT_NOWHERE) & (has_regions | (not any_is_sure))] = _NOWHERE
     return doubts
-
-
-def percent(share: float) -> str:
-    if 0 < share < 0.001:
-        return "under 0.1%"
-    return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
 
 
 def _notes_on(doubts: Array, ranks: Array, at_risk: Array, requests: Array) -> list[Note]:

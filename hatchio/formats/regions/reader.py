@@ -17,9 +17,9 @@ from ...base.arrays import Array, code_type
 from ...base.errors import FormatError, warn
 from ...base.notes import Note, merge
 from ...base.text import plural
-from ...inputs.listing import Entry, Source, list_inputs
+from ...inputs.listing import Source, list_inputs
 from ...inputs.many import read_parts, skipped
-from ...inputs.opening import Options
+from ...inputs.opening import Entry, Options
 from ...inputs.progress import Progress
 from ...table.labels import Labels
 from ...table.packed import pack

@@ -11,9 +11,8 @@ from ... import _core
 from ...base.errors import FormatError
 from ...base.notes import Note
 from ...base.text import moment, plural, seconds
-from ...inputs.listing import Entry
 from ...inputs.many import Failure
-from ...inputs.opening import Input, Options, is_reusable, opened
+from ...inputs.opening import Entry, Input, Options, is_reusable, opened
 
 KINDS = ("regions",)
 NANOSECONDS = 10**9

@@ -15,9 +15,9 @@ from ...base.errors import FormatError, warn
 from ...base.notes import Note
 from ...base.output import Path
 from ...base.text import escape_surrogates, moment, plural
-from ...inputs.listing import Entry, Listing
+from ...inputs.listing import Listing
 from ...inputs.many import skipped
-from ...inputs.opening import Options
+from ...inputs.opening import Entry, Options
 from ...table.labels import Labels
 from ...table.result import Result, model_of
 from ...table.selection import TimeFilters, takes

@@ -105,7 +105,7 @@ def test_the_headline_has_the_rate_of_the_layer_in_which_the_ranks_waited():
     posix = record | {"WRITES": 4, "F_WRITE_TIME": 1.0, "F_SLOWEST_RANK_TIME": 1.0}
     mpiio = record | {"COLL_WRITES": 4, "F_WRITE_TIME": 20.0, "F_SLOWEST_RANK_TIME": 5.0}
     waiting = quietly(hatchio.read, counter_log({"POSIX": [posix], "MPI-IO": [mpiio]}))
-    assert "at about 20 MiB/s; 50.0% of" in repr(waiting)
+    assert "at about 20 MiB/s in MPI-IO; 50.0% of" in repr(waiting)
     assert "at about 100 MiB/s; 2.5% of" in repr(
         quietly(hatchio.read, counter_log({"POSIX": [posix]}))
     )

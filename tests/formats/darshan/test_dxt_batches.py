@@ -115,7 +115,7 @@ def test_a_range_reports_damage_once_with_the_line_of_the_file(tmp_path):
     lines[49] = b"srun: error"
     (path := tmp_path / "t").write_bytes(b"\n".join(lines))
     with pytest.raises(hatchio.FormatError) as caught:
-        in_ranges(path, 700)
+        quietly(in_ranges, path, size=700)
     assert caught.value.line == 50
     with pytest.warns(hatchio.DataWarning) as said:
         in_ranges(path, 700, "skip")

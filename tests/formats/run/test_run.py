@@ -262,24 +262,3 @@ def test_a_folder_that_was_used_again(folder):
         hatchio.read_run(DATA)
     with pytest.raises(FileNotFoundError):
         hatchio.read_run(folder / "absent")
-
-
-def test_the_page(folder, tmp_path):
-    edit(folder / "hatchio-run.json", command=["<script>"])
-    markup = page(tmp_path, folder)
-    assert "<script" not in markup and "'<script>', 4 ranks" in words_of(markup)
-    assert 'alt="The regions, I/O and memory' in markup and 'alt="The flame graph' in markup
-    assert re.search(r"checkpoint 12 \S+ ms 96 0 B 96 MiB", words_of(markup))
-
-
-def test_the_page_names_the_regions_of_each_finding(tmp_path):
-    words = words_of(page(tmp_path, DATA / "run-faults/run"))
-    assert re.search(r"small requests .*? these requests: dump \(100%\)", words)
-    assert re.search(r"metadata .*? first opened: scan \((9\d|100)%\)", words)
-
-
-def test_the_page_of_two_runs(tmp_path):
-    words = words_of(page(tmp_path, RUNS / "serial", RUNS / "mpi"))
-    assert "POSIX: written 28 MiB 112 MiB" in words and re.search(
-        r"MPI_Barrier 0 s \S+ s new", words
-    )

@@ -52,7 +52,7 @@ class CounterInspection(Inspection):
         self.log, self.time, self.rows_of = counters.log, counters.seconds, counters.rows_of
         self.is_shared = counters["rank"] < 0
         self.ranks = np.where(self.is_shared, counters.jobs.ranks[self.log].clip(1), 1)
-        self.is_traced = log.wholly_traced()[self.log]
+        self.is_traced = asked.wholly_traced()[self.log]
         self.untraced = self.counted & ~self.rows_of("STDIO")
         self.untraced &= ~(self.is_traced & self.rows_of("POSIX", "MPIIO"))
         # A file is one of a log, since a path may hold something else in another job.

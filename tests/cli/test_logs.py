@@ -1,0 +1,68 @@
+"""The commands info and plot on whole logs."""
+
+import re
+
+import pytest
+
+from hatchio.cli import main
+
+from ..counted_jobs import KIB, MIB, heat, in_a_row, log_bytes, mpiio, posix
+from ..support import example
+
+SIM = str(example("sim.darshan"))
+MADE = in_a_row("write", 4 * KIB, 200, first=1.0)
+JOB = {
+    "POSIX": [posix("/lus/<b>f", r, MADE, STATS=70, OPENS=50, F_META_TIME=1.5) for r in (0, 3)],
+    "MPIIO": [mpiio("/lus/<b>f", 0, in_a_row("write", MIB, 3), "COLL")],
+    "STDIO": [{"file": "/home/log", "rank": 0, "READS": 9, "BYTES_READ": 3 * KIB, "FLUSHES": 17}],
+    "HEATMAP": [heat("POSIX", 3, writes=[0, 5, 5, *[0] * 7]), heat("STDIO", 0, reads=[9] * 10)],
+}
+MOUNTS = (("/lus", "lustre"), ("/home", "nfs"))
+pytestmark = pytest.mark.filterwarnings("always::hatchio.DataWarning")
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "counted").write_bytes(log_bytes(JOB, mounts=MOUNTS))
+    traced = {"POSIX": JOB["POSIX"], "HEATMAP": JOB["HEATMAP"]}
+    (tmp_path / "traced").write_bytes(log_bytes(traced, traced=True))
+
+    def run(*words, status=0):
+        assert main(list(map(str, words))) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_info(run):
+    counted = run("info", "counted", "--findings")
+    assert re.search(r"STDIO +1 +0 +9", counted.out) and "2. metadata" in counted.out
+    assert counted.err == "" and "IOTrace" not in counted.out
+    assert "POSIX  " not in run("info", "counted", "--module", "stdio").out
+    both = run("info", "traced", "--ranks", "3").out
+    assert "DarshanLog: 1 record" in both and "IOTrace: 200 requests" in both
+    assert "--op does not apply" in run("info", "counted", "--op", "read", status=1).err
+
+
+def test_a_partial_trace_is_warned_of_once(run, tmp_path):
+    cut = log_bytes({"POSIX": JOB["POSIX"]}, traced=True, partial=["DXT_POSIX"])
+    (tmp_path / "cut").write_bytes(cut)
+    [line] = run("info", "cut").err.splitlines()
+    assert "DXT_POSIX" in line
+
+
+def test_plot_with_a_title_or_a_focus(run, tmp_path):
+    def texts(*words):
+        run("plot", *words, "-o", "out.svg")
+        return (tmp_path / "out.svg").read_text()
+
+    assert re.search(r"a \\?\$1 \\?\$2 job", texts("counted", "--title", "a $1 $2 job"))
+    assert "mean seconds" in texts("traced", "--kind", "cost")
+    whole = texts(example("work.pstats"))
+    focused = texts(example("work.pstats"), "--focus", "main")
+    assert "&lt;module" in whole and "main" in focused and len(focused) != len(whole)
+    assert (
+        "--kind"
+        in run("plot", SIM, "--focus", "write", "--kind", "sizes", "-o", "x.png", status=1).err
+    )
