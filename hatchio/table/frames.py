@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..base.arrays import Array
+from .. import _core
+from ..base.arrays import Array, cpus
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +77,11 @@ def _for_pandas(part: Any, can_share: bool) -> Any:
     if not isinstance(part, np.ndarray):
         return part
     memory = _memory_of(part) if can_share else None
-    return memory.guard(part) if memory else part.copy()
+    if memory:
+        return memory.guard(part)
+    if part.ndim == 1 and part.flags.c_contiguous and part.dtype.kind in "iuf":
+        return _core.copy_columns((part,), (None,), cpus())[0]  # on all cores, into used pages
+    return part.copy()
 
 
 def shared_frame(names: Sequence[str], parts: Sequence[Any]) -> pd.DataFrame:

@@ -82,10 +82,9 @@ def about_clocks(jobs: Jobs) -> Iterator[Note]:
             key = job.id, job.start_ns // 10**9, job.command
             if seen.setdefault(key, source) != source:
                 twins.append((source, seen[key]))
-    yield from merge(
-        Note(f"this seems to be the same job as {first}, and counts twice", kind="twins").about(one)
-        for one, first in twins
-    )
+    if twins:
+        text = f"this seems to be the same job as {twins[0][1]}, and counts twice"
+        yield Note(text, kind="twins", paths=tuple(source for source, _ in twins))
     if undated:
         text = "there is no start time, so it is placed at the earliest job's"
         yield Note(text, paths=tuple(undated))
