@@ -157,7 +157,7 @@ def _checksum(data):
 
 
 def region_file(rank, pid, began, ended, *, ranks=4, job="", name="work"):
-    """As docs/region-format.md has it, with one stay that lasts as long as its process.
+    """As docs/region-format.md has it, with one span that lasts as long as its process.
 
     Its times are seconds since START.
     """

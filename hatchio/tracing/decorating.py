@@ -26,7 +26,7 @@ def name_wrapper(wrapper: Function, name: str) -> None:
 
 
 def _generator(function: Function, name: str) -> Function:
-    """Each resumption is a stay, since the consumer runs between them."""
+    """Each resumption is a span, since the consumer runs between them."""
     marked = _recorder.region(name)
 
     def traced(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:

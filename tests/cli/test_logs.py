@@ -42,7 +42,7 @@ def test_info(run):
     assert "POSIX  " not in run("info", "counted", "--module", "stdio").out
     both = run("info", "traced", "--ranks", "3").out
     assert "DarshanLog: 1 record" in both and "IOTrace: 200 requests" in both
-    assert "--op does not apply" in run("info", "counted", "--op", "read", status=1).err
+    assert "3 KiB read, 0 B written" in run("info", "counted", "--op", "read").out
 
 
 def test_a_partial_trace_is_warned_of_once(run, tmp_path):
