@@ -44,11 +44,12 @@ def extension(name: str, sources: list[str], flags: list[str]) -> Extension:
 
 # A recorded program loads only the second extension, which is small and needs no NumPy.
 RECORDER = [*files("recorder/*.c"), "csrc/regions/recorder.c"]
+SHARED = ["csrc/core/buffer.c", "csrc/core/error.c", "csrc/core/intern.c"]
 ENGINE = [path for path in files("*.c") if path not in RECORDER]
 
 setup(
     ext_modules=[
         extension("_core", ENGINE, ["-isystem", numpy.get_include()]),
-        extension("_recorder", [*RECORDER, "csrc/core/buffer.c", "csrc/core/error.c"], []),
+        extension("_recorder", [*RECORDER, *SHARED], []),
     ]
 )

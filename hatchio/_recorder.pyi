@@ -20,8 +20,26 @@ def abandon_recording() -> None:
 def pause_recording() -> None: ...
 def resume_recording() -> None: ...
 def set_recorded_rank(rank: int, /) -> None: ...
-def start_sampling(path: bytes, interval: float, /) -> None:
-    """Append to a file that exists. An interval of 0 seconds grows with the run."""
+def check_stacks() -> None:
+    """Raises NotImplementedError, with the reason, if stacks cannot be sampled here."""
+
+def start_sampling(
+    *,
+    samples: bytes,
+    memory: bytes,
+    stacks: bool,
+    interval: float,
+    rank: int,
+    parent: int,
+    roots: bytes,
+    hidden: bytes,
+    cells: bytes,
+) -> None:
+    """Append to files that exist. csrc/recorder/catalog.h describes the last three."""
+
+def name_thread(tid: int, name: bytes, /) -> None: ...
+def leave_thread() -> None:
+    """Report the calling thread's last CPU time and bytes, as it is about to end."""
 
 def stop_sampling() -> None:
     """Raises OSError for the first sample or write that failed, once all is closed."""

@@ -13,6 +13,7 @@ typedef struct {
     const char *end;
 } hio_text;
 
+static inline hio_text hio_text_of(const char *at, size_t len) { return (hio_text){at, at + len}; }
 static inline size_t hio_length(hio_text text) { return (size_t)(text.end - text.at); }
 static inline bool hio_is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 static inline bool hio_is_blank(char c) { return c == ' ' || c == '\t'; }

@@ -1,104 +1,203 @@
 #include "recorder/sampler.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#ifdef __APPLE__
-#include <mach/mach.h>
-#endif
+#define NEVER INT64_MAX
 
 enum {
-    LONGEST_LINE = 64,
-    MIB = 1 << 20,
-    SHORTEST_INTERVAL = 10 * HIO_MILLISECOND,
-    LONGEST_INTERVAL = 100 * HIO_MILLISECOND,
-    WRITE_PERIOD = HIO_SECOND / 2,
+    SHORTEST_PERIOD = HIO_MILLISECOND,
+    LONGEST_PERIOD = 100 * HIO_MILLISECOND, /* of a tick that is neither dear nor long */
+    COST_FACTOR = 80,                       /* the period is so many times a tick's CPU time */
+    USUAL_TICK_BYTES = 32,
+    LONGEST_UNWRITTEN = 300 * HIO_MILLISECOND,
+    MEAN_OVER = 32,      /* ticks */
+    LEAST_LATE = 200000, /* waking up takes a while even on an idle machine */
 };
 
-/* -1 if it cannot be had. */
-static long long resident_bytes(hio_sampler *s) {
-#ifdef __APPLE__
-    (void)s;
-    mach_task_basic_info_data_t info;
-    mach_msg_type_number_t count = MACH_TASK_BASIC_INFO_COUNT;
-    if (task_info(mach_task_self(), MACH_TASK_BASIC_INFO, (task_info_t)&info, &count) != 0)
-        return -1;
-    return (long long)info.resident_size;
-#else
-    char text[128] = {0};
-    if (!hio_own_is_ours(&s->statm) || pread(s->statm.fd, text, sizeof text - 1, 0) <= 0)
-        return -1;
-    const char *second = strchr(text, ' ');
-    return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : -1;
-#endif
+static int64_t within(int64_t value, int64_t least, int64_t most) {
+    return value < least ? least : (value > most ? most : value);
 }
 
-/* In whole numbers, since the program's locale may have a decimal comma. */
-static void sample(hio_sampler *s) {
-    long long bytes = resident_bytes(s);
-    long long wall = hio_read_clock(CLOCK_REALTIME);
-    if (bytes < 0) {
-        s->error = s->error ? s->error : EBADF;
-        return;
-    }
-    int len =
-        snprintf(s->lines + s->size, LONGEST_LINE, "MEM %lld.%06lld %lld.%06lld\n", bytes / MIB,
-                 bytes % MIB * 1000000 / MIB, wall / HIO_SECOND, wall % HIO_SECOND / 1000);
-    s->size += (size_t)len;
+static int64_t elapsed(const hio_sampler *s) { return hio_read_clock(CLOCK_MONOTONIC) - s->began; }
+
+static bool takes_stacks(const hio_sampler *s) {
+    return s->threads.catalog.python && !s->samples_file.error;
 }
 
-static void write_lines(hio_sampler *s) {
-    if (!s->error)
-        s->error = hio_own_is_ours(&s->file) ? hio_own_write(&s->file, s->lines, s->size) : EBADF;
-    s->size = 0;
-    s->last_written = hio_read_clock(CLOCK_MONOTONIC);
+static void append(hio_sampler_output *output, hio_buffer *bytes) {
+    if (output->path[0] && !output->error && bytes->size > 0)
+        output->error = hio_kept_append(&output->file, output->path, bytes->data, bytes->size);
+    bytes->size = 0;
+}
+
+static void check(hio_sampler_output *output, hio_status status) {
+    output->error = output->error || status == HIO_OK ? output->error : ENOMEM;
+}
+
+static void add_block(hio_sampler *s, hio_samples_kind kind, const void *head, size_t head_len,
+                      hio_buffer *rest) {
+    hio_samples_block block = {kind, (uint32_t)(head_len + rest->size)};
+    check(&s->samples_file, HIO_PUSH(&s->blocks, block));
+    check(&s->samples_file, hio_buffer_append(&s->blocks, head, head_len));
+    check(&s->samples_file, hio_buffer_append(&s->blocks, rest->data, rest->size));
+    rest->size = 0;
+}
+
+static void write_out(hio_sampler *s, int64_t now) {
+    hio_catalog *catalog = &s->threads.catalog;
+    check(&s->samples_file, catalog->is_out_of_memory ? HIO_NOMEM : HIO_OK);
+    if (catalog->unwritten.size > 0)
+        add_block(s, HIO_DEFINITIONS, NULL, 0, &catalog->unwritten);
+    if (s->ticks.size > 0)
+        add_block(s, HIO_TICKS, &s->head, sizeof s->head, &s->ticks);
+    s->head = (hio_ticks_head){.start = s->last_tick / 1000};
+    append(&s->samples_file, &s->blocks);
+    append(&s->memory_file, &s->memory.lines);
+    s->last_written = now;
+}
+
+static void take_stacks(hio_sampler *s, int64_t now) {
+    size_t size_before = s->ticks.size + s->threads.catalog.unwritten.size;
+    int64_t growth = (s->memory.resident / 1024) - s->accounted;
+    s->samples.size = 0;
+    uint32_t count = hio_threads_tick(&s->threads, now - s->last_tick, &growth, &s->samples);
+    s->accounted = (s->memory.resident / 1024) - growth;
+
+    char numbers[2 * HIO_LONGEST_VARINT];
+    size_t len = hio_put_varint(numbers, (uint64_t)((now / 1000) - (s->last_tick / 1000)));
+    len += hio_put_varint(numbers + len, count);
+    check(&s->samples_file, hio_buffer_append(&s->ticks, numbers, len));
+    check(&s->samples_file, hio_buffer_append(&s->ticks, s->samples.data, s->samples.size));
+    s->head.samples += count;
+    if (count > 0 && now - s->tick_due > LEAST_LATE)
+        s->head.late = (uint32_t)within(s->head.late + ((now - s->tick_due) / 1000), 0, UINT32_MAX);
+    s->last_tick = now;
+    size_t size = s->ticks.size + s->threads.catalog.unwritten.size - size_before;
+    s->bytes += ((double)size - s->bytes) / MEAN_OVER;
+}
+
+static void take_sharing(hio_sampler *s, int64_t now) {
+    hio_sharing sharing = {.time = now / 1000};
+    int64_t cpu = hio_read_clock(CLOCK_THREAD_CPUTIME_ID);
+    if (hio_shared_memory(&sharing))
+        add_block(s, HIO_SHARING, &sharing, sizeof sharing, &(hio_buffer){0});
+    int64_t cost = hio_read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
+    s->own_cpu += cost; /* it has a budget of its own */
+    s->sharing_allowed = now + (20 * cost);
+    s->sharing_due = now + within(now / 100, within(300 * cost, HIO_SECOND / 20, NEVER), NEVER);
+}
+
+static int64_t memory_period(const hio_sampler *s, int64_t now) {
+    return s->interval ? s->interval : within(now / 1000, 10 * HIO_MILLISECOND, HIO_SECOND);
+}
+
+/* It grows with the run, and further if ticks take many bytes, so a day's file stays small. It is
+ * jittered, or a program with a rhythm could hide between the ticks. */
+static int64_t stack_period(hio_sampler *s, int64_t now) {
+    int64_t cpu = hio_read_clock(CLOCK_THREAD_CPUTIME_ID);
+    s->cost += ((double)(cpu - s->own_cpu) - s->cost) / MEAN_OVER;
+    s->own_cpu = cpu;
+    double bulk = s->bytes > USUAL_TICK_BYTES ? s->bytes / USUAL_TICK_BYTES : 1.0;
+    int64_t by_size = (int64_t)((double)within(now / 10000, 0, LONGEST_PERIOD) * bulk);
+    int64_t by_cost = within((int64_t)(COST_FACTOR * s->cost), SHORTEST_PERIOD, NEVER);
+    int64_t period = s->interval ? s->interval : within(by_size, by_cost, NEVER);
+    s->random = (s->random * 6364136223846793005U) + 1442695040888963407U;
+    return (period * 3 / 4) + ((period >> 11) * (int64_t)(s->random >> 54));
 }
 
 static int64_t tick(void *argument) {
     hio_sampler *s = argument;
-    sample(s);
-    int64_t now = hio_read_clock(CLOCK_MONOTONIC);
-    if (now - s->last_written >= WRITE_PERIOD || s->size + LONGEST_LINE > sizeof s->lines)
-        write_lines(s);
-    if (s->interval > 0)
-        return s->interval;
-    int64_t share = (now - s->began) / 1000;
-    if (share < SHORTEST_INTERVAL)
-        return SHORTEST_INTERVAL;
-    return share < LONGEST_INTERVAL ? share : LONGEST_INTERVAL;
+    int64_t now = elapsed(s);
+    bool has_memory = s->memory_file.path[0] && hio_memory_read(&s->memory, s->header.began + now);
+    if (takes_stacks(s))
+        take_stacks(s, now);
+    if (has_memory && (now >= s->memory_due || s->interval || s->is_finishing)) {
+        check(&s->memory_file, hio_memory_note(&s->memory, s->header.began + now));
+        s->memory_due = now + memory_period(s, now);
+    }
+    if (has_memory && now >= s->sharing_due && !s->is_finishing)
+        take_sharing(s, now);
+    int64_t period = takes_stacks(s) ? stack_period(s, now) : memory_period(s, now);
+    /* Often at first, so that a short-lived worker that is killed loses little. */
+    int64_t longest = within(now / 10, 10 * HIO_MILLISECOND, LONGEST_UNWRITTEN);
+    if (now + period - s->last_written > longest || s->is_finishing)
+        write_out(s, now);
+    s->tick_due = elapsed(s) + period;
+    return period;
 }
 
-int hio_sampler_start(hio_sampler *sampler, const char *path, int64_t interval) {
+static void close_files(hio_sampler *s) {
+    hio_threads_close_files(&s->threads);
+    hio_kept_close(&s->memory.statm);
+    hio_kept_close(&s->memory.status);
+    hio_kept_close(&s->samples_file.file);
+    hio_kept_close(&s->memory_file.file);
+}
+
+/* The files are opened at once, as the program may later give up the right to. */
+static void enter(void *argument) {
+    hio_sampler *s = argument;
+    hio_set_thread_apart();
+    s->own_cpu = hio_read_clock(CLOCK_THREAD_CPUTIME_ID);
+    s->tick_due = elapsed(s);
+    hio_kept_append(&s->samples_file.file, s->samples_file.path, NULL, 0);
+    hio_kept_append(&s->memory_file.file, s->memory_file.path, NULL, 0);
+}
+
+static void leave(void *argument) {
+    hio_sampler *s = argument;
+    if (s->is_finishing)
+        tick(s);
+    close_files(s);
+}
+
+int hio_sampler_start(hio_sampler *sampler) {
     hio_sampler *s = sampler;
-    *s = (hio_sampler){.ticker = HIO_TICKER(tick, s),
-                       .statm.fd = -1,
-                       .interval = interval,
-                       .began = hio_read_clock(CLOCK_MONOTONIC)};
-    s->error = hio_own_open(&s->file, path, O_WRONLY | O_APPEND);
-#ifndef __APPLE__
-    if (!s->error)
-        s->error = hio_own_open(&s->statm, "/proc/self/statm", O_RDONLY);
-#endif
-    if (s->error)
-        return s->error;
-    sample(s);
-    write_lines(s);
-    int error = s->error;
-    hio_ticker_start(&s->ticker);
-    return error;
+    s->ticker = (hio_ticker)HIO_TICKER(tick, s);
+    s->ticker.enter = enter;
+    s->ticker.leave = leave;
+    s->began = hio_read_clock(CLOCK_MONOTONIC);
+    s->header.began = hio_read_clock(CLOCK_REALTIME);
+    s->random = (uint64_t)s->header.began;
+    s->sharing_due = s->header.parent ? 0 : NEVER;
+    if (s->memory_file.path[0] && hio_memory_read(&s->memory, s->header.began))
+        check(&s->memory_file, hio_memory_note(&s->memory, s->header.began));
+    s->memory_due = memory_period(s, 0);
+    s->accounted = s->memory.resident / 1024;
+    memcpy(s->header.magic, HIO_SAMPLES_MAGIC, sizeof s->header.magic);
+    s->header.version = HIO_SAMPLES_VERSION;
+    s->header.pid = getpid();
+    s->header.resident = s->accounted * 1024;
+    check(&s->samples_file, HIO_PUSH(&s->blocks, s->header));
+    write_out(s, 0);
+    int error = s->samples_file.error ? s->samples_file.error : s->memory_file.error;
+    if (!error)
+        hio_ticker_start(&s->ticker);
+    return error || s->ticker.running ? error : EAGAIN;
+}
+
+void hio_sampler_pause(hio_sampler *sampler) { hio_ticker_stop(&sampler->ticker); }
+
+void hio_sampler_resume(hio_sampler *sampler) {
+    if (!sampler->ticker.running)
+        sampler->sharing_due = sampler->sharing_allowed;
+    hio_ticker_start(&sampler->ticker);
 }
 
 int hio_sampler_stop(hio_sampler *sampler, bool finish) {
+    hio_sampler *s = sampler;
     if (finish) {
-        hio_ticker_stop(&sampler->ticker);
-        sample(sampler);
-        write_lines(sampler);
+        hio_ticker_start(&s->ticker); /* it may be paused */
+        pthread_mutex_lock(&s->ticker.lock);
+        s->is_finishing = true;
+        pthread_mutex_unlock(&s->ticker.lock);
+        hio_ticker_stop(&s->ticker);
     }
-    hio_own_close(&sampler->statm);
-    int error = hio_own_close(&sampler->file);
-    return sampler->error ? sampler->error : error;
+    hio_threads_free(&s->threads);
+    hio_buffer_free(&s->memory.lines);
+    hio_buffer_free(&s->ticks);
+    hio_buffer_free(&s->samples);
+    hio_buffer_free(&s->blocks);
+    return s->samples_file.error ? s->samples_file.error : s->memory_file.error;
 }

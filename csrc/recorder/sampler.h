@@ -1,30 +1,47 @@
-/* Appends this process's resident memory to a file, as mprof's MEM lines, from a thread of its own.
- * What has gathered is written every half second. One thread at a time may call these. */
+/* The one thread that samples this process: each Python thread's stack, CPU time and I/O, and the
+ * process's memory. It takes no signal and no GIL. What has gathered is written at least every half
+ * second. One thread at a time may call these, and each that returns an int gives 0 or errno. */
 #ifndef HIO_SAMPLER_H
 #define HIO_SAMPLER_H
 
-#include "recorder/file.h"
+#include "recorder/memory.h"
+#include "recorder/threads.h"
 #include "recorder/ticker.h"
 
 typedef struct {
-    hio_ticker ticker; /* stop and start it around a fork */
-    hio_own_file file;
-    hio_own_file statm; /* on Linux */
-    int64_t interval;
-    int64_t began;
-    int64_t last_written;
-    int error;
-    size_t size;
-    char lines[8192];
+    char path[HIO_LONGEST_PATH]; /* of a file that exists; empty if it is not wanted */
+    hio_kept_file file;
+    int error; /* the first */
+} hio_sampler_output;
+
+/* Set the members of the first group, and leave the rest zero. Times are nanoseconds. */
+typedef struct {
+    hio_sampler_output samples_file, memory_file;
+    hio_samples_header header; /* its rank and parent */
+    hio_threads threads;       /* without an interpreter, no stacks are taken */
+    int64_t interval;          /* 0 lets the period grow with the run and with its cost */
+
+    hio_ticker ticker;
+    hio_memory memory;
+    int64_t began; /* on the monotonic clock. The next times count from it. */
+    int64_t last_tick, tick_due, memory_due, sharing_due, sharing_allowed, last_written;
+    int64_t own_cpu;
+    double cost, bytes; /* of a tick, as running means */
+    int64_t accounted;  /* the resident KiB that the samples' growth adds up to */
+    uint64_t random;
+    bool is_finishing;
+    hio_ticks_head head;
+    hio_buffer ticks, samples, blocks;
 } hio_sampler;
 
-/* `path` must exist. With an `interval` of 0 nanoseconds, samples are 10 ms apart at first, and
- * then a thousandth of the time so far, up to 100 ms. Returns 0 or errno; call hio_sampler_stop
- * either way. */
-int hio_sampler_start(hio_sampler *sampler, const char *path, int64_t interval);
+/* Call hio_sampler_stop whatever it returns. */
+int hio_sampler_start(hio_sampler *sampler);
 
-/* With `finish`, take a last sample and write the rest; a forked child must not. Returns the errno
- * of the first failure, or 0. */
+/* End and restart the thread around a fork, after which pages are shared. */
+void hio_sampler_pause(hio_sampler *sampler);
+void hio_sampler_resume(hio_sampler *sampler);
+
+/* With `finish`, take a last sample and write the rest; a forked child must not. */
 int hio_sampler_stop(hio_sampler *sampler, bool finish);
 
 #endif

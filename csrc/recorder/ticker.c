@@ -15,11 +15,15 @@ bool hio_start_deaf_thread(pthread_t *thread, void *(*run)(void *), void *argume
 static void *tick_until_stopped(void *argument) {
     hio_ticker *ticker = argument;
     pthread_mutex_lock(&ticker->lock);
+    if (ticker->enter)
+        ticker->enter(ticker->argument);
     while (!ticker->stopping) {
         int64_t until = ticker->tick(ticker->argument) + hio_read_clock(CLOCK_REALTIME);
         struct timespec deadline = {until / HIO_SECOND, until % HIO_SECOND};
         pthread_cond_timedwait(&ticker->wake, &ticker->lock, &deadline);
     }
+    if (ticker->leave)
+        ticker->leave(ticker->argument);
     pthread_mutex_unlock(&ticker->lock);
     return NULL;
 }

@@ -22,6 +22,8 @@ typedef struct {
     pthread_mutex_t lock; /* held during each tick */
     pthread_cond_t wake;
     int64_t (*tick)(void *argument); /* returns the nanoseconds until it is due again */
+    void (*enter)(void *argument);   /* on the thread, as it starts; or NULL */
+    void (*leave)(void *argument);   /* likewise, as it ends */
     void *argument;
     pthread_t thread;
     bool running;

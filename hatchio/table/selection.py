@@ -39,6 +39,12 @@ class TimeFilters(RankFilters, total=False):
     time: Span
 
 
+class ThreadFilters(TimeFilters, total=False):
+    """The filters of sampled stacks."""
+
+    threads: Names
+
+
 class IOFilters(TimeFilters, total=False):
     """The filters of Darshan's results."""
 
@@ -123,6 +129,18 @@ def _span(time: Span) -> tuple[float, float] | None:
     return span
 
 
+def _matching(names: Sequence[str], filters: tuple[str, ...] | None) -> Array:
+    """A mask over names. Each filter is tried as it stands, and then as a glob."""
+    codes = {name: code for code, name in enumerate(names)}
+    wanted = np.full(len(names), filters is None)
+    for given in filters or []:
+        if given in codes:
+            wanted[codes[given]] = True
+        elif is_glob(given):
+            wanted |= np.array([fnmatchcase(name, given) for name in names], bool)
+    return wanted
+
+
 @dataclass(frozen=True, kw_only=True)
 class Selection(Storable):
     """What a user asked for. None stands for all, and `ranks` are sorted and distinct."""
@@ -133,6 +151,7 @@ class Selection(Storable):
     modules: tuple[str, ...] | None = None
     ops: tuple[str, ...] | None = None
     files: tuple[str, ...] | None = None
+    threads: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, filters: Mapping[str, Any]) -> Selection:
@@ -144,6 +163,7 @@ class Selection(Storable):
             modules=_names(_either(filters, "module", "modules")),
             ops=_names(filters.get("op")),
             files=_paths(filters.get("files")),
+            threads=_names(filters.get("threads")),
         )
 
     def check_ranks(self, present: Array, *, up_to: int = 0) -> None:
@@ -158,15 +178,12 @@ class Selection(Storable):
         return None if self.time is None else (end >= self.time[0]) & (start <= self.time[1])
 
     def wanted_files(self, names: Sequence[str]) -> Array:
-        """A mask over names. Each filter is tried as it stands, and then as a glob."""
-        codes = {name: code for code, name in enumerate(names)}
-        wanted = np.full(len(names), self.files is None)
-        for given in self.files or []:
-            if given in codes:
-                wanted[codes[given]] = True
-            elif is_glob(given):
-                wanted |= np.array([fnmatchcase(name, given) for name in names], bool)
-        return wanted
+        """A mask over the names of files."""
+        return _matching(names, self.files)
+
+    def wanted_threads(self, names: Sequence[str]) -> Array:
+        """A mask over the names of threads."""
+        return _matching(names, self.threads)
 
 
 EVERYTHING = Selection()

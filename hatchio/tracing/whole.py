@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .. import __version__, _recorder
 from ..base.output import replacing
-from . import darshan, endings, launchers, layout, profiling, session, workers
+from . import darshan, endings, launchers, layout, profiling, sampling, session, workers
 from .layout import Manifest, Process, Recording
 
 _START_COMMANDS = ("subprocess", "pty")  # modules that fork only to execute a command
@@ -122,7 +122,16 @@ class Whole:
         command = " ".join(shlex.join(self.plan.command).splitlines())
         with open(self._path(name), "xb") as file:
             file.write(f"CMDLINE {command}\n".encode(errors="backslashreplace"))
-        _recorder.start_sampling(os.fsencode(self._path(name)), self.plan.interval)
+        samples = self._path(f"{self.stem}.samples")
+        open(samples, "xb").close()
+        sampling.start(
+            samples=samples,
+            memory=self._path(name),
+            stacks=True,
+            interval=self.plan.interval,
+            rank=self.plan.rank,
+            parent=self.record["parent"],
+        )
         self.record["files"]["memory"] = name
 
     def _begin_regions(self) -> None:

@@ -1,6 +1,7 @@
 /* hatchio._recorder: the private extension that a recorded program loads. It needs neither NumPy
  * nor the GIL. hatchio/_recorder.pyi describes it. */
 #include "python/recorder/process.h"
+#include "python/recorder/sampling.h"
 #include "python/recorder/types.h"
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hatchio._recorder",
@@ -13,6 +14,7 @@ static bool fill(PyObject *module) {
 #endif
     return PyModule_AddFunctions(module, hio_py_session_methods) == 0 &&
            PyModule_AddFunctions(module, hio_py_process_methods) == 0 &&
+           PyModule_AddFunctions(module, hio_py_sampling_methods) == 0 &&
            hio_py_add_region_type(module) && PyModule_AddType(module, &hio_py_traced_type) == 0;
 }
 

@@ -1,44 +1,13 @@
 /* The locks of hatchio.tracing.endings keep calls of these apart. */
 #include "python/recorder/process.h"
 
+#include "python/recorder/sampling.h"
 #include "recorder/guard.h"
 #include "recorder/preload.h"
-#include "recorder/sampler.h"
+#include "recorder/ticker.h"
 
-static hio_sampler sampler;
-static bool is_sampling;
 static PyObject *last_work;
 static PyObject *interrupt_work;
-
-static int end_sampling(bool finish) {
-    int error = is_sampling ? hio_sampler_stop(&sampler, finish) : 0;
-    is_sampling = false;
-    return error;
-}
-
-static PyObject *start_sampling(PyObject *module, PyObject *args) {
-    (void)module;
-    const char *path;
-    double interval;
-    if (!PyArg_ParseTuple(args, "yd", &path, &interval))
-        return NULL;
-    if (is_sampling)
-        return hio_py_outcome(EALREADY);
-    is_sampling = true;
-    bool failed = hio_sampler_start(&sampler, path, (int64_t)(interval * HIO_SECOND)) != 0;
-    return hio_py_outcome(failed ? end_sampling(true) : 0);
-}
-
-static PyObject *stop_sampling(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
-    return hio_py_outcome(end_sampling(true));
-}
-
-static PyObject *abandon_sampling(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
-    end_sampling(false);
-    Py_RETURN_NONE;
-}
 
 static void only_linger(void) { sleep(HIO_GUARD_GRACE); }
 
@@ -94,15 +63,13 @@ static PyObject *disarm_guard(PyObject *module, PyObject *unused) {
 
 static PyObject *pause_process_threads(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
-    if (is_sampling)
-        hio_ticker_stop(&sampler.ticker);
+    hio_py_pause_sampling();
     return without_gil(hio_guard_pause);
 }
 
 static PyObject *resume_process_threads(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
-    if (is_sampling)
-        hio_ticker_start(&sampler.ticker);
+    hio_py_resume_sampling();
     hio_guard_resume();
     Py_RETURN_NONE;
 }
@@ -130,9 +97,6 @@ static PyObject *write_darshan_log(PyObject *module, PyObject *unused) {
 }
 
 PyMethodDef hio_py_process_methods[] = {
-    {"start_sampling", start_sampling, METH_VARARGS, NULL},
-    {"stop_sampling", stop_sampling, METH_NOARGS, NULL},
-    {"abandon_sampling", abandon_sampling, METH_NOARGS, NULL},
     {"arm_guard", arm_guard, METH_O, NULL},
     {"delay_sigterm", delay_sigterm, METH_NOARGS, NULL},
     {"hear_interrupts", hear_interrupts, METH_O, NULL},

@@ -1,4 +1,4 @@
-/* What is recorded of the process as a whole: its memory, its Darshan log, and its end. */
+/* What is recorded of the process as a whole: its Darshan log and its end. */
 #ifndef HIO_PYTHON_RECORDER_PROCESS_H
 #define HIO_PYTHON_RECORDER_PROCESS_H
 

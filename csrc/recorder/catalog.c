@@ -1,0 +1,267 @@
+#include "recorder/catalog.h"
+
+enum {
+    MOST_ENTRIES = 40000,
+    MOST_BYTES = 2 << 20,
+    OUTER_FRAMES = 191, /* of a deeper stack, these and the inner ones are kept */
+    INNER_FRAMES = 64,
+};
+
+#define DEEPER "(deeper calls)"
+
+typedef enum { SHOWN, HIDDEN, ROOT, TORN } code_role;
+
+typedef struct {
+    code_role role;
+    uintptr_t instructions;
+    size_t size, setup;
+    int first_line;
+    uint32_t name, file;
+    size_t path_len, locations_from, locations_len; /* the path comes just before the locations */
+} known_code;
+
+/* One instruction of one code object. */
+typedef struct {
+    uint32_t frame, call;
+} known_place;
+
+static bool holds(hio_catalog *c, hio_status status) {
+    c->is_out_of_memory |= status != HIO_OK;
+    return !c->is_out_of_memory;
+}
+
+/* The number of a definition, whose bytes are both its key and its form in the file. */
+static uint32_t define_bytes(hio_catalog *c, const char *bytes, size_t len) {
+    size_t count = hio_strings_count(&c->definitions);
+    int32_t code = 0;
+    if (holds(c, hio_strings_intern(&c->definitions, bytes, len, &code)) && (size_t)code == count)
+        holds(c, hio_buffer_append(&c->unwritten, bytes, len));
+    return c->forgotten + (uint32_t)code + 1;
+}
+
+static uint32_t define(hio_catalog *c, hio_definition kind, const uint32_t *fields, size_t count) {
+    char bytes[1 + (5 * HIO_LONGEST_VARINT)] = {(char)kind};
+    size_t len = 1;
+    for (size_t i = 0; i < count; i++)
+        len += hio_put_varint(bytes + len, fields[i]);
+    return define_bytes(c, bytes, len);
+}
+
+#define DEFINE(c, kind, ...)                                                                       \
+    define(c, kind, (uint32_t[]){__VA_ARGS__}, sizeof((uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t))
+
+static uint32_t define_text(hio_catalog *c, const char *text, size_t len) {
+    char head[1 + HIO_LONGEST_VARINT] = {HIO_DEFINE_TEXT};
+    c->scratch.size = 0;
+    if (len == 0 ||
+        !holds(c, hio_buffer_append(&c->scratch, head, 1 + hio_put_varint(head + 1, len))) ||
+        !holds(c, hio_buffer_append(&c->scratch, text, len)))
+        return 0;
+    return define_bytes(c, c->scratch.data, c->scratch.size);
+}
+
+static hio_text next_string(const hio_buffer *strings, size_t *at) {
+    hio_text text = hio_text_of(strings->data + *at, strlen(strings->data + *at));
+    *at += hio_length(text) + 1;
+    return text;
+}
+
+static bool starts_with(hio_text text, hio_text start) {
+    return hio_length(text) >= hio_length(start) &&
+           memcmp(text.at, start.at, hio_length(start)) == 0;
+}
+
+/* If the file is a cell, replace its name by the one to show, and give its source. */
+static bool find_cell(const hio_catalog *c, hio_text *file, hio_text *source) {
+    for (size_t at = 0; at < c->cells.size;) {
+        hio_text name = next_string(&c->cells, &at);
+        hio_text shown = next_string(&c->cells, &at);
+        *source = next_string(&c->cells, &at);
+        if (hio_length(name) == hio_length(*file) && starts_with(*file, name)) {
+            *file = shown;
+            return true;
+        }
+    }
+    return false;
+}
+
+static code_role role_of(const hio_catalog *c, uintptr_t address, hio_text file) {
+    for (size_t i = 0; i < HIO_COUNT(c->roots, uintptr_t); i++)
+        if (HIO_ITEMS(c->roots, uintptr_t)[i] == address)
+            return ROOT;
+    for (size_t at = 0; at < c->hidden.size;)
+        if (starts_with(file, next_string(&c->hidden, &at)))
+            return HIDDEN;
+    return SHOWN;
+}
+
+static bool load_code(hio_catalog *c, uintptr_t address, known_code *known) {
+    const hio_python_code *code = &c->loaded;
+    if (!c->python->read_code(address, &c->loaded))
+        return false;
+    hio_text file = hio_text_of(code->file.size ? code->file.data : "", code->file.size);
+    *known = (known_code){.role = role_of(c, address, file),
+                          .instructions = code->instructions,
+                          .size = code->size,
+                          .setup = code->setup,
+                          .first_line = code->first_line,
+                          .path_len = hio_length(file),
+                          .locations_from = c->locations.size + hio_length(file),
+                          .locations_len = code->locations.size};
+    if (known->role != SHOWN)
+        return true;
+    holds(c, hio_buffer_append(&c->locations, file.at, hio_length(file)));
+    holds(c, hio_buffer_append(&c->locations, code->locations.data, code->locations.size));
+    hio_text unused;
+    find_cell(c, &file, &unused);
+    known->name = define_text(c, code->name.data, code->name.size);
+    known->file = define_text(c, file.at, hio_length(file));
+    return !c->is_out_of_memory;
+}
+
+/* The index of a code object in `codes`, or -1. A new one at an old address is told by the deaths.
+ */
+static int32_t find_code(hio_catalog *c, uintptr_t address) {
+    uint64_t key[] = {address, c->python->deaths_at(address)};
+    int32_t index = hio_strings_find(&c->code_keys, key, sizeof key);
+    known_code known;
+    if (index >= 0)
+        return index;
+    if (!load_code(c, address, &known) || c->python->deaths_at(address) != key[1] ||
+        !holds(c, HIO_PUSH(&c->codes, known)) ||
+        !holds(c, hio_strings_intern(&c->code_keys, key, sizeof key, &index)))
+        return -1;
+    return index;
+}
+
+static known_place new_place(hio_catalog *c, const known_code *code, size_t offset) {
+    const char *locations = c->locations.size ? c->locations.data + code->locations_from : "";
+    hio_position at = c->python->locate(locations, code->locations_len, code->first_line, offset);
+    hio_text file = {locations - code->path_len, locations};
+    hio_text source;
+    if (!find_cell(c, &file, &source))
+        source = hio_source_of(&c->files, file);
+    char callee[HIO_LONGEST_QUOTE];
+    hio_text line = hio_quote_line(source, at.line);
+    uint32_t text = define_text(c, line.at, hio_length(line));
+    uint32_t call = define_text(c, callee, hio_quote_callee(source, at, callee));
+    uint32_t first_line = (uint32_t)code->first_line;
+    uint32_t frame =
+        DEFINE(c, HIO_DEFINE_FRAME, code->name, code->file, first_line, (uint32_t)at.line, text);
+    return (known_place){frame, call};
+}
+
+static known_place find_place(hio_catalog *c, int32_t code, size_t offset) {
+    uint32_t key[] = {(uint32_t)code, (uint32_t)offset};
+    int32_t index = hio_strings_find(&c->place_keys, key, sizeof key);
+    if (index >= 0)
+        return HIO_ITEMS(c->places, known_place)[index];
+    known_place place = new_place(c, HIO_ITEMS(c->codes, known_code) + code, offset);
+    if (holds(c, HIO_PUSH(&c->places, place)))
+        holds(c, hio_strings_intern(&c->place_keys, key, sizeof key, &index));
+    return place;
+}
+
+/* What to do with a frame. One that is still being set up belongs to its caller. */
+static code_role identify(hio_catalog *c, hio_python_frame frame, known_place *place) {
+    int32_t index = find_code(c, frame.code);
+    if (index < 0)
+        return TORN;
+    const known_code *code = HIO_ITEMS(c->codes, known_code) + index;
+    size_t offset = frame.instruction - code->instructions;
+    bool is_unstarted = frame.instruction + 2 == code->instructions;
+    if (offset >= code->size && !is_unstarted)
+        return TORN;
+    if (code->role != SHOWN)
+        return code->role;
+    if (is_unstarted || offset < code->setup)
+        return HIDDEN;
+    *place = find_place(c, index, offset);
+    return SHOWN;
+}
+
+static uint32_t define_stack(hio_catalog *c) {
+    const uint32_t *frames = HIO_ITEMS(c->chain, uint32_t);
+    uint32_t stack = 0;
+    size_t depth = HIO_COUNT(c->chain, uint32_t);
+    for (size_t i = depth; i-- > 0;) {
+        uint32_t frame = frames[i];
+        if (depth - i > OUTER_FRAMES && i > INNER_FRAMES) {
+            uint32_t name = define_text(c, DEEPER, sizeof DEEPER - 1);
+            frame = DEFINE(c, HIO_DEFINE_FRAME, name, 0, 0, 0, 0);
+            i = INNER_FRAMES;
+        }
+        stack = DEFINE(c, HIO_DEFINE_STACK, stack, frame);
+    }
+    return stack;
+}
+
+bool hio_catalog_stack(hio_catalog *catalog, const hio_buffer *frames, hio_seen *seen) {
+    hio_catalog *c = catalog;
+    const hio_python_frame *frame = HIO_ITEMS(*frames, hio_python_frame);
+    *seen = (hio_seen){0};
+    c->chain.size = 0;
+    for (size_t i = 0; i < HIO_COUNT(*frames, hio_python_frame); i++) {
+        known_place place = {0};
+        code_role role = identify(c, frame[i], &place);
+        if (role == TORN)
+            return false;
+        if (role == ROOT)
+            break;
+        if (role == HIDDEN)
+            continue;
+        /* A hidden wrapper stands for the call that it wraps, as tracing.wrap's do. */
+        if (c->chain.size == 0 && place.call && c->python->calls_c(frame[0].instruction))
+            seen->call = place.call;
+        holds(c, HIO_PUSH(&c->chain, place.frame));
+    }
+    seen->stack = define_stack(c);
+    return true;
+}
+
+uint32_t hio_catalog_site(hio_catalog *catalog, hio_seen seen, hio_thread_state state,
+                          const char *path) {
+    uint32_t file = define_text(catalog, path, strlen(path));
+    return DEFINE(catalog, HIO_DEFINE_SITE, seen.stack, seen.call, state, file);
+}
+
+uint32_t hio_catalog_thread(hio_catalog *catalog, uint32_t serial, int tid, const char *name) {
+    uint32_t text = define_text(catalog, name, strlen(name));
+    return DEFINE(catalog, HIO_DEFINE_THREAD, serial, (uint32_t)tid, text);
+}
+
+static void forget(hio_catalog *c) {
+    c->forgotten += (uint32_t)hio_strings_count(&c->definitions);
+    hio_strings_free(&c->definitions);
+    hio_strings_free(&c->code_keys);
+    hio_strings_free(&c->place_keys);
+    c->codes.size = c->places.size = c->locations.size = 0;
+}
+
+void hio_catalog_trim(hio_catalog *catalog) {
+    hio_catalog *c = catalog;
+    size_t entries = hio_strings_count(&c->definitions) + hio_strings_count(&c->place_keys);
+    if (entries > MOST_ENTRIES ||
+        c->definitions.bytes.size + c->locations.size + c->codes.size > MOST_BYTES)
+        forget(c);
+}
+
+void hio_catalog_free(hio_catalog *catalog) {
+    hio_catalog *c = catalog;
+    forget(c);
+    hio_buffer *buffers[] = {&c->roots,
+                             &c->hidden,
+                             &c->cells,
+                             &c->unwritten,
+                             &c->codes,
+                             &c->places,
+                             &c->locations,
+                             &c->chain,
+                             &c->scratch,
+                             &c->loaded.name,
+                             &c->loaded.locations,
+                             &c->loaded.file};
+    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
+        hio_buffer_free(buffers[i]);
+    hio_source_files_free(&c->files);
+}

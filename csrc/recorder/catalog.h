@@ -1,0 +1,52 @@
+/* Turns the frames of a sample into the numbered definitions of samples/format.h, and writes each
+ * definition once. It forgets them all when they get too many, so its memory stays flat. */
+#ifndef HIO_RECORDER_CATALOG_H
+#define HIO_RECORDER_CATALOG_H
+
+#include "recorder/quoting.h"
+#include "samples/format.h"
+
+/* Set the first four members, and leave the rest zero. */
+typedef struct {
+    const hio_interpreter *python;
+    hio_buffer roots;  /* uintptr_t: code that, with all its callers, is no part of the program */
+    hio_buffer hidden; /* the starts of file names whose frames are left out, each ended by NUL */
+    hio_buffer cells;  /* for code without a file: its file name, a name to show, and its source,
+                          each ended by NUL */
+
+    hio_buffer unwritten; /* the definitions that are not in the file yet */
+    bool is_out_of_memory;
+    uint32_t forgotten; /* how many definitions came before those in `definitions` */
+    hio_strings definitions;
+    hio_strings code_keys, place_keys;
+    hio_buffer codes, places, locations, chain, scratch;
+    hio_python_code loaded;
+    hio_source_files files;
+} hio_catalog;
+
+/* A stack, and the call to C that it is in. */
+typedef struct {
+    uint32_t stack; /* 0 if none of the frames is the program's */
+    uint32_t call;
+} hio_seen;
+
+/* `frames` are hio_python_frame, innermost first. False if they are torn. */
+bool hio_catalog_stack(hio_catalog *catalog, const hio_buffer *frames, hio_seen *seen);
+
+uint32_t hio_catalog_site(hio_catalog *catalog, hio_seen seen, hio_thread_state state,
+                          const char *path);
+uint32_t hio_catalog_thread(hio_catalog *catalog, uint32_t serial, int tid, const char *name);
+
+/* Call between samples. The numbers that were given out stay valid. */
+void hio_catalog_trim(hio_catalog *catalog);
+void hio_catalog_free(hio_catalog *catalog);
+
+static inline size_t hio_put_varint(char *into, uint64_t value) {
+    size_t len = 0;
+    for (; value >= 0x80; value >>= 7)
+        into[len++] = (char)(value | 0x80);
+    into[len++] = (char)value;
+    return len;
+}
+
+#endif

@@ -1,0 +1,50 @@
+/* What the kernel tells the sampler about this process and its threads, and the sampler's own
+ * files. All goes through raw system calls, which a preloaded Darshan does not see. A function
+ * that returns an int gives 0 or errno. Only memory is known on other systems than Linux. */
+#ifndef HIO_RECORDER_SYSTEM_H
+#define HIO_RECORDER_SYSTEM_H
+
+#include "core/buffer.h"
+#include "samples/format.h"
+
+enum { HIO_LONGEST_PATH = 4096 };
+
+/* Copy this process's memory. False if any of it is not mapped. */
+bool hio_peek(uintptr_t address, void *into, size_t len);
+
+/* Give the calling thread a table of descriptors of its own, and ask for short time slices. The
+ * program can then neither close its files nor run out of descriptors because of them. */
+void hio_set_thread_apart(void);
+
+/* A file that stays open on a thread that is set apart. Any other opens it for each use. All zero
+ * is closed. */
+typedef struct {
+    int fd_plus_one;
+} hio_kept_file;
+
+void hio_kept_close(hio_kept_file *file);
+int hio_kept_append(hio_kept_file *file, const char *path, const void *bytes, size_t len);
+
+/* Replace `content` with a regular file of at most so many bytes. */
+bool hio_read_whole_file(const char *path, size_t most, hio_buffer *content, int64_t *modified);
+
+typedef struct {
+    uint64_t bytes_read, bytes_written, reads, writes;
+} hio_io_counts;
+
+/* Each of these gives -1 or false if it cannot be had, as when the thread has ended. */
+int hio_thread_id(void);
+int64_t hio_thread_cpu(int tid); /* nanoseconds */
+bool hio_thread_io(hio_kept_file *file, int tid, hio_io_counts *counts);
+int64_t hio_thread_faults(int tid);
+
+/* `futex` is the address that the thread waits on, or 0. `path` is the file that it is blocked on,
+ * or empty. */
+hio_thread_state hio_thread_state_of(hio_kept_file *file, int tid, uintptr_t *futex,
+                                     char path[HIO_LONGEST_PATH]);
+
+int64_t hio_resident_bytes(hio_kept_file *file);
+int64_t hio_peak_resident_bytes(hio_kept_file *file);
+bool hio_shared_memory(hio_sharing *sharing); /* this walks all page tables */
+
+#endif

@@ -1,0 +1,39 @@
+/* The program's Python threads, as the sampler follows them from tick to tick. */
+#ifndef HIO_RECORDER_THREADS_H
+#define HIO_RECORDER_THREADS_H
+
+#include <pthread.h>
+
+#include "recorder/catalog.h"
+#include "recorder/system.h"
+
+enum { HIO_LONGEST_THREAD_NAME = 80 };
+
+/* Set `catalog` and `lock`, and leave the rest zero. */
+typedef struct {
+    hio_catalog catalog;
+    pthread_mutex_t lock; /* of `messages` */
+    hio_buffer messages, received;
+    hio_buffer followed, frames;
+    hio_python_thread first; /* in the interpreter's list, when that was last walked */
+    bool must_walk;
+    uint32_t serials;
+} hio_threads;
+
+/* Any thread may call these two. A thread says that it leaves so that its last bytes are not lost
+ * with it. */
+void hio_threads_name(hio_threads *threads, int tid, const char *name);
+void hio_threads_leave(hio_threads *threads);
+
+/* End the samples of the last tick, `elapsed` nanoseconds ago, and begin the next ones. Appends the
+ * ended ones to `samples` and returns their number. Whatever a thread did meanwhile goes to the
+ * earlier sample, since the kernel counts a call's bytes only as it returns. The same holds for
+ * *growth, in KiB, which is set to 0 once a thread has it. */
+uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, int64_t *growth,
+                          hio_buffer *samples);
+
+/* On the sampler's thread, before it ends. */
+void hio_threads_close_files(hio_threads *threads);
+void hio_threads_free(hio_threads *threads);
+
+#endif

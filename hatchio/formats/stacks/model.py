@@ -1,0 +1,117 @@
+"""The samples of stacks, and the tree of calling contexts that they point into."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ...base.arrays import Array, add_up, group
+from ...base.caching import cached
+from ...table.model import Model
+from ...table.selection import Selection, all_of
+from ...table.table import Table
+
+RUNNING, WAITING, AWAITING_GIL, READING, WRITING = range(5)  # the states of a thread
+FIGURES = ("time", "cpu", "bytes_read", "bytes_written", "growth")
+UNREADABLE = "(unreadable)"  # the one frame of a stack that changed while it was copied
+_LIBRARY = re.compile(r"[/\\](site|dist)-packages[/\\]|/lib(64)?/python3\.\d+t?/|^<(?!stdin>)|^$")
+_IDLE_SHARE = 0.05
+
+
+@dataclass(eq=False, kw_only=True)
+class Stacks(Model):
+    """The columns of a StackProfile, and the tables behind them.
+
+    Attributes
+    ----------
+    details : Table
+        For each sample: its ``site``, and the calls that it counts as ``reads`` and ``writes``.
+    sites : Table
+        A ``context``; the ``call`` to C that it is in and the ``path`` that it is blocked on, as
+        labels that may be empty; and the thread's ``state``.
+    contexts : Table
+        A ``frame`` and the ``parent`` context that called it, or -1. Parents come first, and no
+        two rows are equal.
+    frames : Table
+        One line of one function: its ``function`` and ``file``, with the same labels as in the
+        samples; the function's ``first_line``; the ``line``; and that line's ``text``, a label.
+    recordings : Table
+        For each file: ``rank``, ``pid``, ``parent``, the ``resident`` MiB at its start, the seconds
+        that its ticks stand for as ``time``, and how many of those they came ``late``.
+    sharing : Table
+        The ``private`` and ``shared`` MiB of a row of `recordings`, its ``recording``, at a ``time``.
+    """
+
+    details: Table
+    sites: Table
+    contexts: Table
+    frames: Table
+    recordings: Table
+    sharing: Table
+
+    @property
+    def process_keys(self) -> list[str]:
+        """A child goes with its rank."""
+        return ["source", "rank"] if self.is_labelled else ["rank"]
+
+    @property
+    def site(self) -> Array:
+        return self.details.columns["site"]
+
+    @property
+    def end(self) -> Array:
+        return self["start"] + self["time"]
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, table=self.table.take(rows), details=self.details.take(rows))
+
+    def mask(self, selection: Selection) -> Array | None:
+        of_threads = in_time = None
+        if selection.threads is not None:
+            of_threads = selection.wanted_threads(self.table.labels["thread"].names)[self["thread"]]
+        if selection.time is not None:
+            in_time = selection.overlaps(self["start"], self.end)
+        return all_of(super().mask(replace(selection, time=None)), of_threads, in_time)
+
+    def by_site(self, values: Array | None) -> Array:
+        """The sum of a value of each sample at each site, or the number of its samples."""
+        return add_up(self.site, values, len(self.sites))
+
+    @cached
+    def lanes(self) -> tuple[Array, Array]:
+        """Each sample's lane, which is one thread of one process, and one sample of each lane."""
+        return group(*(self[key] for key in (*self.process_keys, "pid", "thread")))
+
+    @cached
+    def is_idle(self) -> Array:
+        """For each lane, whether its thread only waits while another works, as a poller does."""
+        lane, count = self.lanes[0], len(self.lanes[1])
+        is_waiting = (self.sites.columns["state"] == WAITING)[self.site]
+        # A poller that wakes must queue for the GIL too, so it is the CPU time that tells work.
+        on_files = (self.sites.columns["state"] >= READING)[self.site]
+        work = add_up(lane, np.where(on_files, self["time"], self["cpu"]), count)
+        waits = add_up(lane, np.where(is_waiting, self["time"], 0.0), count)
+        return (work < _IDLE_SHARE * waits) & (work < _IDLE_SHARE * work.max(initial=0))
+
+    @cached
+    def is_own(self) -> Array:
+        """For each frame, whether it is the user's code, and not Python's or a library's."""
+        is_library = [bool(_LIBRARY.search(name)) for name in self.frames.labels["file"].names]
+        return ~np.array(is_library, bool)[self.frames.columns["file"]]
+
+    @cached
+    def answerable(self) -> Array:
+        """For each site, the frame that its time is put down to: the innermost of the user's own.
+
+        In a stack without any, that is the innermost frame.
+        """
+        parent, frame = self.contexts.columns["parent"], self.contexts.columns["frame"]
+        nearest = np.where(self.is_own[frame] | (parent < 0), np.arange(len(frame)), parent)
+        while (nearest[nearest] != nearest).any():
+            nearest = nearest[nearest]
+        return np.where(self.is_own[frame[nearest]], frame[nearest], frame)[
+            self.sites.columns["context"]
+        ]

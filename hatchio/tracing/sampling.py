@@ -1,0 +1,88 @@
+"""Starting the sampler, and telling it what it cannot learn without the GIL."""
+
+from __future__ import annotations
+
+import functools
+import os
+import struct
+import threading
+from collections.abc import Iterable
+from multiprocessing.process import BaseProcess
+from types import CodeType
+from typing import Any, NamedTuple
+
+from .. import _recorder
+
+_HIDDEN = (os.path.join(os.path.dirname(__file__), ""), "<frozen runpy>")
+_run_thread = vars(threading.Thread)["_bootstrap_inner"]
+# A thread and a worker begin at their `run`. A forked worker would also have its parent's frames.
+_ROOTS = (_run_thread.__code__, vars(BaseProcess)["_bootstrap"].__code__)
+
+
+class Cell(NamedTuple):
+    """Source that is in no file: what its code calls its file, a name to show, and its text."""
+
+    file: str
+    shown: str
+    text: str
+
+
+def why_no_stacks() -> str:
+    """Why stacks cannot be sampled in this process, or the empty string if they can."""
+    try:
+        _recorder.check_stacks()
+    except NotImplementedError as error:
+        return str(error)
+    return ""
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace").replace(b"\0", b" ")
+
+
+def _name(thread: threading.Thread, tid: int | None) -> None:
+    _recorder.name_thread(tid or 0, _encoded(thread.name))
+
+
+@functools.wraps(_run_thread)
+def _run_announced(thread: Any) -> None:
+    """The kernel forgets a thread's bytes as it ends, so the thread reports them itself."""
+    _name(thread, threading.get_native_id())
+    try:
+        _run_thread(thread)
+    finally:
+        _recorder.leave_thread()
+
+
+def start(
+    *,
+    samples: str,
+    memory: str,
+    stacks: bool,
+    interval: float,
+    rank: int,
+    parent: int,
+    roots: Iterable[CodeType] = (),
+    cells: Iterable[Cell] = (),
+) -> None:
+    """Append to the empty file `samples`, and unless it is "", to the mprof file `memory`.
+
+    Both paths are absolute. An `interval` of 0 seconds grows with the run. The frames of `roots`,
+    with all their callers, are left out of the stacks, so that these begin in the program.
+    """
+    addresses = [id(code) for code in (*_ROOTS, *roots)]
+    _recorder.start_sampling(
+        samples=os.fsencode(samples),
+        memory=os.fsencode(memory),
+        stacks=stacks,
+        interval=interval,
+        rank=rank,
+        parent=parent,
+        roots=struct.pack(f"{len(addresses)}P", *addresses),
+        hidden=b"".join(os.fsencode(start) + b"\0" for start in _HIDDEN),
+        cells=b"".join(_encoded(part) + b"\0" for cell in cells for part in cell),
+    )
+    setattr(threading.Thread, "_bootstrap_inner", _run_announced)  # noqa: B010
+    current = threading.current_thread()  # whose id is still its parent's, just after a fork
+    for thread in threading.enumerate():
+        _name(thread, threading.get_native_id() if thread is current else thread.native_id)
