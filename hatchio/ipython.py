@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import atexit
-import os
+import linecache
 import shlex
 import shutil
 import tempfile
@@ -18,7 +18,7 @@ import hatchio
 
 from . import _recorder
 from .cli import run
-from .tracing import endings, layout, whole
+from .tracing import endings, process, sampling
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,6 +54,16 @@ def _compile(shell: Any, cell: str) -> FunctionType:
     return FunctionType(code, shell.user_global_ns)
 
 
+def _cells(shell: Any) -> list[sampling.Cell]:
+    """The cells that have run, whose text IPython keeps in linecache."""
+    cells = []
+    for file in list(linecache.cache):
+        if label := shell.compile.format_code_name(file):
+            number = label[1].partition("[")[2]
+            cells.append(sampling.Cell(file, f"In[{number}", "".join(linecache.getlines(file))))
+    return cells
+
+
 def register(shell: Any) -> None:
     """Add the magic to an IPython shell."""
 
@@ -62,17 +72,17 @@ def register(shell: Any) -> None:
 
         Usage::
 
-            %%hatchio [NAME] [-o DIR] [--no-profile] [--no-memory] [--no-regions]
-                      [--interval SECONDS]
+            %%hatchio [NAME] [-o DIR] [--no-profile] [--cprofile] [--no-memory]
+                      [--no-regions] [--interval SECONDS]
 
         The run is also assigned to the variable NAME, even if the cell fails or is interrupted.
         Without -o, its files are deleted when the kernel ends.
         """
         arguments = _parse(line)
-        if whole.current is not None:
+        if process.current is not None:
             raise UsageError("%%hatchio: this process is being recorded already")
         start = _compile(shell, cell)
-        plan = whole.Plan(
+        plan = process.Plan(
             folder=arguments.output or _temporary_folder(),
             command=["%%hatchio", start.__name__],
             recordings=run.chosen_recordings(arguments),
@@ -81,9 +91,11 @@ def register(shell: Any) -> None:
             ranks=1,
         )
         try:
-            recording = whole.Whole(whole.claim_folder(plan))
+            plan = process.claim_folder(process.feasible(plan))
         except OSError as error:
             raise UsageError(f"%%hatchio: cannot record to {plan.folder}: {error}") from None
+        roots = [record_cell.__code__]
+        recording = process.ProcessRecorder(plan, roots=roots, cells=_cells(shell))
         status = 1
         try:
             recording.begin()
@@ -92,7 +104,7 @@ def register(shell: Any) -> None:
         finally:
             recording.end(endings.Ending(status, is_abrupt=False))
             _recorder.disarm_guard()
-            result = hatchio.read_run(os.path.join(recording.plan.folder, layout.MANIFEST))
+            result = hatchio.read_run(plan.folder)
             if arguments.name is not None:
                 shell.user_ns[arguments.name] = result
         return result

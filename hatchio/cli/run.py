@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..tracing.layout import Recording
-    from ..tracing.whole import Plan
-
-_OWN_RECORDINGS: tuple[Recording, ...] = ("profile", "memory", "regions")
+    from ..tracing.process import Plan
 
 
 def _interval(text: str) -> float:
@@ -26,7 +24,8 @@ def _interval(text: str) -> float:
 def add_recordings(command: ArgumentParser) -> None:
     """The options that ``%%hatchio`` has too."""
     add = command.add_argument
-    add("--no-profile", action="store_true", help="leave out cProfile, which slows short calls")
+    add("--no-profile", action="store_true", help="sample no stacks")
+    add("--cprofile", action="store_true", help="count calls with cProfile, which slows short ones")
     add("--no-memory", action="store_true", help="take no memory samples")
     add("--no-regions", action="store_true", help="leave regions to the program's own tracing")
     add(
@@ -34,12 +33,18 @@ def add_recordings(command: ArgumentParser) -> None:
         type=_interval,
         default=0.0,
         metavar="SECONDS",
-        help="between memory samples (default: 0.01, growing to 0.1 in a long run)",
+        help="between samples (default: 0.001, growing in a long run)",
     )
 
 
 def chosen_recordings(arguments: Namespace) -> list[Recording]:
-    return [name for name in _OWN_RECORDINGS if not getattr(arguments, f"no_{name}")]
+    is_on: dict[Recording, bool] = {
+        "stacks": not arguments.no_profile,
+        "profile": arguments.cprofile,
+        "memory": not arguments.no_memory,
+        "regions": not arguments.no_regions,
+    }
+    return [name for name in is_on if is_on[name]]
 
 
 def add_arguments(command: ArgumentParser) -> None:
@@ -52,7 +57,7 @@ def add_arguments(command: ArgumentParser) -> None:
         "--output",
         default="hatchio-run",
         metavar="DIR",
-        help="the run's folder (default: %(default)s); a later run goes into DIR/run-2",
+        help="each run gets a folder DIR/hatchio-run-N (default: %(default)s)",
     )
     add_recordings(command)
     add("--darshan", metavar="LIB", help="record I/O with this libdarshan.so")
@@ -67,10 +72,10 @@ def _absolute(path: str) -> str:
 
 def _checked(plan: Plan) -> Plan:
     """The plan with its I/O if its Darshan loads, and else without Darshan."""
-    from ..tracing import darshan, whole
+    from ..tracing import darshan, process
 
     if plan.darshan:
-        with whole.never_failing("the I/O"):
+        with process.never_failing("the I/O"):
             darshan.check(plan.darshan)
             return plan._replace(recordings=[*plan.recordings, "io"])
     return plan._replace(darshan="")
@@ -78,19 +83,16 @@ def _checked(plan: Plan) -> Plan:
 
 def _claim(plan: Plan) -> str:
     """The run's folder, or the empty string if there can be none."""
-    from ..tracing import endings, whole
+    from ..tracing import process
 
-    with whole.never_failing("the run"):
-        folder = whole.claim_folder(plan).folder
-        if plan.rank == 0 and folder != _absolute(plan.folder):
-            endings.say(f"hatchio: {plan.folder} is in use, so this run goes to {folder}")
-        return folder
+    with process.never_failing("the run"):
+        return process.claim_folder(plan).folder
     return ""
 
 
 def _settled(plan: Plan, *, may_use_mpi: bool) -> Plan:
     """The plan with its folder. With Darshan, the command first starts again."""
-    from ..tracing import darshan, launchers, whole
+    from ..tracing import darshan, launchers, process
 
     if (folder := darshan.restarted_folder(plan.darshan)) is not None:
         recordings: list[Recording] = [*plan.recordings, "io"]
@@ -99,7 +101,7 @@ def _settled(plan: Plan, *, may_use_mpi: bool) -> Plan:
     plan = _checked(plan)
     folder = _claim(plan)
     if plan.darshan:
-        with whole.never_failing("the I/O"):
+        with process.never_failing("the I/O"):
             with_mpi = may_use_mpi and launchers.is_launched() and darshan.has_mpi(plan.darshan)
             if folder or with_mpi:  # the other ranks' Darshan would wait for this one's for ever
                 darshan.restart(plan.darshan, folder, with_mpi=with_mpi)
@@ -117,10 +119,10 @@ def run(arguments: Namespace) -> None:
 
     # The run takes the place of this variable, which importing the tracer would act on.
     traced_to = None if arguments.no_regions else os.environ.pop("HATCHIO_TRACE", None)
-    from ..tracing import launchers, program, session, whole
+    from ..tracing import launchers, process, program, session
 
     rank, ranks = launchers.place_from_launcher()
-    plan = whole.Plan(
+    plan = process.Plan(
         folder=arguments.output,
         command=["-m", *command] if arguments.is_module else command,
         recordings=chosen_recordings(arguments),
@@ -130,10 +132,10 @@ def run(arguments: Namespace) -> None:
         darshan="" if arguments.darshan is None else _absolute(arguments.darshan),
     )
     main = program.Program(command[0], command[1:], is_module=arguments.is_module)
-    plan = _settled(plan, may_use_mpi=not arguments.no_mpi)
+    plan = _settled(process.feasible(plan), may_use_mpi=not arguments.no_mpi)
     if plan.folder:
-        with whole.never_failing("the run"):
-            whole.Whole(plan).begin()
+        with process.never_failing("the run"):
+            process.ProcessRecorder(plan, roots=program.callers()).begin()
     if traced_to:
         session.decline(traced_to)
     main.run()

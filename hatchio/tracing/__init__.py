@@ -2,8 +2,8 @@
 
 This layer is all of hatchio that runs inside the user's program. Every rank imports it, so it loads
 no NumPy, and no failure to record may end the program. It only writes files: the layers above read
-them. ``session`` and its helpers record regions, and ``whole`` adds the profile and the memory
-samples of ``hatchio run``.
+them. ``session`` and its helpers record regions, and ``process`` adds the samples and
+the rest of ``hatchio run``.
 
 ::
 

@@ -35,9 +35,9 @@ _IMPORTED = (
     r"/python[0-9]+t?\.zip$",
 )
 _OWN = (
-    r"(children/)?rank[0-9][^/]*\.(json|pstats|dat)$",
+    r"(children/)?rank[0-9][^/]*\.(json|pstats|dat|samples)$",
     r"(children/)?\.hatchio-",
-    "hatchio-run",
+    r"hatchio-run\.json$",
 )
 
 

@@ -11,19 +11,19 @@ import json
 import os
 import re
 import time
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "hatchio-run.json"
 CHILDREN = "children"
 
-Recording = Literal["profile", "memory", "regions", "io"]
+Recording = Literal["stacks", "profile", "memory", "regions", "io"]
 
-_LATER_RUN = re.compile(r"run-([1-9][0-9]*)")
+_RUN = re.compile(r"hatchio-run-([1-9][0-9]*)")
+_RUN_OF_VERSION_1 = re.compile(r"run-([1-9][0-9]*)")
 _RECORD = re.compile(r"rank([0-9]+)(-.+)?\.json")
-_RESULT_SUFFIXES = (".pstats", ".dat", ".regions", ".darshan")
 _LATEST_START = 600  # seconds after the first rank, where the launcher gives its launch no id
-_MANIFEST_WAIT = 10  # seconds for the rank that created it to fill it
+_MANIFEST_WAIT = 10  # seconds for the rank that made a folder to write it
 
 
 class Manifest(TypedDict):
@@ -50,6 +50,7 @@ class Process(TypedDict):
     ended: float | None
     status: int | None
     files: dict[Recording, str]  # relative to the run's folder
+    profiling: NotRequired[float]  # the seconds that cProfile added, as an estimate
 
 
 def _numbered(folder: str, pattern: re.Pattern[str]) -> list[str]:
@@ -60,8 +61,11 @@ def _numbered(folder: str, pattern: re.Pattern[str]) -> list[str]:
 
 
 def runs(directory: str) -> list[str]:
-    """The folders of the runs that were recorded to `directory`, oldest first."""
-    folders = [directory, *_numbered(directory, _LATER_RUN)]
+    """The folders of the runs that were recorded to `directory`, oldest first.
+
+    A run's own folder gives that run.
+    """
+    folders = [directory, *_numbered(directory, _RUN_OF_VERSION_1), *_numbered(directory, _RUN)]
     return [each for each in folders if os.path.isfile(os.path.join(each, MANIFEST))]
 
 
@@ -84,49 +88,67 @@ def _create(path: str, content: bytes) -> bool:
     return True
 
 
-def _is_same_launch(path: str, ours: Manifest) -> bool:
-    try:
-        while not (size := os.path.getsize(path)) and _is_young(path):
+def _await_manifest(folder: str) -> Manifest:
+    """The rank that made the folder may still be writing it."""
+    while True:
+        try:
+            with open(os.path.join(folder, MANIFEST), "rb") as file:
+                manifest: Manifest = json.load(file)
+            return manifest
+        except (FileNotFoundError, ValueError):
+            if abs(time.time() - os.path.getmtime(folder)) > _MANIFEST_WAIT:
+                raise
             time.sleep(0.01)
-        with open(path, "rb") as file:
-            theirs = json.loads(file.read(size))
+
+
+def _is_of_launch(folder: str, ours: Manifest) -> bool:
+    """The ranks of one launch may have different commands, but only an id can tell so."""
+    try:
+        theirs = _await_manifest(folder)
         if any(theirs[key] != ours[key] for key in ("version", "ranks", "job", "launch")):
             return False
-        return bool(ours["launch"]) or abs(ours["began"] - theirs["began"]) < _LATEST_START
-    except (ValueError, KeyError, TypeError):
+        is_recent = abs(ours["began"] - theirs["began"]) < _LATEST_START
+        return bool(ours["launch"]) or (is_recent and theirs["command"] == ours["command"])
+    except (OSError, ValueError, KeyError, TypeError):
         return False
 
 
-def _is_young(path: str) -> bool:
-    return abs(time.time() - os.path.getmtime(path)) < _MANIFEST_WAIT
+def _make_private(folder: str) -> bool:
+    """False if it exists. Only the owner may enter, as a command line can hold a password."""
+    try:
+        os.mkdir(folder, 0o700)
+    except FileExistsError:
+        return False
+    if os.stat(folder).st_mode & 0o700 != 0o700:  # the umask took some
+        os.chmod(folder, 0o700)
+    return True
 
 
-def _admits(folder: str, manifest: Manifest) -> bool:
-    """Whether the folder is this launch's, which it becomes if it is nobody's."""
-    path = os.path.join(folder, MANIFEST)
-    if not os.path.exists(path):
-        has_results = any(name.endswith(_RESULT_SUFFIXES) for name in os.listdir(folder))
-        if not has_results and _create(path, encode(manifest)):
-            return True
-    return os.path.exists(path) and _is_same_launch(path, manifest)
-
-
-def claim(directory: str, manifest: Manifest, record: Process) -> str:
+def claim(directory: str, manifest: Manifest, record: Process, *, is_alone: bool = False) -> str:
     """Find this launch's folder in `directory`, put a rank's record there, and return it."""
     os.makedirs(directory, exist_ok=True)
-    # A gap that a deleted run left is not filled, as the numbers give the order.
-    later = _numbered(directory, _LATER_RUN)
-    last = int(later[-1].rpartition("-")[2]) if later else 1
-    fresh = (os.path.join(directory, f"run-{number}") for number in itertools.count(last + 1))
-    for folder in itertools.chain(runs(directory) if later else [directory], later[-1:], fresh):
-        try:
-            os.makedirs(folder, exist_ok=True)
-        except FileExistsError:  # a file of that name
-            continue
-        path = os.path.join(folder, f"rank{record['rank']}.json")
-        if _admits(folder, manifest) and _create(path, encode(record)):
+    name = f"rank{record['rank']}.json"
+
+    def joins(folder: str) -> bool:
+        if is_alone or not _is_of_launch(folder, manifest):
+            return False
+        return _create(os.path.join(folder, name), encode(record))
+
+    earlier = _numbered(directory, _RUN)
+    for folder in earlier:
+        if joins(folder):
             return folder
-    raise AssertionError("the numbers have no end")
+    # A gap that a deleted run left is not filled, as the numbers give the order.
+    number = int(earlier[-1].rpartition("-")[2]) if earlier else 0
+    while True:
+        number += 1
+        folder = os.path.join(directory, f"hatchio-run-{number}")
+        if _make_private(folder):
+            _create(os.path.join(folder, name), encode(record))
+            _create(os.path.join(folder, MANIFEST), encode(manifest))
+            return folder
+        if joins(folder):
+            return folder
 
 
 def claim_for_child(folder: str, record: Process) -> str:

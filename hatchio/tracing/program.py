@@ -8,11 +8,12 @@ import os
 import pkgutil
 import runpy
 import sys
+import traceback
 from collections.abc import Callable
 from importlib.machinery import FrozenImporter, PathFinder, SourceFileLoader
-from types import FunctionType, ModuleType, TracebackType
+from types import CodeType, FunctionType, ModuleType, TracebackType
 
-from . import endings, whole
+from . import endings, process
 
 _KEPT = ("hatchio", "__main__", "__mp_main__", "encodings", "sitecustomize", "usercustomize")
 _run_module = vars(runpy)["_run_module_as_main"]  # what `python -m` calls
@@ -50,19 +51,25 @@ class Program:
         status = 0
         try:
             start = self._prepare()
-            if whole.current is None:
+            if process.current is None:
                 start()
             else:
-                whole.current.call(start)
+                process.current.call(start)
         except BaseException as error:
             status = _exit_status(error)
             _hide_own_frames()
             raise
         finally:
             # Written now, since an MPI program that failed may hang in its exit.
-            if whole.current is not None:
-                whole.current.end_profile()
-                whole.current.record["status"] = status
+            if process.current is not None:
+                process.current.end_profile()
+                process.current.record["status"] = status
+
+
+def callers() -> list[CodeType]:
+    """The code that has led to this call, but for runpy's, which the program may use too."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return [frame.f_code for frame in frames if frame.f_globals is not vars(runpy)]
 
 
 def _put_first(folder: str, *, even_if_safe: bool = False) -> None:

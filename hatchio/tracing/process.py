@@ -1,4 +1,4 @@
-"""Recording a whole process into a run's folder: its profile, its memory and its regions."""
+"""Recording a whole process into a run's folder: its stacks, memory, regions and I/O."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from types import CodeType
+from typing import Any, NamedTuple
 
 from .. import __version__, _recorder
 from ..base.output import replacing
@@ -24,7 +25,7 @@ class Plan(NamedTuple):
     folder: str
     command: list[str]
     recordings: list[Recording]
-    interval: float  # seconds between memory samples, or 0 to let them grow with the run
+    interval: float  # seconds between samples, or 0 to let them grow with the run
     rank: int
     ranks: int
     darshan: str = ""  # the library
@@ -57,7 +58,19 @@ def claim_folder(plan: Plan) -> Plan:
         recordings=plan.recordings,
     )
     directory = os.path.abspath(os.path.expanduser(plan.folder))
-    return plan._replace(folder=layout.claim(directory, manifest, _new_record(plan.rank, 0)))
+    is_alone = plan.ranks == 1 or not launchers.is_launched()
+    folder = layout.claim(directory, manifest, _new_record(plan.rank, 0), is_alone=is_alone)
+    return plan._replace(folder=folder)
+
+
+def feasible(plan: Plan) -> Plan:
+    """The plan, with cProfile in the place of stacks where these cannot be sampled."""
+    if "stacks" not in plan.recordings or not (reason := sampling.why_no_stacks()):
+        return plan
+    if plan.rank == 0:
+        endings.say(f"hatchio: recording with cProfile, which slows short calls: {reason}")
+    others = [name for name in plan.recordings if name not in ("stacks", "profile")]
+    return plan._replace(recordings=["profile", *others])
 
 
 @contextlib.contextmanager
@@ -69,11 +82,20 @@ def never_failing(what: str) -> Iterator[None]:
         endings.say(f"hatchio: could not record {what}: {error}")
 
 
-class Whole:
-    """The recordings of this process."""
+class ProcessRecorder:
+    """The recordings of this process. `roots` and `cells` are as for `sampling.start`."""
 
-    def __init__(self, plan: Plan, *, parent: int = 0) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        *,
+        parent: int = 0,
+        roots: Sequence[CodeType] = (),
+        cells: Sequence[sampling.Cell] = (),
+    ) -> None:
         self.plan = plan
+        self.roots = roots
+        self.cells = cells
         self.record = _new_record(plan.rank, parent)
         self.stem = f"rank{plan.rank}"
         self.profiler: profiling.Profiler | None = None
@@ -97,13 +119,18 @@ class Whole:
                 "profile": self._begin_profile,
                 "regions": self._begin_regions,
                 "io": self._begin_io,
-                "memory": self._begin_memory,
             }
-            for name in self.plan.recordings:
-                with never_failing(f"the {name}"):
-                    starts[name]()
+            for name, start in starts.items():
+                if name in self.plan.recordings:
+                    with never_failing(f"the {name}"):
+                        start()
             workers.hand_down("run", _for_worker)
+            self.record["files"]["stacks"] = f"{self.stem}.samples"
+            if "memory" in self.plan.recordings:
+                self.record["files"]["memory"] = f"{self.stem}.dat"
             self._write_record()
+            with never_failing("the samples"):
+                self._begin_sampling()
 
     def _begin_profile(self) -> None:
         # The program's first call of `wrap` would otherwise put this import into its profile.
@@ -117,22 +144,23 @@ class Whole:
             self.end_profile()
             endings.say("hatchio: the program starts a cProfile of its own, so the run's ends here")
 
-    def _begin_memory(self) -> None:
-        name = f"{self.stem}.dat"
-        command = " ".join(shlex.join(self.plan.command).splitlines())
-        with open(self._path(name), "xb") as file:
-            file.write(f"CMDLINE {command}\n".encode(errors="backslashreplace"))
-        samples = self._path(f"{self.stem}.samples")
-        open(samples, "xb").close()
+    def _begin_sampling(self) -> None:
+        paths = {recording: self._path(name) for recording, name in self.record["files"].items()}
+        open(paths["stacks"], "xb").close()
+        if "memory" in paths:
+            command = " ".join(shlex.join(self.plan.command).splitlines())
+            with open(paths["memory"], "xb") as file:
+                file.write(f"CMDLINE {command}\n".encode(errors="backslashreplace"))
         sampling.start(
-            samples=samples,
-            memory=self._path(name),
-            stacks=True,
+            samples=paths["stacks"],
+            memory=paths.get("memory", ""),
+            stacks="stacks" in self.plan.recordings,
             interval=self.plan.interval,
             rank=self.plan.rank,
             parent=self.record["parent"],
+            roots=self.roots,
+            cells=self.cells,
         )
-        self.record["files"]["memory"] = name
 
     def _begin_regions(self) -> None:
         name = layout.next_region_file(self.plan.folder, self.record)
@@ -199,9 +227,9 @@ class Whole:
             current = None
             if self.profiler is not None:
                 self.profiler.disable()
-            self._end_regions()
-            with never_failing("the memory"):
+            with never_failing("the samples"):
                 _recorder.stop_sampling()
+            self._end_regions()
             self.end_profile()
             self.record["ended"] = time.time()
             if ending.status is not None:
@@ -233,7 +261,7 @@ class Whole:
             endings.say("hatchio: no I/O was recorded. If the ranks use no MPI, add --no-mpi")
 
 
-current: Whole | None = None
+current: ProcessRecorder | None = None
 
 
 def _on_end(ending: endings.Ending) -> None:
@@ -245,10 +273,10 @@ def _for_worker() -> workers.Call:
     return _go_on_in_child, (current and current.plan, os.getpid())
 
 
-def _go_on_in_child(plan: Plan | None, parent: int) -> None:
+def _go_on_in_child(plan: Plan | None, parent: int, **program: Any) -> None:
     if plan is None or current is not None:
         return
-    child = Whole(plan, parent=parent)
+    child = ProcessRecorder(plan, parent=parent, **program)
     with never_failing("a child process"):
         child.begin()
         if child.profiler is not None:
@@ -265,7 +293,9 @@ def _go_on_after_fork() -> None:
         parents.profiler = None
     forker = sys._getframe().f_back
     if forker is None or forker.f_globals.get("__name__") not in _START_COMMANDS:
-        _go_on_in_child(parents.plan, parents.record["pid"])
+        _go_on_in_child(
+            parents.plan, parents.record["pid"], roots=parents.roots, cells=parents.cells
+        )
 
 
 os.register_at_fork(after_in_child=_go_on_after_fork)
