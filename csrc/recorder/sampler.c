@@ -8,10 +8,12 @@
 enum {
     SHORTEST_PERIOD = HIO_MILLISECOND,
     LONGEST_PERIOD = 100 * HIO_MILLISECOND, /* of a tick that is neither dear nor long */
-    COST_FACTOR = 80,                       /* the period is so many times a tick's CPU time */
+    COST_FACTOR = 64,                       /* the period is so many times a tick's CPU time */
+    SPARE_COST_FACTOR = 20,                 /* or so many, if no other thread wants the core */
     USUAL_TICK_BYTES = 32,
     LONGEST_UNWRITTEN = 300 * HIO_MILLISECOND,
-    MEAN_OVER = 32,      /* ticks */
+    MEAN_OVER = 128,     /* ticks */
+    COST_EVERY = 16,     /* ticks */
     LEAST_LATE = 200000, /* waking up takes a while even on an idle machine */
 };
 
@@ -92,16 +94,23 @@ static int64_t memory_period(const hio_sampler *s, int64_t now) {
     return s->interval ? s->interval : within(now / 1000, 10 * HIO_MILLISECOND, HIO_SECOND);
 }
 
+static int64_t affordable_period(hio_sampler *s) {
+    if (++s->count % COST_EVERY == 0) {
+        int64_t cpu = hio_read_clock(CLOCK_THREAD_CPUTIME_ID);
+        int64_t period = (cpu - s->own_cpu) / COST_EVERY;
+        period *= hio_has_spare_core() ? SPARE_COST_FACTOR : COST_FACTOR;
+        s->affordable += (period - s->affordable) * COST_EVERY / MEAN_OVER;
+        s->own_cpu = cpu;
+    }
+    return within(s->affordable, SHORTEST_PERIOD, NEVER);
+}
+
 /* It grows with the run, and further if ticks take many bytes, so a day's file stays small. It is
  * jittered, or a program with a rhythm could hide between the ticks. */
 static int64_t stack_period(hio_sampler *s, int64_t now) {
-    int64_t cpu = hio_read_clock(CLOCK_THREAD_CPUTIME_ID);
-    s->cost += ((double)(cpu - s->own_cpu) - s->cost) / MEAN_OVER;
-    s->own_cpu = cpu;
     double bulk = s->bytes > USUAL_TICK_BYTES ? s->bytes / USUAL_TICK_BYTES : 1.0;
     int64_t by_size = (int64_t)((double)within(now / 10000, 0, LONGEST_PERIOD) * bulk);
-    int64_t by_cost = within((int64_t)(COST_FACTOR * s->cost), SHORTEST_PERIOD, NEVER);
-    int64_t period = s->interval ? s->interval : within(by_size, by_cost, NEVER);
+    int64_t period = s->interval ? s->interval : within(by_size, affordable_period(s), NEVER);
     s->random = (s->random * 6364136223846793005U) + 1442695040888963407U;
     return (period * 3 / 4) + ((period >> 11) * (int64_t)(s->random >> 54));
 }

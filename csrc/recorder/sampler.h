@@ -26,9 +26,10 @@ typedef struct {
     int64_t began; /* on the monotonic clock. The next times count from it. */
     int64_t last_tick, tick_due, memory_due, sharing_due, sharing_allowed, last_written;
     int64_t own_cpu;
-    double cost, bytes; /* of a tick, as running means */
+    int64_t affordable; /* the period that a tick's cost allows, as a running mean */
+    double bytes;       /* of a tick, likewise */
     int64_t accounted;  /* the resident KiB that the samples' growth adds up to */
-    uint64_t random;
+    uint64_t count, random;
     bool is_finishing;
     hio_ticks_head head;
     hio_buffer ticks, samples, blocks;

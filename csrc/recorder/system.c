@@ -10,6 +10,7 @@
 
 #ifdef __linux__
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #define RAW(call, ...) syscall(SYS_##call, __VA_ARGS__)
@@ -21,6 +22,7 @@
 enum { MOST_KEPT = 512 }; /* half of the usual limit on descriptors */
 
 static _Thread_local bool is_apart;
+static _Thread_local long own_pid; /* of the sampler's thread, which no fork copies */
 
 static int borrow(hio_kept_file *file, const char *path, int flags) {
     if (file->fd_plus_one == 0)
@@ -73,7 +75,7 @@ bool hio_read_whole_file(const char *path, size_t most, hio_buffer *content, int
 bool hio_peek(uintptr_t address, void *into, size_t len) {
     struct iovec to = {into, len};
     struct iovec from = {(void *)address, len}; /* NOLINT(performance-no-int-to-ptr) */
-    return RAW(process_vm_readv, (long)getpid(), &to, 1L, &from, 1L, 0L) == (long)len;
+    return RAW(process_vm_readv, own_pid ? own_pid : getpid(), &to, 1L, &from, 1L, 0L) == (long)len;
 }
 
 /* Read a small file of /proc/self, or of one of its threads, as a string. */
@@ -113,6 +115,7 @@ static bool empty_own_table(void) {
 
 void hio_set_thread_apart(void) {
     is_apart = empty_own_table();
+    own_pid = getpid();
     /* On the program's core, a thread with the usual slice would run only once the program blocks,
      * and so see nothing but waiting. Linux heeds this from 6.12 on. */
     struct {
@@ -219,7 +222,28 @@ int64_t hio_resident_bytes(hio_kept_file *file) {
     return number_after(text, " ") * sysconf(_SC_PAGESIZE);
 }
 
-int64_t hio_peak_resident_bytes(hio_kept_file *file) { return status_field(file, "VmHWM:") * 1024; }
+/* getrusage is ten times cheaper, but its mark starts at that of the process before the exec. */
+int64_t hio_peak_resident_bytes(hio_kept_file *file) {
+    static _Thread_local bool is_own_mark;
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    int64_t mark = is_own_mark ? usage.ru_maxrss : status_field(file, "VmHWM:");
+    is_own_mark = is_apart && mark >= usage.ru_maxrss;
+    return mark * 1024;
+}
+
+bool hio_has_spare_core(void) {
+    char text[128] = "";
+    cpu_set_t cores;
+    hio_kept_file file = {0};
+    RAW(pread64, borrow(&file, "/proc/loadavg", O_RDONLY), text, sizeof text - 1, 0L);
+    hio_kept_close(&file);
+    const char *running = strchr(text, '/'); /* their number, with this thread, ends here */
+    while (running && running > text && running[-1] != ' ')
+        running--;
+    return running && sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 1 &&
+           strtol(running, NULL, 10) <= CPU_COUNT(&cores);
+}
 
 bool hio_shared_memory(hio_sharing *sharing) {
     char text[2048];
@@ -240,6 +264,7 @@ bool hio_peek(uintptr_t address, void *into, size_t len) {
     return (void)address, (void)into, (void)len, false;
 }
 void hio_set_thread_apart(void) {}
+bool hio_has_spare_core(void) { return false; }
 int hio_thread_id(void) { return -1; }
 int64_t hio_thread_cpu(int tid) { return (void)tid, -1; }
 int64_t hio_thread_faults(int tid) { return (void)tid, -1; }

@@ -16,6 +16,9 @@ bool hio_peek(uintptr_t address, void *into, size_t len);
  * program can then neither close its files nor run out of descriptors because of them. */
 void hio_set_thread_apart(void);
 
+/* Whether the calling thread runs without keeping another from its core. */
+bool hio_has_spare_core(void);
+
 /* A file that stays open on a thread that is set apart. Any other opens it for each use. All zero
  * is closed. */
 typedef struct {

@@ -95,12 +95,12 @@ static void receive(hio_threads *threads) {
 /* Walk the interpreter's list, if it may have a thread that is not followed. */
 static void find_new(hio_threads *threads) {
     const hio_interpreter *python = threads->catalog.python;
-    hio_python_thread each = {0};
-    bool is_read = python->read_thread(python->first_thread(), &each);
-    if (each.address == threads->first.address && each.id == threads->first.id &&
-        !threads->must_walk)
+    uintptr_t first = python->first_thread();
+    if (first == threads->first && !threads->must_walk)
         return;
-    threads->first = each;
+    hio_python_thread each = {0};
+    bool is_read = python->read_thread(first, &each);
+    threads->first = first;
     threads->must_walk = false;
     /* The ids fall along the list, so a torn one cannot lead in a circle. */
     for (uint64_t above = UINT64_MAX; is_read && each.id < above;) {
@@ -248,6 +248,7 @@ uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, int64_t *growth
         }
         thread->before = thread->now;
         thread->site = thread->next_site;
+        threads->must_walk |= thread->has_left; /* a new one may have its address */
         if (thread->has_left)
             close_files(thread);
         else

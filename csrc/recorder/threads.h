@@ -15,7 +15,7 @@ typedef struct {
     pthread_mutex_t lock; /* of `messages` */
     hio_buffer messages, received;
     hio_buffer followed, frames;
-    hio_python_thread first; /* in the interpreter's list, when that was last walked */
+    uintptr_t first; /* in the interpreter's list, when that was last walked */
     bool must_walk;
     uint32_t serials;
 } hio_threads;
