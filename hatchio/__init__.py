@@ -28,6 +28,7 @@ _HOMES = {
     "Node": "graph.nodes",
     "RegionTrace": "formats.regions.result",
     "Run": "formats.run.result",
+    "StackProfile": "formats.stacks.result",
     "read": "formats.dispatch",
     "read_darshan": "formats.darshan.reader",
     "read_dxt": "formats.darshan.reader",
@@ -35,6 +36,7 @@ _HOMES = {
     "read_pstats": "formats.pstats.reader",
     "read_regions": "formats.regions.reader",
     "read_run": "formats.run.reader",
+    "read_stacks": "formats.stacks.reader",
     "timeline": "formats.timeline",
     "unify": "graph.frame",
 }
@@ -55,6 +57,7 @@ __all__ = [
     "Node",
     "RegionTrace",
     "Run",
+    "StackProfile",
     "read",
     "read_darshan",
     "read_dxt",
@@ -62,6 +65,7 @@ __all__ = [
     "read_pstats",
     "read_regions",
     "read_run",
+    "read_stacks",
     "timeline",
     "unify",
 ]
@@ -84,6 +88,8 @@ if TYPE_CHECKING:
     from .formats.regions.result import RegionTrace
     from .formats.run.reader import read_run
     from .formats.run.result import Run
+    from .formats.stacks.reader import read_stacks
+    from .formats.stacks.result import StackProfile
     from .formats.timeline import timeline
     from .graph.frame import GraphFrame, unify
     from .graph.nodes import Graph, Node

@@ -203,6 +203,51 @@ def split_by_ost(
 ) -> tuple[_Array, _Array, _Array]:
     """The request, OST and bytes of each part."""
 
+# Samples
+SAMPLES_HEADER_SIZE: int
+
+@type_check_only
+class SampleIndex(TypedDict):
+    """csrc/samples/reader.h describes this and SamplePlace."""
+
+    rank: int
+    pid: int
+    parent: int
+    began: int
+    resident: int
+    definitions: bytes
+    blocks: _Array
+    sharing: _Array
+    rows: int
+    notes: list[EngineNote]
+
+@type_check_only
+class MergedDefinitions(TypedDict):
+    of_files: list[tuple[_Array, _Array]]  # the site of each definition, and the threads
+    frames: _Array
+    contexts: _Array
+    sites: _Array
+    labels: dict[str, tuple[bytes, _Array]]
+
+@type_check_only
+class SamplePlace(TypedDict):
+    blocks: _Array
+    site_of: _Array
+    thread_of: _Array
+    innermost: _Array
+    rank: int
+    pid: int
+    began: float
+    first_row: int
+    rows: int
+    durations: _Array  # is filled
+
+def scan_samples(source: _Source, options: ReadOptions, /) -> SampleIndex: ...
+def merge_definitions(of_files: tuple[bytes, ...], /) -> MergedDefinitions: ...
+def fill_samples(
+    source: _Source, options: ReadOptions, place: SamplePlace, columns: dict[str, _Array], /
+) -> None: ...
+
 # Regions
 REGIONS_HEADER_SIZE: int
 

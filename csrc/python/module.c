@@ -11,9 +11,9 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hatchio._core
 
 static bool fill(PyObject *module) {
     bool (*parts[])(PyObject *) = {
-        hio_py_add_analysis, hio_py_add_counters,  hio_py_add_dxt,   hio_py_add_files,
-        hio_py_add_graph,    hio_py_add_inflaters, hio_py_add_lists, hio_py_add_profiles,
-        hio_py_add_raster,   hio_py_add_regions,   hio_py_add_table,
+        hio_py_add_analysis, hio_py_add_counters,  hio_py_add_dxt,     hio_py_add_files,
+        hio_py_add_graph,    hio_py_add_inflaters, hio_py_add_lists,   hio_py_add_profiles,
+        hio_py_add_raster,   hio_py_add_regions,   hio_py_add_samples, hio_py_add_table,
     };
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         if (!parts[i](module))

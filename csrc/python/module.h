@@ -14,6 +14,7 @@ bool hio_py_add_lists(PyObject *module);
 bool hio_py_add_profiles(PyObject *module);
 bool hio_py_add_raster(PyObject *module);
 bool hio_py_add_regions(PyObject *module);
+bool hio_py_add_samples(PyObject *module);
 bool hio_py_add_table(PyObject *module);
 
 #endif

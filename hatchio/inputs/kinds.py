@@ -54,6 +54,12 @@ KINDS = {
         suffixes=(".regions",),
         magic=rb"\x89HIOREG\n",
     ),
+    "samples": FileKind(
+        "the samples of hatchio run, which read_stacks takes",
+        reader="read_stacks",
+        suffixes=(".samples",),
+        magic=rb"\x89HIOSMP\n",
+    ),
     "pstats": FileKind(
         "a pstats file, which read_pstats takes",
         reader="read_pstats",

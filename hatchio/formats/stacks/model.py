@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from ...base.arrays import Array, add_up, group
+from ...base.arrays import Array, add_up, group, largest
 from ...base.caching import cached
 from ...table.model import Model
 from ...table.selection import Selection, all_of
@@ -39,8 +39,9 @@ class Stacks(Model):
         One line of one function: its ``function`` and ``file``, with the same labels as in the
         samples; the function's ``first_line``; the ``line``; and that line's ``text``, a label.
     recordings : Table
-        For each file: ``rank``, ``pid``, ``parent``, the ``resident`` MiB at its start, the seconds
-        that its ticks stand for as ``time``, and how many of those they came ``late``.
+        For each file: ``rank``, ``pid``, ``parent``, its ``start`` and the ``resident`` MiB then,
+        the seconds that its ticks stand for as ``time``, and how many of those they came ``late``.
+        Labelled runs add ``source``.
     sharing : Table
         The ``private`` and ``shared`` MiB of a row of `recordings`, its ``recording``, at a ``time``.
     """
@@ -76,6 +77,21 @@ class Stacks(Model):
             in_time = selection.overlaps(self["start"], self.end)
         return all_of(super().mask(replace(selection, time=None)), of_threads, in_time)
 
+    def counted_from(self, origin: float) -> Self:
+        """The same moments, on a clock that reads zero at another Unix time."""
+
+        def moved(table: Table, name: str) -> Table:
+            times = table.columns[name] + (self.origin - origin)
+            return Table(table.columns | {name: times}, table.labels)
+
+        return replace(
+            self,
+            origin=origin,
+            table=moved(self.table, "start"),
+            recordings=moved(self.recordings, "start"),
+            sharing=moved(self.sharing, "time"),
+        )
+
     def by_site(self, values: Array | None) -> Array:
         """The sum of a value of each sample at each site, or the number of its samples."""
         return add_up(self.site, values, len(self.sites))
@@ -87,14 +103,22 @@ class Stacks(Model):
 
     @cached
     def is_idle(self) -> Array:
-        """For each lane, whether its thread only waits while another works, as a poller does."""
+        """For each lane, whether it only waits while another of its rank works, as a poller does."""
         lane, count = self.lanes[0], len(self.lanes[1])
         is_waiting = (self.sites.columns["state"] == WAITING)[self.site]
         # A poller that wakes must queue for the GIL too, so it is the CPU time that tells work.
         on_files = (self.sites.columns["state"] >= READING)[self.site]
         work = add_up(lane, np.where(on_files, self["time"], self["cpu"]), count)
         waits = add_up(lane, np.where(is_waiting, self["time"], 0.0), count)
-        return (work < _IDLE_SHARE * waits) & (work < _IDLE_SHARE * work.max(initial=0))
+        process = self.processes.of_row[self.lanes[1]]
+        most = largest(process, work, len(self.processes))[process]
+        return (work < _IDLE_SHARE * waits) & (work < _IDLE_SHARE * most)
+
+    @property
+    def idle_waits(self) -> Array:
+        """For each sample, whether it is of an idle thread that waits, also for the GIL."""
+        waits = np.isin(self.sites.columns["state"], (WAITING, AWAITING_GIL))
+        return self.is_idle[self.lanes[0]] & waits[self.site]
 
     @cached
     def is_own(self) -> Array:

@@ -1,0 +1,268 @@
+"""Reading the files of samples that ``hatchio run`` records.
+
+All files are scanned and their definitions merged, so that the engine can then fill one set of
+columns in place.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ... import _core
+from ...base.arrays import Array, code_type, cpus, spans
+from ...base.errors import FormatError, warn
+from ...base.notes import Note
+from ...inputs.listing import Source, list_inputs
+from ...inputs.many import Failure, Parts, read_parts
+from ...inputs.opening import Entry, Input, Options, is_reusable, opened
+from ...inputs.progress import Progress
+from ...table.labels import Labels
+from ...table.packed import pack, unpack
+from ...table.selection import Selection, TimeFilters, takes
+from ...table.table import Table, with_sources
+from .model import Stacks
+from .result import StackProfile
+
+KINDS = ("samples",)
+_MIB = 2**20
+_MOST_WORKERS = 16
+# A column without a type holds codes. Durations and growth are single floats, to fit in 64 bytes.
+_COLUMNS = {
+    "rank": "i4",
+    "pid": "i4",
+    "thread": None,
+    "start": "f8",
+    "time": "f4",
+    "cpu": "f4",
+    "function": None,
+    "file": None,
+    "line": "i4",
+    "bytes_read": "i8",
+    "bytes_written": "i8",
+    "growth": "f4",
+}
+_DETAILS = {"site": "i4", "reads": "i4", "writes": "i4"}
+
+
+@takes(TimeFilters)
+def read_stacks(
+    source: Source,
+    *,
+    errors: str = "raise",
+    threads: int | None = None,
+    progress: bool = True,
+    **filters: Any,
+) -> StackProfile:
+    """Read the stacks that ``hatchio run`` sampled.
+
+    Parameters
+    ----------
+    source : directory, path, binary file, list, glob or mapping
+        ``{"before": a, "after": b}`` gives labelled runs, with their labels in ``source``. The
+        times of each count from its own start.
+    errors, threads, progress
+        As for :func:`read_dxt`. To choose the program's threads, use :meth:`StackProfile.select`.
+    **filters
+        ``run``, ``ranks``, ``rank`` and ``time``, as for :meth:`StackProfile.select`.
+    """
+    selection, options = Selection.of(filters), Options(errors, threads)
+    parts = read_parts(list_inputs(source, KINDS), _scan, options, progress, excuse=_is_stub)
+    stacks = _join(parts, options, progress)
+    warn(stacks.notes)
+    return StackProfile(stacks.select(selection))
+
+
+@dataclass(eq=False)
+class _SampleFile:
+    """One process's file, scanned. `content` may be a descriptor that has been closed since."""
+
+    input: Input
+    content: int | bytes | bytearray
+    index: _core.SampleIndex
+    notes: list[Note]
+
+    def fill(
+        self, entry: Entry, options: Options, place: _core.SamplePlace, columns: dict[str, Array]
+    ) -> int:
+        """Fill this file's rows. Returns how many of them, from the first, are sound."""
+        is_closed = is_reusable(entry.file) and isinstance(self.content, int)
+        with opened(entry.file if is_closed else self.input, "samples") as source:
+            content = source.for_seeking() if is_closed else self.content
+            try:
+                source.run(_core.fill_samples, content, options.for_engine(), place, columns)
+            except FormatError as error:
+                if options.errors == "raise":
+                    raise
+                self.notes.append(
+                    Note(
+                        f"all from the block at byte {error.offset} on was skipped: {error.args[0]}",
+                        lost=True,
+                    )
+                )
+                blocks = place["blocks"]
+                is_sound = blocks["offset"] + blocks["length"] <= (error.offset or 0)
+                place["durations"][~is_sound] = 0
+                return int(blocks["rows"][is_sound].sum())
+        return place["rows"]
+
+
+def _scan(source: Input, options: Options) -> _SampleFile:
+    source.expect(*KINDS)
+    content = source.for_seeking()
+    index = source.run(_core.scan_samples, content, options.for_engine())
+    return _SampleFile(source, content, index, source.all_notes(index["notes"]))
+
+
+def _is_stub(entry: Entry, failure: Failure) -> bool:
+    """A full disk can leave a file without even its header."""
+    if not isinstance(failure, FormatError) or not is_reusable(entry.file):
+        return False
+    return os.path.getsize(entry.file) < _core.SAMPLES_HEADER_SIZE
+
+
+def _name_threads(merged: _core.MergedDefinitions) -> tuple[Labels, list[Array]]:
+    """The names of all threads, and in each file the code of each definition's thread, or -1."""
+    given, codes, of_files = unpack(merged["labels"]["thread"]), dict[bytes, int](), []
+    for site_of, threads in merged["of_files"]:
+        names: dict[int, bytes] = {}  # a thread is defined again when it gets a name
+        for _, serial, tid, name in threads.tolist():
+            names[serial] = given[name] or names.get(serial, b"thread %d" % tid)
+        taken, seen, code_of = set(names.values()), Counter[bytes](), {}
+        for serial, name in names.items():
+            seen[name] += 1
+            while seen[name] > 1 and b"%s (%d)" % (name, seen[name]) in taken:
+                seen[name] += 1
+            distinct = name if seen[name] == 1 else b"%s (%d)" % (name, seen[name])
+            code_of[serial] = codes.setdefault(distinct, len(codes))
+        thread_of = np.full(len(site_of), -1, np.int32)
+        thread_of[threads["number"]] = [code_of[serial] for serial in threads["serial"].tolist()]
+        of_files.append(thread_of)
+    return Labels(pack(codes)), of_files
+
+
+def _table(records: Array, labels: dict[str, Labels]) -> Table:
+    names = records.dtype.names or ()
+    own = {name: labels[name] for name in names if name in labels}
+    types = {name: code_type(len(own[name])) if name in own else np.int32 for name in names}
+    return Table({name: records[name].astype(types[name]) for name in names}, own)
+
+
+def _places(
+    parts: Parts[_SampleFile], merged: _core.MergedDefinitions, threads_of: list[Array]
+) -> list[_core.SamplePlace]:
+    """Where each file's samples go, and what its numbers and times mean there."""
+    frames = merged["frames"][merged["contexts"]["frame"][merged["sites"]["context"]]]
+    innermost = np.column_stack([frames[name] for name in ("function", "file", "line")])
+    zero: dict[str | None, int] = {}
+    for file, entry in zip(parts.results, parts.entries):
+        zero[entry.run] = min(zero.get(entry.run, file.index["began"]), file.index["began"])
+    places: list[_core.SamplePlace] = []
+    first_row = 0
+    for number, (file, entry) in enumerate(zip(parts.results, parts.entries)):
+        index = file.index
+        places.append(
+            {
+                "blocks": index["blocks"],
+                "site_of": merged["of_files"][number][0],
+                "thread_of": threads_of[number],
+                "innermost": innermost,
+                "rank": index["rank"] if entry.rank is None else entry.rank,
+                "pid": index["pid"],
+                "began": (index["began"] - zero[entry.run]) / 1e9,
+                "first_row": first_row,
+                "rows": index["rows"],
+                "durations": np.zeros(len(index["blocks"]), np.int64),
+            }
+        )
+        first_row += index["rows"]
+    return places
+
+
+def _fill(
+    parts: Parts[_SampleFile],
+    places: list[_core.SamplePlace],
+    columns: dict[str, Array],
+    options: Options,
+    show: bool,
+) -> list[int]:
+    """Fill the columns. Returns the number of sound rows of each file."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    threads, total = options.threads or cpus(), len(columns["site"])
+    # A large file keeps all threads busy. Small ones are filled side by side.
+    is_even = max(place["rows"] for place in places) * threads <= total
+    workers = min(threads, _MOST_WORKERS) if is_even else 1
+    each = replace(options, threads=threads // workers)
+
+    def fill(file: _SampleFile, entry: Entry, place: _core.SamplePlace) -> int:
+        return file.fill(entry, each, place, columns)
+
+    sound = []
+    with ThreadPoolExecutor(workers) as pool, Progress(total, "sample", show) as bar:
+        for rows in (pool.map if workers > 1 else map)(fill, parts.results, parts.entries, places):
+            sound.append(rows)
+            bar.reach(places[len(sound) - 1]["first_row"] + rows)
+    return sound
+
+
+def _recordings(files: list[_SampleFile], places: list[_core.SamplePlace]) -> Table:
+    columns = {
+        "rank": [place["rank"] for place in places],
+        "pid": [place["pid"] for place in places],
+        "parent": [file.index["parent"] for file in files],
+        "resident": [file.index["resident"] / _MIB for file in files],
+        "start": [place["began"] for place in places],
+        "time": [place["durations"].sum() / 1e6 for place in places],
+        "late": [place["blocks"]["late"].sum() / 1e6 for place in places],
+    }
+    return Table({name: np.array(values) for name, values in columns.items()}, {})
+
+
+def _sharing(files: list[_SampleFile], recordings: Table) -> Table:
+    parts = [file.index["sharing"] for file in files]
+    rows = np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype)
+    recording = np.repeat(np.arange(len(files), dtype=np.int32), [len(part) for part in parts])
+    time = recordings.columns["start"][recording] + rows["time"] / 1e6
+    sizes = {name: rows[name] / _MIB for name in ("private", "shared")}
+    return Table({"recording": recording, "time": time, **sizes}, {})
+
+
+def _join(parts: Parts[_SampleFile], options: Options, show: bool) -> Stacks:
+    files = parts.results
+    merged = _core.merge_definitions(tuple(file.index["definitions"] for file in files))
+    labels = {name: Labels(packed) for name, packed in merged["labels"].items()}
+    labels["thread"], threads_of = _name_threads(merged)
+    places = _places(parts, merged, threads_of)
+    sizes = [place["rows"] for place in places]
+    columns = {
+        name: np.zeros(sum(sizes), dtype or code_type(len(labels[name])))
+        for name, dtype in (_COLUMNS | _DETAILS).items()
+    }
+    sound = _fill(parts, places, columns, options, show)
+    details = Table({name: columns.pop(name) for name in _DETAILS}, {})
+    table = Table(columns, {name: labels[name] for name in columns if name in labels})
+    recordings = _recordings(files, places)
+    if parts.is_labelled:
+        runs, ranks = [str(entry.run) for entry in parts.entries], [p["rank"] for p in places]
+        table = with_sources(table, sizes, runs, ranks)
+        recordings = with_sources(recordings, [1] * len(files), runs, ranks)
+    stacks = Stacks(
+        table=table,
+        origin=min(file.index["began"] for file in files) / 10**9,
+        notes=parts.notes,
+        is_labelled=parts.is_labelled,
+        details=details,
+        sites=_table(merged["sites"], labels),
+        contexts=_table(merged["contexts"], labels),
+        frames=_table(merged["frames"], labels),
+        recordings=recordings,
+        sharing=_sharing(files, recordings),
+    )
+    if sound == sizes:
+        return stacks
+    return stacks.take(spans(np.array([place["first_row"] for place in places]), np.array(sound)))
