@@ -16,7 +16,6 @@ from IPython.core.error import UsageError
 
 import hatchio
 
-from . import _recorder
 from .cli import run
 from .tracing import endings, process, sampling
 
@@ -99,11 +98,12 @@ def register(shell: Any) -> None:
         status = 1
         try:
             recording.begin()
+            recording.start_sampling()
             recording.call(start)
             status = 0
         finally:
             recording.end(endings.Ending(status, is_abrupt=False))
-            _recorder.disarm_guard()
+            endings.unguard()
             result = hatchio.read_run(plan.folder)
             if arguments.name is not None:
                 shell.user_ns[arguments.name] = result

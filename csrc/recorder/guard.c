@@ -22,6 +22,7 @@ static void ring(void) { sem_post(&bell); }
 static void await_ring(void) { sem_wait(&bell); }
 #endif
 
+static void (*halt)(void);
 static void (*work)(void);
 static _Atomic pid_t guarded; /* the process in which the bell was made */
 static atomic_bool signalled;
@@ -31,23 +32,16 @@ static pthread_t listener;
 static bool armed;
 static bool listening;
 
-static void (*interrupt_work)(void);
-static struct sigaction programs_interrupt;
-static atomic_bool interrupted;
-static atomic_bool attending; /* to an interrupt */
-
 static void set_handler(void (*handler)(int)) {
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
     sigaction(SIGTERM, &action, NULL);
 }
 
-static bool handler_is(int number, void (*handler)(int)) {
+static bool handler_is(void (*handler)(int)) {
     struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == handler;
+    return sigaction(SIGTERM, NULL, &action) == 0 && action.sa_handler == handler;
 }
-
-static void nap(void) { nanosleep(&(struct timespec){.tv_nsec = 20L * HIO_MILLISECOND}, NULL); }
 
 void hio_guard_terminate(void) {
     sigset_t term;
@@ -64,36 +58,11 @@ static void on_signal(int number) {
     int saved = errno;
     if (getpid() != guarded) /* a child that has not armed the guard yet */
         hio_guard_terminate();
-    signalled = true;
+    bool is_first = !atomic_exchange(&signalled, true);
     ring();
+    if (is_first && halt)
+        halt();
     errno = saved;
-}
-
-static void on_interrupt(int number) {
-    int saved = errno;
-    programs_interrupt.sa_handler(number);
-    if (getpid() == guarded) {
-        interrupted = true;
-        ring();
-    }
-    errno = saved;
-}
-
-static void *attend(void *unused) {
-    interrupt_work();
-    attending = false;
-    return unused;
-}
-
-/* On yet another thread, so that a SIGTERM meanwhile is heard. */
-static void attend_if_interrupted(void) {
-    pthread_t attendant;
-    if (!atomic_exchange(&interrupted, false) || atomic_exchange(&attending, true))
-        return;
-    if (hio_start_deaf_thread(&attendant, attend, NULL))
-        pthread_detach(attendant);
-    else
-        attending = false;
 }
 
 void hio_guard_allow(int64_t nanoseconds) {
@@ -102,16 +71,14 @@ void hio_guard_allow(int64_t nanoseconds) {
 
 static void *enforce_deadline(void *unused) {
     while (hio_read_clock(CLOCK_MONOTONIC) < deadline)
-        nap();
+        nanosleep(&(struct timespec){.tv_nsec = 20L * HIO_MILLISECOND}, NULL);
     hio_guard_terminate();
     return unused;
 }
 
 static void *listen_for_signal(void *unused) {
-    while (!signalled && !pausing) {
-        attend_if_interrupted();
+    while (!signalled && !pausing)
         await_ring();
-    }
     if (!signalled)
         return unused;
     pthread_t watchdog;
@@ -138,42 +105,25 @@ void hio_guard_pause(void) {
     ring();
     pthread_join(listener, NULL);
     listening = false;
-    while (attending)
-        nap();
 }
 
-void hio_guard_arm(void (*last_work)(void)) {
+void hio_guard_arm(void (*halt_program)(void), void (*last_work)(void)) {
     if (guarded != getpid()) {
         make_bell();
         listening = false;
         signalled = false;
-        interrupted = false;
-        attending = false;
         guarded = getpid();
     }
+    halt = halt_program;
     work = last_work;
-    armed = handler_is(SIGTERM, SIG_DFL) || handler_is(SIGTERM, on_signal);
+    armed = handler_is(SIG_DFL) || handler_is(on_signal);
     if (armed)
         set_handler(on_signal);
     hio_guard_resume();
 }
 
-void hio_guard_hear_interrupts(void (*on_each)(void)) {
-    struct sigaction action;
-    if (sigaction(SIGINT, NULL, &action) != 0 || (action.sa_flags & SA_SIGINFO) ||
-        action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ||
-        action.sa_handler == on_interrupt)
-        return;
-    interrupt_work = on_each;
-    programs_interrupt = action;
-    action.sa_handler = on_interrupt;
-    sigaction(SIGINT, &action, NULL);
-}
-
 void hio_guard_disarm(void) {
-    if (handler_is(SIGINT, on_interrupt))
-        sigaction(SIGINT, &programs_interrupt, NULL);
-    if (handler_is(SIGTERM, on_signal))
+    if (handler_is(on_signal))
         set_handler(SIG_DFL);
     hio_guard_pause();
     armed = false;

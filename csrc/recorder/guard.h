@@ -8,13 +8,10 @@
 
 enum { HIO_GUARD_GRACE = 3 }; /* the seconds that the last work has, unless it asks for more */
 
-/* Also call it in a forked child, which has no thread. */
-void hio_guard_arm(void (*last_work)(void));
+/* `halt_program`, unless NULL, runs in the signal's handler. Should it block, the process still
+ * ends after the grace. Also call this in a forked child, which has no thread. */
+void hio_guard_arm(void (*halt_program)(void), void (*last_work)(void));
 void hio_guard_disarm(void);
-
-/* While armed, run `on_each` on a thread whenever SIGINT has gone to the handler that it has now.
- * Pausing and disarming wait for that. */
-void hio_guard_hear_interrupts(void (*on_each)(void));
 
 /* From `last_work`: let it have this many nanoseconds from now. */
 void hio_guard_allow(int64_t nanoseconds);

@@ -158,6 +158,8 @@ static void leave(void *argument) {
     hio_sampler *s = argument;
     if (s->is_finishing)
         tick(s);
+    else
+        write_out(s, elapsed(s));
     close_files(s);
 }
 

@@ -38,7 +38,8 @@ typedef struct {
 /* Call hio_sampler_stop whatever it returns. */
 int hio_sampler_start(hio_sampler *sampler);
 
-/* End and restart the thread around a fork, after which pages are shared. */
+/* End and restart the thread around a fork, after which pages are shared. Pausing writes what has
+ * gathered. */
 void hio_sampler_pause(hio_sampler *sampler);
 void hio_sampler_resume(hio_sampler *sampler);
 

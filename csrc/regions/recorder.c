@@ -178,6 +178,8 @@ void hio_recorder_resume(hio_recorder *recorder) { hio_ticker_start(&recorder->f
 
 void hio_recorder_pause(hio_recorder *recorder) { hio_ticker_stop(&recorder->flusher); }
 
+void hio_recorder_save(hio_recorder *recorder) { flush(recorder, HIO_BLOCK_LAST); }
+
 int hio_recorder_start(hio_recorder *recorder, const char *directory,
                        const hio_regions_header *identity) {
     hio_recorder *r = recorder;

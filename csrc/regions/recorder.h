@@ -56,6 +56,9 @@ void hio_recorder_leave(hio_recorder *recorder, uint64_t span);
 
 void hio_recorder_set_rank(hio_recorder *recorder, int32_t rank);
 
+/* Write the rest as if the process ended here, which it may yet fail to do. */
+void hio_recorder_save(hio_recorder *recorder);
+
 /* End and restart the writing thread, around a fork. */
 void hio_recorder_pause(hio_recorder *recorder);
 void hio_recorder_resume(hio_recorder *recorder);

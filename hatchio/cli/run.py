@@ -48,7 +48,7 @@ def chosen_recordings(arguments: Namespace) -> list[Recording]:
 
 
 def add_arguments(command: ArgumentParser) -> None:
-    command.usage = "%(prog)s [-o DIR] [options] (SCRIPT | -m MODULE) [ARGUMENTS ...]"
+    command.usage = "%(prog)s [-o DIR] [options] (SCRIPT | -m MODULE | -c CODE) [ARGUMENTS ...]"
     command.allow_abbrev = False  # a program's own --n would be refused as ambiguous
     command.set_defaults(refuse=command.error)
     add = command.add_argument
@@ -62,8 +62,9 @@ def add_arguments(command: ArgumentParser) -> None:
     add_recordings(command)
     add("--darshan", metavar="LIB", help="record I/O with this libdarshan.so")
     add("--no-mpi", action="store_true", help="for --darshan: the launched ranks never start MPI")
-    add("-m", dest="is_module", action="store_true", help="run a module, as python -m does")
-    add("command", nargs=argparse.REMAINDER, help="the script or module, and its arguments")
+    add("-m", dest="option", action="store_const", const="-m", default="", help="run a module")
+    add("-c", dest="option", action="store_const", const="-c", help="run a string of code")
+    add("command", nargs=argparse.REMAINDER, help="the script, module or code, and its arguments")
 
 
 def _absolute(path: str) -> str:
@@ -113,7 +114,7 @@ def run(arguments: Namespace) -> None:
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command:
         arguments.refuse("name a script, or a module after -m")
-    if not arguments.is_module and not os.path.exists(command[0]):
+    if not arguments.option and not os.path.exists(command[0]):
         hint = " Give the script itself, without python" if command[0].startswith("python") else ""
         arguments.refuse(f"{command[0]}: no such file.{hint}")
 
@@ -124,14 +125,14 @@ def run(arguments: Namespace) -> None:
     rank, ranks = launchers.place_from_launcher()
     plan = process.Plan(
         folder=arguments.output,
-        command=["-m", *command] if arguments.is_module else command,
+        command=[arguments.option, *command] if arguments.option else command,
         recordings=chosen_recordings(arguments),
         interval=arguments.interval,
         rank=rank,
         ranks=ranks,
         darshan="" if arguments.darshan is None else _absolute(arguments.darshan),
     )
-    main = program.Program(command[0], command[1:], is_module=arguments.is_module)
+    main = program.Program(command[0], command[1:], option=arguments.option)
     plan = _settled(process.feasible(plan), may_use_mpi=not arguments.no_mpi)
     if plan.folder:
         with process.never_failing("the run"):

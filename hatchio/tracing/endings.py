@@ -1,16 +1,17 @@
 """The ways in which a process ends, and the work that must come first.
 
 Only a normal exit runs ``atexit``. The others that can be seen are ``os._exit``, by which forked
-children end, ``os.exec*`` and SIGTERM.
+children end, ``os.exec*``, and the end of the thread that forked a child. A signal ends the process
+at once, unless `guard` is called: samples and regions are written as they come.
 """
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import _thread
 import atexit
 import os
 import sys
-import time
 
 from .. import _recorder
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from threading import RLock
     from typing import Any, NoReturn
 
+    Undo = Callable[[], None] | None
+
 SIGINT, SIGTERM = 2, 15  # the module signal takes long to import
 
 
@@ -27,19 +30,39 @@ class Ending:
     """How the process ends.
 
     `status` is its exit status, minus the number of a signal, or None if it is not known. In an
-    abrupt end, C libraries get no chance to finish.
+    abrupt end, C libraries get no chance to finish. If the end `may_fail`, as an exec can, a
+    watcher saves what it has and goes on recording. It may return what to call after the failure.
     """
 
-    def __init__(self, status: int | None, *, is_abrupt: bool) -> None:
+    def __init__(self, status: int | None, *, is_abrupt: bool, may_fail: bool = False) -> None:
         self.status = status
         self.is_abrupt = is_abrupt
+        self.may_fail = may_fail
 
 
-_watchers: list[Callable[[Ending], None]] = []
+class _Forker:
+    """Ends the recordings with the thread that forked this process, which holds it in a local.
+
+    Unless that was the main thread, nothing runs at exit, and our threads would live for ever.
+    """
+
+    is_finalizing = sys.is_finalizing  # by then, this module's names may be gone
+
+    def __init__(self) -> None:
+        self.pid = os.getpid()
+
+    def __del__(self) -> None:
+        if not self.is_finalizing() and self.pid == os.getpid():
+            _on_exit()
+
+
+_watchers: list[Callable[[Ending], Undo]] = []
 _lock = _thread.RLock()
 _fork_lock = _thread.RLock()
+_is_guarded = False
 _lingers = False
 _exit_now = os._exit
+_of_thread = _thread._local()
 
 
 def lock() -> RLock:
@@ -55,61 +78,67 @@ def say(message: str) -> None:
         pass
 
 
-def watch(on_end: Callable[[Ending], None]) -> None:
+def _replace(name: str, function: Callable[..., NoReturn]) -> None:
+    """Put a function into ``os``, under the name by which pickle then finds it."""
+    function.__module__, function.__name__, function.__qualname__ = "os", name, name
+    setattr(os, name, function)
+
+
+def watch(on_end: Callable[[Ending], Undo]) -> None:
     """Call `on_end` before the process ends."""
     if not _watchers:
-        os._exit = _end_and_exit
-        os.execv = _ending_first(os.execv)  # the other exec functions call these two
-        os.execve = _ending_first(os.execve)
+        _replace("_exit", _end_and_exit)
+        _replace("execv", _ending_first(os.execv))  # the other exec functions call these two
+        _replace("execve", _ending_first(os.execve))
     if on_end not in _watchers:
         _watchers.append(on_end)
 
 
 def guard(*, lingers: bool = False) -> None:
-    """Let the watchers see SIGTERM too.
+    """Let the watchers see SIGTERM too, for recordings that are only written at the end.
 
     Launchers kill all ranks once one has died, so a rank `lingers` while the others write.
     """
-    global _lingers
-    _lingers = lingers
+    global _is_guarded, _lingers
+    _is_guarded, _lingers = True, lingers
     with _lock:
         _recorder.arm_guard(_on_sigterm)
 
 
-def watch_unanswered_interrupts(on_stuck: Callable[[], None]) -> None:
-    """Call `on_stuck` if this thread stays in one call after Ctrl-C.
-
-    That befalls a rank which waits for an interrupted one, until a second Ctrl-C kills it.
-    """
-    thread = _thread.get_ident()
-
-    def place() -> object:
-        frame = sys._current_frames().get(thread)
-        return frame and (id(frame), frame.f_lasti)
-
-    def look() -> None:
-        before = place()
-        time.sleep(0.3)
-        if place() == before:
-            on_stuck()
-
-    _recorder.hear_interrupts(look)
-
-
-def _end(ending: Ending) -> None:
+def guard_worker() -> None:
+    """Keep the last samples and regions of a child: pools end their idle workers by SIGTERM."""
     with _lock:
-        for on_end in _watchers:
-            on_end(ending)
+        if not _is_guarded:
+            _recorder.flush_on_sigterm()
 
 
-def _on_sigterm() -> bool:
+def unguard() -> None:
+    """Leave SIGTERM alone again. If one has come meanwhile, this does not return."""
+    global _is_guarded
+    _is_guarded = False
+    _recorder.disarm_guard()
+
+
+def _end(ending: Ending) -> list[Undo]:
+    """SIGTERM waits meanwhile, since a pool sends it to workers that are on their way out."""
+    blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, [SIGTERM])
+    try:
+        with _lock:
+            return [on_end(ending) for on_end in _watchers]
+    finally:
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
+
+
+def _on_sigterm() -> bool | None:
+    if _lock._is_owned():  # type: ignore[attr-defined]
+        return None  # this thread is amid that work, for which the guard's own thread waits
     _end(Ending(-SIGTERM, is_abrupt=True))
     return _lingers
 
 
 def _on_exit() -> None:
     _end(Ending(None, is_abrupt=False))
-    _recorder.disarm_guard()
+    unguard()
     if _lingers:  # a rank may yet wait in MPI_Finalize, while the others have work to save
         _recorder.delay_sigterm()
 
@@ -117,16 +146,22 @@ def _on_exit() -> None:
 def _end_and_exit(status: int) -> NoReturn:
     try:
         _end(Ending(status, is_abrupt=True))
+        unguard()
     finally:
         _exit_now(status)
 
 
 def _ending_first(execute: Callable[..., NoReturn]) -> Callable[..., NoReturn]:
     def end_and_execute(path: Any, *arguments: Any, **options: Any) -> NoReturn:
-        # execvp tries each folder of PATH, and the program goes on if all of them fail.
-        if isinstance(path, int) or (os.path.isfile(path) and os.access(path, os.X_OK)):
-            _end(Ending(None, is_abrupt=True))
-        execute(path, *arguments, **options)
+        undoings = []
+        # execvp tries each folder of PATH.
+        if isinstance(path, int) or os.access(path, os.X_OK):
+            undoings = _end(Ending(None, is_abrupt=True, may_fail=True))
+        try:
+            execute(path, *arguments, **options)
+        finally:
+            for undo in filter(None, undoings):
+                undo()
 
     return end_and_execute
 
@@ -134,13 +169,15 @@ def _ending_first(execute: Callable[..., NoReturn]) -> Callable[..., NoReturn]:
 def _before_fork() -> None:
     """Python warns of a fork while other threads run, so ours rest meanwhile."""
     _fork_lock.acquire()
-    _recorder.pause_process_threads()
+    _recorder.pause_guard()
+    _recorder.pause_sampling()
     _recorder.pause_recording()
 
 
 def _after_fork_in_parent() -> None:
     _recorder.resume_recording()
-    _recorder.resume_process_threads()
+    _recorder.resume_sampling()
+    _recorder.resume_guard()
     _fork_lock.release()
 
 
@@ -150,7 +187,8 @@ def _after_fork_in_child() -> None:
     _lock, _fork_lock, _lingers = _thread.RLock(), _thread.RLock(), False
     _recorder.abandon_recording()
     _recorder.abandon_sampling()
-    _recorder.disarm_guard()
+    unguard()
+    _of_thread.forker = _Forker()
 
 
 atexit.register(_on_exit)

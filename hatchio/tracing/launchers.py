@@ -11,12 +11,14 @@ _LAUNCHERS = {
     "OMPI_COMM_WORLD_RANK": ["OMPI_COMM_WORLD_SIZE"],
     "MV2_COMM_WORLD_RANK": ["MV2_COMM_WORLD_SIZE"],
     "PMI_RANK": ["PMI_SIZE"],
+    "PMI_ID": ["PMI_SIZE"],
     "PMIX_RANK": ["PALS_WORLD_SIZE", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"],
     "PALS_RANKID": ["PALS_WORLD_SIZE"],
     "FLUX_TASK_RANK": ["FLUX_JOB_SIZE"],
 }
 _JOB_IDS = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")
-_LAUNCH_IDS = ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PALS_APID")
+_LAUNCH_IDS = ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PALS_APID", "I_MPI_HYDRA_UUID")
+_TORCH_IDS = ("TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR", "MASTER_PORT")
 _WORKER_COMMANDS = ("from multiprocessing.spawn import", "from multiprocessing.forkserver import")
 _MOST_WRAPPERS = 8  # scripts between a launcher and the rank
 UNKNOWN = 0  # as a number of ranks
@@ -62,8 +64,20 @@ def mpi_allows_threads() -> bool:
     return mpi is not None and mpi.Query_thread() == mpi.THREAD_MULTIPLE
 
 
+def _place_from_torch() -> tuple[int, int] | None:
+    """The place that RANK and WORLD_SIZE give, unless they are inherited by an MPI launch.
+
+    torchrun itself is often started by one, once for each node.
+    """
+    rank, ranks = _number("RANK"), _number("WORLD_SIZE")
+    is_innermost = "TORCHELASTIC_RUN_ID" in os.environ or _number(*_LAUNCHERS) is None
+    return (rank, ranks) if rank is not None and ranks and is_innermost else None
+
+
 def place_from_launcher() -> tuple[int, int]:
     """The rank and the number of ranks that the environment gives."""
+    if place := _place_from_torch():
+        return place
     for rank_variable, size_variables in _LAUNCHERS.items():
         rank = _number(rank_variable)
         if rank is not None:
@@ -114,10 +128,12 @@ def _hydra_port() -> str:
 
 def launch() -> str:
     """What the ranks of one launch share and those of another do not, or the empty string."""
+    if _place_from_torch():
+        return ":".join(os.environ[name] for name in _TORCH_IDS if name in os.environ)
     for name in _LAUNCH_IDS:
         if os.environ.get(name):
             return os.environ[name]
-    if "PMI_RANK" in os.environ and (port := _hydra_port()):
+    if _number("PMI_RANK", "PMI_ID") is not None and (port := _hydra_port()):
         return port
     # Under mpirun, only the ranks on other nodes may have a step, which is that of its daemons.
     if place_from_launcher() == (_number("SLURM_PROCID"), _number("SLURM_STEP_NUM_TASKS")):

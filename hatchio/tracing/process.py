@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -73,13 +72,22 @@ def feasible(plan: Plan) -> Plan:
     return plan._replace(recordings=["profile", *others])
 
 
-@contextlib.contextmanager
-def never_failing(what: str) -> Iterator[None]:
-    """A failure to record costs a line on stderr, and the program goes on."""
-    try:
-        yield
-    except Exception as error:
-        endings.say(f"hatchio: could not record {what}: {error}")
+class never_failing:
+    """A failure to record costs a line on stderr, and the program goes on.
+
+    It is a class, since contextlib's frames would be sampled as the program's.
+    """
+
+    def __init__(self, what: str) -> None:
+        self.what = what
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, frames: object) -> bool:
+        if isinstance(error, Exception):
+            endings.say(f"hatchio: could not record {self.what}: {error}")
+        return isinstance(error, Exception)
 
 
 class ProcessRecorder:
@@ -105,13 +113,13 @@ class ProcessRecorder:
         return os.path.join(self.plan.folder, name)
 
     def begin(self) -> None:
+        """Begin all but the sampling, which is to start just before the program does."""
         global current
-        is_one_of_many = not self.record["parent"] and launchers.is_launched()
         with endings.lock():
-            endings.guard(lingers=is_one_of_many)
-            if is_one_of_many:
-                endings.watch_unanswered_interrupts(self.end_profile)
+            if "profile" in self.plan.recordings or "io" in self.plan.recordings:
+                endings.guard(lingers=not self.record["parent"] and launchers.is_launched())
             if self.record["parent"]:
+                endings.guard_worker()
                 self.stem = layout.claim_for_child(self.plan.folder, self.record)
             current = self
             endings.watch(_on_end)
@@ -129,8 +137,6 @@ class ProcessRecorder:
             if "memory" in self.plan.recordings:
                 self.record["files"]["memory"] = f"{self.stem}.dat"
             self._write_record()
-            with never_failing("the samples"):
-                self._begin_sampling()
 
     def _begin_profile(self) -> None:
         # The program's first call of `wrap` would otherwise put this import into its profile.
@@ -144,7 +150,11 @@ class ProcessRecorder:
             self.end_profile()
             endings.say("hatchio: the program starts a cProfile of its own, so the run's ends here")
 
-    def _begin_sampling(self) -> None:
+    def start_sampling(self) -> None:
+        with endings.lock(), never_failing("the samples"):
+            self._start_sampling()
+
+    def _start_sampling(self) -> None:
         paths = {recording: self._path(name) for recording, name in self.record["files"].items()}
         open(paths["stacks"], "xb").close()
         if "memory" in paths:
@@ -194,30 +204,49 @@ class ProcessRecorder:
     def call(self, function: Callable[[], object]) -> None:
         """Profile one call. It becomes the profile's root, as this frame began before."""
         profiler = self.profiler
-        if profiler is None:
-            function()
-            return
-        try:
+        if profiler is not None:
             profiler.enable()
-        except ValueError as error:  # another profiler is active
-            endings.say(f"hatchio: could not record the profile: {error}")
-            self.profiler = None
-            del self.record["files"]["profile"]
         try:
             function()
         finally:
-            if self.profiler is not None:
+            if profiler is not None and self.profiler is profiler:
                 profiler.disable()
+
+    def _write_profile(self, profiler: profiling.Profiler) -> None:
+        profiler.disable()
+        with never_failing("the profile"):
+            self.record["profiling"] = profiler.seconds_added()
+            content = profiler.encode({cell.file: cell.shown for cell in self.cells})
+            with replacing(self._path(self.record["files"]["profile"])) as file:
+                file.write(content)
 
     def end_profile(self) -> None:
         with endings.lock():
             profiler, self.profiler = self.profiler, None
-            if profiler is None:
-                return
-            with never_failing("the profile"):
-                content = profiling.finish(profiler)
-                with replacing(self._path(self.record["files"]["profile"])) as file:
-                    file.write(content)
+            if profiler is not None:
+                _recorder.pause_sampling()
+                self._write_profile(profiler)
+                self._write_record()
+                _recorder.resume_sampling()
+
+    def save(self, ending: endings.Ending) -> None:
+        """Write all as if the process ended here. If it does not, call `go_on`."""
+        _recorder.pause_sampling()
+        if self.profiler is not None:
+            self._write_profile(self.profiler)
+        self._write_end(ending)
+
+    def go_on(self) -> None:
+        with endings.lock():
+            self.record["ended"] = None
+            self._write_record()
+            if "io" in self.record["files"] and not self.plan.has_shared_log:
+                endings.say(
+                    "hatchio: an exec failed after Darshan's log was written, which ends it"
+                )
+            _recorder.resume_sampling()
+            if self.profiler is not None:
+                self.profiler.enable()
 
     def end(self, ending: endings.Ending) -> None:
         global current
@@ -225,18 +254,21 @@ class ProcessRecorder:
             if current is not self:
                 return
             current = None
-            if self.profiler is not None:
-                self.profiler.disable()
             with never_failing("the samples"):
                 _recorder.stop_sampling()
+            if self.profiler is not None:
+                self.profiler.disable()
             self._end_regions()
             self.end_profile()
-            self.record["ended"] = time.time()
-            if ending.status is not None:
-                self.record["status"] = ending.status
-            self._write_record()
-            if "io" in self.record["files"]:
-                self._end_io(ending)
+            self._write_end(ending)
+
+    def _write_end(self, ending: endings.Ending) -> None:
+        self.record["ended"] = time.time()
+        if ending.status is not None:
+            self.record["status"] = ending.status
+        self._write_record()
+        if "io" in self.record["files"]:
+            self._end_io(ending)
 
     def _end_regions(self) -> None:
         is_child, files = bool(self.record["parent"]), self.record["files"]
@@ -264,9 +296,14 @@ class ProcessRecorder:
 current: ProcessRecorder | None = None
 
 
-def _on_end(ending: endings.Ending) -> None:
-    if current is not None:
-        current.end(ending)
+def _on_end(ending: endings.Ending) -> endings.Undo:
+    if current is None:
+        return None
+    if ending.may_fail:
+        current.save(ending)
+        return current.go_on
+    current.end(ending)
+    return None
 
 
 def _for_worker() -> workers.Call:
@@ -279,6 +316,7 @@ def _go_on_in_child(plan: Plan | None, parent: int, **program: Any) -> None:
     child = ProcessRecorder(plan, parent=parent, **program)
     with never_failing("a child process"):
         child.begin()
+        child.start_sampling()
         if child.profiler is not None:
             child.profiler.enable()
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import cProfile
+import functools
 import marshal
 import os
+import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import CodeType
 from typing import Any
 
 from .decorating import WRAPPER_PREFIX
@@ -23,12 +26,62 @@ class Profiler(cProfile.Profile):
 
     enable = cProfile.Profile.enable
 
+    def __call__(self, *event: object) -> None:
+        """Go on after ``sys.setprofile(sys.getprofile())``, which on Python 3.11 leads here."""
+        self.disable()
+        self.enable()
+
+    def seconds_added(self) -> float:
+        """An estimate of the time that profiling has cost, from the number of calls."""
+        of_python, of_c = _costs_of_a_call()
+        entries = self.getstats()
+        return sum(e.callcount * (of_c if isinstance(e.code, str) else of_python) for e in entries)
+
+    def encode(self, shown: Mapping[str, str]) -> bytes:
+        """The content of the pstats file. `shown` has the names to give to some source files."""
+        return marshal.dumps(_without_own_calls(_by_function(self.getstats(), shown)))
+
+
+def _call_python(count: int) -> None:
+    def callee(value: int) -> int:
+        return value + 1
+
+    for number in range(count):
+        callee(number)
+
+
+def _call_c(count: int) -> None:
+    for _ in range(count):
+        len("")
+        "".isdigit()
+
+
+def _cost_of_round(loop: Callable[[int], None]) -> float:
+    count = 500
+
+    def seconds() -> float:
+        began = time.thread_time()
+        loop(count)
+        return time.thread_time() - began
+
+    plain = min(seconds() for _ in range(4))
+    with Profiler():
+        profiled = min(seconds() for _ in range(4))
+    return max(profiled - plain, 0.0) / count
+
+
+@functools.cache
+def _costs_of_a_call() -> tuple[float, float]:
+    """The seconds that cProfile adds to a call of Python code, and to one of C."""
+    return _cost_of_round(_call_python), _cost_of_round(_call_c) / 2
+
 
 def new_profiler(give_way: Callable[[], None]) -> Profiler:
     """Only one can run, so `give_way` is called before the program enables another.
 
     That would otherwise raise an error in the program, or cut ours short without a word.
     """
+    _costs_of_a_call()  # while no profiler runs; it raises ValueError if another tool's does
 
     def enable(programs: Any, *arguments: Any, **options: Any) -> None:
         give_way()
@@ -36,6 +89,35 @@ def new_profiler(give_way: Callable[[], None]) -> Profiler:
 
     setattr(cProfile.Profile, "enable", enable)  # noqa: B010
     return Profiler()
+
+
+def _by_function(entries: list[Any], shown: Mapping[str, str]) -> dict[Function, Entry]:
+    """Add up code objects of one file, line and name, of which cProfile would keep only one."""
+
+    def function(code: CodeType | str) -> Function:
+        if isinstance(code, str):
+            return "~", 0, code
+        return shown.get(code.co_filename, code.co_filename), code.co_firstlineno, code.co_name
+
+    def add(edges: dict[Function, Edge], key: Function, entry: Any) -> None:
+        calls, primitive, own, inclusive = edges.get(key, (0, 0, 0.0, 0.0))
+        edges[key] = (
+            calls + entry.callcount,
+            primitive + entry.callcount - entry.reccallcount,
+            own + entry.inlinetime,
+            inclusive + entry.totaltime,
+        )
+
+    totals: dict[Function, Edge] = {}
+    callers: dict[Function, dict[Function, Edge]] = defaultdict(dict)
+    for entry in entries:
+        add(totals, function(entry.code), entry)
+        for call in entry.calls or ():
+            add(callers[function(call.code)], function(entry.code), call)
+    return {
+        key: (primitive, calls, own, inclusive, callers[key])
+        for key, (calls, primitive, own, inclusive) in totals.items()
+    }
 
 
 def _is_own(function: Function) -> bool:
@@ -73,9 +155,3 @@ def _without_own_calls(stats: dict[Function, Entry]) -> dict[Function, Entry]:
                 del stats[callee]
                 dropped.append(callee)
     return stats
-
-
-def finish(profiler: cProfile.Profile) -> bytes:
-    """Stop profiling, and return the content of the pstats file."""
-    profiler.create_stats()
-    return marshal.dumps(_without_own_calls(vars(profiler)["stats"]))

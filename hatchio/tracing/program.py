@@ -1,4 +1,4 @@
-"""Running a script or a module in this interpreter, as ``python`` itself would."""
+"""Running a script, a module or given code in this interpreter, as ``python`` itself would."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Callable
-from importlib.machinery import FrozenImporter, PathFinder, SourceFileLoader
+from importlib.machinery import BuiltinImporter, FrozenImporter, PathFinder, SourceFileLoader
 from types import CodeType, FunctionType, ModuleType, TracebackType
 
 from . import endings, process
@@ -20,20 +20,29 @@ _run_module = vars(runpy)["_run_module_as_main"]  # what `python -m` calls
 
 
 class Program:
-    """Making one gives the program its ``__main__`` and ``argv``. `run` then runs it."""
+    """Making one gives the program its ``__main__`` and ``argv``. `run` then runs it.
 
-    def __init__(self, target: str, arguments: list[str], *, is_module: bool) -> None:
+    `option` is python's own "-m" or "-c", or the empty string for a script.
+    """
+
+    def __init__(self, target: str, arguments: list[str], *, option: str) -> None:
         self.target = target
-        self.is_module = is_module
+        self.option = option
         self.main = sys.modules["__main__"] = ModuleType("__main__")
-        vars(self.main).update(__builtins__=builtins, __annotations__={})
-        sys.argv[:] = ["-m" if is_module else target, *arguments]
+        vars(self.main).update(__builtins__=builtins, __loader__=BuiltinImporter)
+        if sys.version_info < (3, 14):
+            self.main.__annotations__ = {}
+        sys.argv[:] = [option or target, *arguments]
 
     def _prepare(self) -> Callable[[], object]:
         """A call that adds no frame of its own, so that the profile's root is the program's."""
-        if self.is_module:
+        if self.option == "-m":
             _put_first(os.getcwd())
             return functools.partial(_run_module, self.target)
+        if self.option == "-c":
+            _put_first("")
+            given = compile(self.target, "<string>", "exec", dont_inherit=True)
+            return FunctionType(given, vars(self.main))
         path = os.path.join(os.getcwd(), self.target)
         if pkgutil.get_importer(path) is not None:  # a folder or a zip file
             _put_first(path, even_if_safe=True)
@@ -50,7 +59,11 @@ class Program:
         """What the program raises goes on up, and the interpreter prints it and exits."""
         status = 0
         try:
-            start = self._prepare()
+            try:
+                start = self._prepare()
+            finally:
+                if process.current is not None:
+                    process.current.start_sampling()
             if process.current is None:
                 start()
             else:
@@ -62,8 +75,8 @@ class Program:
         finally:
             # Written now, since an MPI program that failed may hang in its exit.
             if process.current is not None:
-                process.current.end_profile()
                 process.current.record["status"] = status
+                process.current.end_profile()
 
 
 def callers() -> list[CodeType]:

@@ -40,14 +40,10 @@ def _encoded(text: str) -> bytes:
     return text.encode(errors="backslashreplace").replace(b"\0", b" ")
 
 
-def _name(thread: threading.Thread, tid: int | None) -> None:
-    _recorder.name_thread(tid or 0, _encoded(thread.name))
-
-
 @functools.wraps(_run_thread)
 def _run_announced(thread: Any) -> None:
     """The kernel forgets a thread's bytes as it ends, so the thread reports them itself."""
-    _name(thread, threading.get_native_id())
+    _recorder.name_thread(threading.get_native_id(), _encoded(thread.name))
     try:
         _run_thread(thread)
     finally:
@@ -71,6 +67,9 @@ def start(
     with all their callers, are left out of the stacks, so that these begin in the program.
     """
     addresses = [id(code) for code in (*_ROOTS, *roots)]
+    current = threading.current_thread()  # whose id is still its parent's, just after a fork
+    names = {each.native_id: each.name for each in threading.enumerate() if each is not current}
+    names[threading.get_native_id()] = current.name
     _recorder.start_sampling(
         samples=os.fsencode(samples),
         memory=os.fsencode(memory),
@@ -83,6 +82,5 @@ def start(
         cells=b"".join(_encoded(part) + b"\0" for cell in cells for part in cell),
     )
     setattr(threading.Thread, "_bootstrap_inner", _run_announced)  # noqa: B010
-    current = threading.current_thread()  # whose id is still its parent's, just after a fork
-    for thread in threading.enumerate():
-        _name(thread, threading.get_native_id() if thread is current else thread.native_id)
+    for tid, name in names.items():
+        _recorder.name_thread(tid or 0, _encoded(name))

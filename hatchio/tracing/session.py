@@ -65,7 +65,7 @@ def begin(session: Session, *, parent: int) -> None:
     endings.watch(_on_end)
     workers.hand_down("regions", _for_worker)
     if parent:
-        endings.guard()  # pools end their workers by SIGTERM
+        endings.guard_worker()
 
 
 def start(directory: str | os.PathLike[str], *, starter: Starter, rank: int | None = None) -> None:
@@ -111,7 +111,11 @@ def stop() -> None:
 
 
 def _on_end(ending: endings.Ending) -> None:
-    stop()
+    if ending.may_fail:
+        learn_rank()
+        _recorder.save_recording()
+    else:
+        stop()
 
 
 def _go_on_from(parents: Session) -> None:

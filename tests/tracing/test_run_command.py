@@ -20,6 +20,7 @@ from hatchio.tracing import layout
 from ..support import quietly
 
 RUN = [sys.executable, "-m", "hatchio", "run", "-o", "out"]
+FIRST = "out/hatchio-run-1"
 WORK = """
 import os, sys, time
 from hatchio import tracing
@@ -70,15 +71,19 @@ def region_names(folder):
 
 SELF_PORTRAIT = """
     import os, signal, sys, __main__
-    print(sys.argv, sys.path, __name__, __file__, __package__, __spec__ and __spec__.name)
-    print(sorted(set(globals()) - {"__annotations__"}), vars(__main__) is globals(), input())
+    print(sys.argv, sys.path, __name__, globals().get("__file__"))
+    print(__package__, __spec__ and __spec__.name)
+    print(sorted(set(globals())), vars(__main__) is globals(), input())
     print(signal.getsignal(signal.SIGTERM), signal.getsignal(signal.SIGINT), sorted(os.environ))
     print({"numpy", "pandas", "matplotlib"} & set(sys.modules), file=sys.stderr)
+    size: int = 1
+    print(__import__("typing").get_type_hints(__main__))
     sys.exit(7)
 """
+TARGETS = [["pack/app.py"], ["-m", "pack.app"], ["pack"], ["-c", textwrap.dedent(SELF_PORTRAIT)]]
 
 
-@pytest.mark.parametrize("target", [["pack/app.py"], ["-m", "pack.app"], ["pack"]], ids=" ".join)
+@pytest.mark.parametrize("target", TARGETS, ids=lambda words: words[0])
 def test_the_program_sees_what_python_shows_it(tmp_path, target):
     write(tmp_path, SELF_PORTRAIT, "pack/app.py")
     write(tmp_path, SELF_PORTRAIT, "pack/__main__.py")
@@ -86,7 +91,7 @@ def test_the_program_sees_what_python_shows_it(tmp_path, target):
     expected = execute(tmp_path, sys.executable, *words, input="typed")
     assert expected[0] == 7 and expected[2] == "set()\n"
     assert execute(tmp_path, *RUN, *words, input="typed") == expected
-    assert records(tmp_path / "out")[0]["status"] == 7
+    assert records(tmp_path / FIRST)[0]["status"] == 7
 
 
 @pytest.mark.parametrize(
@@ -96,19 +101,21 @@ def test_the_program_sees_what_python_shows_it(tmp_path, target):
         ("sys.exit('text')", 1),
         ("os._exit(3)", 3),
         ("os.kill(os.getpid(), 2); time.sleep(9)", -2),
-        ("os.kill(os.getpid(), 15); time.sleep(9)", -15),
+        ("os.kill(os.getpid(), 15); os.write(1, b'next')", -15),
         ("os.execvp('true', ['true'])", None),
     ],
 )
 def test_each_ending_leaves_the_recordings(tmp_path, ending, status):
-    outcome = record(tmp_path, f"work()\nwork()\n{ending}")
+    outcome = record(tmp_path, f"work()\nwork()\n{ending}", "--cprofile")
     assert outcome == execute(tmp_path, sys.executable, "app.py") and outcome[0] == (status or 0)
-    [process] = records(tmp_path / "out")
+    [process] = records(tmp_path / FIRST)
     assert process["status"] == status and process["ended"] > process["began"]
-    counts = calls(tmp_path / "out/rank0.pstats")
+    counts = calls(tmp_path / FIRST / "rank0.pstats")
     assert counts["work"] == 2 and not [name for name in counts if "_end" in name or "lsp" in name]
-    assert region_names(tmp_path / "out") == ["work"] * 2 and samples(tmp_path / "out/rank0.dat")
-    assert {each.name for each in (tmp_path / "out").iterdir()} == {
+    assert region_names(tmp_path / FIRST) == ["work"] * 2 and samples(
+        tmp_path / FIRST / "rank0.dat"
+    )
+    assert {each.name for each in (tmp_path / FIRST).iterdir()} == {
         *process["files"].values(),
         "rank0.json",
         "hatchio-run.json",
@@ -121,8 +128,8 @@ def test_a_syntax_error_reads_as_pythons(tmp_path):
 
 def test_the_profile_holds_the_program_alone(tmp_path):
     write(tmp_path, "def f():\n    pass\nf()")
-    execute(tmp_path, *RUN, "app.py")
-    assert calls(tmp_path / "out/rank0.pstats") == {"<module>": 1, "f": 1}
+    execute(tmp_path, *RUN, "--cprofile", "app.py")
+    assert calls(tmp_path / FIRST / "rank0.pstats") == {"<module>": 1, "f": 1}
 
 
 def test_the_program_imports_its_own_modules(tmp_path):
@@ -139,31 +146,113 @@ def test_the_programs_own_cprofile_takes_over(tmp_path):
             work(), work()
         its.dump_stats("its.pstats")
     """
-    status, _, said = record(tmp_path, code)
+    status, _, said = record(tmp_path, code, "--cprofile")
     assert status == 0 and "a cProfile of its own" in said
     assert calls(tmp_path / "its.pstats")["work"] == 2
-    assert calls(tmp_path / "out/rank0.pstats")["work"] == 1
+    assert calls(tmp_path / FIRST / "rank0.pstats")["work"] == 1
 
 
-def test_a_rank_that_ctrl_c_cannot_reach_saves_its_profile(tmp_path):
+def test_cprofile_adds_up_code_of_one_name_and_survives_the_program(tmp_path):
     code = """
-        import ctypes
+        codes = [compile("def twin(): pass", "twins.py", "exec") for _ in range(5)]
+        for code in codes:
+            exec(code)
+            twin()
+        sys.setprofile(sys.getprofile())
         work()
-        print(flush=True)
-        list(map(ctypes.CDLL(None).sleep, [20, 20]))  # as deaf as a wait in MPI
+        try:
+            os.execv(sys.executable, [])
+        except ValueError:
+            work()
     """
-    write(tmp_path, WORK + textwrap.dedent(code))
-    rank = os.environ | {"PMI_RANK": "1", "PMI_SIZE": "2"}
-    profile, deadline = tmp_path / "out/rank1.pstats", time.time() + 15
-    with subprocess.Popen([*RUN, "app.py"], cwd=tmp_path, stdout=subprocess.PIPE, env=rank) as run:
-        run.stdout.readline()
-        time.sleep(0.2)
-        run.send_signal(signal.SIGINT)
-        while not profile.exists() and time.time() < deadline:
-            time.sleep(0.05)
-        assert run.poll() is None
-        run.kill()
-    assert calls(profile)["work"] == 1
+    assert record(tmp_path, code, "--cprofile") == (0, "", "")
+    counts = calls(tmp_path / FIRST / "rank0.pstats")
+    assert (counts["twin"], counts["work"]) == (5, 2)
+    assert records(tmp_path / FIRST)[0]["profiling"] > 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_program_at_once(tmp_path, number):
+    code = f"""
+        import glob
+        work()
+        while os.path.getsize(glob.glob("out/*/*.regions")[0]) < 200:
+            time.sleep(0.02)
+        os.kill(os.getpid(), {number})
+        os.write(1, b"next")
+    """
+    assert record(tmp_path, code) == (-number, "", "")
+    assert region_names(tmp_path / FIRST) == ["work"] and samples(tmp_path / FIRST / "rank0.dat")
+
+
+def test_terminate_ends_a_worker_that_holds_the_gil(tmp_path):
+    code = """
+        import ctypes, multiprocessing
+        ready, tell = os.pipe()
+        def hold():
+            libc = ctypes.PyDLL(None)
+            work()
+            libc.write(tell, b"x", 1)
+            libc.sleep(20)  # which a handler that returns would cut short
+            libc.write(1, b"next", 4)
+        worker = multiprocessing.get_context("fork").Process(target=hold)
+        worker.start()
+        os.read(ready, 1)
+        worker.terminate()
+        worker.join()
+        print(worker.exitcode)
+    """
+    assert record(tmp_path, code) == (0, "-15\n", "")
+    assert region_names(tmp_path / FIRST) == ["work"]
+
+
+def test_the_programs_files_in_the_folder_are_its_own(tmp_path):
+    code = """
+        for name in ("rank0.json", "rank0.dat"):
+            with open(f"out/{name}", "w") as file:
+                file.write("mine")
+    """
+    assert record(tmp_path, code, umask=0) == (0, "", "")
+    assert [each.read_text() for each in (tmp_path / "out").glob("rank0.*")] == ["mine"] * 2
+    assert (tmp_path / FIRST).stat().st_mode & 0o777 == 0o700
+
+
+def test_a_child_ends_with_the_thread_that_forked_it(tmp_path):
+    code = """
+        import threading, warnings
+        warnings.simplefilter("ignore")  # of the program's own thread
+        def fork():
+            if pid := os.fork():
+                print(os.waitpid(pid, 0)[1])
+            else:
+                work()
+        thread = threading.Thread(target=fork)
+        thread.start()
+        thread.join()
+    """
+    assert record(tmp_path, code) == (0, "0\n", "")
+    assert region_names(tmp_path / FIRST) == ["work"] and records(tmp_path / FIRST)[1]["ended"]
+
+
+def test_exec_can_be_a_workers_target(tmp_path):
+    code = """
+        import multiprocessing
+        if __name__ == "__main__":
+            spawn = multiprocessing.get_context("spawn")
+            spawn.Process(target=os.execv, args=("/bin/echo", ["echo", "said"])).start()
+    """
+    assert record(tmp_path, code) == (0, "said\n", "")
+
+
+def test_the_peak_has_a_spike_between_samples_after_all_files_were_closed(tmp_path):
+    code = """
+        time.sleep(0.05)
+        os.closerange(3, 1024)
+        len(b"x" * (40 << 20))
+    """
+    assert record(tmp_path, code, "--interval", "100", "--no-regions") == (0, "", "")
+    taken = [mib for mib, _ in samples(tmp_path / FIRST / "rank0.dat")]
+    assert 38 < max(taken) - taken[0] < 50
 
 
 def test_the_programs_own_handler_takes_sigterm(tmp_path):
@@ -173,36 +262,37 @@ def test_the_programs_own_handler_takes_sigterm(tmp_path):
         os.kill(os.getpid(), 15)
         time.sleep(9)
     """
-    assert record(tmp_path, code)[0] == 5 and region_names(tmp_path / "out") == ["work"]
+    assert record(tmp_path, code)[0] == 5 and region_names(tmp_path / FIRST) == ["work"]
 
 
 def test_sampling_and_sigterm_while_the_gil_is_held(tmp_path):
     code = """
         import ctypes
         held = b"x" * (64 << 20)
-        with tracing.region("stuck"):
-            print(time.time(), flush=True)
-            list(map(ctypes.PyDLL(None).sleep, [20, 20]))  # the signal cuts the first one short
+        print(time.time(), flush=True)
+        ctypes.PyDLL(None).sleep(20)
     """
     write(tmp_path, WORK + textwrap.dedent(code))
     with subprocess.Popen([*RUN, "app.py"], cwd=tmp_path, stdout=subprocess.PIPE) as process:
         since = float(process.stdout.readline())
-        time.sleep(0.2)
+        time.sleep(0.3)
         process.terminate()
         assert process.wait(15) == -signal.SIGTERM
-    taken = samples(tmp_path / "out/rank0.dat")
+    taken = samples(tmp_path / FIRST / "rank0.dat")
     meanwhile = [mib for mib, when in taken if when > since]
     assert len(meanwhile) > 5 and 63 < min(meanwhile) - taken[0][0] < 80
-    assert region_names(tmp_path / "out") == ["stuck"]
 
 
 def test_each_recording_can_be_left_out(tmp_path):
-    for folder, name in (("out", "profile"), ("out/run-2", "memory"), ("out/run-3", "regions")):
-        status, _, said = record(tmp_path, "work()", f"--no-{name}")
-        assert status == 0 and (folder == "out" or said.endswith(f"{folder}\n"))
-        [process] = records(tmp_path / folder)
-        assert {*process["files"]} == {"profile", "memory", "regions"} - {name}
-        assert len([each for each in (tmp_path / folder).iterdir() if each.is_file()]) == 4
+    options = {"stacks": "--no-profile", "memory": "--no-memory", "regions": "--no-regions"}
+    for number, (name, option) in enumerate(options.items(), 1):
+        assert record(tmp_path, "work()", option) == (0, "", "")
+        folder = tmp_path / f"out/hatchio-run-{number}"
+        manifest = json.loads((folder / "hatchio-run.json").read_text())
+        assert {*manifest["recordings"]} == {*options} - {name}
+        [process] = records(folder)
+        assert {*process["files"]} == {"stacks", *manifest["recordings"]}
+        assert len(os.listdir(folder)) == 2 + len(process["files"])
 
 
 def test_a_failure_to_record_never_ends_the_program(tmp_path):
@@ -212,7 +302,7 @@ def test_a_failure_to_record_never_ends_the_program(tmp_path):
     assert (status, printed) == (0, "1\n") and "could not record the I/O" in said
     code = "import shutil; shutil.rmtree('out'); os.closerange(3, 99); print(work(1))"
     status, printed, said = record(tmp_path, code)
-    assert (status, printed) == (0, "1\n") and "could not record the profile" in said
+    assert (status, printed) == (0, "1\n") and "could not record the process" in said
 
 
 def test_a_missing_script_claims_no_folder(tmp_path):
@@ -231,15 +321,15 @@ def test_children_leave_recordings_of_their_own(tmp_path):
                     pool.map(work, range(10))
                 tracing.stop()
     """
-    status, printed, said = record(tmp_path, code)
+    status, printed, said = record(tmp_path, code, "--cprofile")
     assert (status, printed, said.count("\n")) == (0, "", 1) and "not to elsewhere" in said
-    main, *children = records(tmp_path / "out")
+    main, *children = records(tmp_path / FIRST)
     assert [child["parent"] for child in children] == [main["pid"]] * 3
     for child in children:
-        assert calls(tmp_path / "out" / child["files"]["profile"])["work"] == 10
-        assert all((tmp_path / "out" / name).exists() for name in child["files"].values())
-    assert "work" not in calls(tmp_path / "out/rank0.pstats")
-    assert region_names(tmp_path / "out") == ["work"] * 30
+        assert calls(tmp_path / FIRST / child["files"]["profile"])["work"] == 10
+        assert all((tmp_path / FIRST / name).exists() for name in child["files"].values())
+    assert "work" not in calls(tmp_path / FIRST / "rank0.pstats")
+    assert region_names(tmp_path / FIRST) == ["work"] * 30
 
 
 # Like Darshan, it starts by a variable, and writes its log where another says as it ends.
@@ -288,10 +378,10 @@ def test_without_mpi_each_process_has_a_log_and_no_command_has_darshan(tmp_path,
     """
     status, printed, _ = record(tmp_path, code, "--darshan", darshan)
     assert status == 4 and printed == f"{os.environ.get('LD_PRELOAD', '')}\n" * 4
-    processes = records(tmp_path / "out")
-    logs = [(tmp_path / "out" / each["files"]["io"]).read_text() for each in processes]
+    processes = records(tmp_path / FIRST)
+    logs = [(tmp_path / FIRST / each["files"]["io"]).read_text() for each in processes]
     assert logs == [str(each["pid"]) for each in processes] and len(logs) == 4
-    assert region_names(tmp_path / "out") == ["work"] * 4
+    assert region_names(tmp_path / FIRST) == ["work"] * 4
 
 
 def test_darshan_is_set_to_leave_out_imports_but_not_regions(tmp_path, darshan):
@@ -299,14 +389,14 @@ def test_darshan_is_set_to_leave_out_imports_but_not_regions(tmp_path, darshan):
     record(
         tmp_path, "", "--darshan", darshan, env=os.environ | {"DARSHAN_CONFIG_PATH": "mine.conf"}
     )
-    lines = [line.split() for line in (tmp_path / "out/darshan.conf").read_text().splitlines()]
+    lines = [line.split() for line in (tmp_path / FIRST / "darshan.conf").read_text().splitlines()]
     assert lines[-1] == ["MODMEM", "99"]
     excluded = re.compile("|".join(words[1] for words in lines if words[0] == "NAME_EXCLUDE"))
-    files = {name: tmp_path / "out" / name for name in os.listdir(tmp_path / "out")}
+    files = {name: tmp_path / FIRST / name for name in os.listdir(tmp_path / FIRST)}
     traced = {path.suffix for path in files.values() if not excluded.search(str(path))}
     assert traced == {".regions", ".conf", ".darshan"}
     assert all(excluded.search(module.__file__) for module in (json, pytest, hatchio._recorder))
-    assert not excluded.search(str(tmp_path / "out/rank0.h5"))
+    assert not excluded.search(str(tmp_path / FIRST / "rank0.h5"))
 
 
 def test_under_mpi_sigterm_has_darshan_write_the_log(tmp_path, darshan):
@@ -324,7 +414,9 @@ def test_under_mpi_sigterm_has_darshan_write_the_log(tmp_path, darshan):
     """
     rank = os.environ | {"FLUX_TASK_RANK": "0", "FLUX_JOB_SIZE": "2"}
     assert record(tmp_path, code, "--darshan", darshan, env=rank)[0] == -signal.SIGTERM
-    assert (tmp_path / "out/job.darshan").read_text() == str(records(tmp_path / "out")[0]["pid"])
+    assert (tmp_path / FIRST / "job.darshan").read_text() == str(
+        records(tmp_path / FIRST)[0]["pid"]
+    )
     assert "add --no-mpi" in record(tmp_path, "", "--darshan", darshan, env=rank)[2]
 
 
@@ -335,28 +427,45 @@ def test_a_rank_that_cannot_record_still_joins_the_others_darshan(tmp_path, dars
     assert (status, printed, said.count("could not record the run")) == (0, "True\n", 1)
 
 
-def claim(folder, rank, launch, began=0.0, ranks=2):
-    manifest = {"version": 1, "ranks": ranks, "job": "", "launch": launch, "began": began}
-    return os.path.relpath(layout.claim(str(folder), manifest, {"rank": rank}), folder)
+def claim(folder, rank, launch, began=0.0, command="app.py"):
+    """The number of the run that the rank joins."""
+    manifest = {"version": 2, "ranks": 2, "job": "", "launch": launch, "began": began}
+    claimed = layout.claim(str(folder), manifest | {"command": [command]}, {"rank": rank})
+    return int(os.path.relpath(claimed, folder).removeprefix("hatchio-run-"))
 
 
 def test_launches_that_overlap_keep_apart(tmp_path):
     order = [(0, "a"), (1, "b"), (0, "c"), (0, "b"), (1, "a"), (1, "c"), (1, "a"), (0, "a")]
-    folders = [".", "run-2", "run-3", "run-2", ".", "run-3", "run-4", "run-4"]
-    assert [claim(tmp_path, rank, launch) for rank, launch in order] == folders
-    shutil.rmtree(tmp_path / "run-2")
-    assert claim(tmp_path, 0, "d") == "run-5"
+    assert [claim(tmp_path, rank, launch) for rank, launch in order] == [1, 2, 3, 2, 1, 3, 4, 4]
+    shutil.rmtree(tmp_path / "hatchio-run-2")
+    assert claim(tmp_path, 0, "d") == claim(tmp_path, 1, "d", command="other.py") == 5
 
 
-def test_a_launch_without_an_id_does_not_fill_an_old_gap(tmp_path):
-    assert [claim(tmp_path, 0, ""), claim(tmp_path, 1, "", began=3600)] == [".", "run-2"]
-    assert claim(tmp_path, 0, "", began=3601) == "run-2"
+def test_a_launch_without_an_id_joins_only_a_recent_run_of_its_command(tmp_path):
+    assert [claim(tmp_path, 0, ""), claim(tmp_path, 1, "", began=3600)] == [1, 2]
+    assert claim(tmp_path, 0, "", began=3601, command="other.py") == 3
+    assert claim(tmp_path, 0, "", began=3601) == 2
 
 
-def test_other_results_in_the_folder_are_left_alone(tmp_path):
-    (tmp_path / "rank0.pstats").write_text("the user's")
-    assert [claim(tmp_path, rank, "a") for rank in (0, 1)] == ["run-2"] * 2
-    assert layout.runs(str(tmp_path)) == [str(tmp_path / "run-2")]
+def test_runs_of_both_versions_are_listed_oldest_first(tmp_path):
+    folders = [tmp_path / name for name in ("", "run-2", "hatchio-run-9", "hatchio-run-10")]
+    for folder in folders:
+        write(folder, "{}", "hatchio-run.json")
+    assert layout.runs(str(tmp_path)) == [*map(str, folders)]
+    assert layout.runs(str(folders[2])) == [str(folders[2])]
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        "RANK={} WORLD_SIZE=2 TORCHELASTIC_RUN_ID=none PMIX_RANK=0",
+        "PMI_ID={} I_MPI_HYDRA_UUID=f00d",
+    ],
+)
+def test_the_ranks_of_a_launcher_share_a_run(tmp_path, variables):
+    for rank in "10":
+        execute(tmp_path, "env", *variables.format(rank).split(), *RUN, "-c", "pass", rank)
+    assert [each["rank"] for each in records(tmp_path / FIRST)] == [0, 1]
 
 
 def test_two_launches_at_once_under_mpiexec(tmp_path):

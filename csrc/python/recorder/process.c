@@ -7,44 +7,59 @@
 #include "recorder/ticker.h"
 
 static PyObject *last_work;
-static PyObject *interrupt_work;
 
 static void only_linger(void) { sleep(HIO_GUARD_GRACE); }
 
 /* The GIL is kept to the end, so that the program does not go on unrecorded. */
-static void call_last_work(void) {
-    PyGILState_Ensure();
+static int work_and_die(void *unused) {
+    (void)unused;
     hio_guard_allow(10LL * HIO_SECOND);
-    if (PyObject_CallNoArgs(last_work) == Py_True)
+    PyObject *lingers = PyObject_CallNoArgs(last_work);
+    if (lingers == Py_None) {
+        Py_DECREF(lingers);
+        return 0;
+    }
+    if (lingers == Py_True)
         only_linger();
+    hio_guard_terminate();
+    return 0;
+}
+
+/* The main thread does the work in place of its next line, unless it waits inside a library. */
+static void divert_main_thread(void) { Py_AddPendingCall(work_and_die, NULL); }
+
+static void work_on_guards_thread(void) {
+    PyGILState_Ensure();
+    work_and_die(NULL);
 }
 
 static PyObject *arm_guard(PyObject *module, PyObject *callable) {
     (void)module;
     Py_XSETREF(last_work, Py_NewRef(callable));
-    hio_guard_arm(call_last_work);
+    hio_guard_arm(divert_main_thread, work_on_guards_thread);
+    Py_RETURN_NONE;
+}
+
+/* The interrupted thread may hold a lock that the flush needs, so it does not wait for ever. */
+static void wait_for_flush(void) {
+    nanosleep(&(struct timespec){.tv_nsec = 200L * HIO_MILLISECOND}, NULL);
+    hio_guard_terminate();
+}
+
+static void flush(void) {
+    hio_py_finish_sampling();
+    hio_py_save_regions();
+}
+
+static PyObject *flush_on_sigterm(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    hio_guard_arm(wait_for_flush, flush);
     Py_RETURN_NONE;
 }
 
 static PyObject *delay_sigterm(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
-    hio_guard_arm(only_linger);
-    Py_RETURN_NONE;
-}
-
-/* The program gets a moment to end first, undisturbed by a second thread in its profile. */
-static void call_interrupt_work(void) {
-    usleep(200000);
-    PyGILState_STATE state = PyGILState_Ensure();
-    Py_XDECREF(PyObject_CallNoArgs(interrupt_work));
-    PyErr_Clear();
-    PyGILState_Release(state);
-}
-
-static PyObject *hear_interrupts(PyObject *module, PyObject *callable) {
-    (void)module;
-    Py_XSETREF(interrupt_work, Py_NewRef(callable));
-    hio_guard_hear_interrupts(call_interrupt_work);
+    hio_guard_arm(NULL, only_linger);
     Py_RETURN_NONE;
 }
 
@@ -61,16 +76,26 @@ static PyObject *disarm_guard(PyObject *module, PyObject *unused) {
     return without_gil(hio_guard_disarm);
 }
 
-static PyObject *pause_process_threads(PyObject *module, PyObject *unused) {
+static PyObject *pause_guard(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
-    hio_py_pause_sampling();
     return without_gil(hio_guard_pause);
 }
 
-static PyObject *resume_process_threads(PyObject *module, PyObject *unused) {
+static PyObject *resume_guard(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    hio_guard_resume();
+    Py_RETURN_NONE;
+}
+
+static PyObject *pause_sampling(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    hio_py_pause_sampling();
+    Py_RETURN_NONE;
+}
+
+static PyObject *resume_sampling(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     hio_py_resume_sampling();
-    hio_guard_resume();
     Py_RETURN_NONE;
 }
 
@@ -98,11 +123,13 @@ static PyObject *write_darshan_log(PyObject *module, PyObject *unused) {
 
 PyMethodDef hio_py_process_methods[] = {
     {"arm_guard", arm_guard, METH_O, NULL},
+    {"flush_on_sigterm", flush_on_sigterm, METH_NOARGS, NULL},
     {"delay_sigterm", delay_sigterm, METH_NOARGS, NULL},
-    {"hear_interrupts", hear_interrupts, METH_O, NULL},
     {"disarm_guard", disarm_guard, METH_NOARGS, NULL},
-    {"pause_process_threads", pause_process_threads, METH_NOARGS, NULL},
-    {"resume_process_threads", resume_process_threads, METH_NOARGS, NULL},
+    {"pause_guard", pause_guard, METH_NOARGS, NULL},
+    {"resume_guard", resume_guard, METH_NOARGS, NULL},
+    {"pause_sampling", pause_sampling, METH_NOARGS, NULL},
+    {"resume_sampling", resume_sampling, METH_NOARGS, NULL},
     {"darshan_is_loaded", darshan_is_loaded, METH_NOARGS, NULL},
     {"darshan_is_tracing", darshan_is_tracing, METH_NOARGS, NULL},
     {"start_darshan", start_darshan, METH_NOARGS, NULL},

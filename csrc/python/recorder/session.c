@@ -233,6 +233,16 @@ static PyObject *apply(void (*action)(hio_recorder *)) {
     Py_RETURN_NONE;
 }
 
+void hio_py_save_regions(void) {
+    if (hio_py_session)
+        hio_recorder_save(&recorder);
+}
+
+static PyObject *save_recording(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return apply(hio_recorder_save);
+}
+
 static PyObject *pause_recording(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     return apply(hio_recorder_pause);
@@ -260,6 +270,7 @@ PyMethodDef hio_py_session_methods[] = {
      NULL},
     {"stop_recording", stop_recording, METH_NOARGS, NULL},
     {"abandon_recording", abandon_recording, METH_NOARGS, NULL},
+    {"save_recording", save_recording, METH_NOARGS, NULL},
     {"pause_recording", pause_recording, METH_NOARGS, NULL},
     {"resume_recording", resume_recording, METH_NOARGS, NULL},
     {"set_recorded_rank", set_recorded_rank, METH_VARARGS, NULL},

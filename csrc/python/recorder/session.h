@@ -30,6 +30,9 @@ typedef struct {
 hio_py_stay hio_py_enter(hio_py_name *name, const PyThreadState *thread);
 void hio_py_leave(hio_py_stay stay);
 
+/* Write what has gathered, as the process is about to die. This one needs no thread state. */
+void hio_py_save_regions(void);
+
 /* None for 0, and else NULL with the OSError of that errno. */
 PyObject *hio_py_outcome(int error);
 
