@@ -1,6 +1,7 @@
 """A program that does all that could trip a sampler, for so many seconds: restless.py SECONDS."""
 
 import asyncio
+import itertools
 import os
 import sys
 import threading
@@ -9,6 +10,7 @@ import warnings
 from _thread import start_new_thread
 
 END = time.monotonic() + float(sys.argv[1])
+NUMBERS = itertools.count()
 
 
 def recurse(depth):
@@ -27,12 +29,12 @@ async def tasks():
     await asyncio.gather(*(nest(20) for _ in range(20)))
 
 
-def make_code(number=[0]):  # noqa: B006
-    number[0] += 1
-    source = f"def made{number[0]}():\n" + "\n" * (number[0] % 50) + " return sum(range(3000))"
+def make_code():
+    number = next(NUMBERS)
+    source = f"def made{number}():\n" + "\n" * (number % 50) + " return sum(range(3000))"
     names = {}
-    exec(compile(source, f"<made {number[0]}>", "exec"), names)
-    names.pop(f"made{number[0]}")()
+    exec(compile(source, f"<made {number}>", "exec"), names)
+    names.pop(f"made{number}")()
 
 
 def short_threads():

@@ -16,7 +16,11 @@ from .. import _recorder
 _HIDDEN = (os.path.join(os.path.dirname(__file__), ""), "<frozen runpy>")
 _run_thread = vars(threading.Thread)["_bootstrap_inner"]
 # A thread and a worker begin at their `run`. A forked worker would also have its parent's frames.
-_ROOTS = (_run_thread.__code__, vars(BaseProcess)["_bootstrap"].__code__)
+_ROOTS = (
+    _run_thread.__code__,
+    vars(threading.Thread)["_bootstrap"].__code__,
+    vars(BaseProcess)["_bootstrap"].__code__,
+)
 
 
 class Cell(NamedTuple):
