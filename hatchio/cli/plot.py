@@ -8,7 +8,7 @@ from typing import Any
 from ..base.commands import save_figure
 from . import options, tree
 
-_LOOKS = ("kind", "rows", "color", "flame", "slope")
+_LOOKS = ("kind", "rows", "color", "by", "flame", "slope")
 
 
 def add_arguments(command: ArgumentParser) -> None:
@@ -23,6 +23,7 @@ def add_arguments(command: ArgumentParser) -> None:
     )
     add("--rows", help="for I/O: rank, file or host")
     add("--color", help="for I/O: op, module, file, rank or size")
+    add("--by", help="for samples: a lane for each rank, process or thread")
     add("--flame", action="store_true", help="for mprof: draw calls as boxes")
     add("--slope", action="store_true", help="for mprof: add trend lines")
     tree.add_part_options(command)

@@ -18,23 +18,31 @@ def add_part_options(command: ArgumentParser) -> None:
     add("--focus", metavar="FUNCTION", help="only the time under it, as NAME or FILE:NAME")
     add("--callers", action="store_true", help="with --focus: the ways into it, inverted")
     add("--no-imports", action="store_true", help="leave out the time of importing modules")
-    add("--of", choices=("regions", "profile"), help="for a run's folder: which graph to take")
+    add(
+        "--of",
+        choices=("regions", "stacks", "profile"),
+        help="for a run's folder: which graph to take",
+    )
 
 
 def _graph_of_runs(runs: list[Any], arguments: Namespace) -> str:
-    """The regions, unless a run has none or the options ask for what only a profile has."""
+    """The regions, unless a run has none or the options ask for what only the code has."""
     if arguments.of:
         return arguments.of
-    if not all(run.profile for run in runs):
+    has_stacks = all(run.stacks for run in runs)
+    if not has_stacks and not all(run.profile for run in runs):
         return "regions"
-    if arguments.no_imports or not all(run.regions for run in runs):
+    if arguments.no_imports:
         return "profile"
+    code = "stacks" if has_stacks else "profile"
+    if not all(run.regions for run in runs):
+        return code
     names = {name for run in runs for name in run.regions.categories["name"]}
-    return "regions" if arguments.focus in (None, *names) else "profile"
+    return "regions" if arguments.focus in (None, *names) else code
 
 
 def frames_of(results: list[Any], arguments: Namespace) -> list[Any]:
-    """The GraphFrame of each result. Recorded runs all give the same one of their two."""
+    """The GraphFrame of each result. Recorded runs all give the same one of theirs."""
     runs = [result for result in results if isinstance(result, hatchio.Run)]
     if not runs:
         options.refuse(results[0], options.given(arguments, ["of"]))
@@ -42,6 +50,8 @@ def frames_of(results: list[Any], arguments: Namespace) -> list[Any]:
     of = _graph_of_runs(runs, arguments)
     if not arguments.of and any(isinstance(each, hatchio.CallProfile) for each in results):
         of = "profile"
+    if not arguments.of and any(isinstance(each, hatchio.StackProfile) for each in results):
+        of = "stacks"
     return [
         each.to_graphframe(of=of) if isinstance(each, hatchio.Run) else each.to_graphframe()
         for each in results

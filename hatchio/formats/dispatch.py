@@ -10,8 +10,8 @@ from ..base.errors import FormatError
 from ..inputs.kinds import HEAD, KINDS, READABLE
 from ..inputs.listing import Source, list_inputs
 from ..inputs.opening import Input
+from ..inputs.runs import runs_at
 from ..inputs.sniffing import sniff
-from .run.folder import runs_at
 
 
 def read(source: Source | Any, **options: Any) -> Any:

@@ -19,12 +19,16 @@ from .regions.clock import Clock, Offset, clock_of, given_offsets, requests_of
 from .regions.memory import child_owners
 from .regions.model import Regions
 from .regions.result import RegionTrace
+from .stacks.model import Stacks
+from .stacks.result import StackProfile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-Timed = RegionTrace | IOTrace | DarshanLog | MemoryProfile
-Panel = Regions | Requests | Samples
+Timed = StackProfile | RegionTrace | IOTrace | DarshanLog | MemoryProfile
+Panel = Stacks | Regions | Requests | Samples
+_PANEL_INCHES, _MARGIN_INCHES = 2.3, 1.4
 
 
 @takes(TimeFilters)
@@ -34,7 +38,7 @@ def timeline(
     pids: Mapping[int, int] | None = None,
     **filters: Unpack[TimeFilters],
 ) -> list[Axes]:
-    """Stack regions, I/O and memory on one time axis, so that they zoom together.
+    """Draw stacks, regions, I/O and memory on one time axis, so that they zoom together.
 
     Returns an Axes for each result. The axis is the clock of the first that is no memory profile,
     and ``time=`` sets its window. A rank must be in one of the results. `offset` and `pids` are as
@@ -49,7 +53,8 @@ def timeline(
     given: list[Any] = [result for result in results if result is not None]
     if not given or not all(isinstance(result, Timed) for result in given):
         raise TypeError(
-            "timeline takes one or more of RegionTrace, IOTrace, DarshanLog and MemoryProfile"
+            "timeline takes one or more of StackProfile, RegionTrace, "
+            "IOTrace, DarshanLog and MemoryProfile"
         )
     panels: list[Panel] = [
         requests_of(result) if isinstance(result, DarshanLog | IOTrace) else model_of(result)
@@ -84,7 +89,8 @@ class Timeline:
     """Draws panels on one axis, which reads zero at the Unix time `zero`.
 
     A colour means one thing in all of them: blue and orange are reads and writes, the other hues
-    are regions, and memory has none. `regions` set the clock of the I/O, whether or not they are a
+    are regions and functions, and memory has none.
+    `regions` set the clock of the I/O, whether or not they are a
     panel. `ranks` choose among mprof's children. `clock` is that of the one trace to be drawn, if
     it has been fitted already.
     """
@@ -97,18 +103,34 @@ class Timeline:
     clock: Clock | None = None
 
     def draw(
-        self, panels: Sequence[Panel], span: tuple[float, float] | None, axes: Sequence[Axes] = ()
+        self,
+        panels: Sequence[Panel],
+        span: tuple[float, float] | None,
+        figure: Figure | None = None,
     ) -> list[Axes]:
-        """Into `axes`, which must share their time, or else into a new figure."""
+        """Into an empty `figure`, whose height it sets, or else into a new one."""
         from ..plot import style
         from ..plot import timeline as axis
         from .regions import plots
+        from .stacks.plots import Chart
 
         remarks = ["time (s)"]
-        axes = list(axes) or style.new_axes([1] * len(panels), height_of(panels))
+        charts = {each: Chart.of(each) for each in panels if isinstance(each, Stacks) and len(each)}
+        inches = {panel: chart.inches for panel, chart in charts.items()}
+        rows = [inches.get(each, _PANEL_INCHES) for each in panels]  # type: ignore[arg-type]
+        if figure is None:
+            axes = style.new_axes(rows, _MARGIN_INCHES + sum(rows))
+        else:
+            figure.set_figheight(_MARGIN_INCHES + sum(rows))
+            axes = style.lay_out(figure, rows)
         for ax, panel in zip(axes, panels):
             ax.set_xmargin(0.01)
-            if isinstance(panel, Regions):
+            if isinstance(panel, Stacks) and panel not in charts:
+                style.say_empty(ax, "no samples")
+            elif isinstance(panel, Stacks):
+                hues = plots.colors_of(self.regions) if self.regions else {}
+                charts[panel].draw(ax, panel.origin - self.zero, hues)
+            elif isinstance(panel, Regions):
                 plots.draw(ax, panel, panel.origin - self.zero)
             elif isinstance(panel, Requests):
                 remarks += self._draw_requests(ax, panel.uncached())
@@ -153,8 +175,3 @@ class Timeline:
             ranks = {child: rank for child, rank in ranks.items() if rank in self.ranks}
         zeros = np.full(len(samples.raw_commands), self.zero)
         plots.draw(ax, samples, zeros, ranks=ranks, neutral=not is_alone)
-
-
-def height_of(panels: Sequence[Panel]) -> float:
-    """The height of their figure, in inches."""
-    return 1.4 + 2.3 * len(panels)

@@ -25,6 +25,7 @@ from .inflate import COMPRESSIONS
 from .kinds import KINDS, READABLE
 from .naming import natural_order, ranks_in_names
 from .opening import Entry, Failure, File, Input, is_path
+from .runs import RunFolder, runs_at, why_absent
 from .sniffing import sniff
 
 Files = File | Iterable[File]
@@ -34,6 +35,13 @@ _LONGEST_PATH = 4096
 _WILD = re.compile(r"[*?[]")
 _PACKED_SUFFIXES = {f".{each.suffix}" for each in COMPRESSIONS}
 _TEXT_SUFFIXES = (".txt", ".dat")  # other programs use them too
+_RECORDINGS = {  # what a run calls its files of each kind
+    "pstats": "profile",
+    "samples": "stacks",
+    "mprofile": "memory",
+    "regions": "regions",
+    "log": "io",
+}
 
 
 @dataclass
@@ -44,10 +52,18 @@ class Listing:
     many: bool
     notes: list[Note] = field(default_factory=list)
     may_repeat: bool = True  # two paths may lead to one file
+    run: RunFolder | None = None  # if these are the files of one recorded run
 
     @classmethod
     def of_one(cls, file: Any) -> Listing:
         return cls([Entry(file)], many=False)
+
+    @classmethod
+    def of_run(cls, run: RunFolder, recording: str) -> Listing:
+        """The files of one recording of a run, those of its children included."""
+        entries = run.entries(recording)
+        many = len(entries) > 1 if recording == "io" else len(run.processes) > 1
+        return cls(entries, many=many, run=run)
 
     @property
     def is_labelled(self) -> bool:
@@ -106,8 +122,30 @@ def _trouble(path: str, seen: Input | Failure) -> str | None:
     return "the file is empty" if not seen.head and _suffix(path) in _TEXT_SUFFIXES else None
 
 
+def _in_run(source: str, kinds: tuple[str, ...]) -> Listing:
+    """The files that the latest run's records name, of the first of the kinds that it has."""
+    run = RunFolder.at(source, errors="skip")
+    wanted = [_RECORDINGS[kind] for kind in kinds if kind in _RECORDINGS]
+    asked = run.manifest["recordings"]
+    recording = next((each for each in wanted if each in asked), wanted[0])
+    found = Listing.of_run(run, recording)
+    if recording not in asked or not found.entries:
+        why = "lost" if recording in asked else why_absent(recording, asked)
+        if recording == "profile" and recording not in asked:
+            why = "hatchio run --cprofile records one"
+        raise FormatError(f"the run has no {recording} ({why})", run.path)
+    lost = [each["files"][recording] for each in run.missing.get(recording, [])]  # type: ignore[index]
+    found.notes += run.notes
+    found.notes += [
+        _left_out(os.path.join(run.path, name), "it is missing or empty") for name in lost
+    ]
+    return found
+
+
 def _in_directory(folder: str, kinds: tuple[str, ...]) -> Listing:
     """The files of the wanted kinds, and those named as if they were, which are then damaged."""
+    if runs_at(folder):
+        return _in_run(folder, kinds)
     paths, has_links = _files_in(folder)
     entries = list(map(Entry, paths))
     with contextlib.ExitStack() as files:
@@ -211,7 +249,7 @@ def _one(source: Any) -> Entry:
 def _expand(source: Any, kinds: tuple[str, ...]) -> Listing:
     """List a directory, a glob or one input."""
     if isinstance(source, str | os.PathLike) and os.path.isfile(source):
-        return Listing.of_one(source)
+        return _in_run(os.fsdecode(source), kinds) if runs_at(source) else Listing.of_one(source)
     entry = _one(source)
     path = os.fsdecode(entry.file) if is_path(entry.file) else ""
     if os.path.isdir(path):
@@ -278,7 +316,7 @@ def list_inputs(source: Any, kinds: tuple[str, ...] = READABLE) -> Listing:
     is_one = is_path(source) or hasattr(source, "read") or _is_live_profile(source)
     if is_one or not isinstance(source, Iterable):
         listing = _expand(source, kinds)
-        return _in_order([listing]) if listing.many else listing
+        return _in_order([listing]) if listing.many and listing.run is None else listing
     if isinstance(source, Mapping) and source:
         labels = [isinstance(key, str) for key in source]
         if any(labels) and not all(labels):

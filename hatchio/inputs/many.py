@@ -20,6 +20,7 @@ from ..table.model import Model
 from .listing import Listing
 from .opening import Entry, Input, Options, opened
 from .opening import Failure as Failure
+from .opening import skipped as skipped
 from .progress import Progress
 
 _MOST_WORKERS = 16
@@ -87,10 +88,6 @@ class Parts(Generic[P]):
 
 class _Cancelled(Exception):
     pass
-
-
-def skipped(failure: Failure) -> Note:
-    return Note(f"{failure} (the file was skipped)", lost=True)
 
 
 def _read_batches(

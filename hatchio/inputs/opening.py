@@ -51,6 +51,10 @@ class Options:
         }
 
 
+def skipped(failure: Failure) -> Note:
+    return Note(f"{failure} (the file was skipped)", lost=True)
+
+
 def is_path(source: object) -> bool:
     return isinstance(source, str | bytes | os.PathLike)
 

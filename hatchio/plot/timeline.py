@@ -34,7 +34,10 @@ class Lanes:
 
 @dataclass
 class Coloring:
-    """A small code for each interval. Higher codes are drawn over lower ones."""
+    """A small code for each interval. Higher codes are drawn over lower ones.
+
+    A code whose label is empty has no entry in the legend.
+    """
 
     code: Array
     labels: Sequence[str]
@@ -123,7 +126,9 @@ def layered(
     Without a label for them, their colours tell them apart already. `more` ends the legend.
     """
     count = len(coloring.colors)
-    used = [code for code in range(count) if (coloring.code == code).any()]
+    used = [
+        code for code in range(count) if coloring.labels[code] and (coloring.code == code).any()
+    ]
     used.sort(key=lambda code: coloring.colors[code] == style.GREY)
     entries = [(coloring.labels[code], coloring.colors[code]) for code in used]
     if outer is None:
@@ -172,11 +177,10 @@ def draw_nested(
     codes: Array,
     describe: Callable[[int], str],
     *,
-    palette: Sequence[Any] = style.COLORS,
+    coloring: Coloring,
 ) -> None:
     """Draw a stack of nested spans in each lane, with the outermost at the bottom."""
     levels = int(depth.max(initial=0)) + 1
-    coloring = by_name(codes, names, end - start, palette=palette)
     kind, colors, _ = layered(ax, coloring, None, None)
     # A quarter of a level parts one lane from the next.
     steps = 4 * levels + 1

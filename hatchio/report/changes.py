@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from .sections import TOP_ROWS, Cells, PageTable, Quantity, Section
 
 REGIONS, FUNCTIONS = "own time of regions", "own time of functions"  # only the largest are shown
+SAMPLED = "sampled time of functions"
 COUNTERS, TRACE = "in the counters", "in the trace"
 _UNSEEN = (
     "Only one job has a trace, or only one has counters, so a finding may be new or gone because "
@@ -29,7 +30,7 @@ def _table(title: str, before: Mapping[str, Quantity], after: Mapping[str, Quant
     both = {**before, **after}
     old, new = ({n: each[n].value if n in each else 0 for n in both} for each in (before, after))
     names = list(both)
-    if title in (REGIONS, FUNCTIONS):
+    if title in (REGIONS, FUNCTIONS, SAMPLED):
         names = sorted(names, key=lambda name: -abs(new[name] - old[name]))[:TOP_ROWS]
     columns: Cells = {title: names}
     for heading, values in (("before", old), ("after", new)):

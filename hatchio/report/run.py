@@ -23,20 +23,24 @@ from ..formats.run.losses import ending
 from ..formats.run.model import Recorded
 from ..formats.run.plots import panels_of
 from ..formats.run.result import Run
-from ..formats.timeline import Timeline, height_of
+from ..formats.stacks.summary import Account
+from ..formats.timeline import Timeline
 from ..graph import flames, frame
 from ..graph.labels import function_label, short_name, short_path
 from ..plot import style
 from ..table.result import model_of
 from ..table.table import Table
 from . import log
-from .changes import FUNCTIONS, REGIONS
+from .changes import FUNCTIONS, REGIONS, SAMPLED
 from .pictures import LEFT, RIGHT, WIDTH, Canvas, embedded
 from .sections import Cells, PageTable, Quantity, Section, bars, count, top_rows
 
 _FLAME_DEPTH = 30
 _TOP_REGIONS = 24
 _ADDED_UP = "Times are those of all processes, added up."
+_OWN_NOTE = (
+    "Each with the libraries that it calls, and named by its busiest line and the call there."
+)
 _MOST_CAUSES = 4
 _LEADS = {
     causes.REQUESTS: "Regions, by the time of these requests",
@@ -63,6 +67,8 @@ def _canvas(recorded: Recorded, clock: Clock | None) -> Canvas:
     ends = [np.nanmax(recorded["end"], initial=0.0)]
     if recorded.region_calls is not None:
         ends.append(recorded.region_calls["end"].max(initial=0.0))
+    if recorded.stack_samples is not None:
+        ends.append(recorded.stack_samples.end.max(initial=0.0))
     if recorded.samples is not None:
         ends.append(np.nanmax(recorded.samples["timestamp"], initial=0.0) - recorded.origin)
     if recorded.requests is not None:
@@ -74,12 +80,13 @@ def _canvas(recorded: Recorded, clock: Clock | None) -> Canvas:
 def _timeline(recorded: Recorded, clock: Clock | None, canvas: Canvas) -> Section:
     if not (panels := panels_of(recorded)):
         return Section("Timeline")
-    figure = Figure((WIDTH, height_of(panels)))
-    axes = style.lay_out(figure, [1] * len(panels))
-    Timeline(recorded.origin, recorded.region_calls, clock=clock).draw(panels, canvas.limits, axes)
+    figure = Figure((WIDTH, 1))
+    Timeline(recorded.origin, recorded.region_calls, clock=clock).draw(
+        panels, canvas.limits, figure
+    )
     left, right = figure.subplotpars.left, figure.subplotpars.right
     figure.subplots_adjust(left=max(left, LEFT / WIDTH), right=min(right, RIGHT / WIDTH))
-    alt = "The regions, I/O and memory of the run on one time axis"
+    alt = "The stacks, regions, I/O and memory of the run on one time axis"
     return Section("Timeline", picture=embedded(figure), alt=alt)
 
 
@@ -128,6 +135,27 @@ def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
         note += " The peak does include inner regions, and is empty where no sample fell."
     times = {str(name): Quantity(time, seconds) for name, time in own.items()}
     return Section("Regions", tables=[PageTable(columns, note)], compared={REGIONS: times})
+
+
+def _sampled_functions(account: Account) -> Section:
+    """Where the samples fell. Threads that only wait are left out."""
+    tables, compared = [], dict[str, Quantity]()
+    for noun, rows, note in (
+        ("your function", account.own(), _OWN_NOTE),
+        ("library function", account.libraries(), "Whoever called them."),
+    ):
+        if not rows:
+            continue
+        title, top = top_rows(noun, np.array([row.time for row in rows]), "time")
+        columns: Cells = {
+            title: [rows[i].label for i in top],
+            "time": bars([rows[i].time for i in top], seconds, account.time.sum()),
+            "share": [percent(rows[i].time / account.time.sum()) for i in top],
+            "CPU": [seconds(rows[i].cpu) for i in top],
+        }
+        tables.append(PageTable(columns, note))
+        compared = compared or {row.name: Quantity(row.time, seconds) for row in rows}
+    return Section("Where the time went", tables=tables, compared={SAMPLED: compared})
 
 
 def _functions(recorded: Recorded) -> Section:
@@ -207,7 +235,11 @@ def run_sections(run: Run) -> list[Section]:
             asked.traced_module,
         )
         warnings = list(dict.fromkeys([*warnings, *log.warnings_of(run.io)]))
-    head = Section(summary.title_of(recorded), 1, warnings, summary.facts_of(recorded))
+    account = summary.account_of(recorded)
+    head = Section(summary.title_of(recorded), 1, warnings, summary.facts_of(recorded, account))
     head.compared["the run"] = {"run time": Quantity(summary.duration(recorded), seconds)}
-    opening = [head, _timeline(recorded, clock, canvas), _regions(recorded, clock, module)]
+    opening = [head, _timeline(recorded, clock, canvas)]
+    if account is not None:
+        opening.append(_sampled_functions(account))
+    opening.append(_regions(recorded, clock, module))
     return [*opening, *findings, _functions(recorded), _processes(recorded), *of_io]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -59,6 +60,8 @@ def read_mprofile(
     if runs:
         listing = listing.as_runs()
     samples = _join(read_parts(listing, read_one, Options(errors, threads), progress))
+    if listing.run is not None:
+        samples = replace(samples, fixed_zeros=np.full(len(samples.commands), listing.run.origin))
     warn(samples.notes)
     return MemoryProfile(samples.select(selection))
 

@@ -51,6 +51,7 @@ class Functions(Model):
     edges: Table
     writers: list[str]
     is_partial: bool = False
+    slowdown: float = 0.0  # how many times as long the profiler made the program take, if known
 
     def take(self, rows: Array) -> Self:
         """With the edges among those rows. The first of a row's copies has its edges."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pkgutil
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -13,6 +14,7 @@ from ...base.notes import Note
 from ...inputs.listing import Source, list_inputs
 from ...inputs.many import Parts, read_parts
 from ...inputs.opening import Entry, Input, Options
+from ...inputs.runs import runs_at
 from ...table.labels import Labels
 from ...table.selection import RankFilters, Selection, takes
 from ...table.table import Table, stack, with_sources
@@ -42,6 +44,7 @@ def read_pstats(
         Many files give a ``source`` column, and a ``rank`` column if `source` is a mapping
         ``{rank: path}`` or the names differ in one small number.
         ``{"before": a, "after": b}`` gives labelled runs, with their labels in ``source``.
+        The folder of ``hatchio run`` gives its :attr:`Run.profile`.
     runs : bool
         Take each file for a run, labelled by its name, and not for a rank.
     errors, threads, progress
@@ -55,12 +58,20 @@ def read_pstats(
     >>> len(profile), len(profile.edges)
     (229, 379)
     """
-    selection, listing = Selection.of(filters), list_inputs(source, KINDS)
+    selection = Selection.of(filters)
+    listing = list_inputs(source, (*KINDS, "samples") if runs_at(source) else KINDS)
+    if listing.run is not None and "profile" not in listing.run.rows:
+        # The profile is made from the samples, which is the job of a layer above this one.
+        read_run = pkgutil.resolve_name("hatchio:read_run")
+        return read_run(
+            source, errors=errors, threads=threads, progress=progress, **filters
+        ).profile
     if runs:
         listing = listing.as_runs()
     parts = read_parts(listing, _read_one, Options(errors, threads), progress, batch=_read_files)
     functions = _join(parts)
     functions.notes += _doubts(functions, parts.entries)
+    functions.slowdown = 0.0 if listing.run is None else listing.run.slowdown
     warn(functions.notes)
     return CallProfile(functions.select(selection))
 

@@ -12,6 +12,7 @@ from .hierarchy import doubt
 from .model import IDENTITY, TIMES, UNRELIABLE, Functions
 
 _MOST_FUNCTIONS = 5
+_LEAST_SLOWDOWN = 1.05
 _MOST_RUNS = 8
 _WIDEST_NAME, _WIDEST_PLACE = 40, 28
 
@@ -86,12 +87,23 @@ def _facts_of_processes(functions: Functions) -> dict[str, str]:
     }
 
 
+def cost_of(functions: Functions) -> str:
+    if functions.slowdown < _LEAST_SLOWDOWN:
+        return "cProfile hardly slowed the program"
+    return (
+        f"cProfile made the program take about {functions.slowdown:.1f} times as long, "
+        "so functions with many short calls look too slow"
+    )
+
+
 def summarize(functions: Functions) -> Summary:
     processes = functions.processes
     merged = functions.merged() if processes.keys else functions
     sizes = f"{plural(len(merged), 'function')}, {plural(len(merged.edges), 'edge')}"
     summary = Summary(f"CallProfile: {sizes}")
     summary.facts["written by"] = ", ".join(dict.fromkeys(functions.writers))
+    if functions.slowdown:
+        summary.facts["cost"] = cost_of(functions)
     runs = np.unique(processes.run)
     if processes.runs and len(runs):
         summary.facts["runs"] = f"{len(runs):,}"

@@ -83,16 +83,17 @@ def draw(ax: Axes, regions: Regions, shift: float | Array = 0.0) -> None:
         shift = np.broadcast_to(shift, len(regions))[row]
         start, end = start + shift, end + shift
     label = lanes.label if isinstance(row, slice) else f"{lanes.label} (innermost regions)"
+    names, codes = regions.table.labels["name"].names, regions["name"][row]
     timeline.draw_nested(
         ax,
         start,
         end,
         replace(lanes, lane=lanes.lane[row], label=label),
         depth,
-        regions.table.labels["name"].names,
-        regions["name"][row],
+        names,
+        codes,
         functools.partial(_describe, regions, row),
-        palette=style.NAME_COLORS,
+        coloring=timeline.by_name(codes, names, end - start, palette=style.NAME_COLORS),
     )
 
 

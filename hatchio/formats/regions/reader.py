@@ -6,6 +6,7 @@ All files are scanned first, so that the engine can then fill one set of columns
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -17,14 +18,16 @@ from ...base.arrays import Array, code_type
 from ...base.errors import FormatError, warn
 from ...base.notes import Note, merge
 from ...base.text import plural
-from ...inputs.listing import Source, list_inputs
+from ...inputs.listing import Listing, Source, list_inputs
 from ...inputs.many import read_parts, skipped
 from ...inputs.opening import Entry, Options
 from ...inputs.progress import Progress
+from ...inputs.runs import RunFolder, runs_at
 from ...table.labels import Labels
 from ...table.packed import pack
 from ...table.selection import Selection, TimeFilters, takes
 from ...table.table import Table, with_sources
+from ...tracing.layout import MANIFEST
 from .model import RegionFile, Regions
 from .result import RegionTrace
 from .scanning import KINDS, NANOSECONDS, Scanned, files_of_run, is_stub, scan
@@ -65,12 +68,14 @@ def read_regions(
     (64, 'load')
     """
     selection = Selection.of(filters)
-    listing, options = list_inputs(source, KINDS), Options(errors, threads)
+    listing, options = _listing(source, run), Options(errors, threads)
     parts = read_parts(listing, scan, options, progress, excuse=is_stub)
     entries = dict(zip(parts.results, parts.entries))
-    files, about_runs = _choose(entries, run)
+    files, about_runs = _choose(entries, run if listing.run is None else "all")
     regions, failures = _fill_what_is_sound(files, entries, options, progress)
     files = [file for file in files if file not in failures]
+    if listing.run is not None:
+        regions = regions.counted_from(listing.run.origin)
     if listing.many:
         regions = replace(regions, table=_with_sources(regions.table, files, entries))
     notes = [*merge(parts.about_listing), *about_runs, *map(skipped, failures.values())]
@@ -85,6 +90,15 @@ def read_regions(
     return RegionTrace(
         replace(regions, notes=notes, is_labelled=parts.is_labelled).select(selection)
     )
+
+
+def _listing(source: Source, run: int | str | None) -> Listing:
+    """In the folder of ``hatchio run``, `run` chooses among the runs as it does for read_run."""
+    if run is None or not (folders := runs_at(source)):
+        return list_inputs(source, KINDS)
+    if isinstance(run, int):
+        return list_inputs(os.path.join(RunFolder.at(source, run, "skip").path, MANIFEST), KINDS)
+    return list_inputs([os.path.join(folder, MANIFEST) for folder in folders], KINDS)
 
 
 def _choose(entries: Entries, run: int | str | None) -> tuple[list[Scanned], list[Note]]:

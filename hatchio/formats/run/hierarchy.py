@@ -38,13 +38,19 @@ def graphframe(recorded: Recorded, of: str | None, selection: Selection) -> Grap
         Selection(time=selection.time),
     )
     if of is None:
-        of = "regions" if recorded.has_regions or recorded.profile is None else "profile"
-    check_choice("of", of, ("regions", "profile"))
+        code = "profile" if recorded.stacks is None else "stacks"
+        of = "regions" if recorded.has_regions or getattr(recorded, code) is None else code
+    check_choice("of", of, ("regions", "stacks", "profile"))
     if of == "profile" and recorded.profile is not None:
         if selection.time is not None:
             raise ValueError("a profile has no time axis, so time= cannot cut it")
         return recorded.profile.to_graphframe()
-    if of == "profile" or (regions := recorded.region_calls) is None:
+    if of != "regions" and recorded.stacks is not None:
+        cut = recorded.select(window)
+        part = cut.stacks if of == "stacks" else cut.call_profile
+        assert part is not None
+        return part.to_graphframe()
+    if of != "regions" or (regions := recorded.region_calls) is None:
         raise ValueError(f"the run has no {of} ({recorded.why_absent(of)})")
     requests = recorded.requests
     clock = None if requests is None else clock_of(regions, requests, None, window)

@@ -11,6 +11,7 @@ from ...tracing.layout import Manifest, Process
 from ..regions.model import name_ranks
 
 _WHY_MISSING = {
+    "stacks": "the samples of {} are missing",
     "profile": "the profile of {} is missing. A process writes it as it ends",
     "memory": "the memory samples of {} are missing",
     "regions": "the regions of {} are missing",
@@ -51,11 +52,12 @@ def notes_on(
     if len(present) < expected:
         text = f"only {len(present):,} of the run's {plural(expected, 'rank')} left a record"
         notes.append(Note(text, lost=True))
-    if unended := [process for process in processes if process["ended"] is None]:
-        text = f"no end was recorded for {_who(unended)}: killed outright, or still running"
+    # Pools end their workers by a signal as a matter of course.
+    if unended := [process for process in ranks if process["ended"] is None]:
+        text = f"no end was recorded for {_who(unended)}: killed, or still running"
         notes.append(Note(text, lost=True))
     failed: dict[int, list[Process]] = {}
-    for process in ranks:  # pools end their workers by a signal as a matter of course
+    for process in ranks:
         if process["status"]:
             failed.setdefault(process["status"], []).append(process)
     for status, each in failed.items():

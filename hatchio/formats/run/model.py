@@ -10,6 +10,7 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.caching import cached
 from ...base.notes import Note
+from ...inputs.runs import why_absent
 from ...table.model import Model
 from ...table.result import Result, model_of
 from ...table.selection import Selection
@@ -22,8 +23,10 @@ from ..pstats.result import CallProfile
 from ..regions.clock import Clock
 from ..regions.model import Regions
 from ..regions.result import RegionTrace
+from ..stacks.model import Stacks
+from ..stacks.result import StackProfile
 
-NO_DARSHAN = "not recorded. Give hatchio run --darshan with the path of libdarshan.so"
+SHARING = ("rank", "pid", "time", "shared")
 _SHARED = Note(
     "the counters of a choice of ranks lack the files that all ranks share, since Darshan merges "
     "those. The trace has their requests",
@@ -46,10 +49,12 @@ class Recorded(Model):
     ranks: int  # 0 if the launcher did not say
     job: str
     recordings: list[str]  # those that were asked for
-    profile: CallProfile | None
+    stacks: StackProfile | None = None
+    profile: CallProfile | None  # cProfile's
     memory: MemoryProfile | None
     regions: RegionTrace | None
     io: DarshanLog | None
+    sharing: Table | None = None  # the columns `SHARING`: the MiB that a process shared at a time
     sampled: list[int] = field(default_factory=list)  # the row of each run of `memory`
     logged: dict[str, int] = field(default_factory=dict)  # the rank that named each log of `io`
     sources: list[list[str]] = field(default_factory=list)  # the files of each row
@@ -77,6 +82,12 @@ class Recorded(Model):
             chosen = np.isin(rank, self["rank"][rows]) & ~is_dropped[processes.source]
             return part[(chosen | (len(self) == len(rows) == 1))[processes.of_row]]
 
+        stacks = self.stacks
+        if stacks is not None:
+            lane, firsts = model_of(stacks).lanes
+            wanted = set(zip(self["rank"][rows], self["pid"][rows]))
+            owners = zip(stacks.columns["rank"][firsts], stacks.columns["pid"][firsts])
+            stacks = stacks[np.array([each in wanted for each in owners], bool)[lane]]
         io, notes = self.io, self.notes
         if io is not None and all(job.ranks == 1 for job in model_of(io).jobs):
             io = of_rows(io, np.array([self.logged[name] for name in model_of(io).jobs.sources]))
@@ -89,6 +100,7 @@ class Recorded(Model):
             self,
             table=self.table.take(rows),
             notes=notes,
+            stacks=stacks,
             profile=of_rows(self.profile),
             memory=of_rows(self.memory),
             regions=of_rows(self.regions),
@@ -111,7 +123,8 @@ class Recorded(Model):
 
         return replace(
             chosen,
-            notes=[*chosen.notes, _UNCUT],
+            notes=chosen.notes if chosen.profile is None else [*chosen.notes, _UNCUT],
+            stacks=_selected(chosen.stacks, since(self.origin)),
             memory=_selected(chosen.memory, since(0.0)),
             regions=_selected(chosen.regions, since(self.origin)),
             io=None if chosen.io is None else _selected(chosen.io, since(chosen._io_origin())),
@@ -124,6 +137,19 @@ class Recorded(Model):
         if regions is None or len(requests) == 0:
             return requests.origin
         return requests.origin + float(np.median(Clock(regions, requests, None).offsets))
+
+    @property
+    def stack_samples(self) -> Stacks | None:
+        return None if self.stacks is None else model_of(self.stacks)
+
+    @cached
+    def call_profile(self) -> CallProfile | None:
+        """That of cProfile, or else one made from the samples."""
+        if self.profile is not None or self.stacks is None:
+            return self.profile
+        from ..stacks.hierarchy import call_profile
+
+        return call_profile(model_of(self.stacks))
 
     @property
     def region_calls(self) -> Regions | None:
@@ -152,6 +178,4 @@ class Recorded(Model):
         return replace(requests, table=table, unfiltered=every)
 
     def why_absent(self, recording: str) -> str:
-        if recording in self.recordings:
-            return "lost: see the warnings"
-        return NO_DARSHAN if recording == "io" else f"turned off by --no-{recording}"
+        return why_absent(recording, self.recordings)

@@ -39,7 +39,8 @@ def _with_children_named(recorded: Recorded) -> Samples | None:
 
 def panels_of(recorded: Recorded) -> list[Panel]:
     """What the run has to show on a time axis."""
-    parts = [recorded.region_calls, recorded.requests, _with_children_named(recorded)]
+    memory = _with_children_named(recorded)
+    parts = [recorded.stack_samples, recorded.region_calls, recorded.requests, memory]
     return [part for part in parts if part is not None and len(part)]
 
 

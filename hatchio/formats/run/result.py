@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from ..mprofile.result import MemoryProfile
     from ..pstats.result import CallProfile
     from ..regions.result import RegionTrace
+    from ..stacks.result import StackProfile
 
 
 class Run(Result[Recorded]):
     """All that ``hatchio run`` recorded of one program.
 
-    Its parts are :attr:`profile`, :attr:`memory`, :attr:`regions` and :attr:`io`. Each is None if
-    it was turned off or is lost.
+    Its parts are :attr:`stacks`, :attr:`profile`, :attr:`memory`, :attr:`regions` and :attr:`io`.
+    Each is None if it was turned off or is lost.
 
     A row is one process. The columns are ``rank``, ``host``, ``pid``, ``parent`` (the pid that
     started a child, or 0 for a rank), ``start`` and ``end`` (seconds since ``origin``), ``status``
@@ -46,9 +47,14 @@ class Run(Result[Recorded]):
         return list(self._model.command)
 
     @property
+    def stacks(self) -> StackProfile | None:
+        """The stacks of every thread over time. A folder of version 1 has none."""
+        return self._model.stacks
+
+    @property
     def profile(self) -> CallProfile | None:
-        """The functions of every process."""
-        return self._model.profile
+        """The functions of every process: cProfile's if that was on, or else from the samples."""
+        return self._model.call_profile
 
     @property
     def memory(self) -> MemoryProfile | None:
@@ -82,9 +88,9 @@ class Run(Result[Recorded]):
         ranks, rank : int or list of int
             These ranks, and their children.
         time : (from, to)
-            Seconds since ``origin``, which is when the first process began. It cuts the regions,
-            the memory and the I/O, but not the profile, which has no time axis. The I/O of all
-            ranks is cut at one offset, the median of :meth:`RegionTrace.align`.
+            Seconds since ``origin``, which is when the first process began. It cuts the stacks,
+            regions, memory and I/O, but not the column ``peak`` or cProfile's profile. The I/O of
+            all ranks is cut at one offset, the median of :meth:`RegionTrace.align`.
 
         Examples
         --------
@@ -96,9 +102,10 @@ class Run(Result[Recorded]):
 
     @takes(TimeFilters)
     def to_graphframe(self, *, of: str | None = None, **filters: Unpack[TimeFilters]) -> GraphFrame:
-        """The regions with their I/O and memory; without any regions, the profile's call graph.
+        """The regions with their I/O and memory; without any regions, the tree of the stacks.
 
-        `of` is "regions" or "profile", to choose. The metrics of regions are those of
+        `of` is "regions", "stacks" or "profile", to choose. The last is the default of a run that
+        has neither of the others. The metrics of regions are those of
         :meth:`RegionTrace.to_graphframe`.
 
         Examples
@@ -114,7 +121,7 @@ class Run(Result[Recorded]):
 
     @takes(TimeFilters)
     def plot(self, **filters: Unpack[TimeFilters]) -> list[Axes]:
-        """Stack the regions, the I/O and the memory on one time axis, as far as there are any.
+        """Draw the stacks, regions, I/O and memory on one time axis, as far as there are any.
 
         Returns an Axes for each. ``run.profile.plot()`` draws the flame graph, as this does for a
         run that has only a profile.

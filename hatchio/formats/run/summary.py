@@ -10,8 +10,12 @@ from ...base.text import moment, plural, seconds, shorten, size
 from ...table.result import model_of
 from ...table.summary import Summary
 from ..darshan.summary import headline
+from ..pstats.result import CallProfile
+from ..pstats.summary import cost_of
 from ..pstats.summary import summarize as summarize_profile
 from ..regions.model import Regions
+from ..stacks.summary import Account, extent
+from .memory import total_peak
 from .model import Recorded
 
 
@@ -23,7 +27,13 @@ def _memory(recorded: Recorded) -> str:
     if len(recorded) == 1:
         return text
     whose = "a child of rank" if recorded["parent"][row] else "rank"
-    return f"{text}, in {whose} {recorded['rank'][row]}"
+    text += f", in {whose} {recorded['rank'][row]}"
+    if not recorded.samples:
+        return text
+    text += f"; {size(total_peak(recorded) * 2**20)} in all processes at once"
+    if recorded.sharing:
+        return f"{text}, with shared pages counted once"
+    return f"{text}, with any shared pages counted in each" if recorded["parent"].any() else text
 
 
 def _regions(regions: Regions) -> str:
@@ -35,13 +45,22 @@ def _regions(regions: Regions) -> str:
     return f"{plural(len(regions), 'call')} of {plural(used, 'region')}; most own time: {most}"
 
 
+def _profile(profile: CallProfile) -> str:
+    functions, text = model_of(profile), seconds(np.nansum(profile.columns["time"]))
+    return f"{text}; {cost_of(functions)}" if functions.slowdown else text
+
+
 def duration(recorded: Recorded) -> float:
     """From the first start to the last end; NaN if a rank has none."""
     ends = recorded["end"][(recorded["parent"] == 0) | ~np.isnan(recorded["end"])]
     return float(ends.max() - recorded["start"].min()) if len(ends) else np.nan
 
 
-def facts_of(recorded: Recorded) -> dict[str, str]:
+def account_of(recorded: Recorded) -> Account | None:
+    return Account(stacks) if (stacks := recorded.stack_samples) else None
+
+
+def facts_of(recorded: Recorded, account: Account | None) -> dict[str, str]:
     facts = {"folder": recorded.folder}
     if recorded.job:
         facts["job"] = recorded.job
@@ -49,17 +68,21 @@ def facts_of(recorded: Recorded) -> dict[str, str]:
         facts["started"] = moment(recorded.origin + recorded["start"].min())
         if np.isfinite(lasted := duration(recorded)):
             facts["started"] += f", for {seconds(lasted)}"
-    profile, regions, io = recorded.profile, recorded.region_calls, recorded.io
-    parts = {
-        "profile": None if profile is None else seconds(np.nansum(profile.columns["time"])),
+    stacks, regions, io = recorded.stack_samples, recorded.region_calls, recorded.io
+    parts: dict[str, str | None] = {}
+    if "stacks" in recorded.recordings or "profile" not in recorded.recordings:
+        parts["stacks"] = None if stacks is None else extent(stacks)
+    if "profile" in recorded.recordings:
+        parts["profile"] = None if recorded.profile is None else _profile(recorded.profile)
+    parts |= {
         "memory": None if recorded.memory is None else _memory(recorded),
         "regions": None if regions is None else _regions(regions),
         "io": None if io is None else headline(model_of(io).asked()),
     }
     facts |= {name: text or recorded.why_absent(name) for name, text in parts.items()}
     if len(recorded) > 1:
-        facts["times"] = "in profile, regions and io, those of all processes are added up"
-    return facts
+        facts["times"] = "those of all processes are added up"
+    return facts if account is None else facts | account.facts()
 
 
 def title_of(recorded: Recorded) -> str:
@@ -74,7 +97,10 @@ def title_of(recorded: Recorded) -> str:
 
 
 def summarize(recorded: Recorded) -> Summary:
-    summary = Summary(f"Run: {title_of(recorded)}", facts_of(recorded))
-    if recorded.profile is not None:
+    account = account_of(recorded)
+    summary = Summary(f"Run: {title_of(recorded)}", facts_of(recorded, account))
+    if account is not None:
+        summary.table = account.table()
+    elif recorded.profile is not None:
         summary.table = summarize_profile(model_of(recorded.profile)).table
     return summary

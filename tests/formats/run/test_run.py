@@ -231,7 +231,7 @@ def test_a_run_that_has_only_begun(folder, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "says"),
     [
-        ("hatchio-run.json", {"version": 2}, "version 2"),
+        ("hatchio-run.json", {"version": 99}, "version 99"),
         ("hatchio-run.json", {"command": 5}, '"command" cannot be 5'),
         ("rank1.json", {"files": {"profile": "../other.pstats"}}, '"files" cannot be'),
         ("rank1.json", {"began": float("nan")}, '"began" cannot be'),
