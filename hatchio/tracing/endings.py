@@ -46,7 +46,7 @@ class _Forker:
     Unless that was the main thread, nothing runs at exit, and our threads would live for ever.
     """
 
-    is_finalizing = sys.is_finalizing  # by then, this module's names may be gone
+    is_finalizing = staticmethod(sys.is_finalizing)  # by then, this module's names may be gone
 
     def __init__(self) -> None:
         self.pid = os.getpid()

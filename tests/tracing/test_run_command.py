@@ -65,6 +65,21 @@ def samples(path):
     return [(float(mib), float(when)) for _, mib, when in lines]
 
 
+def stacks(folder, process):
+    return hatchio.read_stacks(folder / process["files"]["stacks"])
+
+
+def callers(profile, function):
+    """The names on the way from a root to the one node of this function."""
+    graph = profile.to_graphframe(threads="*").graph
+    [node] = [each for each in graph.traverse() if each.frame["name"] == function]
+    names = []
+    while node.parents:
+        [node] = node.parents
+        names.insert(0, node.frame["name"])
+    return names
+
+
 def region_names(folder):
     return quietly(hatchio.read_regions, str(folder / "*.regions")).to_pandas().name.tolist()
 
@@ -120,6 +135,41 @@ def test_each_ending_leaves_the_recordings(tmp_path, ending, status):
         "rank0.json",
         "hatchio-run.json",
     }
+
+
+NAP = "import time\ndef nap(): time.sleep(0.1)\nnap()"
+
+
+@pytest.mark.parametrize("target", [["app.py"], ["-m", "app"], ["-c", NAP]], ids=lambda w: w[0])
+def test_stacks_begin_in_the_program(tmp_path, target):
+    write(tmp_path, NAP)
+    assert execute(tmp_path, *RUN, *target) == (0, "", "")
+    [process] = records(tmp_path / FIRST)
+    assert callers(stacks(tmp_path / FIRST, process), "nap") == ["<module>"]
+    assert "profile" not in process["files"] and "profiling" not in process
+
+
+def test_work_after_the_script_and_after_a_failed_exec_is_recorded(tmp_path):
+    code = """
+        import atexit, threading
+        def after_exec(): work(time.sleep(0.1))
+        def at_exit(): work(time.sleep(0.1))
+        def outliving():
+            threading.main_thread().join()
+            work(time.sleep(0.1))
+        os.chmod(__file__, 0o700)
+        try:
+            os.execv(__file__, ["no format that the kernel knows"])
+        except OSError:
+            after_exec()
+        atexit.register(at_exit)
+        threading.Thread(target=outliving).start()
+    """
+    assert record(tmp_path, code) == (0, "", "")
+    [process] = records(tmp_path / FIRST)
+    functions = set(stacks(tmp_path / FIRST, process).to_pandas()["function"])
+    assert {"after_exec", "at_exit", "outliving"} <= functions
+    assert region_names(tmp_path / FIRST) == ["work"] * 3 and process["status"] == 0
 
 
 def test_a_syntax_error_reads_as_pythons(tmp_path):
@@ -310,25 +360,31 @@ def test_a_missing_script_claims_no_folder(tmp_path):
     assert status == 2 and "without python" in said and not os.listdir(tmp_path)
 
 
-def test_children_leave_recordings_of_their_own(tmp_path):
+@pytest.mark.parametrize("flags", [[], ["--cprofile"]], ids=str)
+def test_children_leave_recordings_of_their_own(tmp_path, flags):
     code = """
-        import multiprocessing, subprocess
+        import multiprocessing, subprocess, warnings
+        def nap(): time.sleep(0.1)
         if __name__ == "__main__":
+            warnings.simplefilter("always")  # Python would warn of a fork beside our threads
             subprocess.run("true", preexec_fn=os.setsid)
             tracing.start("elsewhere")
             for method in ("fork", "spawn", "forkserver"):
                 with multiprocessing.get_context(method).Pool(1) as pool:
                     pool.map(work, range(10))
+                    pool.apply(nap)
                 tracing.stop()
     """
-    status, printed, said = record(tmp_path, code, "--cprofile")
+    status, printed, said = record(tmp_path, code, *flags)
     assert (status, printed, said.count("\n")) == (0, "", 1) and "not to elsewhere" in said
     main, *children = records(tmp_path / FIRST)
     assert [child["parent"] for child in children] == [main["pid"]] * 3
     for child in children:
-        assert calls(tmp_path / FIRST / child["files"]["profile"])["work"] == 10
+        assert callers(stacks(tmp_path / FIRST, child), "nap") == ["run", "worker"]
         assert all((tmp_path / FIRST / name).exists() for name in child["files"].values())
-    assert "work" not in calls(tmp_path / FIRST / "rank0.pstats")
+    if flags:
+        profiles = [tmp_path / FIRST / each["files"]["profile"] for each in (main, *children)]
+        assert [calls(path).get("work") for path in profiles] == [None, 10, 10, 10]
     assert region_names(tmp_path / FIRST) == ["work"] * 30
 
 
@@ -410,7 +466,7 @@ def test_under_mpi_sigterm_has_darshan_write_the_log(tmp_path, darshan):
         assert not state.value
         state.value = 1
         os.kill(os.getpid(), 15)
-        time.sleep(20)
+        os._exit(0)
     """
     rank = os.environ | {"FLUX_TASK_RANK": "0", "FLUX_JOB_SIZE": "2"}
     assert record(tmp_path, code, "--darshan", darshan, env=rank)[0] == -signal.SIGTERM
