@@ -18,7 +18,7 @@ from . import harness
 
 HELPERS = ("__main__", "harness", "inputs", "shapes")
 #: These run only when they are asked for.
-SLOW = ("readers.huge", "graphs.operations", "plots.dxt_analyzer", "growth.")
+SLOW = ("readers.huge", "graphs.operations", "plots.dxt_analyzer", "growth.", "sampler.")
 
 
 def _all() -> list[str]:

@@ -157,9 +157,12 @@ def running() -> None:
             script, profile = folder / "program.py", folder / "peer.pstats"
             script.write_text(_PROGRAM.format(count=count))
             lines = [
-                ["-m", "hatchio", "run", "-o", str(folder / "run"), str(script)],
+                ["-m", "hatchio", "run", "--cprofile", "-o", name, str(script)],
                 ["-m", "cProfile", "-o", str(profile), str(script)],
             ]
             ours, peer = _in_turns(lines, rounds)
-            agree(_calls(folder / "run/rank0.pstats") == _calls(profile) == count, "the calls")
-        within(f"hatchio run, {label}: python -m cProfile", ours, peer, limit)
+            agree(
+                _calls(folder / "hatchio-run-1/rank0.pstats") == _calls(profile) == count,
+                "the calls",
+            )
+        within(f"hatchio run --cprofile, {label}: python -m cProfile", ours, peer, limit)
