@@ -58,6 +58,11 @@ def _parts(result: Any) -> Iterator[Any]:
         yield result.profile
         yield result.regions
         yield from _parts(result.io)
+    elif isinstance(result, hatchio.StackProfile):
+        from ..formats.stacks.hierarchy import call_profile
+        from ..table.result import model_of
+
+        yield call_profile(model_of(result))
     elif isinstance(result, hatchio.DarshanLog):
         yield result.trace
 

@@ -19,7 +19,7 @@ _MOST_OWN, _MOST_LIBRARIES, _MOST_MOVERS, _MOST_STEPS, _MOST_RUNS = 6, 3, 3, 4, 
 _SMALL_SHARE = 0.01
 _FEW_SAMPLES = 200  # with which a share of a half is good to 7 points, 19 times in 20
 _MUCH_LATE, _MUCH_UNREADABLE = 0.1, 0.02
-_NEAR_PEAK = 0.98  # of the rise. The last few pages often come long after the bulk.
+_NEAR_PEAK = 0.95  # of the rise. The last few pages often come long after the bulk.
 _LEAST_RISE = 1.0  # MiB
 _LEAST_BYTES = 16 << 10
 _LONGEST_LINE = 200
@@ -112,10 +112,8 @@ class Account:
 
     def _by_function(self, of_site: Array) -> list[tuple[str, float]]:
         sums = Counter[str]()
-        for site in np.flatnonzero(of_site > 0).tolist():
-            place = self.places[site]
-            name = place.function if place.function != "<module>" else place.file
-            sums[_IMPORTS if place.library == _IMPORTS else shorten(name, 32)] += of_site[site]
+        for site in np.flatnonzero(of_site).tolist():
+            sums[_short(self.places[site])] += of_site[site]
         return list(sums.most_common())
 
     def _movers(self, column: str) -> str:
@@ -141,13 +139,15 @@ class Account:
             process, order_within(process, stacks["start"][rows]), len(firsts)
         ):
             risen = np.cumsum(stacks["growth"][rows[each]], dtype=float)
-            row = rows[each[np.argmax(risen >= _NEAR_PEAK * risen.max())]]
+            until = rows[each[: np.argmax(risen >= _NEAR_PEAK * risen.max()) + 1]]
+            row = until[-1]
             base = resident.get((stacks["rank"][row], stacks["pid"][row]), 0)
             if risen.max() >= _LEAST_RISE:
-                peaks.append((base + risen.max(), risen.max(), row))
+                peaks.append((base + risen.max(), risen.max(), until))
         if not peaks:
             return ""
-        _, rise, row = max(peaks)
+        _, rise, until = max(peaks, key=lambda each: each[0])
+        row = until[-1]
         place, path = self.places[stacks.site[row]], self.outline.of_site[stacks.site[row]]
         callers = [step.name for step in self.outline.path(path) if step.kind == OWN][:-1]
         callers = [shorten(name, 24) for name in callers if name != "<module>"]
@@ -156,7 +156,10 @@ class Account:
         stack = " > ".join([*callers, _located(place)])
         whose = f" of rank {stacks['rank'][row]}" if len(stacks.processes) > 1 else ""
         when = seconds(stacks["start"][row] + stacks["time"][row])
-        return f"{stack}{whose}, at {when}, after a rise of {size(rise * 2**20)}"
+        grown = add_up(stacks.site[until], stacks["growth"][until], len(self.places))
+        most = self._by_function(grown)[0][0]
+        cause = "" if most == _short(place) else f", mostly in {most}"
+        return f"{stack}{whose}, at {when}, after a rise of {size(rise * 2**20)}{cause}"
 
     def _left_out(self) -> str:
         passive = self.stacks.by_site(self.stacks["time"]) - self.time
@@ -209,6 +212,12 @@ class Account:
 
 def _named(function: str, file: str) -> str:
     return f"{shorten(function, 40)} ({shorten(short_path(file), 32)})" if file else function
+
+
+def _short(place: Place) -> str:
+    if place.library == _IMPORTS:
+        return _IMPORTS
+    return shorten(place.file if place.function == "<module>" else place.function, 32)
 
 
 def _located(place: Place) -> str:
