@@ -122,6 +122,15 @@ class SampleFile:
         self._first, self._samples = self.now, 0
         return self
 
+    def repeat(self, times):
+        """End the block of ticks, and write it so many times in all, one after the other."""
+        ticks, samples, lasts = self._ticks, self._samples, self.now - self._first
+        for _ in range(times - 1):
+            self.flush()
+            self._ticks, self._samples = ticks, samples
+            self.now += lasts
+        return self.flush()
+
     def forget(self):
         """Define everything anew from here on."""
         self._known.clear()
@@ -191,3 +200,38 @@ def decode(content):
                 rows += [(now, time, _sample(stream, known)) for _ in range(_varint(stream))]
                 now += time
     return rows
+
+
+def random_file(rng, *, names=5, ticks=60, **header):
+    """A file with recursion, several threads, I/O, growth and definitions that come again."""
+
+    def frame():
+        name, line = rng.randrange(names), rng.randrange(70_000)
+        return Frame(f"fé{name}", f"/app/m{rng.randrange(names)}.py", line, name, f"x = {line}")
+
+    def amount(bits):
+        return rng.getrandbits(rng.randrange(bits)) if rng.random() < 0.3 else 0
+
+    file, stacks = SampleFile(**header), [(frame(),)]
+    for _ in range(ticks):
+        stacks.append((*rng.choice(stacks), frame()))
+        samples = [
+            Sample(
+                rng.choice(stacks),
+                thread,
+                cpu=amount(20),
+                state=rng.randrange(5),
+                call=rng.choice(["", "", "np.sort"]),
+                bytes_read=amount(45),
+                bytes_written=amount(45),
+                reads=amount(20),
+                growth=amount(22) - amount(22),
+            )
+            for thread in rng.sample(["a", "b", "c"], rng.randrange(4))
+        ]
+        file.tick(*samples, time=rng.randrange(1, 200_000))
+        if rng.random() < 0.2:
+            file.sharing(amount(40), amount(40))
+        if rng.random() < 0.1:
+            file.forget()
+    return file

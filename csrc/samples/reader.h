@@ -62,7 +62,7 @@ typedef struct {
     int64_t *durations; /* for each block, the microseconds that its ticks stand for */
 } hio_samples_columns;
 
-/* After HIO_FORMAT, the blocks that end before the error's offset are filled. */
+/* After HIO_FORMAT, the blocks whose durations were set are filled. */
 hio_status hio_samples_fill(const hio_source *source, const hio_options *options,
                             const hio_samples_columns *out, hio_error *err);
 

@@ -9,6 +9,7 @@
 #include "mprofile/mprofile.h"
 #include "pstats/pstats.h"
 #include "regions/reader.h"
+#include "samples/reader.h"
 #include "toy.h"
 
 static const hio_dxt_filter EVERYTHING = {.modules = 3, .ops = 3, .origin = NAN};
@@ -252,11 +253,88 @@ static outcome read_regions(const hio_source *source, const hio_options *options
     return o;
 }
 
+static outcome fill_samples(const hio_source *source, const hio_options *options,
+                            const hio_samples_index *index, hio_samples_columns out) {
+    const size_t rows = out.rows;
+    int64_t *wide = calloc((9 * rows) + out.block_count + 1, sizeof *wide);
+    CHECK(wide);
+    int32_t *narrow = (int32_t *)(void *)(wide + (3 * rows));
+    int32_t **integers[] = {&out.ranks, &out.pids, &out.lines, &out.sites, &out.reads, &out.writes};
+    float **reals[] = {&out.times, &out.cpus, &out.growths};
+    hio_codes *codes[] = {&out.threads, &out.functions, &out.files};
+    for (size_t i = 0; i < 6; i++)
+        *integers[i] = narrow + (i * rows);
+    for (size_t i = 0; i < 3; i++) {
+        *reals[i] = (float *)(void *)(narrow + ((6 + i) * rows));
+        *codes[i] = (hio_codes){(char *)(narrow + ((9 + i) * rows)), (size_t)1 << i};
+    }
+    out.starts = (double *)(void *)wide;
+    out.bytes_read = wide + rows;
+    out.bytes_written = wide + (2 * rows);
+    out.durations = wide + (9 * rows);
+    hio_error err;
+    outcome o = begin(hio_samples_fill(source, options, &out, &err), &err, &index->notes);
+    for (size_t i = 0; o.status == HIO_OK && i < rows; i++)
+        CHECK(out.times[i] >= 0 && out.cpus[i] >= 0 && (size_t)out.sites[i] < out.site_count);
+    if (o.status == HIO_OK)
+        mix(&o, wide, 72 * (o.rows = rows));
+    free(wide);
+    return o;
+}
+
+static outcome merge_samples(const hio_source *source, const hio_options *options,
+                             const hio_samples_index *index) {
+    hio_merged merged = {0};
+    hio_buffer site_of = {0};
+    hio_buffer threads = {0};
+    const char *bytes = index->definitions.data ? index->definitions.data : "";
+    hio_text definitions = {bytes, bytes + index->definitions.size};
+    outcome o = {hio_merge_definitions(&merged, definitions, &site_of, &threads), 0, 0};
+    CHECK(o.status != HIO_FORMAT); /* the scan has checked them */
+    const size_t sites = hio_strings_count(&merged.sites);
+    hio_innermost *innermost = calloc(sites + 1, sizeof *innermost);
+    int32_t *thread_of = malloc(site_of.size + 1);
+    CHECK(innermost && thread_of);
+    if (o.status == HIO_OK) {
+        memset(thread_of, -1, site_of.size);
+        for (size_t i = 0; i < HIO_COUNT(threads, hio_defined_thread); i++)
+            thread_of[HIO_ITEMS(threads, hio_defined_thread)[i].number] = 0;
+        for (size_t i = 0; i < hio_strings_count(&merged.contexts); i++)
+            CHECK(HIO_ITEMS(merged.contexts.bytes, hio_merged_context)[i].parent < (int32_t)i);
+        hio_samples_columns out = {.blocks = HIO_ITEMS(index->blocks, hio_ticks_entry),
+                                   .block_count = HIO_COUNT(index->blocks, hio_ticks_entry),
+                                   .site_of = HIO_ITEMS(site_of, int32_t),
+                                   .thread_of = thread_of,
+                                   .numbers = HIO_COUNT(site_of, int32_t),
+                                   .innermost = innermost,
+                                   .site_count = sites,
+                                   .rows = index->rows};
+        o = fill_samples(source, options, index, out);
+    }
+    free(innermost);
+    free(thread_of);
+    hio_buffer_free(&site_of);
+    hio_buffer_free(&threads);
+    hio_merged_release(&merged);
+    return o;
+}
+
+static outcome read_samples(const hio_source *source, const hio_options *options) {
+    hio_samples_index index;
+    hio_error err;
+    outcome o = begin(hio_samples_scan(source, options, &index, &err), &err, &index.notes);
+    if (o.status == HIO_OK)
+        o = merge_samples(source, options, &index);
+    hio_samples_index_release(&index);
+    return o;
+}
+
 const reader *reader_called(const char *name) {
     static const reader readers[] = {
         {"text", read_text, true},        {"log", read_log, false},
         {"pstats", read_pstats, false},   {"mprofile", read_mprofile, true},
         {"regions", read_regions, false}, {"counters", read_counters, false},
+        {"samples", read_samples, false},
     };
     const reader *r = readers;
     for (; strcmp(r->name, name) != 0; r++)

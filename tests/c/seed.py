@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from tests import counter_logs, writers
+from tests import counter_logs, sample_files, writers
 
 DATA = Path(__file__).parent.parent / "data"
 RECORDED = {
@@ -15,6 +15,7 @@ RECORDED = {
     "pstats": "pstats/*",
     "mprofile": "mprofile/*",
     "regions": "regions-v1/*",
+    "samples": "**/*.samples",
 }
 
 
@@ -54,6 +55,8 @@ def seeds(reader):
         records = writers.random_records(random.Random(seed), threads=seed % 2, records=3, most=4)
         if reader == "text":
             yield writers.dxt_text(records, stripes=(4096, [1, 22]))
+        elif reader == "samples":
+            yield bytes(sample_files.random_file(random.Random(seed), ticks=4 + 8 * seed))
         elif reader == "log":
             yield writers.darshan_log(records, order="<>"[seed // 2], codec=2, stripes=(64, [1, 2]))
             yield writers.darshan_log(records, compress=toy, stripes=(64, [1, 2]))

@@ -98,16 +98,11 @@ class _SampleFile:
             except FormatError as error:
                 if options.errors == "raise":
                     raise
-                self.notes.append(
-                    Note(
-                        f"all from the block at byte {error.offset} on was skipped: {error.args[0]}",
-                        lost=True,
-                    )
-                )
-                blocks = place["blocks"]
-                is_sound = blocks["offset"] + blocks["length"] <= (error.offset or 0)
+                text = f"all from the block of byte {error.offset} on was skipped: {error.args[0]}"
+                self.notes.append(Note(text, lost=True))
+                is_sound = np.logical_and.accumulate(place["durations"] >= 0)
                 place["durations"][~is_sound] = 0
-                return int(blocks["rows"][is_sound].sum())
+                return int(place["blocks"]["rows"][is_sound].sum())
         return place["rows"]
 
 
@@ -176,7 +171,7 @@ def _places(
                 "began": (index["began"] - zero[entry.run]) / 1e9,
                 "first_row": first_row,
                 "rows": index["rows"],
-                "durations": np.zeros(len(index["blocks"]), np.int64),
+                "durations": np.full(len(index["blocks"]), -1, np.int64),
             }
         )
         first_row += index["rows"]
