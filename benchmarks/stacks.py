@@ -17,6 +17,7 @@ from .harness import agree, faster, timed
 
 _SAMPLES = 10**7
 _BLOCK = 1000
+_VARIANTS = 20  # ranks whose samples differ
 
 
 def _write(ranks: int, folder: Path) -> None:
@@ -28,13 +29,15 @@ def _write(ranks: int, folder: Path) -> None:
         stacks.append((*rng.choice(stacks), frame))
     folder.mkdir(exist_ok=True)
     poll = Sample("run;poll", "poller", state=WAITING, call="time.sleep")
-    for rank in range(ranks):
-        file = SampleFile(rank=rank)
+    for first in range(min(ranks, _VARIANTS)):
+        file = SampleFile()
         for stack in rng.sample(stacks, _BLOCK // 2):
             moved = rng.randrange(1 << 20) * (rng.random() < 0.1)
             sample = Sample(stack, cpu=rng.randrange(1000), bytes_read=moved, growth=moved >> 10)
             file.tick(sample, poll, time=rng.randrange(900, 1100))
-        file.repeat(_SAMPLES // ranks // _BLOCK).write(folder / f"rank{rank}.samples")
+        blocks = bytes(file.repeat(_SAMPLES // ranks // _BLOCK))[len(bytes(SampleFile())) :]
+        for rank in range(first, ranks, _VARIANTS):
+            (folder / f"rank{rank}.samples").write_bytes(bytes(SampleFile(rank=rank)) + blocks)
 
 
 def _compare(ranks: int) -> None:

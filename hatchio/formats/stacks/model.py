@@ -39,9 +39,9 @@ class Stacks(Model):
         One line of one function: its ``function`` and ``file``, with the same labels as in the
         samples; the function's ``first_line``; the ``line``; and that line's ``text``, a label.
     recordings : Table
-        For each file: ``rank``, ``pid``, ``parent``, its ``start`` and the ``resident`` MiB then,
-        the seconds that its ticks stand for as ``time``, and how many of those they came ``late``.
-        Labelled runs add ``source``.
+        For each file: ``rank``, ``pid``, ``parent``, its ``start`` and the ``resident`` MiB
+        then, the seconds that its ticks stand for as ``time``, and how many of those they came
+        ``late``. Labelled runs add ``source``.
     sharing : Table
         The ``private`` and ``shared`` MiB of a row of `recordings`, its ``recording``, at a ``time``.
     """
@@ -103,7 +103,7 @@ class Stacks(Model):
 
     @cached
     def is_idle(self) -> Array:
-        """For each lane, whether it only waits while another of its rank works, as a poller does."""
+        """For each lane, whether it only waits while another of its rank works, like a poller."""
         lane, count = self.lanes[0], len(self.lanes[1])
         is_waiting = (self.sites.columns["state"] == WAITING)[self.site]
         # A poller that wakes must queue for the GIL too, so it is the CPU time that tells work.
