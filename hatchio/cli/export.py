@@ -59,10 +59,7 @@ def _parts(result: Any) -> Iterator[Any]:
         yield result.regions
         yield from _parts(result.io)
     elif isinstance(result, hatchio.StackProfile):
-        from ..formats.stacks.hierarchy import call_profile
-        from ..table.result import model_of
-
-        yield call_profile(model_of(result))
+        yield tree.as_profile(result)
     elif isinstance(result, hatchio.DarshanLog):
         yield result.trace
 

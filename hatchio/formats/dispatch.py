@@ -18,8 +18,8 @@ def read(source: Source | Any, **options: Any) -> Any:
     """Read whatever `source` holds, with the reader that its content calls for.
 
     The options go to that reader: :func:`read_darshan` for binary logs, :func:`read_dxt` if there
-    is a DXT text, :func:`read_pstats`, :func:`read_mprofile`, :func:`read_regions`, or for the
-    folder of ``hatchio run``, :func:`read_run`.
+    is a DXT text, :func:`read_pstats`, :func:`read_mprofile`, :func:`read_regions`,
+    :func:`read_stacks`, or for the folder of ``hatchio run``, :func:`read_run`.
 
     Examples
     --------
@@ -56,6 +56,7 @@ def _refusal(source: Input) -> FormatError:
             "the file is empty, as it is when its writer is killed before it flushes"
         )
     return source.refusal(
-        "this is no Darshan log, darshan-dxt-parser text, pstats file, mprof file or region "
-        f"trace, judging by its first {HEAD >> 10} KiB. It starts with {source.head[:40]!r}"
+        "this is no Darshan log, darshan-dxt-parser text, pstats file, mprof file, file of "
+        f"samples or region trace, judging by its first {HEAD >> 10} KiB. It starts with "
+        f"{source.head[:40]!r}"
     )

@@ -101,6 +101,7 @@ class Timeline:
     offset: Offset = None
     pids: Mapping[int, int] | None = None
     clock: Clock | None = None
+    by: str | None = None  # what a lane of stacks stands for
 
     def draw(
         self,
@@ -115,7 +116,11 @@ class Timeline:
         from .stacks.plots import Chart
 
         remarks = ["time (s)"]
-        charts = {each: Chart.of(each) for each in panels if isinstance(each, Stacks) and len(each)}
+        charts = {
+            each: Chart.of(each, self.by)
+            for each in panels
+            if isinstance(each, Stacks) and len(each)
+        }
         inches = {panel: chart.inches for panel, chart in charts.items()}
         rows = [inches.get(each, _PANEL_INCHES) for each in panels]  # type: ignore[arg-type]
         if figure is None:

@@ -125,6 +125,9 @@ def _trouble(path: str, seen: Input | Failure) -> str | None:
 def _in_run(source: str, kinds: tuple[str, ...]) -> Listing:
     """The files that the latest run's records name, of the first of the kinds that it has."""
     run = RunFolder.at(source, errors="skip")
+    if kinds == READABLE:  # no reader has been chosen
+        entries = [entry for recording in run.rows for entry in run.entries(recording)]
+        return Listing(entries, many=True, notes=run.notes)
     wanted = [_RECORDINGS[kind] for kind in kinds if kind in _RECORDINGS]
     asked = run.manifest["recordings"]
     recording = next((each for each in wanted if each in asked), wanted[0])

@@ -13,6 +13,7 @@ from ..base.text import percent, seconds, size
 from ..formats.darshan.findings.result import Finding
 from ..formats.darshan.modules import in_prose
 from ..formats.darshan.requests import Requests
+from ..formats.pstats.result import CallProfile
 from ..formats.regions.clock import Clock
 from ..formats.regions.hierarchy import OUTSIDE, graphframe
 from ..formats.regions.plots import colors_of
@@ -89,14 +90,14 @@ def _timeline(recorded: Recorded, clock: Clock | None, canvas: Canvas) -> Sectio
     return Section("Timeline", picture=embedded(figure), alt=alt)
 
 
-def _flame(recorded: Recorded, graph: frame.GraphFrame) -> str:
+def _flame(recorded: Recorded, profile: CallProfile) -> str:
     """The flame graph, in which only the functions that are regions have a colour."""
     hues = {} if recorded.region_calls is None else colors_of(recorded.region_calls)
     hues |= {f"region {name}": color for name, color in hues.items()}  # the decorator's frame
     hues = {name.rpartition(".")[2]: color for name, color in hues.items()} | hues
     figure = Figure((WIDTH, 4))
     [ax] = style.lay_out(figure, [1])
-    calls = frame.model_of(graph)
+    calls = frame.model_of(profile.to_graphframe())
     flames.draw(calls, ax, metric="time (inc)", depth=_FLAME_DEPTH, search=None, hues=hues)
     height = 0.8 + 0.2 * max(ax.get_ylim()[0], 4)
     figure.set_figheight(height)
@@ -136,7 +137,7 @@ def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
     return Section("Regions", tables=[PageTable(columns, note)], compared={REGIONS: times})
 
 
-def _sampled_functions(recorded: Recorded, account: Account) -> Section:
+def _sampled_functions(account: Account) -> Section:
     """Where the samples fell. Threads that only wait are left out."""
     tables, compared = [], dict[str, Quantity]()
     for noun, rows, note in (
@@ -154,14 +155,7 @@ def _sampled_functions(recorded: Recorded, account: Account) -> Section:
         }
         tables.append(PageTable(columns, note))
         compared = compared or {row.name: Quantity(row.time, seconds) for row in rows}
-    assert recorded.stacks is not None
-    return Section(
-        "Where the time went",
-        picture=_flame(recorded, recorded.stacks.to_graphframe()),
-        alt="The flame graph of the run's samples",
-        tables=tables,
-        compared={SAMPLED: compared},
-    )
+    return Section("Where the time went", tables=tables, compared={SAMPLED: compared})
 
 
 def _functions(recorded: Recorded) -> Section:
@@ -184,7 +178,7 @@ def _functions(recorded: Recorded) -> Section:
         times[key] = Quantity(time + (times[key].value if key in times else 0), seconds)
     return Section(
         "Functions",
-        picture=_flame(recorded, profile.to_graphframe()),
+        picture=_flame(recorded, profile),
         alt="The flame graph of the run's profile",
         tables=[PageTable(columns, _ADDED_UP if len(recorded) > 1 else "")],
         note="A function that is a region has its colour." if recorded.has_regions else "",
@@ -246,6 +240,6 @@ def run_sections(run: Run) -> list[Section]:
     head.compared["the run"] = {"run time": Quantity(summary.duration(recorded), seconds)}
     opening = [head, _timeline(recorded, clock, canvas)]
     if account is not None:
-        opening.append(_sampled_functions(recorded, account))
+        opening.append(_sampled_functions(account))
     opening.append(_regions(recorded, clock, module))
     return [*opening, *findings, _functions(recorded), _processes(recorded), *of_io]

@@ -44,10 +44,10 @@ def panels_of(recorded: Recorded) -> list[Panel]:
     return [part for part in parts if part is not None and len(part)]
 
 
-def plot(recorded: Recorded, selection: Selection) -> list[Axes]:
+def plot(recorded: Recorded, selection: Selection, by: str | None) -> list[Axes]:
     recorded = recorded.select(replace(selection, time=None))
     if panels := panels_of(recorded):
-        return Timeline(recorded.origin, recorded.region_calls).draw(panels, selection.time)
+        return Timeline(recorded.origin, recorded.region_calls, by=by).draw(panels, selection.time)
     if recorded.profile is None:
         raise ValueError("the run has recorded nothing to draw")
     return [recorded.profile.plot()]

@@ -120,11 +120,11 @@ class Run(Result[Recorded]):
         return graphframe(self._model, of, Selection.of(filters))
 
     @takes(TimeFilters)
-    def plot(self, **filters: Unpack[TimeFilters]) -> list[Axes]:
+    def plot(self, *, by: str | None = None, **filters: Unpack[TimeFilters]) -> list[Axes]:
         """Draw the stacks, regions, I/O and memory on one time axis, as far as there are any.
 
         Returns an Axes for each. ``run.profile.plot()`` draws the flame graph, as this does for a
-        run that has only a profile.
+        run that has only a profile. `by` is as for :meth:`StackProfile.plot`.
 
         Examples
         --------
@@ -133,7 +133,7 @@ class Run(Result[Recorded]):
         """
         from .plots import plot
 
-        return plot(self._model, Selection.of(filters))
+        return plot(self._model, Selection.of(filters), by)
 
     def _summary(self) -> Summary:
         return summarize(self._model)

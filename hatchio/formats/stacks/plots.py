@@ -54,6 +54,7 @@ def _lanes(stacks: Stacks, by: str | None) -> tuple[timeline.Lanes, Array]:
         threads = threads[is_wanted if is_wanted.sum() <= _MOST_LANES else ~stacks.is_idle]
         few = (by for by in ("thread", "process") if len(grouped(by)[1]) <= _MOST_LANES)
         by = next(few, "rank" if len(stacks.processes) > 1 else "thread")
+    check_choice("by", by, tuple(keys))
     lane, heads = grouped(by)
     order = np.lexsort((-add_up(of_sample, stacks["cpu"], len(firsts))[threads], lane))
     shown = threads[order[run_starts(lane[order])]]
@@ -134,7 +135,7 @@ def _coloring(outline: Outline, time: Array, regions: Mapping[str, str]) -> time
         hue = taken.get(function[0], free[i % len(free)])
         if hue not in colors:
             colors.append(hue)
-            labels.append(function[0] if i < _MOST_NAMED and totals[function] else "")
+            labels.append(function[0] if i < _MOST_NAMED else "")
         codes[function] = colors.index(hue)
     muted = {kind: code for code, kind in enumerate(_MUTED, len(colors))}
     labels += [label for label, _ in _MUTED.values()]
@@ -217,8 +218,6 @@ def plot(
     title: str | None = None,
 ) -> Axes:
     """`by` is what a lane stands for: by default a thread or a process if there are few."""
-    if by is not None:
-        check_choice("by", by, ("rank", "process", "thread"))
     shown = stacks.select(replace(selection, time=None))
     chart = Chart.of(shown, by) if len(shown) else None
     ax = style.axes_or_new(ax, 1.4 + (chart.inches if chart else 2.3))

@@ -51,6 +51,7 @@ def test_the_stacks_are_on_the_clock_of_the_run(tmp_path):
     assert run.warnings == [] and run.stacks.columns["start"].min() == pytest.approx(0.25)
     stacks, memory = run.plot()
     assert "load" in stacks.format_coord(0.3, 0.25) and memory.get_ylabel() == "memory (MiB)"
+    assert "busiest thread" in run.plot(by="rank")[0].get_ylabel()
     assert len(hatchio.timeline(run.stacks, run.memory)) == 2
     planted = {"main": 0, "load": 0.1, "solve": 0.4, "task": 0.2}
     assert times(run.to_graphframe()) == times(run.to_graphframe(of="profile")) == planted
@@ -110,6 +111,8 @@ def test_readers_take_the_children_and_say_what_a_run_lacks(tmp_path):
         hatchio.read_dxt(latest)
     with pytest.raises(hatchio.FormatError, match="no stacks"):
         hatchio.read_stacks(RUNS / "mpi")
+    with pytest.raises(hatchio.FormatError, match="choose a reader"):
+        hatchio.read({"before": latest, "after": latest})
     (latest / "rank0.dat").unlink()
     with pytest.warns(hatchio.DataWarning, match="rank0.dat"):
         hatchio.read_mprofile(latest)
@@ -118,7 +121,7 @@ def test_readers_take_the_children_and_say_what_a_run_lacks(tmp_path):
 @pytest.mark.parametrize("name", ["", "rank0.samples"])
 def test_the_commands_take_runs_and_files_of_samples(tmp_path, capsys, name):
     before, after = (str(record(tmp_path, n, solve=n * 400) / name) for n in (1, 2))
-    for command in (["info", before], ["tree", before], ["diff", before, after]):
+    for command in (["info", before], ["tree", before, "--no-imports"], ["diff", before, after]):
         assert main(command) == 0
         assert "solve" in capsys.readouterr().out
     for output in ("a.folded", "a.pstats"):
