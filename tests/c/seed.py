@@ -49,6 +49,11 @@ def toy_counters():
     return counter_logs.counter_log(modules, compress=toy)
 
 
+def toy_samples():
+    """What samples.toy holds."""
+    return bytes(sample_files.random_file(random.Random(1), ticks=12))
+
+
 def seeds(reader):
     yield from (path.read_bytes() for path in DATA.glob(RECORDED[reader]))
     for seed in range(4):
@@ -60,6 +65,8 @@ def seeds(reader):
         elif reader == "log":
             yield writers.darshan_log(records, order="<>"[seed // 2], codec=2, stripes=(64, [1, 2]))
             yield writers.darshan_log(records, compress=toy, stripes=(64, [1, 2]))
+    if reader == "samples":
+        yield toy_samples()
     if reader == "counters":
         yield toy_counters()
         for seed, (module, version) in enumerate(counter_logs.versions()):

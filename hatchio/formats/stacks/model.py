@@ -43,7 +43,8 @@ class Stacks(Model):
         then, the seconds that its ticks stand for as ``time``, and how many of those they came
         ``late``. Labelled runs add ``source``.
     sharing : Table
-        The ``private`` and ``shared`` MiB of a row of `recordings`, its ``recording``, at a ``time``.
+        The ``private`` and ``shared`` MiB at a ``time``, of the file in the row ``recording`` of
+        `recordings`.
     """
 
     details: Table
