@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "recorder/system.h"
 #include "recorder/ticker.h"
 
 /* A semaphore is the one means to wake a thread that a signal handler may use. */
@@ -29,6 +30,7 @@ static atomic_bool signalled;
 static atomic_bool pausing;
 static _Atomic int64_t deadline;
 static pthread_t listener;
+static int listener_id;
 static bool armed;
 static bool listening;
 
@@ -77,6 +79,7 @@ static void *enforce_deadline(void *unused) {
 }
 
 static void *listen_for_signal(void *unused) {
+    listener_id = hio_thread_id();
     while (!signalled && !pausing)
         await_ring();
     if (!signalled)
@@ -103,7 +106,7 @@ void hio_guard_pause(void) {
         return;
     pausing = true;
     ring();
-    pthread_join(listener, NULL);
+    hio_join_thread(listener, &listener_id);
     listening = false;
 }
 

@@ -1,6 +1,10 @@
 #include "recorder/ticker.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "recorder/system.h"
 
 bool hio_start_deaf_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
     sigset_t all;
@@ -12,8 +16,19 @@ bool hio_start_deaf_thread(pthread_t *thread, void *(*run)(void *), void *argume
     return started;
 }
 
+void hio_join_thread(pthread_t thread, const int *id) {
+    pthread_join(thread, NULL);
+#ifdef __linux__
+    for (int tries = 0; tries < 2000 && syscall(SYS_tgkill, getpid(), *id, 0) == 0; tries++)
+        nanosleep(&(struct timespec){.tv_nsec = 10000}, NULL);
+#else
+    (void)id;
+#endif
+}
+
 static void *tick_until_stopped(void *argument) {
     hio_ticker *ticker = argument;
+    ticker->thread_id = hio_thread_id();
     pthread_mutex_lock(&ticker->lock);
     if (ticker->enter)
         ticker->enter(ticker->argument);
@@ -42,6 +57,6 @@ void hio_ticker_stop(hio_ticker *ticker) {
     ticker->stopping = true;
     pthread_cond_signal(&ticker->wake);
     pthread_mutex_unlock(&ticker->lock);
-    pthread_join(ticker->thread, NULL);
+    hio_join_thread(ticker->thread, &ticker->thread_id);
     ticker->running = false;
 }

@@ -18,6 +18,10 @@ static inline int64_t hio_read_clock(clockid_t clock) {
 /* As pthread_create, with every signal blocked in the new thread. */
 bool hio_start_deaf_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
+/* As pthread_join, but also wait until the kernel stops counting the thread, as Python warns of a
+ * fork by that count. The thread has stored its hio_thread_id in `id`. */
+void hio_join_thread(pthread_t thread, const int *id);
+
 typedef struct {
     pthread_mutex_t lock; /* held during each tick */
     pthread_cond_t wake;
@@ -26,6 +30,7 @@ typedef struct {
     void (*leave)(void *argument);   /* likewise, as it ends */
     void *argument;
     pthread_t thread;
+    int thread_id;
     bool running;
     bool stopping;
 } hio_ticker;

@@ -59,6 +59,7 @@ class _Forker:
 _watchers: list[Callable[[Ending], Undo]] = []
 _lock = _thread.RLock()
 _fork_lock = _thread.RLock()
+_fork_depth = 0  # calls of _before_fork that await their _after_fork_in_parent
 _is_guarded = False
 _lingers = False
 _exit_now = os._exit
@@ -90,6 +91,9 @@ def watch(on_end: Callable[[Ending], Undo]) -> None:
         _replace("_exit", _end_and_exit)
         _replace("execv", _ending_first(os.execv))  # the other exec functions call these two
         _replace("execve", _ending_first(os.execve))
+        if sys.version_info >= (3, 13):  # which may count the threads after the hooks of a fork
+            os.fork = _recorder.wrap_fork(_before_fork, os.fork, _after_fork_in_parent)
+            os.forkpty = _recorder.wrap_fork(_before_fork, os.forkpty, _after_fork_in_parent)
     if on_end not in _watchers:
         _watchers.append(on_end)
 
@@ -168,23 +172,31 @@ def _ending_first(execute: Callable[..., NoReturn]) -> Callable[..., NoReturn]:
 
 def _before_fork() -> None:
     """Python warns of a fork while other threads run, so ours rest meanwhile."""
+    global _fork_depth
     _fork_lock.acquire()
+    _fork_depth += 1
     _recorder.pause_guard()
     _recorder.pause_sampling()
     _recorder.pause_recording()
 
 
 def _after_fork_in_parent() -> None:
-    _recorder.resume_recording()
-    _recorder.resume_sampling()
-    _recorder.resume_guard()
+    global _fork_depth
+    if _fork_depth == 0:  # this is the child
+        return
+    _fork_depth -= 1
+    if _fork_depth == 0:
+        _recorder.resume_recording()
+        _recorder.resume_sampling()
+        _recorder.resume_guard()
     _fork_lock.release()
 
 
 def _after_fork_in_child() -> None:
     """The parent writes what the child inherited."""
-    global _lock, _fork_lock, _lingers
-    _lock, _fork_lock, _lingers = _thread.RLock(), _thread.RLock(), False
+    global _lock, _fork_lock, _fork_depth, _lingers
+    _lock, _fork_lock = _thread.RLock(), _thread.RLock()
+    _fork_depth, _lingers = 0, False
     _recorder.abandon_recording()
     _recorder.abandon_sampling()
     unguard()

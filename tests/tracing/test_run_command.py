@@ -284,6 +284,16 @@ def test_a_child_ends_with_the_thread_that_forked_it(tmp_path):
     assert region_names(tmp_path / FIRST) == ["work"] and records(tmp_path / FIRST)[1]["ended"]
 
 
+def test_python_sees_no_other_thread_at_a_fork(tmp_path):
+    code = """
+        import warnings
+        warnings.simplefilter("always")
+        for _ in range(40):
+            os.waitpid(os.fork() or os._exit(0), 0)
+    """
+    assert record(tmp_path, code) == (0, "", "")
+
+
 def test_exec_can_be_a_workers_target(tmp_path):
     code = """
         import multiprocessing

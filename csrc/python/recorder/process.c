@@ -99,6 +99,33 @@ static PyObject *resume_sampling(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+static PyObject *call_between(PyObject *steps, PyObject *unused) {
+    (void)unused;
+    PyObject *began = PyObject_CallNoArgs(PyTuple_GET_ITEM(steps, 0));
+    if (!began)
+        return NULL;
+    Py_DECREF(began);
+    PyObject *result = PyObject_CallNoArgs(PyTuple_GET_ITEM(steps, 1));
+    PyObject *pending[3];
+    PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
+    PyObject *ended = PyObject_CallNoArgs(PyTuple_GET_ITEM(steps, 2));
+    if (ended)
+        PyErr_Restore(pending[0], pending[1], pending[2]);
+    else
+        Py_CLEAR(result);
+    Py_XDECREF(ended);
+    return result;
+}
+
+static PyObject *wrap_fork(PyObject *module, PyObject *steps) {
+    (void)module;
+    static PyMethodDef definition = {"fork", call_between, METH_NOARGS, NULL};
+    PyObject *step;
+    if (!PyArg_ParseTuple(steps, "OOO", &step, &step, &step))
+        return NULL;
+    return PyCFunction_New(&definition, steps);
+}
+
 static PyObject *darshan_is_loaded(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     return PyBool_FromLong(hio_preload_find() != NULL);
@@ -130,6 +157,7 @@ PyMethodDef hio_py_process_methods[] = {
     {"resume_guard", resume_guard, METH_NOARGS, NULL},
     {"pause_sampling", pause_sampling, METH_NOARGS, NULL},
     {"resume_sampling", resume_sampling, METH_NOARGS, NULL},
+    {"wrap_fork", wrap_fork, METH_VARARGS, NULL},
     {"darshan_is_loaded", darshan_is_loaded, METH_NOARGS, NULL},
     {"darshan_is_tracing", darshan_is_tracing, METH_NOARGS, NULL},
     {"start_darshan", start_darshan, METH_NOARGS, NULL},
