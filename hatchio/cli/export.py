@@ -59,7 +59,10 @@ def _parts(result: Any) -> Iterator[Any]:
         yield result.regions
         yield from _parts(result.io)
     elif isinstance(result, hatchio.StackProfile):
-        yield tree.as_profile(result)
+        from ..formats.pstats.sampled import call_profile
+        from ..table.result import model_of
+
+        yield call_profile(model_of(result))
     elif isinstance(result, hatchio.DarshanLog):
         yield result.trace
 

@@ -32,31 +32,15 @@ def _graph_of_runs(runs: list[Any], arguments: Namespace) -> str:
     has_stacks = all(run.stacks for run in runs)
     if not has_stacks and not all(run.profile for run in runs):
         return "regions"
-    if arguments.no_imports:
-        return "profile"
     code = "stacks" if has_stacks else "profile"
-    if not all(run.regions for run in runs):
+    if arguments.no_imports or not all(run.regions for run in runs):
         return code
     names = {name for run in runs for name in run.regions.categories["name"]}
     return "regions" if arguments.focus in (None, *names) else code
 
 
-def as_profile(result: Any) -> Any:
-    """Samples as a CallProfile, and any other result as it is."""
-    if not isinstance(result, hatchio.StackProfile):
-        return result
-    from ..formats.stacks.hierarchy import call_profile
-    from ..table.result import model_of
-
-    return call_profile(model_of(result))
-
-
 def frames_of(results: list[Any], arguments: Namespace) -> list[Any]:
     """The GraphFrame of each result. Recorded runs all give the same one of theirs."""
-    if arguments.no_imports:  # only a call graph knows its imports
-        if arguments.of == "stacks":
-            raise ValueError("--no-imports does not apply to --of stacks")
-        results = list(map(as_profile, results))
     runs = [result for result in results if isinstance(result, hatchio.Run)]
     if not runs:
         options.refuse(results[0], options.given(arguments, ["of"]))

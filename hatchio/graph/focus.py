@@ -13,7 +13,7 @@ from ..base.arrays import Array, add_up, group
 from .estimate import STEPS, contradiction, own_times
 from .model import TIME, Arcs, CallData, GraphModel, Measured
 from .reshape import merge_equal_paths, squash, without_empty_nodes
-from .stacks import Stacks, function_stacks, join, measured_calls, without_hidden
+from .stacks import Stacks, function_stacks, is_import, join, measured_calls, without_hidden
 from .table import INCLUSIVE, SECONDS, NodeRows, find_processes
 from .topology import follow, texts
 
@@ -276,7 +276,13 @@ def into(model: GraphModel, nodes: Array) -> GraphModel:
 
 
 def without_imports(model: GraphModel) -> GraphModel:
-    profiles = [] if model.topology.nested else measured_calls(model)
+    if model.topology.nested:
+        imports = np.flatnonzero(is_import(model.topology.attrs))
+        if len(imports) == 0:
+            return model
+        tree, marked = _outermost_nodes(model, imports)
+        return squash(replace(model, rows=model.rows.take(~tree.below(marked)[model.rows.node])))
+    profiles = measured_calls(model)
     if not any(calls.functions.imports.any() for calls in profiles):
         return model
     _check_summable(model)

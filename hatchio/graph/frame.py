@@ -266,8 +266,8 @@ class GraphFrame(HatchetShaped):
     def without_imports(self) -> GraphFrame:
         """The frame of the time that was not spent importing modules.
 
-        It has times alone, which are estimates for functions that imports call too. A frame
-        without imports stays as it is.
+        That of a profile has times alone, which are estimates for functions that imports call too.
+        A frame without imports stays as it is.
 
         Examples
         --------

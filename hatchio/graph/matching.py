@@ -121,7 +121,11 @@ def _union(left: Topology, right: Topology) -> tuple[Topology, Array, Array]:
     if _are_alike(left, right):  # as two runs of one program often are
         return replace(left, shared_parent=None), np.arange(len(left)), np.arange(len(left))
     if left.nested:
-        attrs = {key: np.append(values, right.attrs[key]) for key, values in left.attrs.items()}
+        added = dict(right.attrs)
+        if "file" in added:
+            renamed = _rename_files(set(left.attrs["file"]), set(added["file"]))
+            added["file"] = texts([renamed.get(path, path) for path in added["file"]])
+        attrs = {key: np.append(values, added[key]) for key, values in left.attrs.items()}
         parent = np.append(left.parent, np.where(right.parent < 0, -1, right.parent + len(left)))
         both, number = merge_equal_paths(attrs, parent)
         return both, number[: len(left)], number[len(left) :]

@@ -124,9 +124,10 @@ def calls_of_graph(
 
 
 def is_import(attrs: dict[str, Array]) -> Array:
-    """A mask of the function through which Python 3 loads each module."""
+    """A mask of the function through which Python 3 loads each module, or its step in a tree."""
     found = np.zeros(len(attrs["name"]), bool)
-    for node in np.flatnonzero(attrs["name"] == "_find_and_load") if "file" in attrs else ():
+    is_named = (attrs["name"] == "_find_and_load") | (attrs["name"] == "(import)")
+    for node in np.flatnonzero(is_named) if "file" in attrs else ():
         found[node] = "importlib" in attrs["file"][node]
     return found
 

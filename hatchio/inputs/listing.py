@@ -35,12 +35,12 @@ _LONGEST_PATH = 4096
 _WILD = re.compile(r"[*?[]")
 _PACKED_SUFFIXES = {f".{each.suffix}" for each in COMPRESSIONS}
 _TEXT_SUFFIXES = (".txt", ".dat")  # other programs use them too
-_RECORDINGS = {  # what a run calls its files of each kind
-    "pstats": "profile",
-    "samples": "stacks",
-    "mprofile": "memory",
-    "regions": "regions",
-    "log": "io",
+_RECORDINGS = {  # the parts of a run that each kind of reader takes, the best first
+    "pstats": ("profile", "stacks"),
+    "samples": ("stacks",),
+    "mprofile": ("memory",),
+    "regions": ("regions",),
+    "log": ("io",),
 }
 
 
@@ -128,14 +128,12 @@ def _in_run(source: str, kinds: tuple[str, ...]) -> Listing:
     if kinds == READABLE:  # no reader has been chosen
         entries = [entry for recording in run.rows for entry in run.entries(recording)]
         return Listing(entries, many=True, notes=run.notes)
-    wanted = [_RECORDINGS[kind] for kind in kinds if kind in _RECORDINGS]
+    wanted = [each for kind in kinds for each in _RECORDINGS.get(kind, ())]
     asked = run.manifest["recordings"]
     recording = next((each for each in wanted if each in asked), wanted[0])
     found = Listing.of_run(run, recording)
     if recording not in asked or not found.entries:
         why = "lost" if recording in asked else why_absent(recording, asked)
-        if recording == "profile" and recording not in asked:
-            why = "hatchio run --cprofile records one"
         raise FormatError(f"the run has no {recording} ({why})", run.path)
     lost = [each["files"][recording] for each in run.missing.get(recording, [])]  # type: ignore[index]
     found.notes += run.notes

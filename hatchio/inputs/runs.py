@@ -199,7 +199,8 @@ class RunFolder:
 
     def entries(self, recording: str) -> list[Entry]:
         rows = self.rows.get(recording, {})
-        return [Entry(path, rank=self.processes[row]["rank"]) for path, row in rows.items()]
+        kind = "samples" if recording == "stacks" else None
+        return [Entry(path, kind, rank=self.processes[row]["rank"]) for path, row in rows.items()]
 
 
 def why_absent(recording: str, recordings: Sequence[str]) -> str:

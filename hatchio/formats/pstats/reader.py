@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pkgutil
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -14,8 +13,8 @@ from ...base.notes import Note
 from ...inputs.listing import Source, list_inputs
 from ...inputs.many import Parts, read_parts
 from ...inputs.opening import Entry, Input, Options
-from ...inputs.runs import runs_at
 from ...table.labels import Labels
+from ...table.result import model_of
 from ...table.selection import RankFilters, Selection, takes
 from ...table.table import Table, stack, with_sources
 from .model import UNRELIABLE, Functions, writer_of_all
@@ -59,13 +58,13 @@ def read_pstats(
     (229, 379)
     """
     selection = Selection.of(filters)
-    listing = list_inputs(source, (*KINDS, "samples") if runs_at(source) else KINDS)
-    if listing.run is not None and "profile" not in listing.run.rows:
-        # The profile is made from the samples, which is the job of a layer above this one.
-        read_run = pkgutil.resolve_name("hatchio:read_run")
-        return read_run(
-            source, errors=errors, threads=threads, progress=progress, **filters
-        ).profile
+    listing: Any = list_inputs(source, KINDS)
+    if all(entry.kind == "samples" for entry in listing.entries):
+        from ..stacks.reader import read_stacks
+        from .sampled import call_profile
+
+        options: Any = {"errors": errors, "threads": threads, "progress": progress}
+        return call_profile(model_of(read_stacks(listing, **options, **filters)))
     if runs:
         listing = listing.as_runs()
     parts = read_parts(listing, _read_one, Options(errors, threads), progress, batch=_read_files)

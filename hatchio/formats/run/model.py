@@ -147,7 +147,7 @@ class Recorded(Model):
         """That of cProfile, or else one made from the samples."""
         if self.profile is not None or self.stacks is None:
             return self.profile
-        from ..stacks.hierarchy import call_profile
+        from ..pstats.sampled import call_profile
 
         return call_profile(model_of(self.stacks))
 

@@ -29,7 +29,6 @@ from ..pstats.reader import read_pstats
 from ..regions.reader import read_regions
 from ..stacks.model import Stacks
 from ..stacks.reader import read_stacks
-from ..stacks.result import StackProfile
 from .losses import notes_on
 from .model import SHARING, Recorded
 from .result import Run
@@ -85,8 +84,6 @@ def read_run(
     parts: list[Result[Any] | None] = [stacks, profile, memory, regions, io]
     for part in parts:
         notes += [] if part is None else model_of(part).notes
-    if stacks is not None:
-        stacks = StackProfile(model_of(stacks).counted_from(folder.origin))
     sampled = files.sampled(memory)
     recorded = Recorded(
         table=_table(processes, folder.origin, memory, sampled),

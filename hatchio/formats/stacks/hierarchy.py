@@ -1,4 +1,4 @@
-"""The tree of calling contexts, and the profile of functions and calls that it sums to."""
+"""The tree of calling contexts."""
 
 from __future__ import annotations
 
@@ -9,19 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ... import _core
-from ...base.arrays import Array, add_up, code_type, group
+from ...base.arrays import Array, add_up, group
 from ...graph.build import BYTES, MIB, SECONDS, Figures, of_hierarchy, sorted_codes, texts
 from ...graph.topology import follow, merge_paths
-from ...table.labels import Labels
-from ...table.packed import pack
-from ...table.table import Table
-from ..pstats.model import Functions
-from ..pstats.result import CallProfile
-from .model import Stacks
+from .model import IMPORTER, Stacks
 
 if TYPE_CHECKING:
     from ...graph.frame import GraphFrame
 
+IMPORT = "(import)"
 _C_FILE = "~"  # as pstats calls the file of a function that is written in C
 _CELL = re.compile(r"In\[\d+\]|<ipython-input-\d+-\w+>|.*[/\\]ipykernel_\d+[/\\]\d+\.py")
 _METRICS = {
@@ -33,8 +29,24 @@ _METRICS = {
 }
 
 
+def _one_step_for_an_import(
+    parent: Array, label: Array, end: Array, is_machinery: Array
+) -> tuple[Array, Array, Array]:
+    """Let each chain of importlib's frames be its first, and give those all one label.
+
+    Returns the new parents and labels, and where the nodes `end` went.
+    """
+    is_inside = is_machinery[label]
+    own = np.arange(len(parent), dtype=np.int32)
+    first = np.where(is_inside & (parent >= 0) & is_inside[parent], parent, own)
+    while (first[first] != first).any():
+        first = first[first]
+    label = np.where(is_inside, label[is_inside][:1].sum(), label).astype(np.int32)
+    return follow(first, parent), label, first[end]
+
+
 @dataclass
-class _Tree:
+class CallTree:
     """Calling contexts of whole functions, with calls to C as leaves. Parents come first.
 
     `attrs` describes the functions, `function` and `parent` the nodes, and `of_site` gives each
@@ -47,8 +59,8 @@ class _Tree:
     of_site: Array
 
     @classmethod
-    def of(cls, stacks: Stacks, *, across_runs: bool) -> _Tree:
-        """With `across_runs`, a function is known without its line and its cell's number."""
+    def of(cls, stacks: Stacks, *, across_runs: bool) -> CallTree:
+        """With `across_runs`, functions lose their lines and cells, and an import is one step."""
         frames, contexts, sites = stacks.frames, stacks.contexts.columns, stacks.sites.columns
         calls = stacks.sites.labels["call"].array
         attrs, keys = {}, []
@@ -70,11 +82,18 @@ class _Tree:
         in_c = np.flatnonzero(calls.astype(bool)[sites["call"]])
         leaves = len(frames) + sites["call"][in_c].astype(np.int32)
         label = function[np.append(contexts["frame"], leaves)]
-        node, heads, parent = merge_paths(
-            np.append(contexts["parent"], sites["context"][in_c]), label
-        )
-        of_site = node[sites["context"]]
-        of_site[in_c] = node[len(stacks.contexts) :]
+        parent = np.append(contexts["parent"], sites["context"][in_c])
+        end = sites["context"].copy()
+        end[in_c] = len(stacks.contexts) + np.arange(len(in_c))
+        if across_runs:
+            is_machinery = np.array(
+                [file.startswith(IMPORTER) for file in attrs["file"][firsts]], bool
+            )
+            parent, label, end = _one_step_for_an_import(parent, label, end, is_machinery)
+            attrs["name"][firsts[is_machinery]] = IMPORT
+            attrs["file"][firsts[is_machinery]] = f"{IMPORTER}>"
+        node, heads, parent = merge_paths(parent, label)
+        of_site = node[end]
         attrs = {key: values[firsts] for key, values in attrs.items()}
         return cls(attrs, label[heads], parent, of_site)
 
@@ -86,7 +105,7 @@ class _Tree:
 
 def graphframe(stacks: Stacks, *, with_idle: bool = False) -> GraphFrame:
     """The tree by rank. Unless `with_idle`, the waiting of idle threads is left out of its time."""
-    tree, processes = _Tree.of(stacks, across_runs=True), stacks.processes
+    tree, processes = CallTree.of(stacks, across_runs=True), stacks.processes
     node = tree.of_site[stacks.site]
     pair, firsts = group(processes.of_row, node)
     sums = {name: add_up(pair, stacks[name], len(firsts)) for name in _METRICS}
@@ -112,100 +131,4 @@ def graphframe(stacks: Stacks, *, with_idle: bool = False) -> GraphFrame:
         processes=processes,
         exclusive=figures,
         metadata={"origin": stacks.origin, "idle threads": idle},
-    )
-
-
-def _outermost(parent: Array, label: Array) -> Array:
-    """A mask of the nodes that have no caller with their own label, however far up."""
-    is_outermost = np.ones(len(parent), bool)
-    nodes = np.flatnonzero(parent >= 0)
-    above = parent[nodes]
-    while len(nodes):
-        is_repeat = label[above] == label[nodes]
-        is_outermost[nodes[is_repeat]] = False
-        goes_on = ~is_repeat & (parent[above] >= 0)
-        nodes, above = nodes[goes_on], parent[above[goes_on]]
-    return is_outermost
-
-
-def _with_callers(parent: Array, process: Array, node: Array) -> tuple[Array, Array, Array]:
-    """Each process's own tree: the nodes that it has samples in or below.
-
-    Returns the sorted keys ``process * len(parent) + node``, and the process and node of each.
-    """
-    keys = new = np.unique(process.astype(np.int64) * len(parent) + node)
-    while len(new):
-        node = new % len(parent)
-        above = np.unique((new - node + parent[node])[parent[node] >= 0])
-        new = above[~np.isin(above, keys, assume_unique=True)]
-        keys = np.append(keys, new)
-    keys = np.sort(keys)
-    return keys, *np.divmod(keys, max(len(parent), 1))
-
-
-def _labelled(names: Array) -> tuple[Array, Labels]:
-    distinct = sorted(set(names))
-    codes = sorted_codes(names).astype(code_type(len(distinct)))
-    return codes, Labels(pack(name.encode() for name in distinct))
-
-
-def call_profile(stacks: Stacks) -> CallProfile:
-    """The functions and their calls by rank, as Python's own sampler gives them.
-
-    ``primitive_calls`` counts the samples in a function itself, and ``calls`` those in or below it.
-    A recursive function counts once in a sample. The waiting of idle threads is left out.
-    """
-    tree, processes = _Tree.of(stacks, across_runs=False), stacks.processes
-    rows = np.flatnonzero(~stacks.idle_waits) if stacks.is_idle.any() else slice(None)
-    of_row, node_of_row = processes.of_row[rows], tree.of_site[stacks.site[rows]]
-    pair, firsts = group(of_row, node_of_row)
-    size = len(tree.parent)
-    keys, process, node = _with_callers(tree.parent, of_row[firsts], node_of_row[firsts])
-    sampled = np.searchsorted(keys, of_row[firsts].astype(np.int64) * size + node_of_row[firsts])
-    above = tree.parent[node]
-    parent = np.where(above < 0, -1, np.searchsorted(keys, process * size + above))
-    own = [
-        add_up(sampled, add_up(pair, values, len(firsts)), len(keys))
-        for values in (None, stacks["time"][rows])
-    ]
-    below = [_core.subtree_sums(parent, values) for values in own]
-
-    def metrics(member: Array, count: int, label: Array) -> dict[str, Array]:
-        once = np.where(_outermost(tree.parent, label)[node], member, -1)
-        return {
-            "calls": add_up(once, below[0], count),
-            "primitive_calls": add_up(member, own[0], count),
-            "time": add_up(member, own[1], count),
-            "time (inc)": add_up(once, below[1], count),
-        }
-
-    row, heads = group(process, tree.function[node])
-    function = tree.function[node[heads]]
-    file, files = _labelled(tree.attrs["file"])
-    name, names = _labelled(tree.attrs["name"])
-    columns = {
-        "file": file[function],
-        "line": tree.attrs["line"][function].astype(np.int64),
-        "name": name[function],
-        **metrics(row, len(heads), tree.function),
-    }
-    labels = {"file": files, "name": names}
-    if processes.runs:
-        columns["source"] = processes.source[process[heads]]
-        labels["source"] = stacks.table.labels["source"]
-    columns["rank"] = processes.rank[process[heads]]
-
-    called = np.flatnonzero(parent >= 0)
-    edge = np.full(len(keys), -1, np.int32)
-    edge[called], ends = group(row[called], row[parent[called]])
-    kind_of_edge = group(tree.function, follow(tree.function, tree.parent))[0]
-    edges = {"caller": row[parent[called[ends]]], "callee": row[called[ends]]}
-    return CallProfile(
-        Functions(
-            table=Table(columns, labels),
-            origin=stacks.origin,
-            is_labelled=stacks.is_labelled,
-            edges=Table(edges | metrics(edge, len(ends), kind_of_edge), {}),
-            writers=["sampler"] * max(len(processes.runs), 1),
-        )
     )

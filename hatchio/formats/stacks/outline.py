@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from .model import AWAITING_GIL, READING, WAITING, WRITING, Stacks
+from .model import AWAITING_GIL, IMPORTER, READING, WAITING, WRITING, Stacks
 
 OWN, LIBRARY, IMPORT, CALL, WAIT, READ, WRITE = range(7)  # the kinds of step
 _OF_STATE = {
@@ -24,7 +24,6 @@ _OF_STATE = {
 }
 _LIBRARY_STEPS = 2  # below a function of the user's
 _INLINE = ("<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>")
-_IMPORTER = "<frozen importlib"
 _COORDINATES = re.compile(r"/python3[^/]*/(threading\.py|queue\.py|multiprocessing/|concurrent/)")
 
 
@@ -102,7 +101,7 @@ class Outline:
     def _enter_library(self, caller: int, name: str, file: str) -> int:
         if caller >= 0 and self.steps[caller].kind == IMPORT:
             return caller
-        if file.startswith(_IMPORTER):
+        if file.startswith(IMPORTER):
             return self._add(caller, IMPORT, "import")
         if caller >= 0 and (above := self.steps[caller]).own >= 0:
             is_deep = above.depth - self.steps[above.own].depth >= _LIBRARY_STEPS

@@ -71,8 +71,11 @@ def read_stacks(
         ``run``, ``ranks``, ``rank`` and ``time``, as for :meth:`StackProfile.select`.
     """
     selection, options = Selection.of(filters), Options(errors, threads)
-    parts = read_parts(list_inputs(source, KINDS), _scan, options, progress, excuse=_is_stub)
+    listing = list_inputs(source, KINDS)
+    parts = read_parts(listing, _scan, options, progress, excuse=_is_stub)
     stacks = _join(parts, options, progress)
+    if listing.run is not None:
+        stacks = stacks.counted_from(listing.run.origin)
     warn(stacks.notes)
     return StackProfile(stacks.select(selection))
 

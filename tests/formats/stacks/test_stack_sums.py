@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 import hatchio
-from hatchio.formats.stacks.hierarchy import call_profile
+from hatchio.formats.pstats.sampled import call_profile
 from hatchio.table.result import model_of
 from tests.sample_files import BEGAN, WAITING, Frame, Sample, SampleFile
 
@@ -197,3 +197,21 @@ def test_recursion_counts_once_in_the_profile():
     table = call_profile(model_of(read(file))).to_pandas().set_index("name")
     assert table["calls"].to_dict() == {"main": 15, "f": 15, "g": 10}
     assert table["time (inc)"].to_dict() == approx({"main": 0.015, "f": 0.015, "g": 0.01})
+
+
+def test_an_import_is_one_step_and_can_be_left_out():
+    main, module = Frame("main"), Frame("<module>", "/app/big.py")
+    find, load = (Frame(name, "<frozen importlib._bootstrap>") for name in ("_find", "_load"))
+    file = SampleFile().tick(Sample((main, find, load, module)), count=30)
+    file.tick(Sample((main, load, find)), count=20).tick(Sample((main,)), count=10)
+    frame = read(file).to_graphframe()
+    assert by_name(frame) == approx({"main": 0.01, "(import)": 0.02, "<module>": 0.03})
+    assert by_name(frame.without_imports(), "time (inc)") == approx({"main": 0.01})
+
+
+def test_copies_of_a_program_in_two_folders_subtract():
+    def frame(folder, count):
+        stack = (Frame("main", f"/{folder}/app/main.py"),)
+        return read(SampleFile().tick(Sample(stack), count=count)).to_graphframe()
+
+    assert (frame("new", 30) - frame("old", 10)).dataframe["time"].tolist() == approx([0.02])
