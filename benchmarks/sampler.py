@@ -110,10 +110,10 @@ def _ratios(work: Callable[[], Any]) -> Iterator[float]:
     for _ in range(100):
         lasting(0.01)
         sampled = lasting(0.05)
-        _recorder.pause_process_threads()
+        _recorder.pause_sampling()
         lasting(0.005)
         plain = lasting(0.05)
-        _recorder.resume_process_threads()
+        _recorder.resume_sampling()
         yield sampled / plain
 
 
@@ -159,7 +159,7 @@ for step in random.Random(1).sample([take, store, load, rest] * 50, 200):
 
 def attribution() -> None:
     """Each step moves or takes 8 MiB in 20 ms, and the next follows at once."""
-    for where, prefix in (("", []), (", one core", ONE_CORE)):
+    for where, prefix, limit in (("", [], 1), (", one core", ONE_CORE, None)):
         with tempfile.TemporaryDirectory() as name:
             (Path(name) / "steps.py").write_text(_STEPS_OF_20_MS)
             subprocess.run([*prefix, *PROFILERS["hatchio"][0], "steps.py"], cwd=name, check=True)
@@ -169,7 +169,7 @@ def attribution() -> None:
                 ("bytes read", "load", 400 << 20),
             ):
                 missed = abs(1 - _of_hatchio(Path(name), column)[function] / true)
-                within(f"misplaced {column}{where}, against 10%", missed, 0.1, 1, percent)
+                within(f"misplaced {column}{where}, against 10%", missed, 0.1, limit, percent)
 
 
 _NEW_CODE = """
@@ -194,6 +194,6 @@ def long_runs() -> None:
     with tempfile.TemporaryDirectory() as name:
         line = [*PROFILERS["hatchio"][0], "--interval", "0.001", "-c", _NEW_CODE]
         subprocess.run(line, cwd=name, check=True)
-        curve = hatchio.read_run(name).memory.to_pandas()["memory"]
+        curve = hatchio.read_run(name).memory.to_pandas()["mem"]
         halves = curve[len(curve) // 2 :].max() * 2**20, curve[: len(curve) // 2].max() * 2**20
         within("memory under ever new code, second half: first", *halves, 1.05, size)

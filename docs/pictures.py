@@ -11,7 +11,7 @@ matplotlib.use("agg")
 IMAGES = Path(__file__).parent / "images"
 
 pictures = {
-    "run": hatchio.read_run(path("run")).plot()[0],
+    "run": hatchio.read_run(path("solver")).plot()[0],
     "timeline": hatchio.read(path("sim.darshan")).plot(),
     "flame": hatchio.read(path("work.pstats")).plot(imports=False, depth=12),
     "memory": hatchio.read(path("nested.dat")).plot(flame=True),

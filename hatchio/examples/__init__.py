@@ -7,6 +7,7 @@ regions.csv   its regions, for ``RegionTrace.from_pandas``
 mixed.txt     darshan-dxt-parser's text of another job, with Lustre layouts
 work.pstats   cProfile of a short script
 run           the folder of ``hatchio run --darshan``, of another 4-rank program
+solver        the same of a 2-rank program without marks, with its stacks
 nested.dat    mprof of a script with nested ``@profile`` functions
 ============  ==================================================================
 """

@@ -135,3 +135,20 @@ def test_the_page_compares_sampled_functions(tmp_path):
     words = words_of(page(tmp_path, record(tmp_path), record(tmp_path, 2, solve=800)))
     assert "solve (main.py) 400 ms 800 ms +100%" in words
     assert "solve (main.py:2) 400 ms 57%" in words
+
+
+def test_the_stored_run_of_version_2_tells_what_its_program_did():
+    """tests/data/solver.py is the program."""
+    run = hatchio.read_run(hatchio.examples.path("solver"))
+    table = run.to_graphframe().dataframe.reset_index().groupby(["name", "rank"])
+    sums = table[["time (inc)", "growth (inc)", "bytes written (inc)"]].sum()
+    time = sums["time (inc)"]
+    assert time["relax", 1] / time["relax", 0] == pytest.approx(1500 / 600, rel=0.35)
+    assert time["comm.allreduce", 0] > 0.3 > 10 * time.get(("comm.allreduce", 1), 0)
+    written = sums["bytes written (inc)"]["checkpoint"].sum()
+    assert written == pytest.approx(2 * 3 * 600 * 2000 * 8, rel=0.15)
+    assert "main > histogram (solver.py:25, np.sort)" in repr(run)
+    source = (RUNS.parent / "solver.py").read_text().splitlines()
+    lines = run.stacks.totals("line").reset_index()
+    lines = lines[lines["file"].str.endswith("/solver.py")]
+    assert len(lines) > 5 and list(lines["text"]) == [source[n - 1].strip() for n in lines["line"]]
