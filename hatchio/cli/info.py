@@ -13,7 +13,7 @@ from . import options
 def add_arguments(command: ArgumentParser) -> None:
     options.add_inputs(command)
     add = command.add_argument
-    add("--findings", action="store_true", help="for I/O: add what costs the job time")
+    add("--findings", action="store_true", help="add what costs the job time")
     add("--func", metavar="NAME", help="for mprof: the peak within one function")
 
 
@@ -35,8 +35,7 @@ def _print_trace(trace: hatchio.IOTrace) -> None:
 
 def run(arguments: Namespace) -> None:
     result = options.select(options.read_inputs(arguments, arguments.inputs), arguments)
-    io = getattr(result, "io", result)
-    if not hasattr(io, "findings"):
+    if not hasattr(result, "findings"):
         options.refuse(result, options.given(arguments, ["findings"]))
     if arguments.func is not None:
         if not isinstance(result, hatchio.MemoryProfile):
@@ -48,4 +47,4 @@ def run(arguments: Namespace) -> None:
     if (trace := options.trace_of(result, arguments)) is not None:
         _print_trace(trace)
     if arguments.findings:
-        print(f"\n{io.findings()!r}")
+        print(f"\n{result.findings()!r}")

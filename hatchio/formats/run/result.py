@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ...graph.frame import GraphFrame
+    from ..darshan.findings.result import Findings
     from ..darshan.result import DarshanLog
     from ..mprofile.result import MemoryProfile
     from ..pstats.result import CallProfile
@@ -118,6 +119,36 @@ class Run(Result[Recorded]):
         from .hierarchy import graphframe
 
         return graphframe(self._model, of, Selection.of(filters))
+
+    @takes(TimeFilters)
+    def findings(
+        self,
+        *,
+        small: int = 64 << 10,
+        min_requests: int = 100,
+        min_share: float = 0.1,
+        min_seconds: float = 0.02,
+        imbalance: float = 2.0,
+        stripe_size: int | None = None,
+        **filters: Unpack[TimeFilters],
+    ) -> Findings:
+        """What costs this run time, in its code and its I/O, the costliest first.
+
+        Each finding's ``code`` names the lines that caused it. The options are those of
+        :meth:`DarshanLog.findings`.
+        """
+        from ..darshan.findings.weighing import Thresholds
+        from .findings.runner import findings
+
+        limits = Thresholds(
+            small=small,
+            min_requests=min_requests,
+            min_share=min_share,
+            min_seconds=min_seconds,
+            imbalance=imbalance,
+            stripe_size=stripe_size,
+        )
+        return findings(self._model.select(Selection.of(filters)), limits)
 
     @takes(TimeFilters)
     def plot(self, *, by: str | None = None, **filters: Unpack[TimeFilters]) -> list[Axes]:

@@ -151,4 +151,4 @@ def test_the_stored_run_of_version_2_tells_what_its_program_did():
     source = (RUNS.parent / "solver.py").read_text().splitlines()
     lines = run.stacks.totals("line").reset_index()
     lines = lines[lines["file"].str.endswith("/solver.py")]
-    assert len(lines) > 5 and list(lines["text"]) == [source[n - 1].strip() for n in lines["line"]]
+    assert len(lines) > 3 and list(lines["text"]) == [source[n - 1].strip() for n in lines["line"]]

@@ -5,19 +5,37 @@ from __future__ import annotations
 import html
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ....base.arrays import Array
 from ....base.caching import cached
-from ....base.storing import State, Stored
-from ....base.text import NO_MATH, printable, seconds
+from ....base.storing import State, Storable, Stored
+from ....base.text import NO_MATH, percent, printable, seconds
+from ....graph.labels import short_path
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_NAMED, _LEAST_SHARE = 3, 0.01
 _PARTIAL = "The input is partial, so the findings are too."
+
+
+@dataclass(frozen=True)
+class CodeLine(Storable):
+    """A line of a program, and its share of what a finding blames."""
+
+    function: str
+    file: str
+    line: int
+    share: float
+
+    def __str__(self) -> str:
+        return f"{self.function} ({short_path(self.file)}:{self.line})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Finding(Stored):
-    """One reason why a job's I/O is slow.
+    """One reason why a job is slow.
 
     Attributes
     ----------
@@ -25,7 +43,8 @@ class Finding(Stored):
         "small requests", "misaligned", "random access", "repeated reads", "read-modify-write",
         "straggler", "single rank", "overloaded OST", "shared stripes" or "overlapping writes".
         From the counters also "metadata", "fsync", "STDIO", "independent MPI-IO",
-        "imbalanced file" or "one stripe".
+        "imbalanced file" or "one stripe". From a run's samples also "waiting", "slow reading" or
+        "slow writing".
     seconds : float
         The time lost by the process that lost most. Findings can share requests, so do not add
         their seconds.
@@ -33,6 +52,11 @@ class Finding(Stored):
     figures : dict
     partial : bool
         Whether the trace or the counters lack I/O that the job did.
+    code : list
+        The places that caused it, heaviest first, each with ``function``, ``file``, ``line`` and
+        ``share``. What the shares lack of 1 was seen by no sample. It is empty without samples.
+    regions : dict
+        Likewise the share of each region, in a run that marks any.
     """
 
     kind: str
@@ -41,7 +65,9 @@ class Finding(Stored):
     advice: str
     figures: dict[str, float]
     partial: bool
-    _trace: Any = field(kw_only=True)  # the IOTrace or DarshanLog that was examined
+    code: list[CodeLine] = field(default_factory=list, kw_only=True)
+    regions: dict[str, float] = field(default_factory=dict, kw_only=True)
+    _trace: Any = field(kw_only=True)  # the result that was examined
     _mask: Array = field(kw_only=True)
 
     @cached
@@ -49,14 +75,37 @@ class Finding(Stored):
         """The evidence: an :class:`IOTrace` of the requests that show it.
 
         For a finding from the counters, a :class:`DarshanLog` of the files that show it, with
-        their layouts.
+        their layouts. For one from samples, a :class:`StackProfile` of those.
         """
         return self._trace[self._mask]
+
+    def _restore(self, state: State) -> None:
+        super()._restore({"code": [], "regions": {}} | state)
 
     def __repr__(self) -> str:
         note = " (partial)" if self.partial else ""
         title = f"{self.kind}, {seconds(self.seconds)} at stake{note}"
-        return f"{title}: {printable(self.summary)}\n   {self.advice}"
+        lines = [self.summary, *origins_of(self), self.advice]
+        return f"{title}: " + "\n   ".join(map(printable, lines))
+
+
+def origins_of(finding: Finding) -> list[str]:
+    """Sentences on the code and the regions that caused a finding, as far as they are known."""
+
+    def listed(shares: list[tuple[str, float]]) -> str:
+        named = [f"{name} {percent(share)}" for name, share in shares[:_MOST_NAMED]]
+        more = len(shares) - _MOST_NAMED
+        return ", ".join(named) + (f", and {more:,} more" if more > 0 else "")
+
+    sentences = []
+    if finding.code:
+        unseen = 1 - sum(each.share for each in finding.code)
+        rest = f"; no sample saw {percent(unseen)}" if unseen >= _LEAST_SHARE else ""
+        shares = [(str(each), each.share) for each in finding.code if each.share >= _LEAST_SHARE]
+        sentences.append(f"Code: {listed(shares) or 'no line stands out'}{rest}.")
+    if finding.regions:
+        sentences.append(f"Regions: {listed(list(finding.regions.items()))}.")
+    return sentences
 
 
 class Findings(Stored, list[Finding]):
@@ -85,6 +134,20 @@ class Findings(Stored, list[Finding]):
         self.partial = state["partial"]
         self.examined, self.coverage = state.get("examined", ""), state.get("coverage")
 
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each finding, with the ``function``, ``file`` and ``line`` most to blame."""
+        import pandas as pd
+
+        own, of_code = (
+            ["kind", "seconds", "summary", "advice", "partial"],
+            ["function", "file", "line"],
+        )
+        rows = [
+            {name: getattr(each, name) for name in own} | (vars(each.code[0]) if each.code else {})
+            for each in self
+        ]
+        return pd.DataFrame(rows, columns=own + of_code).astype({"seconds": float, "line": "Int64"})
+
     def _notes(self) -> list[str]:
         notes = [] if self else ["No findings."]
         if self.examined:
@@ -99,7 +162,8 @@ class Findings(Stored, list[Finding]):
     def _repr_html_(self) -> str:
         items = "".join(
             f"<li><strong>{each.kind}</strong>, {seconds(each.seconds)} at stake. "
-            f"{html.escape(printable(each.summary))}<br><em>{html.escape(each.advice)}</em></li>"
+            f"{html.escape(printable(' '.join([each.summary, *origins_of(each)])))}<br>"
+            f"<em>{html.escape(each.advice)}</em></li>"
             for each in self
         )
         notes = html.escape(" ".join(self._notes()))

@@ -1,0 +1,1 @@
+"""What costs a run time, and which code causes it: its waiting, and its I/O."""
