@@ -12,7 +12,7 @@ _MOST_LINES = 100
 
 
 def lines_of(stacks: Stacks, of_site: Array, whole: float | None = None) -> list[CodeLine]:
-    """The user's innermost lines, by a weight of each site. Shares are of `whole`, or of the sum."""
+    """The user's innermost lines, by a weight of each site. Shares are of `whole` or the sum."""
     frames = stacks.frames
     line, firsts = group(*(frames.columns[name] for name in ("function", "file", "line")))
     sums = add_up(line[stacks.answerable], of_site, len(firsts))
