@@ -57,11 +57,15 @@ int hio_own_write(const hio_own_file *file, const char *bytes, size_t len) {
 
 void hio_own_reopen(hio_own_file *file, const char *path) {
     hio_own_file fresh = {.fd = -1};
-    if (!hio_own_is_ours(file) || hio_own_open(&fresh, path, O_WRONLY) != 0)
+    if (file->fd < 0)
+        return;
+    bool was_ours = hio_own_is_ours(file); /* asked first, as the number may come round again */
+    if (hio_own_open(&fresh, path, O_WRONLY) != 0)
         return;
     bool is_same = fresh.inode == file->inode && fresh.device == file->device;
     if (is_same && lseek(fresh.fd, 0, SEEK_END) >= 0) {
-        close(file->fd);
+        if (was_ours)
+            close(file->fd);
         *file = fresh;
     } else {
         close(fresh.fd);

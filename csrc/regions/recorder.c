@@ -103,8 +103,10 @@ static void write_block(hio_recorder *r, uint32_t flags) {
     gather(r, &b);
     if (r->file.fd < 0 && !r->error)
         create_file(r);
-    if (r->file.fd >= 0 && !r->error && !hio_own_is_ours(&r->file))
-        r->error = EBADF;
+    if (r->file.fd >= 0 && !r->error && !hio_own_is_ours(&r->file)) {
+        hio_own_reopen(&r->file, r->path);
+        r->error = hio_own_is_ours(&r->file) ? 0 : EBADF;
+    }
     if (r->file.fd < 0 || r->error)
         return;
     size_t head = sizeof b + b.name_bytes;

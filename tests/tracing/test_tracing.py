@@ -429,10 +429,8 @@ def test_a_descriptor_that_the_program_took_over_is_left_alone(tmp_path):
             tracing.region("call")(file.write)("own")
             tracing.stop()
     """
-    assert (
-        "could not write" in python(tmp_path, code).stderr
-        and (tmp_path / "own.txt").read_bytes() == b"own"
-    )
+    assert not python(tmp_path, code).stderr and (tmp_path / "own.txt").read_bytes() == b"own"
+    assert hatchio.read(tmp_path / "trace").to_pandas()["name"].tolist() == ["call"]
 
 
 def test_a_new_rank_that_starts_the_next_run_belongs_to_it(tmp_path):
