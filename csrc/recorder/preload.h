@@ -13,8 +13,15 @@ hio_preload hio_preload_find(void);
 
 static inline bool hio_preload_is_tracing(hio_preload darshan) { return darshan && *darshan; }
 
-/* Start a Darshan that is loaded, but was left idle as the process began. */
+/* Start a Darshan that was left idle, and have it write this process's log at exit. Its own way,
+ * DARSHAN_ENABLE_NONMPI, also ends it when a child of vfork fails to execute its command. */
 void hio_preload_start(void);
+
+/* Keep Darshan from crediting a file with what is not its own: the later traffic of a descriptor
+ * that fclose, dup2 or a child of vfork took from it, and the I/O of an MPI rank's forked child,
+ * which may share the rank's records. Files that a child of vfork closes stay followed.
+ * Call it before Darshan starts. */
+void hio_preload_mend(void);
 
 /* Have Darshan write its log now. Under MPI that is collective, on a communicator of its own. */
 void hio_preload_write_log(void);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import os
 import re
 import sys
@@ -15,11 +16,11 @@ from . import endings, launchers
 
 # What the first interpreter leaves for the second.
 _FOLDER = "HATCHIO_RESTARTED_FOLDER"
+_WITH_MPI = "HATCHIO_RESTARTED_WITH_MPI"
 _WITHOUT_MPI = "DARSHAN_ENABLE_NONMPI"
 
 # A record of DXT stands for 1 KiB of requests. All of a module must deflate into MODMEM.
 _SETTINGS = """\
-MOD_ENABLE DXT_POSIX,DXT_MPIIO
 MODMEM 16
 NAMEMEM 2
 MAX_RECORDS 8192 POSIX
@@ -34,6 +35,12 @@ _IMPORTED = (
     r"/pyvenv\.cfg$",
     r"/python[0-9]+t?\.zip$",
 )
+# Darshan's own list has all of /dev and /var, and so /dev/shm and /var/tmp.
+_SYSTEM_FOLDERS = (
+    "/etc/,/usr/,/bin/,/boot/,/lib/,/opt/,/sbin/,/sys/,/proc/,"
+    "/var/cache/,/var/lib/,/var/log/,/var/run/,/var/spool/"
+)
+_DEVICES = (r"^/dev/([^s]|s[^h])", r"^/dev/shm/(mpich_|vader_|sm_segment|ucx_|psm[23]?_shm)")
 _OWN = (
     r"(children/)?rank[0-9][^/]*\.(json|pstats|dat|samples)$",
     r"(children/)?\.hatchio-",
@@ -46,14 +53,28 @@ def _literal(path: str) -> str:
     return re.sub(r"[^\w/-]+", "[^/]+", path, flags=re.ASCII)
 
 
-def _settings(folder: str) -> bytes:
+def _settings(folder: str) -> tuple[bytes, dict[str, str]]:
+    """The content of Darshan's file of settings, and the variables that complete it."""
+    theirs, variables = b"", {}
+    if os.environ.get("DARSHAN_CONFIG_PATH"):
+        with open(os.environ["DARSHAN_CONFIG_PATH"], "rb") as file:
+            theirs = file.read()
     patterns = [*_IMPORTED, f"^{_literal(os.path.dirname(os.__file__))}/"]
     patterns += [f"^{_literal(folder)}/{each}" for each in _OWN]
+    if "DARSHAN_EXCLUDE_DIRS" not in os.environ:
+        variables["DARSHAN_EXCLUDE_DIRS"] = _SYSTEM_FOLDERS
+        patterns += _DEVICES
     text = _SETTINGS + "".join(f"NAME_EXCLUDE {each} *\n" for each in patterns)
-    if not os.environ.get("DARSHAN_CONFIG_PATH"):
-        return text.encode()
-    with open(os.environ["DARSHAN_CONFIG_PATH"], "rb") as file:
-        return text.encode() + file.read()  # the later line wins
+
+    # Enabling wins over disabling, and either variable voids the file's lines of both kinds.
+    enabled, disabled = os.environ.get("DARSHAN_MOD_ENABLE"), os.environ.get("DARSHAN_MOD_DISABLE")
+    in_file = re.findall(r"(?m)^\s*MOD_DISABLE[ \t]+(\S+)", os.fsdecode(theirs))
+    off = ",".join([*in_file, disabled or ""]).split(",")
+    if traces := [name for name in ("DXT_POSIX", "DXT_MPIIO") if not {name, "*"} & {*off}]:
+        text += f"MOD_ENABLE {','.join(traces)}\n"
+        if enabled is not None or disabled is not None:
+            variables["DARSHAN_MOD_ENABLE"] = ",".join([enabled, *traces] if enabled else traces)
+    return text.encode() + theirs, variables  # the later line wins
 
 
 def has_mpi(library: str) -> bool:
@@ -62,18 +83,22 @@ def has_mpi(library: str) -> bool:
         return b"PMPI_Init" in file.read()
 
 
+def _other_preloads(library: str) -> list[str]:
+    """LD_PRELOAD without this Darshan, and without one that the site loads into every program."""
+    preloads = os.environ.get("LD_PRELOAD", "").replace(":", " ").split()
+    return [each for each in preloads if each != library and "libdarshan.so" not in each]
+
+
 def _with_preload(library: str) -> dict[str, str]:
-    before = os.environ.get("LD_PRELOAD")
-    return os.environ | {"LD_PRELOAD": library if before is None else f"{library}:{before}"}
+    return os.environ | {"LD_PRELOAD": ":".join([library, *_other_preloads(library)])}
 
 
 def _forget_preload(library: str) -> None:
-    """Undo `_with_preload`, so that the program's commands get no Darshan."""
-    first, colon, before = os.environ.get("LD_PRELOAD", "").partition(":")
-    if first == library and colon:
-        os.environ["LD_PRELOAD"] = before
-    elif first == library:
-        del os.environ["LD_PRELOAD"]
+    """Give the program's commands no Darshan, as they would write their logs over the run's."""
+    if others := _other_preloads(library):
+        os.environ["LD_PRELOAD"] = ":".join(others)
+    else:
+        os.environ.pop("LD_PRELOAD", None)
 
 
 def check(library: str) -> None:
@@ -96,17 +121,17 @@ def check(library: str) -> None:
 
 
 def _configure(folder: str) -> dict[str, str]:
-    """Write the settings, unless another rank has, and return the variable that names them."""
+    """Write the settings, unless another rank has, and return the variables for Darshan."""
     path = os.path.join(folder, "darshan.conf")
     try:
-        content = _settings(folder)
+        content, variables = _settings(folder)
         if not _holds(path, content):
             with replacing(path) as file:
                 file.write(content)
     except OSError as error:
         endings.say(f"hatchio: could not set up Darshan, which keeps its defaults: {error}")
         return {}
-    return {"DARSHAN_CONFIG_PATH": path}
+    return variables | {"DARSHAN_CONFIG_PATH": path}
 
 
 def _holds(path: str, content: bytes) -> bool:
@@ -117,13 +142,10 @@ def _holds(path: str, content: bytes) -> bool:
 
 def restart(library: str, folder: str, *, with_mpi: bool) -> NoReturn:
     """Run this command again in the same process, where `restarted_folder` then gives `folder`."""
-    environment = _with_preload(library) | {_FOLDER: folder}
+    environment = _with_preload(library) | {_FOLDER: folder, _WITH_MPI: "1" if with_mpi else ""}
     if folder:
         environment |= _configure(folder)
-    if with_mpi:
-        environment.pop(_WITHOUT_MPI, None)
-    else:
-        environment[_WITHOUT_MPI] = "1"
+    environment.pop(_WITHOUT_MPI, None)  # it would trace the interpreter's own start
     os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
 
 
@@ -132,25 +154,18 @@ def restarted_folder(library: str) -> str | None:
     folder = os.environ.pop(_FOLDER, None)
     if folder is not None:
         _forget_preload(library)
+        _recorder.mend_darshan()
     return folder
 
 
 def waits_for_mpi() -> bool:
     """Whether this process's Darshan starts with MPI, and writes one log for all ranks."""
-    return _WITHOUT_MPI not in os.environ
-
-
-def _put(variable: str, value: str | None) -> None:
-    """For C and for new processes alone: ``os.environ`` stays as it is."""
-    if value is None:
-        os.unsetenv(variable)
-    else:
-        os.putenv(variable, value)
+    return bool(os.environ.pop(_WITH_MPI, ""))
 
 
 @functools.cache
 def _preload_in_workers(library: str) -> None:
-    """It is left idle there, or else the fork server would write a log too."""
+    """Load Darshan in spawned workers. It stays idle, so that the fork server writes no log."""
     from multiprocessing import util
 
     spawn = util.spawnv_passfds
@@ -158,24 +173,40 @@ def _preload_in_workers(library: str) -> None:
     def spawn_with_darshan(path: Any, args: Any, passfds: Any) -> int:
         if not launchers.starts_worker(args):
             return spawn(path, args, passfds)
-        _put("LD_PRELOAD", _with_preload(library)["LD_PRELOAD"])
-        _put(_WITHOUT_MPI, None)
+        os.putenv("LD_PRELOAD", _with_preload(library)["LD_PRELOAD"])  # os.environ stays as it is
         try:
             return spawn(path, args, passfds)
         finally:
-            for variable in ("LD_PRELOAD", _WITHOUT_MPI):
-                _put(variable, os.environ.get(variable))
+            os.putenv("LD_PRELOAD", os.environ.get("LD_PRELOAD", ""))
 
     util.spawnv_passfds = spawn_with_darshan
 
 
+@functools.cache
+def _preload_in_loky(library: str, package: str) -> None:
+    module = vars(importlib.import_module(f"{package}.fork_exec"))
+    spawn = module["fork_exec"]
+
+    def spawn_with_darshan(*arguments: Any, env: Any = None, **options: Any) -> Any:
+        preload = {"LD_PRELOAD": _with_preload(library)["LD_PRELOAD"]}
+        return spawn(*arguments, env=preload | (env or {}), **options)
+
+    module["fork_exec"] = spawn_with_darshan
+
+
+def reach_loky(library: str) -> None:
+    """Load Darshan in joblib's default workers. Call it as a worker is about to be spawned."""
+    for package in ("joblib.externals.loky.backend", "loky.backend"):
+        if package in sys.modules:
+            _preload_in_loky(library, package)
+
+
 def trace_without_mpi(library: str) -> None:
     """Have Darshan trace this process, if it does not yet, and reach the workers that it spawns."""
-    if not _recorder.darshan_is_tracing():
-        _forget_preload(library)
-        os.environ[_WITHOUT_MPI] = "1"
-        _recorder.start_darshan()
+    _forget_preload(library)
     _preload_in_workers(library)
+    _recorder.mend_darshan()
+    _recorder.start_darshan()
 
 
 def name_log(path: str) -> None:

@@ -125,8 +125,8 @@ class ProcessRecorder:
             endings.watch(_on_end)
             starts = {
                 "profile": self._begin_profile,
-                "regions": self._begin_regions,
                 "io": self._begin_io,
+                "regions": self._begin_regions,
             }
             for name, start in starts.items():
                 if name in self.plan.recordings:
@@ -307,6 +307,9 @@ def _on_end(ending: endings.Ending) -> endings.Undo:
 
 
 def _for_worker() -> workers.Call:
+    if current is not None and "io" in current.record["files"] and not current.plan.has_shared_log:
+        with never_failing("the I/O of joblib's workers"):
+            darshan.reach_loky(current.plan.darshan)
     return _go_on_in_child, (current and current.plan, os.getpid())
 
 

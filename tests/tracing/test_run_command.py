@@ -400,6 +400,8 @@ def test_children_leave_recordings_of_their_own(tmp_path, flags):
 
 # Like Darshan, it starts by a variable, and writes its log where another says as it ends.
 MOCK_DARSHAN = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -416,6 +418,23 @@ __attribute__((constructor)) static void begin(void) {
 __attribute__((destructor)) static void end(void) {
     if (getenv("DARSHAN_ENABLE_NONMPI")) darshan_core_shutdown(1);
 }
+int files_of_descriptor[1024];
+int (*__real_close)(int), (*__real_dup2)(int, int), (*__real_fclose)(FILE *);
+#define REAL(name) (__real_##name ?: (__real_##name = dlsym(RTLD_NEXT, #name)))
+char *darshan_posix_lookup_record_name(int fd) {
+    return fd >= 0 && fd < 1024 && files_of_descriptor[fd] ? "file" : NULL;
+}
+int close(int fd) {
+    int result = REAL(close)(fd);
+    if (darshan_posix_lookup_record_name(fd)) files_of_descriptor[fd]--;
+    return result;
+}
+int dup2(int from, int to) {
+    int result = REAL(dup2)(from, to);
+    if (darshan_posix_lookup_record_name(from)) files_of_descriptor[to]++;
+    return result;
+}
+int fclose(FILE *stream) { return REAL(fclose)(stream); }
 const char *built_with_mpi = "PMPI_Init";
 """
 
@@ -463,6 +482,80 @@ def test_darshan_is_set_to_leave_out_imports_but_not_regions(tmp_path, darshan):
     assert traced == {".regions", ".conf", ".darshan"}
     assert all(excluded.search(module.__file__) for module in (json, pytest, hatchio._recorder))
     assert not excluded.search(str(tmp_path / FIRST / "rank0.h5"))
+    assert excluded.search("/dev/null") and excluded.search("/dev/shm/module.py")
+    assert not excluded.search("/dev/shm/data") and not excluded.search("/var/tmp/data")
+
+
+@pytest.mark.parametrize(
+    ("line", "variables", "in_file", "in_variable"),
+    [
+        ("", {}, ["DXT_POSIX,DXT_MPIIO"], "None"),
+        ("MOD_DISABLE DXT_POSIX", {}, ["DXT_MPIIO"], "None"),
+        ("", {"DARSHAN_MOD_DISABLE": "STDIO"}, ["DXT_POSIX,DXT_MPIIO"], "DXT_POSIX,DXT_MPIIO"),
+        ("", {"DARSHAN_MOD_DISABLE": "DXT_MPIIO,DXT_POSIX"}, [], "None"),
+    ],
+)
+def test_dxt_is_on_unless_it_is_disabled(tmp_path, darshan, line, variables, in_file, in_variable):
+    write(tmp_path, line, "mine.conf")
+    env = os.environ | variables | {"DARSHAN_CONFIG_PATH": "mine.conf"}
+    code = "print(os.environ.get('DARSHAN_MOD_ENABLE'))"
+    assert record(tmp_path, code, "--darshan", darshan, env=env)[1] == f"{in_variable}\n"
+    settings = (tmp_path / FIRST / "darshan.conf").read_text()
+    assert re.findall("MOD_ENABLE (.*)", settings) == in_file
+
+
+def test_commands_get_no_darshan_from_the_site_either(tmp_path, darshan):
+    site = {"LD_PRELOAD": shutil.copy(darshan, tmp_path), "DARSHAN_ENABLE_NONMPI": "1"}
+    env = os.environ | site | {"DARSHAN_LOGFILE": os.devnull}
+    code = "os.system('echo $LD_PRELOAD$DARSHAN_ENABLE_NONMPI')"
+    assert record(tmp_path, code, "--darshan", darshan, env=env)[:2] == (0, "\n")
+    [process] = records(tmp_path / FIRST)
+    assert (tmp_path / FIRST / "rank0.darshan").read_text() == str(process["pid"])
+
+
+def test_joblibs_way_to_start_a_worker_is_given_darshan(tmp_path, darshan):
+    (tmp_path / "loky/backend").mkdir(parents=True)
+    write(
+        tmp_path, "def fork_exec(cmd, keep_fds, env=None): print(env)", "loky/backend/fork_exec.py"
+    )
+    code = """
+        import multiprocessing
+        from loky.backend import fork_exec
+        if __name__ == "__main__":
+            multiprocessing.get_context("spawn").Process(target=int).start()
+            fork_exec.fork_exec([], [], env={"THREADS": "1"})
+    """
+    printed = record(tmp_path, code, "--darshan", darshan)[1]
+    assert darshan in printed and "THREADS" in printed
+
+
+def test_darshan_is_off_in_the_forked_child_of_a_rank(tmp_path, darshan):
+    code = """
+        import ctypes
+        state = ctypes.c_void_p.in_dll(ctypes.CDLL(None), "__darshan_core")
+        state.value = 1  # as MPI_Init does
+        if os.fork():
+            os.wait()
+        print(state.value)
+    """
+    rank = os.environ | {"PMI_RANK": "0", "PMI_SIZE": "2"}
+    assert record(tmp_path, code, "--darshan", darshan, env=rank)[1] == "None\n1\n"
+
+
+def test_darshan_follows_a_descriptor_only_while_it_means_the_file(tmp_path, darshan):
+    code = """
+        import ctypes, subprocess
+        c = ctypes.CDLL(None)
+        c.fdopen.restype = ctypes.c_void_p
+        files = (ctypes.c_int * 1024).in_dll(c, "files_of_descriptor")
+        held, streamed, replaced = (os.open(os.devnull, os.O_WRONLY) for _ in range(3))
+        files[held] = files[streamed] = files[replaced] = 1
+        subprocess.run("true", stdout=held, pass_fds=[replaced])
+        c.fclose(ctypes.c_void_p(c.fdopen(streamed, b"w")))
+        os.dup2(2, replaced)
+        print(files[held], files[1], files[streamed], files[replaced])
+    """
+    assert record(tmp_path, code, "--darshan", darshan)[:2] == (0, "1 0 0 0\n")
 
 
 def test_under_mpi_sigterm_has_darshan_write_the_log(tmp_path, darshan):

@@ -136,6 +136,12 @@ static PyObject *darshan_is_tracing(PyObject *module, PyObject *unused) {
     return PyBool_FromLong(hio_preload_is_tracing(hio_preload_find()));
 }
 
+static PyObject *mend_darshan(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    hio_preload_mend();
+    Py_RETURN_NONE;
+}
+
 static PyObject *start_darshan(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     hio_preload_start();
@@ -160,6 +166,7 @@ PyMethodDef hio_py_process_methods[] = {
     {"wrap_fork", wrap_fork, METH_VARARGS, NULL},
     {"darshan_is_loaded", darshan_is_loaded, METH_NOARGS, NULL},
     {"darshan_is_tracing", darshan_is_tracing, METH_NOARGS, NULL},
+    {"mend_darshan", mend_darshan, METH_NOARGS, NULL},
     {"start_darshan", start_darshan, METH_NOARGS, NULL},
     {"write_darshan_log", write_darshan_log, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
