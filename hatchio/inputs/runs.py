@@ -21,6 +21,8 @@ from .opening import Entry, is_path, skipped
 
 _MOST_BYTES = 16 << 20  # a manifest holds a command line
 _MOST_SLOWDOWN = 100
+_EXIT_SHARE = 1.1  # a process goes on a little after its record: by this factor, and these seconds
+_EXIT_SECONDS = 0.2
 Check = Callable[[Any], bool]
 
 
@@ -50,6 +52,11 @@ def _is_inside(name: Any) -> bool:
     return not name.startswith("/") and ".." not in PurePosixPath(name).parts
 
 
+def _is_usage(value: Any) -> bool:
+    keys = layout.Usage.__annotations__
+    return isinstance(value, dict) and all(_is_time(value.get(key)) for key in keys)
+
+
 _MANIFEST: dict[str, Check] = {
     "command": _is_texts,
     "began": _is_time,
@@ -66,6 +73,7 @@ _PROCESS: dict[str, Check] = {
     "ended": lambda value: value is None or _is_time(value),
     "status": _is_status,
     "profiling": lambda value: value is None or _is_time(value),
+    "usage": lambda value: value is None or _is_usage(value),
     "files": lambda value: isinstance(value, dict) and all(map(_is_inside, value.values())),
 }
 
@@ -107,7 +115,7 @@ def read_manifest(folder: str) -> Manifest:
 
 def read_process(path: str) -> Process:
     content = _load(path)
-    _check({"profiling": None} | content, _PROCESS, path)
+    _check({"profiling": None, "usage": None} | content, _PROCESS, path)
     return cast(Process, content)
 
 
@@ -196,6 +204,30 @@ class RunFolder:
         added = sum(each["profiling"] or 0 for each in timed)
         lasted = sum((each["ended"] or 0) - each["began"] for each in timed)
         return lasted / max(lasted - added, lasted / _MOST_SLOWDOWN) if lasted > 0 else 0.0
+
+    def commands(self) -> list[tuple[float, float]]:
+        """The CPU seconds and the peak MiB of the commands that each process ran; 0 if unknown.
+
+        The kernel adds up all children, the recorded ones too. It also gives a command its
+        parent's memory until the exec, so only a peak above all those is surely a command's.
+        """
+        children: dict[tuple[str, int], list[layout.Usage | None]] = {}
+        for each in self.processes:
+            children.setdefault((each["host"], each["parent"]), []).append(each.get("usage"))
+        found = []
+        for process in self.processes:
+            own, theirs = process.get("usage"), children.get((process["host"], process["pid"]), [])
+            known = [each for each in theirs if each]
+            if not own or len(known) < len(theirs):
+                found.append((0.0, 0.0))
+                continue
+            spent = sum(each["cpu"] + each["children_cpu"] for each in known)
+            cpu = own["children_cpu"] - spent
+            floor = max([own["peak"], *(max(e["peak"], e["children_peak"]) for e in known)])
+            is_spent = cpu > spent * (_EXIT_SHARE - 1) + _EXIT_SECONDS * len(known)
+            is_higher = own["children_peak"] > floor * _EXIT_SHARE
+            found.append((cpu if is_spent else 0.0, own["children_peak"] if is_higher else 0.0))
+        return found
 
     def entries(self, recording: str) -> list[Entry]:
         rows = self.rows.get(recording, {})

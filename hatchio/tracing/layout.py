@@ -39,6 +39,15 @@ class Manifest(TypedDict):
     recordings: list[Recording]
 
 
+class Usage(TypedDict):
+    """The kernel's account of a process, and of the children that it has waited for."""
+
+    cpu: float  # seconds
+    peak: float  # MiB
+    children_cpu: float
+    children_peak: float  # of the largest
+
+
 class Process(TypedDict):
     """The record of one process."""
 
@@ -51,6 +60,7 @@ class Process(TypedDict):
     status: int | None
     files: dict[Recording, str]  # relative to the run's folder
     profiling: NotRequired[float]  # the seconds that cProfile added, as an estimate
+    usage: NotRequired[Usage]  # once it has ended
 
 
 def _numbered(folder: str, pattern: re.Pattern[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 import shlex
 import sys
 import time
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 from .. import __version__, _recorder
 from ..base.output import replacing
 from . import darshan, endings, launchers, layout, profiling, sampling, session, workers
-from .layout import Manifest, Process, Recording
+from .layout import Manifest, Process, Recording, Usage
 
 _START_COMMANDS = ("subprocess", "pty")  # modules that fork only to execute a command
 
@@ -41,6 +42,18 @@ def _new_record(rank: int, parent: int) -> Process:
         ended=None,
         status=None,
         files={},
+    )
+
+
+def _usage(earlier: resource.struct_rusage) -> Usage:
+    """What was used, without the children that had ended `earlier`, as in a script before exec."""
+    own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    per_mib = 2**20 if sys.platform == "darwin" else 2**10
+    return Usage(
+        cpu=own.ru_utime + own.ru_stime,
+        peak=own.ru_maxrss / per_mib,
+        children_cpu=children.ru_utime - earlier.ru_utime + (children.ru_stime - earlier.ru_stime),
+        children_peak=children.ru_maxrss / per_mib if children.ru_maxrss > earlier.ru_maxrss else 0,
     )
 
 
@@ -108,6 +121,7 @@ class ProcessRecorder:
         self.stem = f"rank{plan.rank}"
         self.profiler: profiling.Profiler | None = None
         self.owns_regions = False
+        self.earlier_children = resource.getrusage(resource.RUSAGE_CHILDREN)
 
     def _path(self, name: str) -> str:
         return os.path.join(self.plan.folder, name)
@@ -264,6 +278,7 @@ class ProcessRecorder:
 
     def _write_end(self, ending: endings.Ending) -> None:
         self.record["ended"] = time.time()
+        self.record["usage"] = _usage(self.earlier_children)
         if ending.status is not None:
             self.record["status"] = ending.status
         self._write_record()

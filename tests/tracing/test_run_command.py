@@ -398,6 +398,19 @@ def test_children_leave_recordings_of_their_own(tmp_path, flags):
     assert region_names(tmp_path / FIRST) == ["work"] * 30
 
 
+def test_the_summary_has_the_commands_but_not_the_workers_or_what_a_fork_inherits(tmp_path):
+    heavy = "import time; held = b'x' * (150 << 20)\nwhile time.process_time() < 0.4: pass"
+    code = f"import subprocess; subprocess.run([sys.executable, '-c', {heavy!r}])"
+    record(tmp_path, code)
+    found = re.search(
+        r"commands\W+peak (\d+) MiB, ([\d.]+) (m?s)", repr(hatchio.read_run(tmp_path / FIRST))
+    )
+    assert 150 < int(found[1]) < 200 and float(found[2]) >= {"s": 0.4, "ms": 400}[found[3]]
+    forks = f"os.wait() if os.fork() else (exec({heavy!r}), os._exit(0))"
+    record(tmp_path, f"held = b'x' * (50 << 20); os.system('true'); {forks}")
+    assert not re.search(r"(?m)^\W*commands", repr(hatchio.read_run(tmp_path / "out", run=1)))
+
+
 # Like Darshan, it starts by a variable, and writes its log where another says as it ends.
 MOCK_DARSHAN = r"""
 #define _GNU_SOURCE

@@ -58,6 +58,7 @@ class Recorded(Model):
     sampled: list[int] = field(default_factory=list)  # the row of each run of `memory`
     logged: dict[str, int] = field(default_factory=dict)  # the rank that named each log of `io`
     sources: list[list[str]] = field(default_factory=list)  # the files of each row
+    commands: list[tuple[float, float]] = field(default_factory=list)  # each row's: CPU s, peak MiB
 
     @property
     def process_keys(self) -> list[str]:
@@ -107,6 +108,7 @@ class Recorded(Model):
             io=io,
             sampled=place[self.sampled].tolist(),
             sources=[sources[row] for row in rows],
+            commands=[self.commands[row] for row in rows] if self.commands else [],
         )
 
     def select(self, selection: Selection) -> Self:

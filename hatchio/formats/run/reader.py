@@ -103,6 +103,7 @@ def read_run(
         sampled=sampled,
         logged={entry.name: entry.rank or 0 for entry in folder.entries("io")},
         sources=files.sources(),
+        commands=folder.commands(),
     )
     return Run(recorded).select(**filters)
 

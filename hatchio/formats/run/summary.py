@@ -36,6 +36,15 @@ def _memory(recorded: Recorded) -> str:
     return f"{text}, with any shared pages counted in each" if recorded["parent"].any() else text
 
 
+def _commands(recorded: Recorded) -> str:
+    cpu = sum(cpu for cpu, _ in recorded.commands)
+    peak = max((peak for _, peak in recorded.commands), default=0)
+    parts = [f"peak {size(peak * 2**20)}"] if peak else []
+    if cpu >= 0.05:
+        parts.append(f"{seconds(cpu)} of CPU time")
+    return ", ".join(parts)
+
+
 def _regions(regions: Regions) -> str:
     if len(regions) == 0:
         return "none. hatchio.tracing.region marks them"
@@ -80,6 +89,8 @@ def facts_of(recorded: Recorded, account: Account | None) -> dict[str, str]:
         "io": None if io is None else headline(model_of(io).asked()),
     }
     facts |= {name: text or recorded.why_absent(name) for name, text in parts.items()}
+    if commands := _commands(recorded):
+        facts["commands"] = commands
     if len(recorded) > 1:
         facts["times"] = "those of all processes are added up"
     return facts if account is None else facts | account.facts()
