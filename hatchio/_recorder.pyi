@@ -37,8 +37,10 @@ def start_sampling(
     roots: bytes,
     hidden: bytes,
     cells: bytes,
+    pid: int,
+    name: bytes,
 ) -> None:
-    """Append to files that exist. csrc/recorder/catalog.h describes the last three."""
+    """Append to files that exist. csrc/recorder/catalog.h describes `roots` to `cells`."""
 
 def name_thread(tid: int, name: bytes, /) -> None: ...
 def leave_thread() -> None:

@@ -8,6 +8,7 @@ enum {
 };
 
 #define DEEPER "(deeper calls)"
+#define PROGRAM "(program)"
 
 typedef enum { SHOWN, HIDDEN, ROOT, TORN } code_role;
 
@@ -217,6 +218,13 @@ bool hio_catalog_stack(hio_catalog *catalog, const hio_buffer *frames, hio_seen 
     }
     seen->stack = define_stack(c);
     return true;
+}
+
+hio_seen hio_catalog_program(hio_catalog *catalog, const char *name) {
+    uint32_t function = define_text(catalog, name, strlen(name));
+    uint32_t file = define_text(catalog, PROGRAM, sizeof PROGRAM - 1);
+    uint32_t frame = DEFINE(catalog, HIO_DEFINE_FRAME, function, file, 0, 0, 0);
+    return (hio_seen){.stack = DEFINE(catalog, HIO_DEFINE_STACK, 0, frame)};
 }
 
 uint32_t hio_catalog_site(hio_catalog *catalog, hio_seen seen, hio_thread_state state,

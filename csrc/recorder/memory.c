@@ -7,7 +7,8 @@
 enum { MIB = 1 << 20, NOTICEABLE = MIB / 2 }; /* the kernel's counts are rough below that */
 
 bool hio_memory_read(hio_memory *memory, int64_t time) {
-    int64_t bytes = hio_resident_bytes(&memory->statm);
+    int64_t bytes =
+        memory->program ? memory->program->resident : hio_resident_bytes(&memory->statm);
     if (bytes <= 0)
         return false;
     memory->resident = bytes;
@@ -30,9 +31,10 @@ static hio_status add_line(hio_memory *memory, long long bytes, long long time) 
 hio_status hio_memory_note(hio_memory *memory, int64_t time) {
     hio_memory *m = memory;
     /* A mark that has not risen may be from before the recording, as in a notebook. */
-    int64_t mark = hio_peak_resident_bytes(&m->status);
-    int64_t top =
-        m->high_water > 0 && mark > m->high_water && mark > m->highest ? mark : m->highest;
+    int64_t mark = m->program ? hio_program_peak(m->program) : hio_peak_resident_bytes(&m->status);
+    int64_t top = (m->high_water > 0 || m->program) && mark > m->high_water && mark > m->highest
+                      ? mark
+                      : m->highest;
     m->high_water = mark;
     m->highest = 0;
     if (top > m->peak + NOTICEABLE && top > m->resident + NOTICEABLE)

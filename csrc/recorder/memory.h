@@ -1,12 +1,13 @@
-/* This process's resident memory over time, as mprof's MEM lines. */
+/* The program's resident memory over time, as mprof's MEM lines. */
 #ifndef HIO_RECORDER_MEMORY_H
 #define HIO_RECORDER_MEMORY_H
 
-#include "recorder/system.h"
+#include "recorder/program.h"
 
 /* All zero is valid. Times are Unix nanoseconds. */
 typedef struct {
-    hio_buffer lines; /* that are not in the file yet */
+    const hio_program *program; /* NULL for this process */
+    hio_buffer lines;           /* that are not in the file yet */
     hio_kept_file statm, status;
     int64_t resident;
     int64_t highest, highest_time; /* among the readings since the last line */

@@ -23,9 +23,7 @@ static int64_t within(int64_t value, int64_t least, int64_t most) {
 
 static int64_t elapsed(const hio_sampler *s) { return hio_read_clock(CLOCK_MONOTONIC) - s->began; }
 
-static bool takes_stacks(const hio_sampler *s) {
-    return s->threads.catalog.python && !s->samples_file.error;
-}
+static bool takes_stacks(const hio_sampler *s) { return s->wants_stacks && !s->samples_file.error; }
 
 static void append(hio_sampler_output *output, hio_buffer *bytes) {
     if (output->path[0] && !output->error && bytes->size > 0)
@@ -118,6 +116,9 @@ static int64_t stack_period(hio_sampler *s, int64_t now) {
 static int64_t tick(void *argument) {
     hio_sampler *s = argument;
     int64_t now = elapsed(s);
+    if (s->memory.program)
+        hio_program_read(&s->threads.program);
+    s->has_ticked = true;
     bool has_memory = s->memory_file.path[0] && hio_memory_read(&s->memory, s->header.began + now);
     if (takes_stacks(s))
         take_stacks(s, now);
@@ -163,6 +164,16 @@ static void leave(void *argument) {
     close_files(s);
 }
 
+/* A program that ended before its files in /proc were open would leave no figures. */
+static void await_first_tick(hio_sampler *s) {
+    for (bool has_ticked = false; !has_ticked;) {
+        nanosleep(&(struct timespec){.tv_nsec = HIO_MILLISECOND / 10}, NULL);
+        pthread_mutex_lock(&s->ticker.lock);
+        has_ticked = s->has_ticked;
+        pthread_mutex_unlock(&s->ticker.lock);
+    }
+}
+
 int hio_sampler_start(hio_sampler *sampler) {
     hio_sampler *s = sampler;
     s->ticker = (hio_ticker)HIO_TICKER(tick, s);
@@ -171,20 +182,23 @@ int hio_sampler_start(hio_sampler *sampler) {
     s->began = hio_read_clock(CLOCK_MONOTONIC);
     s->header.began = hio_read_clock(CLOCK_REALTIME);
     s->random = (uint64_t)s->header.began;
+    s->memory.program = s->threads.program.pid ? &s->threads.program : NULL;
     s->sharing_due = s->header.parent ? 0 : NEVER;
     if (s->memory_file.path[0] && hio_memory_read(&s->memory, s->header.began))
         check(&s->memory_file, hio_memory_note(&s->memory, s->header.began));
-    s->memory_due = memory_period(s, 0);
+    s->memory_due = s->memory.program ? 0 : memory_period(s, 0);
     s->accounted = s->memory.resident / 1024;
     memcpy(s->header.magic, HIO_SAMPLES_MAGIC, sizeof s->header.magic);
     s->header.version = HIO_SAMPLES_VERSION;
-    s->header.pid = getpid();
+    s->header.pid = s->memory.program ? s->memory.program->pid : getpid();
     s->header.resident = s->accounted * 1024;
     check(&s->samples_file, HIO_PUSH(&s->blocks, s->header));
     write_out(s, 0);
     int error = s->samples_file.error ? s->samples_file.error : s->memory_file.error;
     if (!error)
         hio_ticker_start(&s->ticker);
+    if (s->ticker.running && s->memory.program)
+        await_first_tick(s);
     return error || s->ticker.running ? error : EAGAIN;
 }
 

@@ -1,6 +1,7 @@
-/* The one thread that samples this process: each Python thread's stack, CPU time and I/O, and the
- * process's memory. It takes no signal and no GIL. What has gathered is written at least every half
- * second. One thread at a time may call these, and each that returns an int gives 0 or errno. */
+/* The one thread that samples this process or a program in another: each thread's stack, CPU time
+ * and I/O, and the process's memory. It takes no signal and no GIL. What has gathered is written at
+ * least every half second. One thread at a time may call these, and each that returns an int gives
+ * 0 or errno. */
 #ifndef HIO_SAMPLER_H
 #define HIO_SAMPLER_H
 
@@ -18,8 +19,9 @@ typedef struct {
 typedef struct {
     hio_sampler_output samples_file, memory_file;
     hio_samples_header header; /* its rank and parent */
-    hio_threads threads;       /* without an interpreter, no stacks are taken */
-    int64_t interval;          /* 0 lets the period grow with the run and with its cost */
+    hio_threads threads;
+    bool wants_stacks;
+    int64_t interval; /* 0 lets the period grow with the run and with its cost */
 
     hio_ticker ticker;
     hio_memory memory;
@@ -30,7 +32,7 @@ typedef struct {
     double bytes;       /* of a tick, likewise */
     int64_t accounted;  /* the resident KiB that the samples' growth adds up to */
     uint64_t count, random;
-    bool is_finishing;
+    bool has_ticked, is_finishing;
     hio_ticks_head head;
     hio_buffer ticks, samples, blocks;
 } hio_sampler;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #ifdef __linux__
+#include <dirent.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -78,16 +79,25 @@ bool hio_peek(uintptr_t address, void *into, size_t len) {
     return RAW(process_vm_readv, own_pid ? own_pid : getpid(), &to, 1L, &from, 1L, 0L) == (long)len;
 }
 
-/* Read a small file of /proc/self, or of one of its threads, as a string. */
+/* Read a small file of a thread in /proc, or of the process -tid, as a string. */
 static bool read_proc(hio_kept_file *file, int tid, const char *name, char *text, size_t room) {
     char path[64] = "";
-    if (file->fd_plus_one == 0)
-        (void)snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid ? tid : getpid(), name);
+    if (file->fd_plus_one == 0 && tid < 0)
+        (void)snprintf(path, sizeof path, "/proc/%d/%s", -tid, name);
+    else if (file->fd_plus_one == 0)
+        (void)snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, name);
     int fd = borrow(file, path, O_RDONLY);
     long len = fd < 0 ? -1 : RAW(pread64, fd, text, room - 1, 0L);
     give_back(file);
     text[len > 0 ? len : 0] = '\0';
     return len > 0;
+}
+
+static bool read_once(int tid, const char *name, char *text, size_t room) {
+    hio_kept_file file = {0};
+    bool is_read = read_proc(&file, tid, name, text, room);
+    hio_kept_close(&file);
+    return is_read;
 }
 
 static int64_t number_after(const char *text, const char *label) {
@@ -150,14 +160,62 @@ bool hio_thread_io(hio_kept_file *file, int tid, hio_io_counts *counts) {
     return true;
 }
 
+bool hio_task_of(int tid, hio_task *task) {
+    /* The fields of stat, as proc(5) numbers them. */
+    enum { STATE = 3, FLAGS = 9, FAULTS = 10, TIMES = 14, RSS = 24, FORKED_WITHOUT_EXEC = 0x40 };
+    char text[1024];
+    read_once(tid, "stat", text, sizeof text);
+    const char *name = strchr(text, '(');
+    char *at = strrchr(text, ')');
+    if (!name || !at || strlen(at) < 4)
+        return false;
+    *task = (hio_task){.state = at[2]};
+    (void)snprintf(task->name, sizeof task->name, "%.*s", (int)(at - name - 1), name + 1);
+    int64_t fields[RSS + 1] = {0};
+    at += 3;
+    for (int field = STATE + 1; field <= RSS; field++)
+        fields[field] = strtoll(at, &at, 10);
+    for (int field = TIMES; field < TIMES + 4; field++)
+        task->cpu += fields[field] * (1000000000 / sysconf(_SC_CLK_TCK));
+    task->is_forked = fields[FLAGS] & FORKED_WITHOUT_EXEC;
+    task->faults = fields[FAULTS];
+    task->resident = fields[RSS] * sysconf(_SC_PAGESIZE);
+    return true;
+}
+
 int64_t hio_thread_faults(int tid) {
-    char text[512];
-    if (!read_proc(&(hio_kept_file){0}, tid, "stat", text, sizeof text))
-        return -1;
-    const char *at = strrchr(text, ')');
-    for (int field = 0; at && field < 8; field++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoll(at, NULL, 10) : -1;
+    hio_task task;
+    return hio_task_of(tid, &task) ? task.faults : -1;
+}
+
+int64_t hio_other_thread_cpu(int tid) {
+    char text[128];
+    return read_once(tid, "schedstat", text, sizeof text) ? strtoll(text, NULL, 10) : 0;
+}
+
+int64_t hio_peak_of_process(int pid) {
+    char text[8192];
+    return read_once(pid, "status", text, sizeof text) ? number_after(text, "VmHWM:") * 1024 : -1;
+}
+
+void hio_each_thread(int pid, void (*visit)(void *, int tid), void *argument) {
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) /* NOLINT(concurrency-mt-unsafe) */
+        if (entry->d_name[0] != '.')
+            visit(argument, (int)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+}
+
+void hio_each_child(int tid, void (*visit)(void *, int pid), void *argument) {
+    char text[4096];
+    read_once(tid, "children", text, sizeof text);
+    char *at = text;
+    for (long pid; (pid = strtol(at, &at, 10)) > 0 && *at == ' ';)
+        visit(argument, (int)pid);
 }
 
 /* The state of a thread that is blocked in this call, if its descriptor is a file's. */
@@ -188,7 +246,7 @@ static hio_thread_state state_in(long call) {
 
 static bool is_file(int tid, unsigned long fd, char path[HIO_LONGEST_PATH]) {
     char link[64];
-    (void)snprintf(link, sizeof link, "/proc/self/task/%d/fd/%lu", tid, fd);
+    (void)snprintf(link, sizeof link, "/proc/%d/fd/%lu", tid, fd);
     long len = RAW(readlinkat, AT_FDCWD, link, path, HIO_LONGEST_PATH - 1L);
     path[len > 0 ? len : 0] = '\0';
     bool is_device = strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0;
@@ -247,7 +305,7 @@ bool hio_has_spare_core(void) {
 
 bool hio_shared_memory(hio_sharing *sharing) {
     char text[2048];
-    if (!read_proc(&(hio_kept_file){0}, hio_thread_id(), "smaps_rollup", text, sizeof text))
+    if (!read_once(hio_thread_id(), "smaps_rollup", text, sizeof text))
         return false;
     sharing->private_bytes =
         (number_after(text, "Private_Clean:") + number_after(text, "Private_Dirty:")) * 1024;
@@ -268,6 +326,15 @@ bool hio_has_spare_core(void) { return false; }
 int hio_thread_id(void) { return -1; }
 int64_t hio_thread_cpu(int tid) { return (void)tid, -1; }
 int64_t hio_thread_faults(int tid) { return (void)tid, -1; }
+bool hio_task_of(int tid, hio_task *task) { return (void)tid, (void)task, false; }
+int64_t hio_other_thread_cpu(int tid) { return (void)tid, 0; }
+int64_t hio_peak_of_process(int pid) { return (void)pid, -1; }
+void hio_each_thread(int pid, void (*visit)(void *, int tid), void *argument) {
+    (void)pid, (void)visit, (void)argument;
+}
+void hio_each_child(int tid, void (*visit)(void *, int pid), void *argument) {
+    (void)tid, (void)visit, (void)argument;
+}
 bool hio_shared_memory(hio_sharing *sharing) { return (void)sharing, false; }
 bool hio_thread_io(hio_kept_file *file, int tid, hio_io_counts *counts) {
     return (void)file, (void)tid, (void)counts, false;

@@ -7,7 +7,7 @@
 #include "core/buffer.h"
 #include "samples/format.h"
 
-enum { HIO_LONGEST_PATH = 4096 };
+enum { HIO_LONGEST_PATH = 4096, HIO_LONGEST_NAME = 80 };
 
 /* Copy this process's memory. False if any of it is not mapped. */
 bool hio_peek(uintptr_t address, void *into, size_t len);
@@ -35,11 +35,27 @@ typedef struct {
     uint64_t bytes_read, bytes_written, reads, writes;
 } hio_io_counts;
 
-/* Each of these gives -1 or false if it cannot be had, as when the thread has ended. */
+/* Each of these gives -1 or false if it cannot be had, as when the thread has ended. Minus
+ * a pid in the place of a `tid` asks /proc for the whole process. */
 int hio_thread_id(void);
 int64_t hio_thread_cpu(int tid); /* nanoseconds */
 bool hio_thread_io(hio_kept_file *file, int tid, hio_io_counts *counts);
 int64_t hio_thread_faults(int tid);
+
+/* What /proc has on a thread or a process, which may be another's. */
+typedef struct {
+    char name[HIO_LONGEST_NAME];
+    char state;     /* as ps shows it */
+    bool is_forked; /* and has not called exec */
+    int64_t faults, resident;
+    int64_t cpu; /* nanoseconds, in steps of 10 ms, with the children that were waited for */
+} hio_task;
+
+bool hio_task_of(int tid, hio_task *task);
+int64_t hio_other_thread_cpu(int tid); /* nanoseconds, or 0 */
+int64_t hio_peak_of_process(int pid);
+void hio_each_thread(int pid, void (*visit)(void *, int tid), void *argument);
+void hio_each_child(int tid, void (*visit)(void *, int pid), void *argument);
 
 /* `futex` is the address that the thread waits on, or 0. `path` is the file that it is blocked on,
  * or empty. */

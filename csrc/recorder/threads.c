@@ -32,6 +32,7 @@ typedef struct {
     uint32_t site;   /* of the sample that is open, or 0 */
     uint32_t next_site;
     usage before, now;
+    usage unseen; /* of other threads, for the open sample */
     int64_t faults;
 } followed;
 
@@ -175,6 +176,34 @@ static void look_at(hio_threads *threads, followed *thread, int64_t elapsed) {
     hio_thread_io(&thread->io_file, thread->tid, &thread->now.io);
 }
 
+/* The threads of a program in another process. A new one's first sample has all it did so far. */
+static void look_at_program(hio_threads *threads) {
+    EACH(thread, threads) { thread->has_left = true; }
+    for (size_t i = 0; i < HIO_COUNT(threads->program.threads, hio_program_thread); i++) {
+        const hio_program_thread *found =
+            HIO_ITEMS(threads->program.threads, hio_program_thread) + i;
+        hio_task task;
+        followed *thread = hio_task_of(found->tid, &task) ? follow(threads, found->tid) : NULL;
+        if (!thread)
+            continue;
+        char path[HIO_LONGEST_PATH];
+        uintptr_t futex;
+        path[0] = '\0';
+        hio_thread_state state = HIO_RUNNING;
+        if (task.state != 'R')
+            state = hio_thread_state_of(&thread->state_file, thread->tid, &futex, path);
+        if (state == HIO_RUNNING && task.state != 'R' && task.state != 'D')
+            state = HIO_WAITING;
+        hio_seen seen = hio_catalog_program(&threads->catalog, found->program);
+        thread->next_site = hio_catalog_site(&threads->catalog, seen, state, path);
+        thread->site = thread->site ? thread->site : thread->next_site;
+        thread->has_left = false;
+        int64_t cpu = hio_other_thread_cpu(thread->tid);
+        thread->now.cpu = cpu > thread->now.cpu ? cpu : thread->now.cpu;
+        hio_thread_io(&thread->io_file, thread->tid, &thread->now.io);
+    }
+}
+
 static int64_t cpu_used(const followed *thread) { return thread->now.cpu - thread->before.cpu; }
 
 /* Who changed the process's memory: of those that ran, the one with most new page faults. */
@@ -202,12 +231,45 @@ static const followed *grower(hio_threads *threads, int64_t growth) {
 
 static uint64_t rise(uint64_t before, uint64_t now) { return now > before ? now - before : 0; }
 
+/* Raise a count to the total, and return by how much. */
+static uint64_t lacking(uint64_t *counted, uint64_t total) {
+    uint64_t missed = rise(*counted, total);
+    *counted += missed;
+    return missed;
+}
+
+/* What threads and children did just before they ended is only in the program's totals. It goes to
+ * a thread that has just ended, or else to the first. */
+static void add_unseen(hio_threads *threads) {
+    hio_io_counts *counted = &threads->counted_io;
+    const hio_io_counts *total = &threads->program.io;
+    followed *heir = NULL;
+    EACH(thread, threads) {
+        threads->counted_cpu += (uint64_t)cpu_used(thread);
+        counted->bytes_read += rise(thread->before.io.bytes_read, thread->now.io.bytes_read);
+        counted->bytes_written +=
+            rise(thread->before.io.bytes_written, thread->now.io.bytes_written);
+        counted->reads += rise(thread->before.io.reads, thread->now.io.reads);
+        counted->writes += rise(thread->before.io.writes, thread->now.io.writes);
+        thread->unseen = (usage){0};
+        heir = !heir || thread->has_left ? thread : heir;
+    }
+    if (heir)
+        heir->unseen = (usage){
+            (int64_t)lacking(&threads->counted_cpu, (uint64_t)threads->program.cpu),
+            {lacking(&counted->bytes_read, total->bytes_read),
+             lacking(&counted->bytes_written, total->bytes_written),
+             lacking(&counted->reads, total->reads), lacking(&counted->writes, total->writes)}};
+}
+
 static void write_sample(hio_threads *threads, followed *thread, int64_t growth, hio_buffer *to) {
     const hio_io_counts *before = &thread->before.io;
     const hio_io_counts *now = &thread->now.io;
-    uint64_t io[] = {rise(before->bytes_read, now->bytes_read),
-                     rise(before->bytes_written, now->bytes_written),
-                     rise(before->reads, now->reads), rise(before->writes, now->writes)};
+    const hio_io_counts *unseen = &thread->unseen.io;
+    uint64_t io[] = {rise(before->bytes_read, now->bytes_read) + unseen->bytes_read,
+                     rise(before->bytes_written, now->bytes_written) + unseen->bytes_written,
+                     rise(before->reads, now->reads) + unseen->reads,
+                     rise(before->writes, now->writes) + unseen->writes};
     if (!thread->number)
         thread->number =
             hio_catalog_thread(&threads->catalog, ++threads->serials, thread->tid, thread->name);
@@ -217,8 +279,9 @@ static void write_sample(hio_threads *threads, followed *thread, int64_t growth,
     size_t len = hio_put_varint(bytes, (uint64_t)thread->number << HIO_SAMPLE_FLAG_BITS | flags);
     len += hio_put_varint(bytes + len, thread->site);
     /* Rounding each reading, and not each difference, keeps the sum exact. */
-    len += hio_put_varint(
-        bytes + len, rise((uint64_t)thread->before.cpu / 1000, (uint64_t)thread->now.cpu / 1000));
+    len +=
+        hio_put_varint(bytes + len, rise((uint64_t)thread->before.cpu / 1000,
+                                         (uint64_t)(thread->now.cpu + thread->unseen.cpu) / 1000));
     for (size_t i = 0; has_io && i < 4; i++)
         len += hio_put_varint(bytes + len, io[i]);
     if (growth)
@@ -234,10 +297,15 @@ static void close_files(followed *thread) {
 uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, int64_t *growth,
                           hio_buffer *samples) {
     hio_catalog_trim(&threads->catalog);
-    find_new(threads);
-    receive(threads);
-    EACH(thread, threads) { look_at(threads, thread, elapsed); }
-    receive(threads); /* from those that ended just now */
+    if (threads->program.pid) {
+        look_at_program(threads);
+        add_unseen(threads);
+    } else {
+        find_new(threads);
+        receive(threads);
+        EACH(thread, threads) { look_at(threads, thread, elapsed); }
+        receive(threads); /* from those that ended just now */
+    }
     const followed *grown = *growth ? grower(threads, *growth) : NULL;
     uint32_t count = 0;
     size_t kept = 0;
@@ -261,10 +329,12 @@ uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, int64_t *growth
 
 void hio_threads_close_files(hio_threads *threads) {
     EACH(thread, threads) { close_files(thread); }
+    hio_kept_close(&threads->program.io_file);
 }
 
 void hio_threads_free(hio_threads *threads) {
     hio_catalog_free(&threads->catalog);
+    hio_program_free(&threads->program);
     hio_buffer_free(&threads->messages);
     hio_buffer_free(&threads->received);
     hio_buffer_free(&threads->followed);

@@ -1,17 +1,20 @@
-/* The program's Python threads, as the sampler follows them from tick to tick. */
+/* The program's threads, as the sampler follows them from tick to tick. */
 #ifndef HIO_RECORDER_THREADS_H
 #define HIO_RECORDER_THREADS_H
 
 #include <pthread.h>
 
 #include "recorder/catalog.h"
-#include "recorder/system.h"
+#include "recorder/program.h"
 
 enum { HIO_LONGEST_THREAD_NAME = 80 };
 
-/* Set `catalog` and `lock`, and leave the rest zero. */
+/* Set `catalog`, `lock` and any `program`, and leave the rest zero. */
 typedef struct {
     hio_catalog catalog;
+    hio_program program;
+    uint64_t counted_cpu; /* in all samples, as is `counted_io` */
+    hio_io_counts counted_io;
     pthread_mutex_t lock; /* of `messages` */
     hio_buffer messages, received;
     hio_buffer followed, frames;

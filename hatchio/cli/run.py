@@ -1,11 +1,14 @@
-"""Run a Python program, and record its profile, memory, regions and I/O."""
+"""Run a program, and record its profile, memory, regions and I/O."""
 
 from __future__ import annotations
 
 import argparse
 import os
+import re
+import shutil
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
     from ..tracing.layout import Recording
@@ -48,7 +51,7 @@ def chosen_recordings(arguments: Namespace) -> list[Recording]:
 
 
 def add_arguments(command: ArgumentParser) -> None:
-    command.usage = "%(prog)s [-o DIR] [options] (SCRIPT | -m MODULE | -c CODE) [ARGUMENTS ...]"
+    command.usage = "%(prog)s [-o DIR] [options] (SCRIPT | PROGRAM | -m MODULE | -c CODE) [ARGUMENTS ...]"
     command.allow_abbrev = False  # a program's own --n would be refused as ambiguous
     command.set_defaults(refuse=command.error)
     add = command.add_argument
@@ -109,19 +112,43 @@ def _settled(plan: Plan, *, may_use_mpi: bool) -> Plan:
     return plan._replace(folder=folder)
 
 
+def _run_compiled(path: str, plan: Plan, *, may_use_mpi: bool) -> NoReturn:
+    from ..tracing import command, darshan, launchers
+
+    plan = _checked(plan._replace(recordings=[n for n in plan.recordings if n != "regions"]))
+    shares = plan.darshan and may_use_mpi and launchers.is_launched()
+    shares = shares and darshan.has_mpi(plan.darshan)
+    command.run(path, plan._replace(folder=_claim(plan), has_shared_log=bool(shares)))
+
+
+def _compiled(name: str, arguments: Namespace) -> str | None:
+    """The path of the program, unless it is for Python to run."""
+    if arguments.option or (name.endswith(".py") and os.path.exists(name)):
+        return None
+    from ..tracing import command
+
+    if re.fullmatch(r"python[0-9.]*t?", os.path.basename(name)):
+        arguments.refuse(f"{name}: Give the script itself, without python")
+    path = command.find(name) if sys.platform == "linux" else None
+    if path is None and not os.path.exists(name):
+        found = shutil.which(name)
+        arguments.refuse(f"{name}: no such file." + (f" Give its path, {found}" if found else ""))
+    if path and arguments.cprofile:
+        arguments.refuse(f"--cprofile counts Python's calls, and {name} is not a Python program")
+    return path
+
+
 def run(arguments: Namespace) -> None:
     """Call this outside any handler: the program's exceptions and exit are its own."""
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command:
         arguments.refuse("name a script, or a module after -m")
-    if not arguments.option and not os.path.exists(command[0]):
-        hint = " Give the script itself, without python" if command[0].startswith("python") else ""
-        arguments.refuse(f"{command[0]}: no such file.{hint}")
 
     # The run takes the place of this variable, which importing the tracer would act on.
     traced_to = None if arguments.no_regions else os.environ.pop("HATCHIO_TRACE", None)
     from ..tracing import launchers, process, program, session
 
+    compiled = _compiled(command[0], arguments)
     rank, ranks = launchers.place_from_launcher()
     plan = process.Plan(
         folder=arguments.output,
@@ -132,6 +159,10 @@ def run(arguments: Namespace) -> None:
         ranks=ranks,
         darshan="" if arguments.darshan is None else _absolute(arguments.darshan),
     )
+    if compiled:
+        if traced_to:
+            os.environ["HATCHIO_TRACE"] = traced_to
+        _run_compiled(compiled, plan, may_use_mpi=not arguments.no_mpi)
     main = program.Program(command[0], command[1:], option=arguments.option)
     plan = _settled(process.feasible(plan), may_use_mpi=not arguments.no_mpi)
     if plan.folder:

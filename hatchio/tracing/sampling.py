@@ -64,11 +64,14 @@ def start(
     parent: int,
     roots: Iterable[CodeType] = (),
     cells: Iterable[Cell] = (),
+    pid: int = 0,
+    name: str = "",
 ) -> None:
     """Append to the empty file `samples`, and unless it is "", to the mprof file `memory`.
 
     Both paths are absolute. An `interval` of 0 seconds grows with the run. The frames of `roots`,
     with all their callers, are left out of the stacks, so that these begin in the program.
+    With a `pid`, that process and its children are sampled in place of this one, as `name`.
     """
     addresses = [id(code) for code in (*_ROOTS, *roots)]
     current = threading.current_thread()  # whose id is still its parent's, just after a fork
@@ -84,7 +87,9 @@ def start(
         roots=struct.pack(f"{len(addresses)}P", *addresses),
         hidden=b"".join(os.fsencode(start) + b"\0" for start in _HIDDEN),
         cells=b"".join(_encoded(part) + b"\0" for cell in cells for part in cell),
+        pid=pid,
+        name=_encoded(name),
     )
     setattr(threading.Thread, "_bootstrap_inner", _run_announced)  # noqa: B010
-    for tid, name in names.items():
-        _recorder.name_thread(tid or 0, _encoded(name))
+    for tid, given in names.items():
+        _recorder.name_thread(tid or 0, _encoded(given))

@@ -61,25 +61,30 @@ static int configure(hio_sampler *s, const char *samples, const char *memory,
 
 static PyObject *start_sampling(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
-    static char *names[] = {"samples", "memory", "stacks", "interval", "rank",
-                            "parent",  "roots",  "hidden", "cells",    NULL};
+    static char *names[] = {"samples", "memory", "stacks", "interval", "rank", "parent",
+                            "roots",   "hidden", "cells",  "pid",      "name", NULL};
     const char *samples;
     const char *memory;
+    const char *name;
+    int pid;
     int takes_stacks;
     double interval;
     hio_samples_header header = {0};
     Py_buffer lists[3];
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "$yypdiiy*y*y*", names, &samples, &memory,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "$yypdiiy*y*y*iy", names, &samples, &memory,
                                      &takes_stacks, &interval, &header.rank, &header.parent,
-                                     &lists[0], &lists[1], &lists[2]))
+                                     &lists[0], &lists[1], &lists[2], &pid, &name))
         return NULL;
-    const hio_interpreter *python = takes_stacks ? hio_py_interpreter() : NULL;
+    const hio_interpreter *python = takes_stacks && !pid ? hio_py_interpreter() : NULL;
     int error = sampled == getpid() ? EALREADY : 0;
     if (!error && !PyErr_Occurred()) {
         sampler =
             (hio_sampler){.header = header,
+                          .wants_stacks = takes_stacks,
                           .interval = (int64_t)(interval * HIO_SECOND),
                           .threads = {.catalog.python = python, .lock = PTHREAD_MUTEX_INITIALIZER}};
+        sampler.threads.program.pid = pid;
+        (void)snprintf(sampler.threads.program.name, HIO_LONGEST_NAME, "%s", name);
         error = configure(&sampler, samples, memory, lists);
         error = error ? error : hio_sampler_start(&sampler);
         if (error)
