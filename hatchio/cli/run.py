@@ -51,7 +51,9 @@ def chosen_recordings(arguments: Namespace) -> list[Recording]:
 
 
 def add_arguments(command: ArgumentParser) -> None:
-    command.usage = "%(prog)s [-o DIR] [options] (SCRIPT | PROGRAM | -m MODULE | -c CODE) [ARGUMENTS ...]"
+    command.usage = (
+        "%(prog)s [-o DIR] [options] (SCRIPT | PROGRAM | -m MODULE | -c CODE) [ARGUMENTS ...]"
+    )
     command.allow_abbrev = False  # a program's own --n would be refused as ambiguous
     command.set_defaults(refuse=command.error)
     add = command.add_argument

@@ -147,8 +147,8 @@ def _log_folder(plan: process.Plan) -> str:
 def _with_darshan(plan: process.Plan) -> dict[str, str]:
     """The variables for Darshan. Without MPI it names each process's log, in a folder by date."""
     added = {"LD_PRELOAD": darshan._with_preload(plan.darshan)["LD_PRELOAD"]}
-    os.environ.pop(darshan._WITHOUT_MPI, None)
-    os.environ.pop("DARSHAN_LOGFILE", None)
+    for name in [*filter(re.compile("DARSHAN_(LOGFILE|LOG_|ENABLE_NONMPI)").match, os.environ)]:
+        del os.environ[name]
     if not plan.folder:  # the other ranks' Darshan would wait for this one's for ever
         return added if plan.has_shared_log else {}
     added |= darshan._configure(plan.folder)
@@ -157,18 +157,19 @@ def _with_darshan(plan: process.Plan) -> dict[str, str]:
     for day in range(31):
         date = time.localtime(time.time() + day * _DAY)[:3]
         os.makedirs(os.path.join(_log_folder(plan), *map(str, date)), exist_ok=True)
-    return added | {"DARSHAN_LOGPATH": _log_folder(plan), darshan._WITHOUT_MPI: "1"}
+    return added | {"DARSHAN_LOGPATH": _log_folder(plan), "DARSHAN_ENABLE_NONMPI": "1"}
 
 
 def _collect_logs(plan: process.Plan, record: layout.Process) -> None:
-    """Give each log its place. A child that wrote one gets a record for it."""
-    logs = glob.glob(os.path.join(glob.escape(_log_folder(plan)), "*/*/*/*.darshan"))
+    """The rank gets its log, or the largest if it wrote none. Others are children's."""
+    logs = glob.glob(os.path.join(glob.escape(_log_folder(plan)), "**/*.darshan"), recursive=True)
+    pids = {log: int(re.findall(r"_id-?[0-9]+-([0-9]+)_", log)[-1]) for log in logs}
+    logs.sort(key=lambda log: (pids[log] != record["pid"], -os.path.getsize(log)))
     for log in logs:
-        pid = int(re.findall(r"_id-?[0-9]+-([0-9]+)_", os.path.basename(log))[-1])
         owner, stem = record, f"rank{plan.rank}"
-        if pid != record["pid"]:
+        if log != logs[0]:
             owner = record.copy()
-            owner["pid"], owner["parent"], owner["files"] = pid, record["pid"], {}
+            owner["pid"], owner["parent"], owner["files"] = pids[log], record["pid"], {}
             owner["ended"], owner["status"] = max(os.path.getmtime(log), record["began"]), None
             stem = layout.claim_for_child(plan.folder, owner)
         owner["files"]["io"] = f"{stem}.darshan"

@@ -17,6 +17,7 @@ from ...plot import style, timeline
 from ...table.selection import Selection
 from .model import Stacks
 from .outline import CALL, IMPORT, LIBRARY, OWN, READ, WAIT, WRITE, Outline, Step
+from .usage import Usage, is_compiled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -163,8 +164,10 @@ class Chart:
     inches: float  # the height that it asks for
 
     @classmethod
-    def of(cls, stacks: Stacks, by: str | None = None) -> Chart:
+    def of(cls, stacks: Stacks, by: str | None = None) -> Chart | Usage:
         """`stacks` must have samples. Neighbours that are in one step become one box."""
+        if by is None and is_compiled(stacks):
+            return Usage(stacks)
         outline, (lanes, shown) = Outline.of(stacks), _lanes(stacks, by)
         lane = lanes.lane[stacks.lanes[0]]
         order = order_within(lane, stacks["start"])

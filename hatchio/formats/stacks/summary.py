@@ -12,6 +12,7 @@ from ...base.arrays import Array, add_up, group, order_within, rows_of_each
 from ...base.text import percent, plural, seconds, shorten, size
 from ...graph.labels import short_path
 from ...table.summary import Summary
+from . import usage
 from .model import UNREADABLE, Stacks
 from .outline import IMPORT, OWN, Outline, is_passive
 
@@ -51,6 +52,7 @@ class Account:
 
     def __init__(self, stacks: Stacks) -> None:
         self.stacks, self.outline = stacks, Outline.of(stacks)
+        self.is_compiled = usage.is_compiled(stacks)
         self.places = self._places()
         active = np.where(is_passive(stacks), -1, stacks.site)
         self.samples = int(np.count_nonzero(active >= 0))
@@ -89,6 +91,8 @@ class Account:
 
     def own(self) -> list[Row]:
         """The user's functions with what they call in libraries, and each one's busiest line."""
+        if self.is_compiled:
+            return []
         rows = []
         names = [_named(each.function, each.file) if each.is_own else "" for each in self.places]
         for name, sites in self._rows(names):
@@ -182,6 +186,8 @@ class Account:
 
     def facts(self) -> dict[str, str]:
         """Only those that there is something to say about."""
+        if self.is_compiled:
+            return {"regions": "none, as the program is not Python", **usage.facts(self.stacks)}
         facts = {
             "peak in": self._peak(),
             "read by": self._movers("bytes_read"),
@@ -192,6 +198,8 @@ class Account:
         return {name: text for name, text in facts.items() if text}
 
     def table(self) -> list[list[str]]:
+        if self.is_compiled:
+            return usage.table(self.stacks)
         whole = self.time.sum()
 
         def cells(rows: list[Row]) -> list[list[str]]:
@@ -254,4 +262,5 @@ def summary(stacks: Stacks) -> Summary:
         result.title += f" in {plural(len(processes), 'rank')}"
     account = Account(stacks)
     result.facts, result.table = account.facts(), account.table()
+    result.facts.pop("regions", None)  # which is for a run to say
     return result
