@@ -1,11 +1,28 @@
-"""The findings on a run's waiting."""
+"""The findings on a run's waiting: who waits for whom, and what that one does meanwhile."""
 
 from __future__ import annotations
 
-from ...darshan.findings.result import Findings
+from ....base.text import plural
+from ...darshan.findings.result import Findings, ranked
 from ...darshan.findings.weighing import Thresholds
+from ...stacks.summary import extent
 from ..model import Recorded
+from .waiting_ranks import mpi_sites, slow_ranks
+from .waiting_samples import Scene
+from .waiting_workers import gil_queues, idle_workers
 
 
 def waiting_findings(recorded: Recorded, limits: Thresholds) -> Findings:
-    return Findings()
+    if not recorded.stacks:
+        return ranked([], ["Waiting was not examined: the run has no samples."], partial=False)
+    scene = Scene(recorded.stacks, limits)
+    in_mpi = mpi_sites(scene) & (max(recorded.ranks, len(scene.stacks.processes)) > 1)
+    of_ranks, on_ranks = slow_ranks(scene, in_mpi)
+    of_workers, workers = idle_workers(scene, in_mpi)
+    among = f", with {plural(workers, 'worker')}" if workers else ""
+    examined = (
+        f"Waiting was examined in {extent(scene.stacks)}{among}; threads that compiled code "
+        f"starts cannot be seen. {on_ranks}"
+    )
+    found = [*of_ranks, *of_workers, *gil_queues(scene)]
+    return ranked(found, [examined.strip()], partial=False)
