@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import random
 import shutil
 from functools import partial
@@ -10,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import hatchio
-from tests.sample_files import WAITING, Frame, Sample, SampleFile
+from tests.sample_files import BEGAN, WAITING, Frame, Sample, SampleFile
 
 from . import inputs
-from .harness import agree, faster, timed
+from .harness import agree, faster, once, timed, within
 
 _SAMPLES = 10**7
 _BLOCK = 1000
@@ -67,3 +68,29 @@ def few_ranks() -> None:
 
 def many_ranks() -> None:
     _compare(1000)
+
+
+def _write_run(folder: Path) -> None:
+    """Of 1,000 ranks with a worker thread each, rank 2 is slow."""
+    folder.mkdir(exist_ok=True)
+    manifest = {"version": 2, "command": ["app.py"], "began": BEGAN / 1e9, "ranks": 1000}
+    manifest |= {"job": "", "recordings": ["stacks"]}
+    (folder / "hatchio-run.json").write_text(json.dumps(manifest))
+    task, wait = Sample("run;task", "worker"), Sample("main", call="comm.allreduce")
+    for rank in range(1000):
+        file, work = SampleFile(rank=rank), 90 if rank == 2 else 50
+        file.tick(Sample("main;relax"), task, count=work).tick(wait, task, count=100 - work)
+        file.repeat(_SAMPLES // 1000 // 200).write(folder / f"rank{rank}.samples")
+        process = {"rank": rank, "host": "n", "pid": 100 + rank, "parent": 0, "status": 0}
+        process |= {"began": BEGAN / 1e9, "ended": BEGAN / 1e9 + 5}
+        process["files"] = {"stacks": f"rank{rank}.samples"}
+        (folder / f"rank{rank}.json").write_text(json.dumps(process))
+
+
+def findings() -> None:
+    folder = inputs.made("stacks-run", _write_run)
+    run = hatchio.read_run(folder)
+    took, found = once(run.findings)
+    agree(len(run.stacks) == _SAMPLES and found[0].figures["rank"] == 2, "the slow rank")
+    within("10 million samples of 1,000 ranks, to findings: 10 s", took, 10, 1)
+    shutil.rmtree(folder)

@@ -96,5 +96,11 @@ def add_arguments(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    result = options.read_selected(arguments, arguments.inputs)
-    print(tree_of(frame_of(result, arguments), arguments))
+    from ..graph import display
+    from ..graph.frame import model_of
+
+    frame = frame_of(options.read_selected(arguments, arguments.inputs), arguments)
+    model = model_of(frame, **options.given(arguments, ["rank"]))
+    metrics = arguments.metric or display.default_metrics(model)
+    limits = options.given(arguments, ("depth", "threshold"))
+    print(display.render_tree(model, metrics, spread=True, **limits))

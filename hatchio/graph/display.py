@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..base.arrays import Array, unsort
+from ..base.arrays import Array, add_up, group, largest, unsort
 from ..base.text import NO_MATH, plural, printable, seconds, short_names
 from . import focus, labels
 from .estimate import blank_arcs
@@ -145,6 +145,30 @@ def _columns(model: GraphModel, metrics: list[str], precision: int | None) -> li
     return columns
 
 
+def _spread(model: GraphModel, metric: str, show: Callable[[float], str]) -> list[_TreeColumn]:
+    """The least and the most that a rank has of a metric, and the rank that has most."""
+    ranks = np.unique(model.rows.present_levels().get("rank", []))
+    ranks = ranks[ranks >= 0]
+    if len(ranks) < 2 or model.compares_runs or model.rows.metric(metric).combine != "sum":
+        return []
+    rows, nodes = model.rows, len(model.topology)
+    rank = rows.levels["rank"][rows.process]
+    pair, firsts = group(rows.node, rank)
+    values = add_up(pair, rows.columns[metric], len(firsts))[rank[firsts] >= 0]
+    firsts = firsts[rank[firsts] >= 0]
+    node, rank = rows.node[firsts], rank[firsts]
+    most = largest(node, values, nodes)
+    is_everywhere = add_up(node, None, nodes) == len(ranks)
+    least = np.where(is_everywhere, -largest(node, -values, nodes), 0)
+    is_most = (values == most[node]) & (values > least[node])
+    whose = -largest(node[is_most], -rank[is_most], nodes)
+    return [
+        _TreeColumn("least", least, show),
+        _TreeColumn("most", most, show),
+        _TreeColumn("in rank", whose, lambda rank: "" if np.isnan(rank) else str(int(rank))),
+    ]
+
+
 @dataclass
 class _Outline:
     """Which lines a tree has. A node's are the entries from ``starts[node]`` to the next node's.
@@ -224,12 +248,18 @@ def render_tree(
     threshold: float = 0.0,
     color: bool | None = None,
     precision: int | None = None,
+    spread: bool = False,
 ) -> Tree:
-    """The tree. The first metric orders siblings; `threshold` is a share of its largest value."""
+    """The tree. The first metric orders siblings; `threshold` is a share of its largest value.
+
+    With `spread`, several ranks get columns on how that metric differs among them.
+    """
     columns = _columns(model, metrics, precision)
     leading = [column.values for column in columns[: len(columns) // len(metrics)]]
     lead = np.abs(np.nan_to_num(leading, posinf=0, neginf=0)).max(axis=0)
     scale = lead.max(initial=0.0)
+    if spread:
+        columns += _spread(model, metrics[0], columns[0].show)
     outline = _outline(model, metrics[0], lead, threshold * scale)
     names, heat = _labels(model.topology, outline.nodes), (lead / (scale or 1)).tolist()
     widths = [max(len(column.title), 10) for column in columns]

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..base.arrays import add_up
 from ..base.errors import warn
 from ..base.text import percent, seconds, size
 from ..formats.darshan.findings.result import Finding
@@ -23,7 +24,8 @@ from ..formats.run.losses import ending
 from ..formats.run.model import Recorded
 from ..formats.run.plots import panels_of
 from ..formats.run.result import Run
-from ..formats.stacks.summary import Account
+from ..formats.stacks.outline import is_passive
+from ..formats.stacks.summary import Account, _named
 from ..formats.timeline import Timeline
 from ..graph import flames, frame
 from ..graph.labels import function_label, short_name, short_path
@@ -137,12 +139,30 @@ def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
     return Section("Regions", tables=[PageTable(columns, note)], compared={REGIONS: times})
 
 
+def _spread(account: Account, names: list[str], of_site: list[str]) -> Cells:
+    """Columns on the least and the most that a rank spent in some functions, by each site's."""
+    stacks = account.stacks
+    if (ranks := len(stacks.processes)) < 2:
+        return {}
+    numbers = {name: number for number, name in enumerate(names)}
+    row = np.array([numbers.get(name, -1) for name in of_site])
+    cell = np.where(is_passive(stacks), -1, row[stacks.site] * ranks + stacks.processes.of_row)
+    times = add_up(cell, stacks["time"], len(names) * ranks).reshape(-1, ranks)
+    return {
+        "least of a rank": list(map(seconds, times.min(axis=1))),
+        "most": list(map(seconds, times.max(axis=1))),
+        "in rank": list(map(str, stacks.processes.rank[times.argmax(axis=1)])),
+    }
+
+
 def _sampled_functions(account: Account) -> Section:
     """Where the samples fell. Threads that only wait are left out."""
     tables, compared = [], dict[str, Quantity]()
-    for noun, rows, note in (
-        ("your function", account.own(), _OWN_NOTE),
-        ("library function", account.libraries(), "Whoever called them."),
+    own = [_named(each.function, each.file) if each.is_own else "" for each in account.places]
+    libraries = [each.library for each in account.places]
+    for noun, rows, of_site, note in (
+        ("your function", account.own(), own, _OWN_NOTE),
+        ("library function", account.libraries(), libraries, "Whoever called them."),
     ):
         if not rows:
             continue
@@ -153,6 +173,7 @@ def _sampled_functions(account: Account) -> Section:
             "share": [percent(rows[i].time / account.time.sum()) for i in top],
             "CPU": [seconds(rows[i].cpu) for i in top],
         }
+        columns |= _spread(account, [rows[i].name for i in top], of_site)
         tables.append(PageTable(columns, note))
         compared = compared or {row.name: Quantity(row.time, seconds) for row in rows}
     return Section("Where the time went", tables=tables, compared={SAMPLED: compared})

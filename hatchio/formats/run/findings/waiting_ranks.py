@@ -66,7 +66,7 @@ def _starts(scene: Scene) -> Array:
 
 
 def _rows(scene: Scene, in_mpi: Array) -> Array:
-    """The samples of each rank's thread that calls MPI most, or else its main one, once MPI is up."""
+    """The samples after start-up of each rank's thread that calls MPI most, or its main one."""
     stacks, rank = scene.stacks, scene.rank_of_lane
     order = np.lexsort((~scene.is_main, -scene.by_lane(in_mpi), scene.in_child, rank))
     is_chosen = np.zeros(len(rank), bool)

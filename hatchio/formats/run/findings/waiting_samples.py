@@ -155,6 +155,14 @@ class Scene:
         """`blame` and `waits` are the seconds for which each of `rows` held up or was held up."""
         mask = np.zeros(len(self.stacks), bool)
         mask[rows] = (blame > 0) | (waits > 0)
-        code = lines_of(self.stacks, self.by_site(rows, blame))
-        evidence = {"_trace": self.profile, "_mask": mask}
-        return Finding("waiting", lost, summary, advice, figures, False, code=code, **evidence)
+        return Finding(
+            "waiting",
+            lost,
+            summary,
+            advice,
+            figures,
+            partial=False,
+            code=lines_of(self.stacks, self.by_site(rows, blame)),
+            _trace=self.profile,
+            _mask=mask,
+        )

@@ -103,7 +103,9 @@ def idle_workers(scene: Scene, in_mpi: Array) -> tuple[list[Finding], int]:
             )
         else:
             behind = "a long task" if cause == "task" else "their parent, which works alone"
-            summary = f"of {pool}, half or more idle for {seconds(lost)} behind {behind} in {place}."
+            summary = (
+                f"of {pool}, half or more idle for {seconds(lost)} behind {behind} in {place}."
+            )
         figures: dict[str, float] = {"rank": rank, "workers": workers}
         shown = {"rows": rows, "blame": blame, "waits": waits * is_near[lane]}
         found.append(scene.finding(whose + summary, _ADVICE[cause], figures, lost=lost, **shown))
