@@ -18,7 +18,10 @@ RUNNING, WAITING, AWAITING_GIL, READING, WRITING = range(5)  # the states of a t
 FIGURES = ("time", "cpu", "bytes_read", "bytes_written", "growth")
 UNREADABLE = "(unreadable)"  # the one frame of a stack that changed while it was copied
 IMPORTER = "<frozen importlib"  # how the files of the import machinery begin
-_LIBRARY = re.compile(r"[/\\](site|dist)-packages[/\\]|/lib(64)?/python3\.\d+t?/|^<(?!stdin>)|^$")
+_LIBRARY = re.compile(
+    r"[/\\](site|dist)-packages[/\\]|/lib(64)?/python3\.\d+t?/|^$"
+    r"|^<(?!stdin>|dynamic-code>)"  # cloudpickle gives the second name to the tasks of joblib
+)
 _IDLE_SHARE = 0.05
 
 
