@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import resource
 import shlex
@@ -49,9 +50,13 @@ def _usage(earlier: resource.struct_rusage) -> Usage:
     """What was used, without the children that had ended `earlier`, as in a script before exec."""
     own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     per_mib = 2**20 if sys.platform == "darwin" else 2**10
+    peak = own.ru_maxrss / per_mib
+    # That figure may be the launcher's, from before the exec.
+    with contextlib.suppress(OSError, IndexError), open("/proc/self/status", "rb") as file:
+        peak = int(file.read().partition(b"VmHWM:")[2].split()[0]) / 2**10
     return Usage(
         cpu=own.ru_utime + own.ru_stime,
-        peak=own.ru_maxrss / per_mib,
+        peak=peak,
         children_cpu=children.ru_utime - earlier.ru_utime + (children.ru_stime - earlier.ru_stime),
         children_peak=children.ru_maxrss / per_mib if children.ru_maxrss > earlier.ru_maxrss else 0,
     )
@@ -284,6 +289,9 @@ class ProcessRecorder:
         self._write_record()
         if "io" in self.record["files"]:
             self._end_io(ending)
+            if self.record["parent"]:  # writing the log raises the peak that the parent is told
+                self.record["usage"] = _usage(self.earlier_children)
+                self._write_record()
 
     def _end_regions(self) -> None:
         is_child, files = bool(self.record["parent"]), self.record["files"]
