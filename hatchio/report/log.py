@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..base.errors import warn
 from ..base.text import moment, seconds, size
 from ..formats.darshan import overview
 from ..formats.darshan.counters import Counters
-from ..formats.darshan.findings.result import Finding, evidence_of
+from ..formats.darshan.findings.result import Findings, evidence_of, origins_of
 from ..formats.darshan.flow import flow_of
 from ..formats.darshan.model import Log
 from ..formats.darshan.modules import OPS, WITH_HEATMAP, in_prose, slot_name
@@ -208,11 +206,8 @@ def totals(title: str, log: Log, facts: dict[str, str]) -> Section:
     return Section(title, facts=facts, tables=tables, compared=compared)
 
 
-def findings(
-    result: IOResult, canvas: Canvas, causes: Callable[[Finding], list[str]] = lambda _: []
-) -> list[Section]:
-    """The findings, each with its evidence. `causes` gives further sentences on one."""
-    found = result.findings()
+def findings(found: Findings, canvas: Canvas) -> list[Section]:
+    """The findings, each with its code, its regions and Darshan's evidence."""
     stakes = {f"at stake: {each.kind}": Quantity(each.seconds, seconds) for each in found}
     head = Section(
         "Findings",
@@ -224,15 +219,18 @@ def findings(
     sections = [head]
     for number, each in enumerate(found, 1):
         title = f"{number}. {each.kind}, {seconds(each.seconds)} at stake"
-        section = Section(title, 3, paragraphs=[each.summary, *causes(each)], advice=each.advice)
+        paragraphs = [each.summary, *origins_of(each)]
+        section = Section(title, 3, paragraphs=paragraphs, advice=each.advice)
+        sections.append(section)
         examined, mask = evidence_of(each)
+        if not isinstance(examined, IOResult):
+            continue
         if (counters := model_of(examined).counters) is None:
             section.picture = canvas.proof(model_of(examined).requests, mask)
             section.alt = "The requests of this finding among all others, by time and rank"
         else:
             cost = "meta_time" if each.kind == "metadata" else "time"
             section.tables = [_files(counters.take(mask), cost, most=3)]
-        sections.append(section)
     return sections
 
 
@@ -271,7 +269,7 @@ def log_sections(name: str, result: IOResult) -> list[Section]:
     canvas, run_time = Canvas.of(log), result.job.run_time
     whole = {"run time": Quantity(np.nan if run_time is None else run_time, seconds)}
     sections = [Section(name, 1, warnings=warnings, compared={"the job": whole})]
-    sections += [totals("Job", log, _job_facts(log)), *findings(result, canvas)]
+    sections += [totals("Job", log, _job_facts(log)), *findings(result.findings(), canvas)]
     if has_requests(log):
         sections.append(Section("Timeline", picture=canvas.timeline(log)))
     elif len(log):

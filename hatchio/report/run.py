@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,15 +10,14 @@ from matplotlib.figure import Figure
 from ..base.arrays import add_up
 from ..base.errors import warn
 from ..base.text import percent, seconds, size
-from ..formats.darshan.findings.result import Finding
 from ..formats.darshan.modules import in_prose
 from ..formats.darshan.requests import Requests
 from ..formats.pstats.result import CallProfile
 from ..formats.regions.clock import Clock
-from ..formats.regions.hierarchy import OUTSIDE, graphframe
+from ..formats.regions.hierarchy import OUTSIDE
 from ..formats.regions.plots import colors_of
-from ..formats.run import causes, summary
-from ..formats.run.hierarchy import peaks
+from ..formats.run import summary
+from ..formats.run.hierarchy import of_regions
 from ..formats.run.losses import ending
 from ..formats.run.model import Recorded
 from ..formats.run.plots import panels_of
@@ -43,27 +41,15 @@ _ADDED_UP = "Times are those of all processes, added up."
 _OWN_NOTE = (
     "Each with the libraries that it calls, and named by its busiest line and the call there."
 )
-_MOST_CAUSES = 4
-_LEADS = {
-    causes.REQUESTS: "Regions, by the time of these requests",
-    causes.FILES: "Regions, by the time of all requests to these files",
-    causes.OPENS: "Regions in which these files were first opened",
-}
 
 
-def _canvas(recorded: Recorded, clock: Clock | None) -> Canvas:
+def _canvas(recorded: Recorded) -> Canvas:
     """The axes of the run's own clock and ranks, to which Darshan's times are moved."""
-    delay = 0.0 if recorded.io is None else recorded.io.origin - recorded.origin
-    offsets = {}
-    if clock is not None:
-        fitted = clock.requests.processes
-        offsets = dict(zip(zip(fitted.source, fitted.rank), clock.offsets))
 
     def on_axis(requests: Requests) -> Requests:
+        shift = recorded.io_shifts[recorded.rows_of(requests)]
         requests = recorded.with_ranks(requests)
-        own = requests.processes
-        shift = delay + np.array([offsets.get(each, 0.0) for each in zip(own.source, own.rank)])
-        times = {name: requests[name] + shift[own.of_row] for name in ("start", "end")}
+        times = {name: requests[name] + shift for name in ("start", "end")}
         return replace(requests, table=Table(requests.table.columns | times, requests.table.labels))
 
     ends = [np.nanmax(recorded["end"], initial=0.0)]
@@ -74,7 +60,7 @@ def _canvas(recorded: Recorded, clock: Clock | None) -> Canvas:
     if recorded.samples is not None:
         ends.append(np.nanmax(recorded.samples["timestamp"], initial=0.0) - recorded.origin)
     if recorded.requests is not None:
-        ends.append(recorded.requests.span()[1] + delay)
+        ends.append(recorded.requests.span()[1] + recorded.io_shifts[-1])
     ranks = int(recorded["rank"].max(initial=0)) + 1
     return Canvas(span=(0.0, float(max(ends)) or 1.0), ranks=ranks, on_axis=on_axis)
 
@@ -115,7 +101,7 @@ def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
     """The regions' hierarchy, added up by name, with their requests of one module."""
     if (calls := recorded.region_calls) is None or len(calls) == 0:
         return Section("Regions", compared={} if calls is None else {REGIONS: {}})
-    by_name = graphframe(calls, clock, peaks(recorded, calls)).dataframe.groupby("name")
+    by_name = of_regions(recorded, clock).dataframe.groupby("name")
     sums = by_name.sum(numeric_only=True)
     own = sums["time"].drop(OUTSIDE, errors="ignore")
     title, top = top_rows("region", own.to_numpy(), "own time", _TOP_REGIONS)
@@ -132,6 +118,10 @@ def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
         columns["written"] = bars(written, size, most, "write")
         columns["in requests"] = list(map(seconds, shown[f"{module} time"]))
         note += f" Requests are {in_prose(module)}'s reads and writes, without opens and syncs."
+    if "bytes read" in sums:
+        columns["read in all"] = list(map(size, shown["bytes read"]))
+        columns["written in all"] = list(map(size, shown["bytes written"]))
+        note += " The bytes in all are the kernel's, and are placed by the samples."
     if "peak" in sums:
         columns["peak"] = list(map(_mebibytes, by_name["peak"].max()[names]))
         note += " The peak does include inner regions, and is empty where no sample fell."
@@ -226,31 +216,18 @@ def _processes(recorded: Recorded) -> Section:
     return Section("Processes and their memory", tables=[PageTable(columns)], compared=compared)
 
 
-def _causes(recorded: Recorded, clock: Clock | None, finding: Finding) -> list[str]:
-    """A sentence on the regions in which a finding arose, if there are any."""
-    if clock is None or not recorded.has_regions:
-        return []
-    basis, shares = causes.causes_of(recorded, clock, finding)
-    named = [f"{name} ({percent(share)})" for name, share in shares[:_MOST_CAUSES]]
-    if len(shares) > _MOST_CAUSES:
-        named.append(f"and {len(shares) - _MOST_CAUSES:,} more")
-    return [f"{_LEADS[basis]}: {', '.join(named)}."] if named else []
-
-
 def run_sections(run: Run) -> list[Section]:
     """All sections on a run, among them those of its log."""
     recorded = model_of(run)
-    regions, requests = recorded.region_calls, recorded.requests
-    clock = None if regions is None or requests is None else Clock(regions, requests, None)
+    clock = recorded.clock
     doubts = [] if clock is None else clock.notes
     warn(doubts)
-    canvas, warnings = _canvas(recorded, clock), [*run.warnings, *map(str, doubts)]
+    canvas, warnings = _canvas(recorded), [*run.warnings, *map(str, doubts)]
+    findings = log.findings(run.findings(), canvas)
     if run.io is None:
-        findings = [Section("Findings", paragraphs=[f"The I/O was {recorded.why_absent('io')}."])]
         of_io, module = [], ""
     else:
         asked = model_of(run.io).asked()
-        findings = log.findings(run.io, canvas, partial(_causes, recorded, clock))
         of_io, module = (
             [log.totals("I/O", asked, {}), *log.details(asked, canvas)],
             asked.traced_module,

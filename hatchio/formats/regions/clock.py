@@ -121,12 +121,6 @@ class Clock:
             found[self.own] = -1
         return found, risk
 
-    def calls_at(self, process: Array, time: Array) -> Array:
-        """The innermost call of some processes at moments of Darshan's clock, or -1."""
-        moments = process, time, time
-        fits = self.fitted.fits
-        return _core.place_requests(self._lines, moments, self.owner, self._base, fits, None, 1)[0]
-
     def _judge(self, risk: Array | None, *, any_is_sure: bool) -> None:
         process, count = self.requests.process, len(self.requests.processes)
         if self.own is not None:
@@ -188,6 +182,14 @@ class Clock:
         elif error > 0:
             how += f", within {seconds(error)}"
         return f"I/O shifted by {shifts} ms ({how})"
+
+
+def calls_at(regions: Regions, owner: Array, time: Array) -> Array:
+    """The innermost call of each owner at a moment of the regions' own clock, or -1."""
+    owners = regions.owners
+    every, fits = np.arange(len(owners), dtype=np.int32), Fitted.given([0.0] * len(owners)).fits
+    lines = owners.lines(regions)
+    return _core.place_requests(lines, (owner, time, time), every, 0.0, fits, None, cpus())[0]
 
 
 def clock_of(

@@ -46,8 +46,13 @@ def _io_metrics(clock: Clock, order: Array) -> tuple[Figures, Array]:
     return metrics, ranks[firsts]
 
 
-def graphframe(regions: Regions, clock: Clock | None, peaks: Array | None) -> GraphFrame:
-    """`clock` adds the I/O of each region, and `peaks` are the memory of each call."""
+def graphframe(
+    regions: Regions,
+    clock: Clock | None,
+    peaks: Array | None,
+    moved: dict[str, Array] | None = None,
+) -> GraphFrame:
+    """`clock` adds Darshan's I/O. `peaks` are each call's memory, and `moved` its other bytes."""
     order, parent = regions.nested
     names = regions.categories["name"]
     metadata: dict[str, Any] = {"origin": regions.origin}
@@ -60,6 +65,8 @@ def graphframe(regions: Regions, clock: Clock | None, peaks: Array | None) -> Gr
     def with_outside(values: Array, filler: float) -> Array:
         return np.append(values, np.full(len(outside_ranks), filler))
 
+    for name, values in (moved or {}).items():
+        metrics[name] = with_outside(values[order], 0), BYTES
     owners = {key: regions[key][order] for key in regions.processes.keys}
     owners["rank"] = np.append(owners["rank"], outside_ranks)
     processes = Processes.of(

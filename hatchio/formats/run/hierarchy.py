@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...base.arrays import Array
+import numpy as np
+
+from ...base.arrays import Array, add_up
 from ...base.errors import check_choice
 from ...graph.frame import GraphFrame
 from ...table.selection import Selection
 from ..regions import hierarchy
-from ..regions.clock import clock_of
+from ..regions.clock import Clock, clock_of
 from ..regions.memory import peaks_of
 from ..regions.model import Regions
+from ..regions.result import RegionTrace
+from ..stacks.result import StackProfile
 from .model import Recorded
+from .traffic import BYTES, Traffic
 
 
 def peaks(recorded: Recorded, regions: Regions) -> Array | None:
@@ -30,6 +35,18 @@ def peaks(recorded: Recorded, regions: Regions) -> Array | None:
         if processes[recorded.sampled[run]] in of_process
     ]
     return peaks_of(regions, recorded.samples, curves)
+
+
+def of_regions(recorded: Recorded, clock: Clock | None) -> GraphFrame:
+    """The regions with their requests, their peaks, and the bytes that the kernel counted."""
+    regions, moved = recorded.region_calls, {}
+    assert regions is not None
+    if stacks := recorded.stack_samples:
+        has_bytes = np.logical_or(*(stacks[name] for name in BYTES))
+        stacks = stacks.take(has_bytes & ~Traffic(stacks).is_apart[stacks.site])
+        call = recorded.calls_at(recorded.rows_at(stacks["rank"], stacks["pid"]), stacks["start"])
+        moved = {name.replace("_", " "): add_up(call, stacks[name], len(regions)) for name in BYTES}
+    return hierarchy.graphframe(regions, clock, peaks(recorded, regions), moved)
 
 
 def graphframe(recorded: Recorded, of: str | None, selection: Selection) -> GraphFrame:
@@ -54,5 +71,10 @@ def graphframe(recorded: Recorded, of: str | None, selection: Selection) -> Grap
         raise ValueError(f"the run has no {of} ({recorded.why_absent(of)})")
     requests = recorded.requests
     clock = None if requests is None else clock_of(regions, requests, None, window)
-    regions = regions.select(window)
-    return hierarchy.graphframe(regions, clock, peaks(recorded, regions))
+    stacks = recorded.stack_samples
+    cut = replace(
+        recorded,
+        regions=RegionTrace(regions.select(window)),
+        stacks=None if stacks is None else StackProfile(stacks.select(window)),
+    )
+    return of_regions(cut, clock)

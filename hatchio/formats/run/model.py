@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ...base.arrays import Array
+from ...base.arrays import Array, group
 from ...base.caching import cached
 from ...base.notes import Note
 from ...inputs.runs import why_absent
@@ -15,12 +15,13 @@ from ...table.model import Model
 from ...table.result import Result, model_of
 from ...table.selection import Selection
 from ...table.table import Table
+from ..darshan.evidence import Evidence
 from ..darshan.requests import Requests
 from ..darshan.result import DarshanLog
 from ..mprofile.model import Samples
 from ..mprofile.result import MemoryProfile
 from ..pstats.result import CallProfile
-from ..regions.clock import Clock
+from ..regions.clock import Clock, calls_at
 from ..regions.model import Regions
 from ..regions.result import RegionTrace
 from ..stacks.model import Stacks
@@ -123,22 +124,66 @@ class Recorded(Model):
         def since(origin: float) -> Selection:
             return Selection(time=(first + (self.origin - origin), last + (self.origin - origin)))
 
+        io_origin = self.origin + chosen.io_shifts[-1]
         return replace(
             chosen,
             notes=chosen.notes if chosen.profile is None else [*chosen.notes, _UNCUT],
             stacks=_selected(chosen.stacks, since(self.origin)),
             memory=_selected(chosen.memory, since(0.0)),
             regions=_selected(chosen.regions, since(self.origin)),
-            io=None if chosen.io is None else _selected(chosen.io, since(chosen._io_origin())),
+            io=None if chosen.io is None else _selected(chosen.io, since(io_origin)),
         )
 
-    def _io_origin(self) -> float:
-        """The Unix time at which Darshan's clock reads zero, by the median offset of the ranks."""
-        requests, regions = self.requests, self.region_calls
-        assert requests is not None
-        if regions is None or len(requests) == 0:
-            return requests.origin
-        return requests.origin + float(np.median(Clock(regions, requests, None).offsets))
+    @cached
+    def clock(self) -> Clock | None:
+        """Darshan's clock against the run's. The recorder's writes tie them, also without marks."""
+        regions, requests = self.region_calls, self.requests
+        return None if regions is None or requests is None else Clock(regions, requests, None)
+
+    @cached
+    def io_shifts(self) -> Array:
+        """For each row, the seconds that put Darshan's times on the run's clock.
+
+        A process without requests has the median, and so has the row -1, which is for all ranks.
+        """
+        shifts = np.zeros(len(self) + 1)
+        if (clock := self.clock) is not None and len(clock.requests):
+            shifts[:] = median = np.median(clock.offsets)
+            shifts[self._rows_of_processes(clock.requests)] = clock.offsets
+            shifts[-1] = median
+        return shifts if self.io is None else shifts + (self.io.origin - self.origin)
+
+    def _rows_of_processes(self, evidence: Evidence) -> Array:
+        of_rank = {self["rank"][row]: row for row in np.flatnonzero(self["parent"] == 0)}
+        of_file = {name: row for row, names in enumerate(self.sources) for name in names}
+        jobs, processes, rows = evidence.jobs, evidence.processes, []
+        for log, rank in zip(processes.source, processes.rank):
+            name = jobs.sources[log]
+            if jobs.ranks[log] == 1:
+                rows.append(of_file.get(name, of_rank.get(self.logged[name], -1)))
+            else:
+                rows.append(of_rank.get(rank, -1))
+        return np.array(rows, np.int32)
+
+    def rows_of(self, evidence: Evidence) -> Array:
+        """The row of the process of each of Darshan's requests or records; -1 for a shared one."""
+        return self._rows_of_processes(evidence)[evidence.processes.of_row]
+
+    def rows_at(self, rank: Array, pid: Array) -> Array:
+        """The row of each process that is given by its rank and pid, or -1."""
+        known = {each: row for row, each in enumerate(zip(self["rank"], self["pid"]))}
+        member, firsts = group(rank, pid)
+        rows = [known.get(each, -1) for each in zip(rank[firsts], pid[firsts])]
+        return np.array(rows, np.int32)[member]
+
+    def calls_at(self, row: Array, time: Array) -> Array:
+        """The innermost call of a region that each process was in at a moment, or -1."""
+        regions = self.region_calls
+        assert regions is not None
+        owners = regions.owners.of_recording
+        known = {(each.rank, each.pid): owner for each, owner in zip(regions.recordings, owners)}
+        owner = [known.get(each, -1) for each in zip(self["rank"], self["pid"])]
+        return calls_at(regions, np.array([*owner, -1], np.int32)[row], time)
 
     @property
     def stack_samples(self) -> Stacks | None:

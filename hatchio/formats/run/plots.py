@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...base.arrays import group
+from ...base.errors import warn
 from ...table.labels import Labels
 from ...table.selection import Selection
 from ...table.table import Table
@@ -47,7 +48,9 @@ def panels_of(recorded: Recorded) -> list[Panel]:
 def plot(recorded: Recorded, selection: Selection, by: str | None) -> list[Axes]:
     recorded = recorded.select(replace(selection, time=None))
     if panels := panels_of(recorded):
-        return Timeline(recorded.origin, recorded.region_calls, by=by).draw(panels, selection.time)
+        warn([] if recorded.clock is None else recorded.clock.notes)
+        axis = Timeline(recorded.origin, recorded.region_calls, clock=recorded.clock, by=by)
+        return axis.draw(panels, selection.time)
     if recorded.profile is None:
         raise ValueError("the run has recorded nothing to draw")
     return [recorded.profile.plot()]

@@ -17,6 +17,8 @@ from ..regions.model import Regions
 from ..stacks.summary import Account, extent
 from .memory import total_peak
 from .model import Recorded
+from .missed import missed
+from .traffic import Traffic
 
 
 def _memory(recorded: Recorded) -> str:
@@ -59,6 +61,23 @@ def _profile(profile: CallProfile) -> str:
     return f"{text}; {cost_of(functions)}" if functions.slowdown else text
 
 
+def _io(recorded: Recorded) -> dict[str, str]:
+    """Darshan's totals, and the kernel's where Darshan has none or too few."""
+    io, stacks = recorded.io, recorded.stack_samples
+    facts = {"io": recorded.why_absent("io") if io is None else headline(model_of(io).asked())}
+    if not stacks:
+        return facts
+    traffic = Traffic(stacks)
+    if io is None:
+        facts = {"io": f"{traffic.totals()}, as the kernel counts", "Darshan": facts["io"]}
+    elif lacking := missed(recorded, traffic):
+        facts["io"] += f". The kernel counts {traffic.totals()}"
+        facts["Darshan missed"] = lacking
+    if line := traffic.mapped():
+        facts["unseen"] = f"mapped files, as in {line}"
+    return facts
+
+
 def duration(recorded: Recorded) -> float:
     """From the first start to the last end; NaN if a rank has none."""
     ends = recorded["end"][(recorded["parent"] == 0) | ~np.isnan(recorded["end"])]
@@ -77,7 +96,7 @@ def facts_of(recorded: Recorded, account: Account | None) -> dict[str, str]:
         facts["started"] = moment(recorded.origin + recorded["start"].min())
         if np.isfinite(lasted := duration(recorded)):
             facts["started"] += f", for {seconds(lasted)}"
-    stacks, regions, io = recorded.stack_samples, recorded.region_calls, recorded.io
+    stacks, regions = recorded.stack_samples, recorded.region_calls
     parts: dict[str, str | None] = {}
     if "stacks" in recorded.recordings or "profile" not in recorded.recordings:
         parts["stacks"] = None if stacks is None else extent(stacks)
@@ -86,9 +105,9 @@ def facts_of(recorded: Recorded, account: Account | None) -> dict[str, str]:
     parts |= {
         "memory": None if recorded.memory is None else _memory(recorded),
         "regions": None if regions is None else _regions(regions),
-        "io": None if io is None else headline(model_of(io).asked()),
     }
     facts |= {name: text or recorded.why_absent(name) for name, text in parts.items()}
+    facts |= _io(recorded)
     if commands := _commands(recorded):
         facts["commands"] = commands
     if len(recorded) > 1:
