@@ -178,8 +178,8 @@ def test_a_run_has_the_sections_of_its_log_on_its_own_clock(report, tmp_path):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"command": ["<script>"]}))
     page = report(folder)
     assert "script" not in page.tags and "Run: '<script>'" in page.text
-    assert re.search(r"small requests, .*? these requests: dump \(100%\)", page.text)
-    assert re.search(r"metadata, .*? first opened: scan \((over 99|9\d|100)%\)", page.text)
+    assert re.search(r"small requests, .*? Regions: dump 100%", page.text)
+    assert re.search(r"metadata, .*? Regions: scan (over 99|9\d|100)%", page.text)
     assert not page.lacks("POSIX write 400 3.12 KiB", "turned off by --no-profile")
     assert len(set(map(frame_of, page.pictures.values()))) == 1
     dump = extent(page.pictures["Timeline"], DUMP).expected

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,9 @@ from ..regions.memory import peaks_of
 from ..regions.model import Regions
 from ..regions.result import RegionTrace
 from ..stacks.result import StackProfile
+from .findings.blame import Witnesses, spans_of
 from .model import Recorded
+from .threads import calls_of
 from .traffic import BYTES, Traffic
 
 
@@ -42,10 +45,17 @@ def of_regions(recorded: Recorded, clock: Clock | None) -> GraphFrame:
     regions, moved = recorded.region_calls, {}
     assert regions is not None
     if stacks := recorded.stack_samples:
-        has_bytes = np.logical_or(*(stacks[name] for name in BYTES))
-        stacks = stacks.take(has_bytes & ~Traffic(stacks).is_apart[stacks.site])
-        call = recorded.calls_at(recorded.rows_at(stacks["rank"], stacks["pid"]), stacks["start"])
-        moved = {name.replace("_", " "): add_up(call, stacks[name], len(regions)) for name in BYTES}
+        traffic, has_bytes = Traffic(stacks), np.logical_or(*(stacks[name] for name in BYTES))
+        rows = np.flatnonzero(has_bytes & ~traffic.is_apart[stacks.site])
+        row = recorded.rows_at(stacks["rank"][rows], stacks["pid"][rows])
+        call = calls_of(recorded, row, stacks["start"][rows], rows)
+        for name in BYTES:
+            moved[name.replace("_", " ")] = add_up(call, stacks[name][rows], len(regions))
+        if clock is not None and regions["thread"].any():
+            spans, clock = spans_of(recorded, clock.requests), copy(clock)
+            sample = Witnesses(recorded, traffic).of_requests(spans)
+            call = calls_of(recorded, spans.row, (spans.start + spans.end) / 2, sample)
+            clock.found = np.where(clock.found < 0, -1, call)
     return hierarchy.graphframe(regions, clock, peaks(recorded, regions), moved)
 
 

@@ -23,6 +23,9 @@ def missed(recorded: Recorded, traffic: Traffic) -> str:
     log, lacking = model_of(recorded.io).asked(), {}
     for op, name in enumerate(BYTES):
         seen = log[name][log.counted].sum(dtype=float)
+        if log.chosen_ranks is not None and log.has_trace:  # their counters lack shared files
+            requests = log.counted_requests
+            seen = max(seen, requests.moved[requests["op"] == op].sum(dtype=float))
         excess = traffic.moved[op].sum() - seen
         if excess >= np.clip(seen / 10, _LEAST_MISSED, _MOST_MISSED):
             lacking[op] = excess

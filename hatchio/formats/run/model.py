@@ -21,7 +21,7 @@ from ..darshan.result import DarshanLog
 from ..mprofile.model import Samples
 from ..mprofile.result import MemoryProfile
 from ..pstats.result import CallProfile
-from ..regions.clock import Clock, calls_at
+from ..regions.clock import Clock
 from ..regions.model import Regions
 from ..regions.result import RegionTrace
 from ..stacks.model import Stacks
@@ -176,14 +176,15 @@ class Recorded(Model):
         rows = [known.get(each, -1) for each in zip(rank[firsts], pid[firsts])]
         return np.array(rows, np.int32)[member]
 
-    def calls_at(self, row: Array, time: Array) -> Array:
-        """The innermost call of a region that each process was in at a moment, or -1."""
+    @cached
+    def owners(self) -> Array:
+        """For each row and for the row -1, whose regions it goes with, or -1."""
         regions = self.region_calls
         assert regions is not None
         owners = regions.owners.of_recording
         known = {(each.rank, each.pid): owner for each, owner in zip(regions.recordings, owners)}
         owner = [known.get(each, -1) for each in zip(self["rank"], self["pid"])]
-        return calls_at(regions, np.array([*owner, -1], np.int32)[row], time)
+        return np.array([*owner, -1], np.int32)
 
     @property
     def stack_samples(self) -> Stacks | None:

@@ -16,8 +16,8 @@ from ..pstats.summary import summarize as summarize_profile
 from ..regions.model import Regions
 from ..stacks.summary import Account, extent
 from .memory import total_peak
-from .model import Recorded
 from .missed import missed
+from .model import Recorded
 from .traffic import Traffic
 
 

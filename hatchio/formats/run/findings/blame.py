@@ -16,7 +16,9 @@ from ...darshan.model import Log
 from ...darshan.modules import OPS
 from ...darshan.requests import Requests
 from ...regions.hierarchy import OUTSIDE
+from ...stacks.model import Stacks
 from ..model import Recorded
+from ..threads import calls_of
 from ..traffic import BYTES, Traffic, matches
 from .code import lines_of
 
@@ -35,7 +37,7 @@ class Spans(NamedTuple):
     seconds: Array
 
 
-def _of_requests(recorded: Recorded, requests: Requests) -> Spans:
+def spans_of(recorded: Recorded, requests: Requests) -> Spans:
     row = recorded.rows_of(requests)
     shift = recorded.io_shifts[row]
     return Spans(row, requests["start"] + shift, requests["end"] + shift, requests.seconds)
@@ -88,7 +90,7 @@ class Witnesses:
         return is_inside
 
     def of_requests(self, spans: Spans) -> Array:
-        """The seconds of requests at each site. A request goes to the nearest sample in any.
+        """For each request the nearest sample that lies in any of them, or -1.
 
         A short request proves only a sample that is in a call that reads or writes. Among the
         threads of one tick, one in such a call is preferred, and then one that moved bytes.
@@ -100,7 +102,7 @@ class Witnesses:
         is_witness |= does_io & self.within(Spans(*(each[~is_long] for each in spans)), _SLACK)
         rows = np.flatnonzero(is_witness)
         if len(rows) == 0:
-            return np.zeros(len(stacks.sites))
+            return np.full(len(spans.row), -1)
         has_moved = (stacks["bytes_read"][rows] > 0) | (stacks["bytes_written"][rows] > 0)
         merit = 4 * does_io[rows] + 2 * has_moved + (2 * stacks["cpu"][rows] > stacks["time"][rows])
         ticks = run_starts(self.moment[rows])
@@ -109,7 +111,7 @@ class Witnesses:
         nearest = rows[np.searchsorted((moment[1:] + moment[:-1]) / 2, middle)]
         reach = spans.seconds / 2 + np.minimum(_REACH * stacks["time"][nearest], 0.5)
         is_seen = np.abs(self.moment[nearest] - middle) <= reach
-        return add_up(stacks.site[nearest], spans.seconds * is_seen, len(stacks.sites))
+        return np.where(is_seen, nearest, -1)
 
     def of_counters(self, spans: Spans, kind: str, files: Array) -> Array:
         """The samples that are in the calls of a kind of finding while its files are in use."""
@@ -134,7 +136,7 @@ class Witnesses:
         moved = np.where(is_seen, 0.0, stacks[BYTES[op]])
         if log.has_trace:
             requests = log.counted_requests.take(log.counted_requests["op"] == op)
-            spans = _of_requests(self.recorded, requests)
+            spans = spans_of(self.recorded, requests)
             # A call's bytes go to a sample of the last tick before it returns.
             ticks = run_starts(self.moment)
             tick = np.searchsorted(self.moment[ticks], self._on_axis(spans.row, spans.end)) - 1
@@ -145,39 +147,49 @@ class Witnesses:
         return stacks.by_site(moved) * ~self.traffic.is_apart
 
 
-def region_shares(recorded: Recorded, row: Array, time: Array, weight: Array) -> dict[str, float]:
+def region_shares(
+    recorded: Recorded, row: Array, time: Array, weight: Array, sample: Array | None
+) -> dict[str, float]:
     """The share of each region in the weights of some moments, largest first."""
     regions = recorded.region_calls
     if not regions:
         return {}
     names = [*regions.categories["name"], OUTSIDE]
-    found = regions.names_at(recorded.calls_at(row, time))
+    found = regions.names_at(calls_of(recorded, row, time, sample))
     totals = add_up(found, weight if weight.any() else None, len(names))
     order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     return {names[code]: float(totals[code] / totals.sum()) for code in order}
+
+
+def regions_of_samples(recorded: Recorded, stacks: Stacks, rows: Array) -> dict[str, float]:
+    """The share of each region in the time of some of the run's samples."""
+    row = recorded.rows_at(stacks["rank"][rows], stacks["pid"][rows])
+    return region_shares(recorded, row, stacks["start"][rows], stacks["time"][rows], rows)
 
 
 def with_origins(finding: Finding, recorded: Recorded, witnesses: Witnesses | None) -> Finding:
     """A finding of Darshan's, with its code and its regions."""
     examined, mask = evidence_of(finding)
     log = model_of(examined).take(mask)
-    counters, of_site = log.counters, None
+    counters, sample, regions = log.counters, None, {}
     if counters is None or (finding.kind not in _UNTRACED and log.has_trace and log.requests):
-        spans = _of_requests(recorded, log.counted_requests)
-        moments = spans.row, (spans.start + spans.end) / 2, spans.seconds
-        if witnesses is not None:
-            of_site = witnesses.of_requests(spans)
+        spans = spans_of(recorded, log.counted_requests)
+        time, weight = (spans.start + spans.end) / 2, spans.seconds
+        sample = None if witnesses is None else witnesses.of_requests(spans)
+        regions = region_shares(recorded, spans.row, time, weight, sample)
     else:
         spans = _of_counters(recorded, counters, _UNTRACED.get(finding.kind, ("READ", "WRITE")))
-        moments = spans.row.clip(0), spans.start, spans.seconds
         if witnesses is not None:
             files = counters.categories["file"][counters["file"]]
-            seen = witnesses.stacks.take(witnesses.of_counters(spans, finding.kind, files))
-            of_site = seen.by_site(seen["time"])
-            if len(seen):
-                moments = recorded.rows_at(seen["rank"], seen["pid"]), seen["start"], seen["time"]
-    code = []
-    if witnesses is not None and of_site is not None:
-        whole = finding.figures["time"] if finding.kind in _UNTRACED else spans.seconds.sum()
-        code = lines_of(witnesses.stacks, of_site, float(whole))
-    return replace(finding, code=code, regions=region_shares(recorded, *moments))
+            sample = witnesses.of_counters(spans, finding.kind, files)
+            weight = witnesses.stacks["time"][sample]
+            regions = regions_of_samples(recorded, witnesses.stacks, sample)
+        # Without a sample, a record counts for the region of its first call.
+        row = spans.row.clip(0)
+        regions = regions or region_shares(recorded, row, spans.start, spans.seconds, None)
+    if witnesses is None or sample is None:
+        return replace(finding, regions=regions)
+    stacks = witnesses.stacks
+    of_site = add_up(stacks.site[sample], weight * (sample >= 0), len(stacks.sites))
+    whole = finding.figures["time"] if finding.kind in _UNTRACED else spans.seconds.sum()
+    return replace(finding, code=lines_of(stacks, of_site, float(whole)), regions=regions)

@@ -13,10 +13,11 @@ from ...darshan.findings.advice import advice_for
 from ...darshan.findings.result import Finding, Findings, ranked
 from ...darshan.findings.weighing import IOFault, Place, Thresholds, Way
 from ...darshan.modules import OPS, READ, WRITE
-from ..model import Recorded
+from ...regions.fitting import OWN_WRITES
 from ..missed import missed
+from ..model import Recorded
 from ..traffic import CALLS, Traffic, matches
-from .blame import Witnesses, region_shares, with_origins
+from .blame import Witnesses, regions_of_samples, with_origins
 from .code import lines_of
 
 _SLOW_RATE = 30 << 20  # bytes a second: a fraction of what one disk gives
@@ -25,8 +26,8 @@ _EXPLAINS = 0.05  # a line with this share of a finding of Darshan's is named th
 _SLOW = ("slow reading", "slow writing")
 _ON_SLOW = "Look for a busy or distant file system, and keep the file on storage local to the node."
 _NO_CLOCK = (
-    "No file of regions ties Darshan's clock to the samples, so short requests may have the wrong "
-    "code."
+    "Without a file of regions, a process's samples and requests may be milliseconds apart, so "
+    "short requests may have the wrong code."
 )
 
 
@@ -79,11 +80,7 @@ class _Lines:
         where = f", in {shorten(files.most_common(1)[0][0], 60)}" if files else ""
         if len(files) > 1:
             where += f" and {plural(len(files) - 1, 'other file')}"
-        mask, regions = sites[stacks.site], {}
-        if self.recorded.has_regions:
-            seen = stacks.take(mask)
-            row = self.recorded.rows_at(seen["rank"], seen["pid"])
-            regions = region_shares(self.recorded, row, seen["start"], seen["time"])
+        mask = sites[stacks.site]
         yield Finding(
             kind=kind,
             seconds=stake,
@@ -92,7 +89,7 @@ class _Lines:
             figures=figures | {"time": float(time.sum())},
             partial=False,
             code=lines_of(stacks, time),
-            regions=regions,
+            regions=regions_of_samples(self.recorded, stacks, np.flatnonzero(mask)),
             _trace=self.recorded.stacks,
             _mask=mask,
         )
@@ -160,6 +157,7 @@ def io_findings(recorded: Recorded, limits: Thresholds) -> Findings:
         added = _Lines(recorded, traffic, limits, found).findings()
         found += [each for each in added if each.kind not in without_code]
         examined += _about_samples(recorded, traffic)
-        if of_log and recorded.clock is None:
+        clock = recorded.clock if of_log else None
+        if of_log and (clock is None or (clock.fitted.method != OWN_WRITES).any()):
             examined.append(_NO_CLOCK)
     return ranked(found, examined, partial=of_log.partial, coverage=of_log.coverage)
