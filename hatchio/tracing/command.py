@@ -8,7 +8,6 @@ import glob
 import os
 import re
 import resource
-import shlex
 import shutil
 import signal
 import subprocess
@@ -17,8 +16,7 @@ import time
 from typing import NoReturn
 
 from .. import _recorder
-from ..base.output import replacing
-from . import darshan, endings, layout, process, sampling
+from . import darshan, endings, layout, process
 
 _STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 _PR_SET_PDEATHSIG = 1
@@ -110,48 +108,18 @@ def _wait(pid: int, witness: _Witness | None) -> int:
     return end.si_status if end.si_code == os.CLD_EXITED else -end.si_status
 
 
-def _write_record(plan: process.Plan, stem: str, record: layout.Process) -> None:
-    path = os.path.join(plan.folder, f"{stem}.json")
-    with process.never_failing("the process"), replacing(path) as file:
-        file.write(layout.encode(record))
-
-
-def _watch(plan: process.Plan, record: layout.Process) -> None:
-    stem, files = f"rank{plan.rank}", record["files"]
-    files["stacks"], memory = f"{stem}.samples", ""
-    if plan.has_shared_log:
-        files["io"] = "job.darshan"
-    if "memory" in plan.recordings:
-        files["memory"] = f"{stem}.dat"
-        with open(memory := os.path.join(plan.folder, files["memory"]), "xb") as file:
-            command = " ".join(shlex.join(plan.command).splitlines())
-            file.write(f"CMDLINE {command}\n".encode(errors="backslashreplace"))
-    open(samples := os.path.join(plan.folder, files["stacks"]), "xb").close()
-    _write_record(plan, stem, record)
-    sampling.start(
-        samples=samples,
-        memory=memory,
-        stacks="stacks" in plan.recordings,
-        interval=plan.interval,
-        rank=plan.rank,
-        parent=0,
-        pid=record["pid"],
-        name=os.path.basename(plan.command[0]),
-    )
-
-
 def _log_folder(plan: process.Plan) -> str:
     return os.path.join(plan.folder, f"rank{plan.rank}-logs")
 
 
 def _with_darshan(plan: process.Plan) -> dict[str, str]:
     """The variables for Darshan. Without MPI it names each process's log, in a folder by date."""
-    added = {"LD_PRELOAD": darshan._with_preload(plan.darshan)["LD_PRELOAD"]}
+    added = {"LD_PRELOAD": darshan.with_preload(plan.darshan)["LD_PRELOAD"]}
     for name in [*filter(re.compile("DARSHAN_(LOGFILE|LOG_|ENABLE_NONMPI)").match, os.environ)]:
         del os.environ[name]
     if not plan.folder:  # the other ranks' Darshan would wait for this one's for ever
         return added if plan.has_shared_log else {}
-    added |= darshan._configure(plan.folder)
+    added |= darshan.configure(plan.folder)
     if plan.has_shared_log:
         return added | {"DARSHAN_LOGFILE": os.path.join(plan.folder, "job.darshan")}
     for day in range(31):
@@ -160,21 +128,22 @@ def _with_darshan(plan: process.Plan) -> dict[str, str]:
     return added | {"DARSHAN_LOGPATH": _log_folder(plan), "DARSHAN_ENABLE_NONMPI": "1"}
 
 
-def _collect_logs(plan: process.Plan, record: layout.Process) -> None:
+def _collect_logs(rank: process.ProcessRecorder) -> None:
     """The rank gets its log, or the largest if it wrote none. Others are children's."""
+    plan, record = rank.plan, rank.record
     logs = glob.glob(os.path.join(glob.escape(_log_folder(plan)), "**/*.darshan"), recursive=True)
     pids = {log: int(re.findall(r"_id-?[0-9]+-([0-9]+)_", log)[-1]) for log in logs}
     logs.sort(key=lambda log: (pids[log] != record["pid"], -os.path.getsize(log)))
     for log in logs:
-        owner, stem = record, f"rank{plan.rank}"
+        owner = rank
         if log != logs[0]:
-            owner = record.copy()
-            owner["pid"], owner["parent"], owner["files"] = pids[log], record["pid"], {}
-            owner["ended"], owner["status"] = max(os.path.getmtime(log), record["began"]), None
-            stem = layout.claim_for_child(plan.folder, owner)
-        owner["files"]["io"] = f"{stem}.darshan"
-        os.rename(log, os.path.join(plan.folder, f"{stem}.darshan"))
-        _write_record(plan, stem, owner)
+            owner = process.ProcessRecorder(plan, parent=record["pid"])
+            ended = max(os.path.getmtime(log), record["began"])
+            owner.record.update({"pid": pids[log], "began": record["began"], "ended": ended})
+            owner.stem = layout.claim_for_child(plan.folder, owner.record)
+        owner.record["files"]["io"] = f"{owner.stem}.darshan"
+        os.rename(log, os.path.join(plan.folder, f"{owner.stem}.darshan"))
+        owner.write_record()
     shutil.rmtree(_log_folder(plan), ignore_errors=True)
     if not logs and not os.path.exists(os.path.join(plan.folder, "job.darshan")) and not plan.rank:
         hint = " If the ranks use no MPI, add --no-mpi" if plan.has_shared_log else ""
@@ -204,12 +173,15 @@ def run(path: str, plan: process.Plan) -> NoReturn:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         _execute(path, plan.command, added)
 
-    record, witness = process.ProcessRecorder(plan).record, None
+    recorder, witness = process.ProcessRecorder(plan), None
+    record = recorder.record
     record["pid"] = pid
+    if plan.has_shared_log:
+        record["files"]["io"] = "job.darshan"
     with process.never_failing("the signals"):
         witness = _Witness()
-    with process.never_failing("the samples"):
-        _watch(plan, record)
+    recorder.announce()
+    recorder.start_sampling(pid=pid, name=os.path.basename(plan.command[0]))
     os.close(release)
     with open(os.devnull, "r+b") as nothing:  # so that the program alone can close its pipes
         for stream in filter(None, (sys.stdin, sys.stdout)):
@@ -218,10 +190,10 @@ def run(path: str, plan: process.Plan) -> NoReturn:
     with process.never_failing("the samples"):
         _recorder.stop_sampling()
     record["ended"], record["status"] = time.time(), status
-    _write_record(plan, f"rank{plan.rank}", record)
+    recorder.write_record()
     if plan.darshan:
         with process.never_failing("the I/O"):
-            _collect_logs(plan, record)
+            _collect_logs(recorder)
     os.waitpid(pid, 0)
     if witness is not None:
         witness.idler.kill()

@@ -89,7 +89,7 @@ def _other_preloads(library: str) -> list[str]:
     return [each for each in preloads if each != library and "libdarshan.so" not in each]
 
 
-def _with_preload(library: str) -> dict[str, str]:
+def with_preload(library: str) -> dict[str, str]:
     return os.environ | {"LD_PRELOAD": ":".join([library, *_other_preloads(library)])}
 
 
@@ -109,7 +109,7 @@ def check(library: str) -> None:
     code = "import ctypes; getattr(ctypes.CDLL(None), '__darshan_core')"
     trial = subprocess.run(
         [sys.executable, "-I", "-S", "-c", code],
-        env=_with_preload(library) | {"DARSHAN_DISABLE": "1"},
+        env=with_preload(library) | {"DARSHAN_DISABLE": "1"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -120,7 +120,7 @@ def check(library: str) -> None:
         raise OSError(complaint or f"{library} is not the libdarshan.so of Darshan 3.4 or later")
 
 
-def _configure(folder: str) -> dict[str, str]:
+def configure(folder: str) -> dict[str, str]:
     """Write the settings, unless another rank has, and return the variables for Darshan."""
     path = os.path.join(folder, "darshan.conf")
     try:
@@ -142,9 +142,9 @@ def _holds(path: str, content: bytes) -> bool:
 
 def restart(library: str, folder: str, *, with_mpi: bool) -> NoReturn:
     """Run this command again in the same process, where `restarted_folder` then gives `folder`."""
-    environment = _with_preload(library) | {_FOLDER: folder, _WITH_MPI: "1" if with_mpi else ""}
+    environment = with_preload(library) | {_FOLDER: folder, _WITH_MPI: "1" if with_mpi else ""}
     if folder:
-        environment |= _configure(folder)
+        environment |= configure(folder)
     environment.pop(_WITHOUT_MPI, None)  # it would trace the interpreter's own start
     os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
 
@@ -173,7 +173,7 @@ def _preload_in_workers(library: str) -> None:
     def spawn_with_darshan(path: Any, args: Any, passfds: Any) -> int:
         if not launchers.starts_worker(args):
             return spawn(path, args, passfds)
-        os.putenv("LD_PRELOAD", _with_preload(library)["LD_PRELOAD"])  # os.environ stays as it is
+        os.putenv("LD_PRELOAD", with_preload(library)["LD_PRELOAD"])  # os.environ stays as it is
         try:
             return spawn(path, args, passfds)
         finally:
@@ -188,7 +188,7 @@ def _preload_in_loky(library: str, package: str) -> None:
     spawn = module["fork_exec"]
 
     def spawn_with_darshan(*arguments: Any, env: Any = None, **options: Any) -> Any:
-        preload = {"LD_PRELOAD": _with_preload(library)["LD_PRELOAD"]}
+        preload = {"LD_PRELOAD": with_preload(library)["LD_PRELOAD"]}
         return spawn(*arguments, env=preload | (env or {}), **options)
 
     module["fork_exec"] = spawn_with_darshan

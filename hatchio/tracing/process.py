@@ -152,10 +152,14 @@ class ProcessRecorder:
                     with never_failing(f"the {name}"):
                         start()
             workers.hand_down("run", _for_worker)
-            self.record["files"]["stacks"] = f"{self.stem}.samples"
-            if "memory" in self.plan.recordings:
-                self.record["files"]["memory"] = f"{self.stem}.dat"
-            self._write_record()
+            self.announce()
+
+    def announce(self) -> None:
+        """Write the record, with the names of the sampler's files."""
+        self.record["files"]["stacks"] = f"{self.stem}.samples"
+        if "memory" in self.plan.recordings:
+            self.record["files"]["memory"] = f"{self.stem}.dat"
+        self.write_record()
 
     def _begin_profile(self) -> None:
         # The program's first call of `wrap` would otherwise put this import into its profile.
@@ -169,11 +173,12 @@ class ProcessRecorder:
             self.end_profile()
             endings.say("hatchio: the program starts a cProfile of its own, so the run's ends here")
 
-    def start_sampling(self) -> None:
+    def start_sampling(self, **watched: Any) -> None:
+        """`watched` is the ``pid`` and ``name`` of a program to sample in place of this one."""
         with endings.lock(), never_failing("the samples"):
-            self._start_sampling()
+            self._start_sampling(watched)
 
-    def _start_sampling(self) -> None:
+    def _start_sampling(self, watched: dict[str, Any]) -> None:
         paths = {recording: self._path(name) for recording, name in self.record["files"].items()}
         open(paths["stacks"], "xb").close()
         if "memory" in paths:
@@ -189,6 +194,7 @@ class ProcessRecorder:
             parent=self.record["parent"],
             roots=self.roots,
             cells=self.cells,
+            **watched,
         )
 
     def _begin_regions(self) -> None:
@@ -216,7 +222,7 @@ class ProcessRecorder:
         darshan.name_log(self._path(name))
         self.record["files"]["io"] = name
 
-    def _write_record(self) -> None:
+    def write_record(self) -> None:
         with never_failing("the process"), replacing(self._path(f"{self.stem}.json")) as file:
             file.write(layout.encode(self.record))
 
@@ -245,7 +251,7 @@ class ProcessRecorder:
             if profiler is not None:
                 _recorder.pause_sampling()
                 self._write_profile(profiler)
-                self._write_record()
+                self.write_record()
                 _recorder.resume_sampling()
 
     def save(self, ending: endings.Ending) -> None:
@@ -258,7 +264,7 @@ class ProcessRecorder:
     def go_on(self) -> None:
         with endings.lock():
             self.record["ended"] = None
-            self._write_record()
+            self.write_record()
             if "io" in self.record["files"] and not self.plan.has_shared_log:
                 endings.say(
                     "hatchio: an exec failed after Darshan's log was written, which ends it"
@@ -286,12 +292,12 @@ class ProcessRecorder:
         self.record["usage"] = _usage(self.earlier_children)
         if ending.status is not None:
             self.record["status"] = ending.status
-        self._write_record()
+        self.write_record()
         if "io" in self.record["files"]:
             self._end_io(ending)
             if self.record["parent"]:  # writing the log raises the peak that the parent is told
                 self.record["usage"] = _usage(self.earlier_children)
-                self._write_record()
+                self.write_record()
 
     def _end_regions(self) -> None:
         is_child, files = bool(self.record["parent"]), self.record["files"]

@@ -66,6 +66,7 @@ def _same_findings(loaded, original):
     [finding] = loaded
     assert (finding.kind, finding.seconds) == ("small requests", pytest.approx(2.0))
     assert len(finding.rows) == 200 and not loaded.partial
+    assert (finding.code, finding.regions) == ([], {})
     assert "small requests" in repr(loaded) and "small requests" in loaded._repr_html_()
 
 
@@ -73,10 +74,10 @@ def assert_same(loaded, original):
     assert type(loaded) is type(original) or (type(loaded) is str and isinstance(original, str))
     if isinstance(original, hatchio.GraphFrame):
         _same_frame(loaded, original)
+    elif isinstance(original, hatchio.Findings):
+        _same_findings(loaded, original)
     elif hasattr(original, "to_pandas"):
         _same_result(loaded, original)
-    elif hasattr(original, "partial") and isinstance(original, list):
-        _same_findings(loaded, original)
     elif isinstance(original, list):
         assert [len(node.children) for node in loaded] == [len(n.children) for n in original]
         assert [node.frame for node in loaded] == [node.frame for node in original]
