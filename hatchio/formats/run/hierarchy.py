@@ -53,7 +53,8 @@ def of_regions(recorded: Recorded, clock: Clock | None) -> GraphFrame:
             moved[name.replace("_", " ")] = add_up(call, stacks[name][rows], len(regions))
         if clock is not None and regions["thread"].any():
             spans, clock = spans_of(recorded, clock.requests), copy(clock)
-            sample = Witnesses(recorded, traffic).of_requests(spans)
+            witnesses = Witnesses(recorded, traffic)
+            sample = witnesses.of_threads(spans, witnesses.of_requests(spans))
             call = calls_of(recorded, spans.row, (spans.start + spans.end) / 2, sample)
             clock.found = np.where(clock.found < 0, -1, call)
     return hierarchy.graphframe(regions, clock, peaks(recorded, regions), moved)

@@ -103,6 +103,11 @@ def test_the_writing_thread_has_the_bytes_and_not_the_sleeping_one():
         assert sums[metric]["writer"] == pytest.approx(300 * 1024, rel=0.02)
 
 
+def test_a_request_that_holds_no_sample_stays_with_its_thread():
+    sums = hatchio.read_run(RECORDED / "two").to_graphframe().dataframe.groupby("name")
+    assert sums["POSIX bytes written"].sum().to_dict() == {"writer": 20 * MIB, "sleeper": 0}
+
+
 def test_the_command_and_the_page_name_the_line(tmp_path, capsys):
     main(["info", str(RECORDED / "synced"), "--findings"])
     main(["report", str(RECORDED / "synced"), "-o", str(tmp_path / "page.html")])

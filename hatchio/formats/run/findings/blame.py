@@ -113,6 +113,14 @@ class Witnesses:
         is_seen = np.abs(self.moment[nearest] - middle) <= reach
         return np.where(is_seen, nearest, -1)
 
+    def of_threads(self, spans: Spans, sample: Array) -> Array:
+        """For requests without a `sample`, one whose thread moved bytes as they ended, or -1."""
+        stacks, end = self.stacks, self._on_axis(spans.row, spans.end)
+        rows = np.flatnonzero(np.logical_or(*(stacks[name] for name in BYTES)))
+        last = np.append(0, rows)[np.searchsorted(self.moment[rows], end)]
+        is_near = np.abs(end - self.moment[last]) <= 2 * stacks["time"][last]
+        return np.where((sample < 0) & is_near, last, sample)
+
     def of_counters(self, spans: Spans, kind: str, files: Array) -> Array:
         """The samples that are in the calls of a kind of finding while its files are in use."""
         sites, traffic = self.stacks.sites, self.traffic
@@ -175,8 +183,11 @@ def with_origins(finding: Finding, recorded: Recorded, witnesses: Witnesses | No
     if counters is None or (finding.kind not in _UNTRACED and log.has_trace and log.requests):
         spans = spans_of(recorded, log.counted_requests)
         time, weight = (spans.start + spans.end) / 2, spans.seconds
-        sample = None if witnesses is None else witnesses.of_requests(spans)
-        regions = region_shares(recorded, spans.row, time, weight, sample)
+        of_thread = None
+        if witnesses is not None:
+            sample = witnesses.of_requests(spans)
+            of_thread = witnesses.of_threads(spans, sample) if recorded.has_regions else None
+        regions = region_shares(recorded, spans.row, time, weight, of_thread)
     else:
         spans = _of_counters(recorded, counters, _UNTRACED.get(finding.kind, ("READ", "WRITE")))
         if witnesses is not None:

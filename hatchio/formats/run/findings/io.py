@@ -25,6 +25,7 @@ _UNBUFFERED = 2 << 10  # bytes: Python's buffers pass on more at a time
 _EXPLAINS = 0.05  # a line with this share of a finding of Darshan's is named there
 _SLOW = ("slow reading", "slow writing")
 _ON_SLOW = "Look for a busy or distant file system, and keep the file on storage local to the node."
+_JUDGED = "Samples judge only blocked threads, and Python's calls such as read and write."
 _NO_CLOCK = (
     "Without a file of regions, a process's samples and requests may be milliseconds apart, so "
     "short requests may have the wrong code."
@@ -141,6 +142,7 @@ def _about_samples(recorded: Recorded, traffic: Traffic) -> list[str]:
     lacking, line, sentences = missed(recorded, traffic), traffic.mapped(), []
     if recorded.io is None or lacking:
         sentences.append(f"Beside imports and pipes, the kernel counts {traffic.totals()}.")
+        sentences.append(_JUDGED)
     if lacking:
         sentences.append(f"Darshan missed {lacking}.")
     return [*sentences, f"Mapped files are unseen{f', as in {line}' if line else ''}."]
