@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -64,6 +65,12 @@ class Table(Storable):
         for name in values.keys() & self.labels.keys():
             values[name] = self.labels[name].array[values[name]]
         return values
+
+    def matches(self, column: str, pattern: str) -> Array:
+        """For each row, whether a regular expression is found in its label."""
+        search = re.compile(pattern).search
+        found = [bool(search(name)) for name in self.labels[column].names]
+        return np.array(found, bool)[self.columns[column]]
 
     def take(self, rows: Array) -> Table:
         return Table({name: column[rows] for name, column in self.columns.items()}, self.labels)

@@ -17,6 +17,8 @@ from .modules import SLOTS, TRACERS, in_prose, slot_name
 from .records import Records
 from .schema import schema_of
 
+UNTRACED = "the log has no DXT data"
+
 
 def _advice(job: Job, module: str) -> str:
     """How to give a module more room, in the version of Darshan that wrote the log."""
@@ -60,7 +62,7 @@ def about_partial(jobs: Jobs, names: list[str], modules: Collection[str]) -> lis
 
 
 def about_untraced(job: Job) -> Note:
-    cause = "the log has no DXT data"
+    cause = UNTRACED
     if job.start is not None and job.end is None:
         cause = (
             "the job never finished, so its log has no DXT data: Darshan writes that at shutdown"

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...base.arrays import Array, group
 from ...base.caching import cached
+from ...base.errors import warn
 from ...base.notes import Note
 from ...inputs.runs import why_absent
 from ...table.model import Model
@@ -16,6 +17,7 @@ from ...table.result import Result, model_of
 from ...table.selection import Selection
 from ...table.table import Table
 from ..darshan.evidence import Evidence
+from ..darshan.notes import UNTRACED
 from ..darshan.requests import Requests
 from ..darshan.result import DarshanLog
 from ..mprofile.model import Samples
@@ -214,7 +216,12 @@ class Recorded(Model):
 
     @cached
     def requests(self) -> Requests | None:
-        return None if self.io is None else self.with_ranks(model_of(self.io.trace).requests)
+        if self.io is None:
+            return None
+        log = model_of(self.io)
+        requests = log.requests
+        warn([note for note in log.notes_of_trace() if note.kind != UNTRACED])  # a process may idle
+        return self.with_ranks(requests)
 
     def with_ranks(self, requests: Requests) -> Requests:
         """With the run's own ranks: without MPI, each log calls its process rank 0."""

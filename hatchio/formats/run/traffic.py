@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 
-from ...base.arrays import Array
 from ...base.text import seconds, size
-from ...table.table import Table
 from ..darshan.modules import READ, WRITE
 from ..stacks.model import READING, WAITING, WRITING, Stacks
 from ..stacks.outline import IMPORT, Outline
 from .findings.code import lines_of
 
 BYTES, CALLS, DONE = ("bytes_read", "bytes_written"), ("reads", "writes"), ("read", "written")
-_READS = r"(^|\.)(p?read(v|into|line|_at|_all|_at_all)?|fromfile)$"
-_WRITES = r"(^|\.)(p?write(v|_at|_all|_at_all)?|flush|print|f(data)?sync|tofile|sendfile)$"
-_OF_MPI = r"\.i?(all)?(reduce|gather|scatter|toall|bcast|send|recv|barrier|wait|probe)(?!file)\w*$"
+_READS = r"(?i)(^|\.)(p?read(v|into|line|_at|_all|_at_all)?|fromfile)$"
+_WRITES = r"(?i)(^|\.)(p?write(v|_at|_all|_at_all)?|flush|print|f(data)?sync|tofile|sendfile)$"
+_OF_MPI = (
+    r"(?i)\.i?(all)?(reduce|gather|scatter|toall|bcast|send|recv|barrier|wait|probe)(?!file)\w*$"
+)
 _OF_PIPES = r"/(multiprocessing|concurrent|loky|asyncio)/|/(subprocess|socket|ssl|selectors)\.py$"
-_MAPS = r"\b(memmap|mmap|open_memmap)\(|\bmmap_mode\b"
-
-
-def matches(table: Table, column: str, pattern: str) -> Array:
-    """For each row, whether its label holds the pattern, in any case."""
-    search = re.compile(pattern, re.IGNORECASE).search
-    found = [bool(search(name)) for name in table.labels[column].names]
-    return np.array(found, bool)[table.columns[column]]
+_MAPS = r"(?i)\b(memmap|mmap|open_memmap)\(|\bmmap_mode\b"
 
 
 class Traffic:
@@ -45,11 +36,11 @@ class Traffic:
         state = sites.columns["state"]
         self.is_blocked = state >= READING
         tests = [state == READING, state == WRITING]
-        tests += [matches(sites, "call", _READS), matches(sites, "call", _WRITES)]
+        tests += [sites.matches("call", _READS), sites.matches("call", _WRITES)]
         op = np.select(tests, [READ, WRITE, READ, WRITE], -1)
         innermost = stacks.contexts.columns["frame"][sites.columns["context"]]
-        is_pipe = matches(stacks.frames, "file", _OF_PIPES)[innermost] & ~stacks.is_own[innermost]
-        is_pipe |= matches(sites, "call", _OF_MPI) | ((op >= 0) & (state == WAITING))
+        is_pipe = stacks.frames.matches("file", _OF_PIPES)[innermost] & ~stacks.is_own[innermost]
+        is_pipe |= sites.matches("call", _OF_MPI) | ((op >= 0) & (state == WAITING))
         is_import = outline.column("kind")[outline.of_site] == IMPORT
         self.is_apart = is_import | (is_pipe & ~self.is_blocked)
         self.op = np.where(self.is_apart, -1, op)
@@ -65,6 +56,6 @@ class Traffic:
     def mapped(self) -> str:
         """The line that maps a file, if a sample saw one."""
         stacks = self.stacks
-        maps = matches(stacks.frames, "text", _MAPS)[stacks.answerable] & ~self.is_apart
+        maps = stacks.frames.matches("text", _MAPS)[stacks.answerable] & ~self.is_apart
         lines = lines_of(stacks, self.time * maps)
         return str(lines[0]) if lines else ""

@@ -30,7 +30,8 @@ class CodeLine(Storable):
     share: float
 
     def __str__(self) -> str:
-        return f"{self.function} ({short_path(self.file)}:{self.line})"
+        place = f" ({short_path(self.file)}:{self.line})" if self.line else ""
+        return self.function + place
 
 
 @dataclass(frozen=True, eq=False, repr=False)

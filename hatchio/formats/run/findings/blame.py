@@ -19,7 +19,7 @@ from ...regions.hierarchy import OUTSIDE
 from ...stacks.model import Stacks
 from ..model import Recorded
 from ..threads import calls_of
-from ..traffic import BYTES, Traffic, matches
+from ..traffic import BYTES, Traffic
 from .code import lines_of
 
 _UNTRACED = {"metadata": ("OPEN", "CLOSE"), "STDIO": ("READ", "WRITE"), "fsync": ("WRITE",)}
@@ -125,9 +125,9 @@ class Witnesses:
         """The samples that are in the calls of a kind of finding while its files are in use."""
         sites, traffic = self.stacks.sites, self.traffic
         if kind == "metadata":
-            fits = matches(sites, "call", _OF_METADATA) & ~traffic.is_apart
+            fits = sites.matches("call", _OF_METADATA) & ~traffic.is_apart
         else:
-            fits = matches(sites, "call", "sync$") if kind == "fsync" else traffic.op >= 0
+            fits = sites.matches("call", "sync$") if kind == "fsync" else traffic.op >= 0
         # Darshan keeps the name that was opened, and the kernel that behind any links.
         names = {name.rpartition("/")[2] for name in files} | {""}
         is_named = [path.rpartition("/")[2] in names for path in sites.labels["path"].names]

@@ -16,7 +16,7 @@ from ...darshan.modules import OPS, READ, WRITE
 from ...regions.fitting import OWN_WRITES
 from ..missed import missed
 from ..model import Recorded
-from ..traffic import CALLS, Traffic, matches
+from ..traffic import CALLS, Traffic
 from .blame import Witnesses, regions_of_samples, with_origins
 from .code import lines_of
 
@@ -53,7 +53,7 @@ class _Lines:
         columns = [stacks.frames.columns[name][stacks.answerable] for name in places]
         self.function, self.line = group(*columns[:2])[0], group(*columns)[0]
         self.calls = [stacks.by_site(stacks.details.columns[name]) for name in CALLS]
-        self.is_sync = matches(stacks.sites, "call", "sync$") & (traffic.op == WRITE)
+        self.is_sync = stacks.sites.matches("call", "(?i)sync$") & (traffic.op == WRITE)
         span = float(np.ptp(stacks["start"]))
         busy = self._longest(traffic.op >= 0)
         self.floor = max(limits.min_seconds, limits.min_share * busy, limits.min_share / 10 * span)
@@ -102,7 +102,7 @@ class _Lines:
         calls, moved = (
             _sums(self.line, each * sites) for each in (self.calls[op], traffic.moved[op])
         )
-        is_direct = traffic.is_blocked | matches(self.stacks.sites, "call", r"^os\.")
+        is_direct = traffic.is_blocked | self.stacks.sites.matches("call", r"^os\.")
         limit = np.where(is_direct, self.limits.small, min(self.limits.small, _UNBUFFERED))
         return sites & self.is_new & (moved < limit * calls)
 
@@ -153,7 +153,9 @@ def io_findings(recorded: Recorded, limits: Thresholds) -> Findings:
     examined = [of_log.examined or f"Darshan's view of the I/O was {recorded.why_absent('io')}."]
     traffic = Traffic(stacks) if (stacks := recorded.stack_samples) else None
     witnesses = Witnesses(recorded, traffic) if traffic and of_log else None
-    found = [with_origins(each, recorded, witnesses) for each in of_log]
+    # The log of a child is no rank's, and a parent or another command need not do as much.
+    unlike = ("straggler", "single rank") if len(recorded.logged) > len(recorded.processes) else ()
+    found = [with_origins(each, recorded, witnesses) for each in of_log if each.kind not in unlike]
     if traffic is not None:
         without_code = {each.kind for each in found if not each.code}
         added = _Lines(recorded, traffic, limits, found).findings()

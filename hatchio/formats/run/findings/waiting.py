@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from ....base.text import plural
+from ....table.result import model_of
 from ...darshan.findings.result import Findings, ranked
 from ...darshan.findings.weighing import Thresholds
 from ...stacks.summary import extent
+from ...stacks.usage import is_compiled
 from ..model import Recorded
 from .waiting_ranks import mpi_sites, slow_ranks
 from .waiting_samples import Scene
@@ -13,8 +15,8 @@ from .waiting_workers import gil_queues, idle_workers
 
 
 def waiting_findings(recorded: Recorded, limits: Thresholds) -> Findings:
-    if not recorded.stacks:
-        return ranked([], ["Waiting was not examined: the run has no samples."], partial=False)
+    if not recorded.stacks or is_compiled(model_of(recorded.stacks)):
+        return ranked([], ["Waiting was not examined: the run has no stacks."], partial=False)
     scene = Scene(recorded.stacks, limits)
     in_mpi = mpi_sites(scene) & (max(recorded.ranks, len(scene.stacks.processes)) > 1)
     of_ranks, on_ranks = slow_ranks(scene, in_mpi)

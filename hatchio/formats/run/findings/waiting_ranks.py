@@ -10,7 +10,7 @@ from ....base.arrays import Array, add_up, largest, run_starts
 from ....base.text import percent, plural, seconds, shorten
 from ...darshan.findings.result import Finding
 from ...stacks.model import RUNNING
-from .waiting_samples import Grid, Scene, matches
+from .waiting_samples import Grid, Scene
 
 _ONLY_MPI = re.compile(
     r"(Neighbor_|neighbor_)?([Aa]ll(reduce|gather|toall)|[Bb]cast|[Ss]endrecv|Gather|Scatter)"
@@ -54,15 +54,15 @@ def mpi_sites(scene: Scene) -> Array:
             sure[number] = owner in known or bool(_LIKE_MPI.search(owner))
             is_bare = not owner and method not in ("wait", "recv")
             likely[number] = spins[number] and not is_bare and not _UNLIKE_MPI.search(owner)
-    inside = scene.innermost(matches(stacks.frames, "file", r"/mpi4py/(util|futures)/"))
+    inside = scene.innermost(stacks.frames.matches("file", r"/mpi4py/(util|futures)/"))
     return (sure[call] | likely[call] & scene.innermost(stacks.is_own) | inside) & ~_starts(scene)
 
 
 def _starts(scene: Scene) -> Array:
     """For each site, whether it imports mpi4py or initializes MPI."""
     frames = scene.stacks.frames
-    loads = matches(frames, "text", r"^\s*(from|import)\s.*\bmpi4py\b")
-    return scene.under(loads) | matches(scene.stacks.sites, "call", r"(^|\.)Init(_thread)?$")
+    loads = frames.matches("text", r"^\s*(from|import)\s.*\bmpi4py\b")
+    return scene.under(loads) | scene.stacks.sites.matches("call", r"(^|\.)Init(_thread)?$")
 
 
 def _rows(scene: Scene, in_mpi: Array) -> Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from ....base.arrays import Array, add_up
 from ....base.caching import cached
 from ....table.result import model_of
-from ....table.table import Table
 from ...darshan.findings.result import Finding
 from ...darshan.findings.weighing import Thresholds
 from ...stacks.model import IMPORTER, RUNNING, Stacks
@@ -19,12 +17,6 @@ from .code import lines_of
 
 _MOST_POINTS = 4_000_000
 _POINTS_PER_TICK = 4
-
-
-def matches(table: Table, column: str, pattern: str) -> Array:
-    """For each row, whether the pattern is found in its label."""
-    found = [bool(re.search(pattern, name)) for name in table.labels[column].names]
-    return np.array(found, bool)[table.columns[column]]
 
 
 class Grid:
@@ -88,7 +80,7 @@ class Scene:
     @cached
     def imports(self) -> Array:
         """For each site, whether it is part of an import."""
-        return self.under(matches(self.stacks.frames, "file", f"^{IMPORTER}"))
+        return self.under(self.stacks.frames.matches("file", f"^{IMPORTER}"))
 
     def by_lane(self, of_site: Array) -> Array:
         """The seconds of each lane at these sites."""
@@ -115,7 +107,7 @@ class Scene:
     @cached
     def is_main(self) -> Array:
         """For each lane, whether it is the main thread of its process."""
-        return matches(self.stacks.table.take(self.stacks.lanes[1]), "thread", "^MainThread")
+        return self.stacks.table.take(self.stacks.lanes[1]).matches("thread", "^MainThread")
 
     def without_cpu(self, rows: Array) -> Array:
         """The seconds for which each of these samples was ready to run, but had no CPU."""

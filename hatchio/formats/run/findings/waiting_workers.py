@@ -8,7 +8,7 @@ from ....base.arrays import Array, add_up, group, largest
 from ....base.text import plural, seconds
 from ...darshan.findings.result import Finding
 from ...stacks.model import AWAITING_GIL, RUNNING, WAITING
-from .waiting_samples import Grid, Scene, matches
+from .waiting_samples import Grid, Scene
 
 _COORDINATION = (
     r"/python3[^/]*/((threading|queue|selectors)\.py|multiprocessing/|concurrent/)"
@@ -38,8 +38,8 @@ def _whose(scene: Scene, lane: int) -> tuple[int, str]:
 def _roles(scene: Scene) -> tuple[Array, Array]:
     """For each lane, whether it is a rank's main thread, and whether it works for that."""
     stacks = scene.stacks
-    loops = matches(stacks.frames, "file", _POOLS)
-    loops &= matches(stacks.frames, "function", _WORKER_LOOPS)
+    loops = stacks.frames.matches("file", _POOLS)
+    loops &= stacks.frames.matches("function", _WORKER_LOOPS)
     is_parent = scene.is_main & ~scene.in_child
     runs_own = scene.by_lane(scene.under(stacks.is_own)) > 0
     is_worker = runs_own & np.where(scene.in_child, scene.is_main, ~stacks.is_idle)
@@ -57,10 +57,10 @@ def idle_workers(scene: Scene, in_mpi: Array) -> tuple[list[Finding], int]:
     grid, of_worker = Grid(stacks, rows, rank_of_lane[lane]), is_worker[lane]
 
     is_waiting = stacks.sites.columns["state"] == WAITING
-    coordinates = scene.innermost(matches(stacks.frames, "file", _COORDINATION))
-    coordinates |= is_waiting & matches(stacks.sites, "call", r"\.(get|acquire)$")
+    coordinates = scene.innermost(stacks.frames.matches("file", _COORDINATION))
+    coordinates |= is_waiting & stacks.sites.matches("call", r"\.(get|acquire)$")
     # One that cannot hand over its result is ahead, and does not lack work.
-    hands_over = scene.under(matches(stacks.frames, "function", r"(^|\.)(put|send)$"))
+    hands_over = scene.under(stacks.frames.matches("function", r"(^|\.)(put|send)$"))
     blocked = (coordinates & is_waiting & ~hands_over & ~scene.imports)[site]
     works = (~coordinates & ~scene.imports & ~in_mpi)[site]
     masks = works & of_worker, blocked & of_worker, works & ~of_worker, blocked & ~of_worker
