@@ -9,6 +9,7 @@ import pytest
 import hatchio
 from hatchio.cli import main
 
+from ...counted_jobs import in_a_row, log_bytes, posix
 from ...sample_files import BEGAN, Sample, SampleFile
 from ...support import quietly
 from .test_run import MIB, RUNS, edit, page, words_of
@@ -152,3 +153,18 @@ def test_the_stored_run_of_version_2_tells_what_its_program_did():
     lines = run.stacks.totals("line").reset_index()
     lines = lines[lines["file"].str.endswith("/solver.py")]
     assert len(lines) > 3 and list(lines["text"]) == [source[n - 1].strip() for n in lines["line"]]
+
+
+def test_a_child_that_does_more_io_is_no_straggling_rank(tmp_path):
+    record(tmp_path, recordings=("memory", "io"))
+    folder = tmp_path / "hatchio-run-1"
+    for stem, each in (("rank0", 1e-4), ("children/rank0-n-6", 1e-4), ("children/rank0-n-7", 0.05)):
+        made = in_a_row("write", MIB, 200, each=each)
+        log = log_bytes({"POSIX": [posix(f"/{stem}", 0, made)]}, traced=True, ranks=1)
+        (folder / f"{stem}.darshan").write_bytes(log)
+        process = json.loads((folder / f"{stem}.json").read_text())
+        process["files"]["io"] = f"{stem}.darshan"
+        (folder / f"{stem}.json").write_text(json.dumps(process))
+    run = quietly(hatchio.read_run, tmp_path)
+    assert "straggler" in [each.kind for each in quietly(run.io.findings)]
+    assert "straggler" not in [each.kind for each in quietly(run.findings)]

@@ -23,7 +23,7 @@ from ..traffic import BYTES, Traffic
 from .code import lines_of
 
 _UNTRACED = {"metadata": ("OPEN", "CLOSE"), "STDIO": ("READ", "WRITE"), "fsync": ("WRITE",)}
-_OF_METADATA = r"open|close|stat$|seek|exists|getsize|\bFile(ID)?$|\.create$"
+_OF_METADATA = r"(?i)open|close|stat$|seek|exists|getsize|\bFile(ID)?$|\.create$"
 _SLACK = 1e-4  # seconds: a tick reads the stacks a little after its moment
 _REACH = 10  # periods, within which a sample speaks for requests that hold none
 
