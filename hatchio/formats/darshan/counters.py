@@ -68,7 +68,9 @@ COUNTERS = {
         reads="INDEP_READS COLL_READS NB_READS",
         writes="INDEP_WRITES COLL_WRITES NB_WRITES",
     ),
-    "DFS": _counters("DFS", opens="OPENS", reads="READS READXS", writes="WRITES WRITEXS"),
+    "DFS": _counters(
+        "DFS", opens="OPENS GLOBAL_OPENS LOOKUPS", reads="READS READXS", writes="WRITES WRITEXS"
+    ),
     "DAOS": _counters(
         "DAOS",
         opens="OBJ_OPENS ARRAY_OPENS KV_OPENS",
@@ -77,6 +79,7 @@ COUNTERS = {
     ),
 }
 MOVERS = tuple(COUNTERS)
+_COUNTED_AS_OPENS = {"POSIX": ("DUPS", "FILENOS"), "STDIO": ("FDOPENS",)}
 
 
 def is_possible(values: Array) -> Array:
@@ -93,6 +96,13 @@ def column(records: Records, suffix: str) -> Array:
     """The module's counter that ends so; 0 where it is not measured, or there is none."""
     name = f"{records.module}_{suffix}"
     return measured(records[name]) if name in records else np.zeros(len(records))
+
+
+def true_opens(records: Records, counted: Array) -> Array:
+    """The `counted` opens, less the calls that only give an open file another handle."""
+    for suffix in _COUNTED_AS_OPENS.get(records.module, ()):
+        counted = (counted - column(records, suffix)).clip(0)
+    return counted
 
 
 class StoredFigures(NamedTuple):
@@ -147,6 +157,7 @@ def common_table(
             for name, part in zip(figures, measured(values).T):
                 if name in wanted:
                     columns[name][rows] += part
+        columns["opens"][rows] = true_opens(records, columns["opens"][rows])
     return Table(columns, labels)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import add_up, group, largest
-from .counters import Counters, column
+from .counters import Counters, column, true_opens
 from .model import Log
 from .records import Records
 
@@ -52,7 +52,10 @@ def operations(records: Records) -> list[Operation]:
     for suffix in _CALLS[records.module].split():
         words = suffix.lower().split("_")
         name = " ".join(_WORDS.get(word, word) for word in words)
-        calls.append(Operation(name, _OPS.get(words[-1], "other"), total(records, suffix)))
+        made = column(records, suffix)
+        if suffix == "OPENS":
+            made = true_opens(records, made)
+        calls.append(Operation(name, _OPS.get(words[-1], "other"), float(made.sum(dtype=float))))
     return [each for each in calls if each.made]
 
 

@@ -443,7 +443,7 @@ def test_one_stripe_shows_in_mpiio_where_posix_lost_the_file():
 
 @pytest.mark.parametrize(
     ("counters", "words"),
-    [({}, "setvbuf"), ({"FLUSHES": 10**6}, "Flush less"), ({"WRITES": 10}, "bulk data")],
+    [({}, "setvbuf"), ({"FLUSHES": 10**6}, "Flush less")],
 )
 def test_advice_on_stdio_follows_its_counters(counters, words):
     [finding] = log_of(stdio(10**6, 80 * MIB, 4.0, **counters)).findings()

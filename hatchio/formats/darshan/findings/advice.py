@@ -103,11 +103,6 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
     ("STDIO", "small"): {
         None: "Move more in each call, seek less, and enlarge the stream's buffer with setvbuf."
     },
-    ("STDIO", "bulk"): {
-        None: "Move bulk data with read and write, which need no extra copy and which DXT traces.",
-        Way.POSIX: "Move the bulk data of a shared file with MPI-IO, which coordinates the ranks "
-        "and which DXT traces.",
-    },
 }
 _IN_HDF5 = {
     "independent MPI-IO": "In HDF5, that is H5Pset_dxpl_mpio for data, and for metadata {}.",

@@ -35,36 +35,52 @@ def _classes(inspection: CounterInspection, op: OpNames) -> Array:
     return classes
 
 
-def _share_under(
-    inspection: CounterInspection, classes: Array, moved: Array, k: int, limit: int
-) -> Array:
-    """The share of the requests in size class `k` that are under a limit inside that class.
+def _commonest(inspection: CounterInspection) -> tuple[Array, Array]:
+    """Each row's four commonest sizes and their counts, of both ops. Darshan leaves out size 0."""
+    sizes, counts = (
+        np.array([inspection.counter(f"ACCESS{i}_{each}") for i in "1234"])
+        for each in ("ACCESS", "COUNT")
+    )
+    return sizes, counts * (sizes > 0)
 
-    It is that among the record's commonest sizes, or else 1 if the class's mean must be under it.
+
+def empty_reads(inspection: CounterInspection) -> Array:
+    """The POSIX reads that returned nothing: the tiniest, where no common size explains them.
+
+    A record with more sizes than it can list is given at most one for each open.
     """
-    known, under = np.zeros((2, len(moved)))
-    for i in "1234":
-        size, count = (inspection.counter(f"ACCESS{i}_{each}") for each in ("ACCESS", "COUNT"))
-        count *= (size >= _LOWS[k]) & (size <= _HIGHS[k])
-        known += count
-        under += count * (size < limit)
-    in_others = np.array(_LOWS, float) @ classes - _LOWS[k] * classes[k]
-    is_under = ratio(moved - in_others, classes[k]) < limit
-    return np.where(known > 0, share_of(under, known), is_under)
+    sizes, counts = _commonest(inspection)
+    tiny = inspection.counter("SIZE_READ_0_100") * inspection.rows_of("POSIX")
+    unexplained = (tiny - (counts * (sizes <= _HIGHS[0])).sum(axis=0)).clip(0)
+    lists_all = (counts[0] > 0) & (counts[-1] == 0) | (inspection.counters["bytes_read"] == 0)
+    return np.where(lists_all, unexplained, np.minimum(unexplained, inspection.counters["opens"]))
 
 
 def under(inspection: CounterInspection, op: OpNames, limit: int) -> Portion:
-    """The requests of fewer than `limit` bytes. Those that moved none do not count."""
+    """The requests of fewer than `limit` bytes. Those that moved none do not count.
+
+    A record's commonest sizes stand for their size class. The rest get the middle of it.
+    """
     classes, moved = _classes(inspection, op), inspection.counters[op.moved].astype(float)
+    if op is READING:
+        classes[0] -= empty_reads(inspection)
+    sizes, counts = _commonest(inspection)
     requests, guessed = np.zeros((2, len(moved)))
-    for k, (low, high) in enumerate(zip(_LOWS, _HIGHS)):
+    for count, low, high in zip(classes, _LOWS, _HIGHS):
         if low >= limit:
             break
-        count = classes[k]
+        in_class = counts * ((sizes >= low) & (sizes <= high))
+        known = in_class * (sizes < limit)
+        listed, listed_under = in_class.sum(axis=0), known.sum(axis=0)
         if high >= limit:
-            count = np.round(count * _share_under(inspection, classes, moved, k, limit))
+            in_others = np.array(_LOWS, float) @ classes - low * count
+            mean_is_under = ratio(moved - in_others, count) < limit
+            share = np.where(listed > 0, share_of(listed_under, listed), mean_is_under)
+            count = np.round(count * share)
+        sized = np.minimum(count, listed_under)
         requests += count
-        guessed += count * np.sqrt(max(low, 1) * min(high, limit))
+        guessed += (known * sizes).sum(axis=0) * share_of(sized, listed_under)
+        guessed += (count - sized) * np.sqrt(max(low, 1) * min(high, limit))
     small_bytes = np.where(requests >= classes.sum(axis=0), moved, np.minimum(guessed, moved))
     requests = np.minimum(requests, moved)
     return Portion(requests, small_bytes * (requests > 0))
@@ -120,7 +136,8 @@ def _read_modify_write(inspection: CounterInspection, sieved: Portion) -> IOFaul
 
 def _out_of(inspection: CounterInspection, count: Array) -> str:
     counters = inspection.counters
-    total = (counters["reads"] + counters["writes"])[inspection.untraced].sum(dtype=float)
+    rows = inspection.untraced | (count > 0)
+    total = (counters["reads"] + counters["writes"])[rows].sum(dtype=float)
     return out_of(count.sum(), total)
 
 
@@ -179,10 +196,10 @@ def _misaligned(
 def _repeated_bytes(inspection: CounterInspection, judged: Array) -> Array:
     """Each row's share of what was read of its file beyond the file's own size."""
     counters = inspection.counters
-    rows = judged & inspection.rows_of("POSIX")
+    rows = judged & inspection.rows_of("POSIX") | inspection.counted & inspection.rows_of("STDIO")
     read = inspection.of_file(counters["bytes_read"], rows)
     written = inspection.of_file(
-        inspection.of_all_ops["bytes_written"], inspection.rows_of("POSIX")
+        inspection.of_all_ops["bytes_written"], inspection.rows_of("POSIX", "STDIO")
     )
     extent = inspection.file_peak(inspection.counter("MAX_BYTE_READ")) + 1
     # What is written about as much as it is read holds new bytes each time.
@@ -236,7 +253,8 @@ def _random(inspection: CounterInspection, judged: list[Array]) -> IOFault | Non
 
 def estimated_faults(inspection: CounterInspection) -> Iterator[IOFault | None]:
     """Run these tests, in an order that lets one keep its requests from the next."""
-    if not inspection.untraced.any():
+    if not inspection.untraced.any():  # no trace holds STDIO
+        yield _repeated(inspection, _repeated_bytes(inspection, inspection.untraced))
         return
     counters, sieved = inspection.counters, _sieved(inspection)
     yield _read_modify_write(inspection, sieved)

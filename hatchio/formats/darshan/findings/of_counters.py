@@ -14,19 +14,26 @@ from .estimates import Portion, time_of, under
 from .weighing import Blame, IOFault, Loads, Place, imbalance
 
 _SLOW_CALL = 0.1  # seconds: more than a working metadata server takes
+_SEEK = 0.01  # of an open or a stat, since it needs no server
 _WORTH_JOINING = 1 << 20
-_BULK = 16 << 20
 _LARGE_FILE = 256 << 20
 _TERMINAL = ("<STDOUT>", "<STDERR>")
 
 # ---- Calls
 
 
+def _buffered_streams(inspection: CounterInspection) -> Array:
+    """The rows of STDIO with small calls. A large one passes the buffer by, as a write does."""
+    counters = inspection.counters
+    calls = (counters["reads"] + counters["writes"]).astype(float)
+    is_small = counters.moved < calls * inspection.limits.small
+    return inspection.rows_of("STDIO") & inspection.counted & is_small
+
+
 def _seeking_streams(inspection: CounterInspection) -> Array:
     """The rows of STDIO whose metadata time is that of moving about in a stream."""
-    return inspection.rows_of("STDIO") & (
-        inspection.counter("SEEKS") > inspection.counters["opens"]
-    )
+    seeks, streams = inspection.counter("SEEKS"), inspection.counter("OPENS")
+    return _buffered_streams(inspection) & (seeks > streams)
 
 
 def _least_calls(inspection: CounterInspection, cost: Array, usually: int) -> int:
@@ -39,8 +46,7 @@ def _metadata_cause(calls: dict[str, Array], ranks: Array, cost: Array) -> str:
     total = sum(calls.values(), np.zeros(len(cost)))
     if cost[cost > _SLOW_CALL * total].sum() > cost.sum() / 2:
         return "waiting"
-    # A seek needs no server, and so costs far less than the other calls.
-    weights = calls | {"seek": calls["seek"] / 100}
+    weights = calls | {"seek": calls["seek"] * _SEEK}
     total_weight = sum(weights.values(), np.zeros(len(cost)))
     blamed = {name: cost * share_of(weight, total_weight) for name, weight in weights.items()}
     costliest = max(blamed, key=lambda name: blamed[name].sum())
@@ -67,12 +73,15 @@ def metadata(inspection: CounterInspection) -> IOFault | None:
         "seek": inspection.counter("SEEKS") * rows,
     }
     totals = {name: round(count.sum()) for name, count in calls.items()}
+    least = _least_calls(inspection, cost, inspection.limits.min_requests)
+    if totals["open"] + totals["stat"] + totals["seek"] * _SEEK < least:
+        return None
     listed = [plural(count, name) for name, count in totals.items() if count]
     return inspection.fault(
         "metadata",
         inspection.blame(calls["open"] + calls["stat"] + calls["seek"], np.zeros(len(cost)), cost),
         f"Metadata takes {seconds(cost.sum())} in all, for {', '.join(listed) or 'its calls'}",
-        least=_least_calls(inspection, cost, inspection.limits.min_requests),
+        least=least,
         cause=_metadata_cause(calls, inspection.ranks, cost),
         figures={f"{name}s": count for name, count in totals.items()} | {"time": float(cost.sum())},
     )
@@ -97,18 +106,15 @@ def syncs(inspection: CounterInspection) -> IOFault | None:
 
 
 def _stdio_cause(inspection: CounterInspection, row: int, calls: Array) -> str:
-    counters = inspection.counters
     if inspection.file_name(row) in _TERMINAL:
         return "terminal"
-    if counters.moved[row] >= calls[row] * inspection.limits.small:
-        return "bulk"
     flushes = inspection.counter("FLUSHES")[row]
     return "flushes" if flushes >= max(calls[row] / 10, 10) else "small"
 
 
 def stdio(inspection: CounterInspection) -> IOFault | None:
     counters = inspection.counters
-    rows = inspection.rows_of("STDIO") & inspection.counted
+    rows = _buffered_streams(inspection)
     if not rows.any():
         return None
     reading = counters["read_time"] * rows + counters["meta_time"] * _seeking_streams(inspection)
@@ -123,7 +129,7 @@ def stdio(inspection: CounterInspection) -> IOFault | None:
         inspection.blame(calls, reading, writing),
         f"{plural(round(calls.sum()), 'call')} such as fread and fwrite{flushing} take "
         f"{seconds(time)} in all to move {size(moved)}",
-        least=0 if moved >= _BULK else inspection.limits.min_requests,
+        least=inspection.limits.min_requests,
         cause=cause,
         figures={"bytes": moved, "time": time, "flushes": flushes},
     )
