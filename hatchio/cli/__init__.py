@@ -15,7 +15,7 @@ import hatchio
 
 from ..base import commands
 from ..base.text import printable
-from . import diff, export, info, plot, report, run, stats, tree
+from . import diff, export, info, plot, report, run, stats, tree, triage
 
 __all__ = ["main"]
 
@@ -28,6 +28,7 @@ _COMMANDS = {
     "diff": diff,
     "report": report,
     "stats": stats,
+    "triage": triage,
 }
 
 

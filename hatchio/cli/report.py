@@ -1,4 +1,4 @@
-"""Write a page on a job's I/O or on a run, or on what changed between two."""
+"""Write a page on a job's I/O, a run or an archive of logs, or on what changed between two."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from . import options
 def add_arguments(command: ArgumentParser) -> None:
     command.add_argument("log", help="a Darshan log, a DXT text, or the folder of a run")
     command.add_argument("later", nargs="?", help="a second one, to compare with the first")
+    command.add_argument("more", nargs="*", help="three logs, a folder or a glob are an archive")
     options.add_skip_errors(command)
     options.add_output(command, "an .html file")
 
@@ -31,14 +32,19 @@ def _check(paths: list[str], results: list[Any]) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..report.archive import archive_page, is_archive
     from ..report.page import render
 
     paths = list(options.given(arguments, ("log", "later")).values())
+    paths += arguments.more
     options.keep_inputs(paths, arguments.output)
-    results = [options.read_inputs(arguments, [path]) for path in paths]
-    _check(paths, results)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the page's text has the names in full
-        page = render(paths, results)
+    if is_archive(paths):
+        page = archive_page(paths)
+    else:
+        results = [options.read_inputs(arguments, [path]) for path in paths]
+        _check(paths, results)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # the page's text has the names in full
+            page = render(paths, results)
     with replacing(arguments.output) as file:
         file.write(page.encode())

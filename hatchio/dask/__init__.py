@@ -5,6 +5,6 @@ makes of its share.
 """
 
 from .readers import read_darshan, read_dxt
-from .summary import summarize
+from .summary import summarize, triage
 
-__all__ = ["read_darshan", "read_dxt", "summarize"]
+__all__ = ["read_darshan", "read_dxt", "summarize", "triage"]

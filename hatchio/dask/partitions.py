@@ -12,16 +12,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..base.errors import DataWarning, FormatError, check_choice, require, warn
 from ..base.notes import Note
 from ..formats.darshan.request_reader import read_headers, source_of
+from ..formats.darshan.triage import in_batches, size_of
 from ..inputs.listing import Listing, Source, list_inputs
 from ..inputs.many import skipped
 from ..inputs.opening import Entry, Options, is_path, opened
 
 if TYPE_CHECKING:
     import pandas as pd
-
-SIZE = 128 << 20  # of a partition by default, in bytes of plain text
-_MOST_FILES = 200  # in a partition
-_PACKING = 8  # a log, or a compressed text, holds about so many times the rows of a plain text
 
 
 class Share(NamedTuple):
@@ -51,28 +48,13 @@ def of_run(listing: Listing, run: int | str | None) -> list[Entry]:
     return [entry for entry in listing.entries if run in (None, entry.run or entry.source)]
 
 
-def _size_of(entry: Entry) -> int:
-    """0 for a file that is missing, which its worker will report."""
-    return os.path.getsize(entry.file) if os.path.isfile(entry.file) else 0
-
-
 def batches(entries: Iterable[Entry], size: int) -> list[Share]:
-    """Shares of neighbouring files that together hold about as much as a plain text of `size`."""
-    shares: list[Share] = []
-    load = 0
-    for entry in entries:
-        cost = _PACKING * _size_of(entry)
-        if not shares or load + cost > size or len(shares[-1].entries) == _MOST_FILES:
-            shares.append(Share([]))
-            load = 0
-        shares[-1].entries.append(entry)
-        load += cost
-    return shares
+    return list(map(Share, in_batches(entries, size)))
 
 
 def _is_divisible(entry: Entry, size: int) -> bool:
     """Whether it is a plain text with rows, and too long for one partition."""
-    if _size_of(entry) <= size:
+    if size_of(entry) <= size:
         return False
     try:
         with opened(entry.file, entry.kind) as source:
@@ -94,7 +76,7 @@ def pieces(entries: list[Entry], size: int) -> list[Share]:
             shares += batches(alike, size)
             continue
         for entry in alike:
-            shares += [Share([entry], (at, at + size)) for at in range(0, _size_of(entry), size)]
+            shares += [Share([entry], (at, at + size)) for at in range(0, size_of(entry), size)]
     return shares
 
 

@@ -13,10 +13,11 @@ from ..formats.darshan.model import checked
 from ..formats.darshan.modules import TRACERS, module_name
 from ..formats.darshan.reader import read_log
 from ..formats.darshan.request_reader import KINDS, read_headers, read_share
+from ..formats.darshan.triage import SIZE
 from ..inputs.listing import Listing, Source
 from ..inputs.opening import Options
 from ..table.selection import IOFilters, Selection, takes
-from .partitions import SIZE, Share, batches, lazy_frame, listed, of_run, pieces, tell_client
+from .partitions import Share, batches, lazy_frame, listed, of_run, pieces, tell_client
 
 
 def _lazy_categories(template: Any, names: list[str] | None = None) -> Any:

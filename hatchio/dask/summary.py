@@ -11,10 +11,11 @@ from ..formats.darshan.performance import job_figures
 from ..formats.darshan.reader import read_log
 from ..formats.darshan.request_reader import KINDS, read_requests
 from ..formats.darshan.totals import totals_of
+from ..formats.darshan.triage import SIZE, as_table, judged, worst_first
 from ..inputs.listing import Listing, Source
 from ..inputs.opening import Entry, Options, opened
 from ..table.selection import EVERYTHING
-from .partitions import SIZE, Share, batches, lazy_frame, listed
+from .partitions import Share, batches, lazy_frame, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -131,3 +132,14 @@ def summarize(paths: Source, *, partition_size: int = SIZE) -> Any:
     """
     shares = batches(listed(paths, KINDS).entries, partition_size)
     return lazy_frame(_summaries, shares, _summaries(Share([])), "raise")
+
+
+def triage(paths: Source, *, partition_size: int = SIZE) -> Any:
+    """A Dask DataFrame with the rows of :meth:`DarshanLog.triage`, the worst job first.
+
+    The workers judge a batch of logs each, and only the rows are gathered, in one partition.
+    """
+    shares = batches(listed(paths, ("log",)).entries, partition_size)
+    template = as_table([])
+    rows = lazy_frame(lambda share: as_table(judged(share.entries)), shares, template, "raise")
+    return rows.repartition(npartitions=1).map_partitions(worst_first, meta=template)

@@ -12,11 +12,11 @@ from ..formats.run.result import Run
 from .changes import changes
 from .log import log_sections
 from .run import run_sections
+from .sections import Section
 
 
 def render(names: Sequence[str], results: Sequence[IOResult | Run]) -> str:
     """The page on one result, or on an earlier and a later one of the same kind."""
-    jinja2 = require("jinja2", "report")
     names = list(map(escape_surrogates, names))
     kind = "Run" if isinstance(results[0], Run) else "I/O report"
     parts = [
@@ -26,6 +26,11 @@ def render(names: Sequence[str], results: Sequence[IOResult | Run]) -> str:
     for part, lead in zip(parts, [kind] if len(parts) == 1 else ["Before", "After"]):
         part[0].title = f"{lead}: {part[0].title}"
     sections = parts[0] if len(parts) == 1 else [changes(names, *parts), *parts[0], *parts[1]]
+    return page_of(f"{kind}: {' and '.join(names)}", sections)
+
+
+def page_of(title: str, sections: Sequence[Section]) -> str:
+    jinja2 = require("jinja2", "report")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -34,5 +39,5 @@ def render(names: Sequence[str], results: Sequence[IOResult | Run]) -> str:
         lstrip_blocks=True,
     )
     return environment.get_template("page.html").render(
-        title=f"{kind}: {' and '.join(names)}", sections=sections, version=__version__
+        title=title, sections=sections, version=__version__
     )

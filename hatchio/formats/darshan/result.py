@@ -314,6 +314,9 @@ class DarshanLog(IOResult):
     def totals(self, *, by: By = "module", **filters: Unpack[IOFilters]) -> pd.DataFrame:
         """Totals by any of "module", "file", "mount", "file_system", "rank", "op" and "source".
 
+        Among many jobs there are also "user", the uid, and "application": the base name of the
+        program, or of an interpreter's script or module.
+
         The columns are ``files``, the common ones, and their sums ``requests``, ``bytes`` and
         ``time``. Times are those of all ranks added up. By "op" there are only these three, in
         rows for "read", "write" and "metadata", whose requests are the opens. The counters know
@@ -337,6 +340,24 @@ class DarshanLog(IOResult):
         from .performance import performance
 
         return to_frame(performance(self.select(**filters)._counters))
+
+    def triage(self, *, processes: int | None = None, progress: bool = True) -> pd.DataFrame:
+        """Which jobs need help: a row for each, with its top finding, and the worst first.
+
+        The columns are the job's ``id``, ``user``, ``application`` and ``ranks``; the
+        ``core_hours`` at stake, which are the finding's seconds times the ranks, and at most the
+        job's own; the finding's ``kind`` and ``summary``; ``partial``, if the log lacks some of the
+        I/O; ``source``; and ``error``, for a log that could not be read. Those come last.
+
+        Each log is read again and judged whole and alone, as by ``read_darshan(path).findings()``.
+        Many are shared among forked `processes`, by default one for each CPU.
+
+        >>> hatchio.read_darshan(hatchio.examples.path("sim.darshan")).triage().ranks.tolist()
+        [4]
+        """
+        from .triage import triage_of
+
+        return triage_of(self._model, processes, progress)
 
     def job_stats(
         self,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -31,7 +33,11 @@ By = str | Sequence[str]
 UNKNOWN = "(unknown)"
 OP_NAMES = np.array(list(FIGURES_OF_OP), object)
 _KEYS = ("module", "op", "file", "mount", "file_system", "rank", "source", "host", "thread", "ost")
+_OF_JOBS = ("user", "application")
 _OF_REQUESTS = {"host", "thread", "ost"}
+_INTERPRETER = re.compile(r"(?i:python|pypy|perl|ruby|julia|Rscript|bash|sh)[\d.]*t?")
+# The options of Python and of `hatchio run` whose value is the next word.
+_WITH_VALUE = {"-W", "-X", "-o", "--output", "--interval", "--darshan"}
 # Darshan's classes of request size. Each includes its upper edge.
 SIZE_BINS = (
     *("0_100", "100_1K", "1K_10K", "10K_100K", "100K_1M"),
@@ -70,12 +76,40 @@ def with_mounts(rows: Evidence) -> Table:
     return more
 
 
+def application_of(command: str | None) -> str:
+    """The base name of a command's program, or of the script or module that an interpreter runs."""
+    program, *words = (command or "").split() or [UNKNOWN]
+    name = posixpath.basename(program)
+    if name == "hatchio" and words[:1] == ["run"]:
+        del words[0]
+    elif not _INTERPRETER.fullmatch(name):
+        return name
+    rest = iter(words)
+    for word in rest:
+        if word in ("-c", "-e", "-"):  # code that has no name
+            break
+        if word in _WITH_VALUE:
+            next(rest, None)
+        elif not word.startswith("-"):
+            return application_of(" ".join([word, *rest]))
+    return name
+
+
+def _with_jobs(table: Table, rows: Evidence) -> Table:
+    """The table with the columns ``user``, which is -1 if unknown, and ``application``."""
+    users = np.array([-1 if job.uid is None else job.uid for job in rows.jobs])
+    named = np.array([application_of(each.command) for each in rows.jobs.headings], object)
+    names, codes = np.unique(named, return_inverse=True)
+    columns = {**table.columns, "user": users[rows.log], "application": codes[rows.log]}
+    return Table(columns, {**table.labels, "application": Labels.fixed(names.tolist())})
+
+
 def keys_for(rows: Evidence, by: By) -> list[str]:
     """The columns to group by. Among many logs, a rank is a source and a rank."""
     known = [key for key in _KEYS if key in rows.columns or key in ("op", "mount", "file_system")]
     keys = []
     for key in listed(by):
-        check_choice("by", key, known)
+        check_choice("by", key, [*known, *_OF_JOBS])
         keys += rows.process_keys if key == "rank" else [key]
     return list(dict.fromkeys(keys))
 
@@ -94,6 +128,7 @@ class Groups(NamedTuple):
     @classmethod
     def of(cls, rows: Evidence, keys: list[str]) -> Groups:
         table = with_mounts(rows) if {"mount", "file_system"} & set(keys) else rows.table
+        table = _with_jobs(table, rows) if set(_OF_JOBS) & set(keys) else table
         places = [
             table.columns[key]
             if key not in table.labels or table.labels[key].keep_order

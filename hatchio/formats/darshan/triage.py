@@ -1,0 +1,220 @@
+"""Which jobs of an archive need help.
+
+The logs are read in batches. A screen clears the jobs that spent too little time on I/O to have
+any finding, and each of the others gets the findings of its own log.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import io
+import multiprocessing
+import os
+import re
+import signal
+import warnings
+from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ... import _core
+from ...base.arrays import Array, add_up, cpus, group, largest
+from ...base.errors import DataWarning, FormatError
+from ...base.text import plural
+from ...inputs.listing import Listing
+from ...inputs.opening import Entry, Options, is_path
+from ...inputs.progress import Progress
+from ...table.selection import EVERYTHING
+from .counters import column
+from .evidence import Evidence
+from .job import Job
+from .model import Log
+from .reader import read_log
+from .request_reader import read_requests, source_of
+from .result import DarshanLog
+from .totals import application_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SIZE = 128 << 20  # of a batch by default, in bytes of plain text
+_MOST_FILES = 200  # in a batch
+_PACKING = 8  # a log, or a compressed text, holds about so many times the rows of a plain text
+FAILURES = (FormatError, OSError, MemoryError)
+# The note on a log that a read left out: the reason, which has the path last or first.
+_SKIPPED = re.compile(r"(\[Errno .*?: '(.*)'|(.*?)(?:, byte \d+)?: .*) \(the file was skipped\)")
+
+
+class Verdict(NamedTuple):
+    """A row of the triage."""
+
+    id: int | None = None
+    user: int | None = None
+    application: str | None = None
+    ranks: int | None = None
+    core_hours: float = np.nan
+    kind: str | None = None
+    summary: str | None = None
+    partial: bool | None = None
+    source: str | None = None
+    error: str | None = None
+
+    @classmethod
+    def of(cls, job: Job, source: str) -> Verdict:
+        """That of a job without findings."""
+        about = job.id, job.uid, application_of(job.command), job.ranks
+        return cls(*about, core_hours=0.0, partial=bool(job.partial), source=source)
+
+
+def size_of(entry: Entry) -> int:
+    """0 for an open file, and for one that is missing, which its reader will report."""
+    return os.path.getsize(entry.file) if is_path(entry.file) and os.path.isfile(entry.file) else 0
+
+
+def in_batches(entries: Iterable[Entry], size: int = SIZE) -> list[list[Entry]]:
+    """Neighbouring files that together hold about as much as a plain text of `size`."""
+    batches: list[list[Entry]] = []
+    load = 0
+    for entry in entries:
+        cost = _PACKING * size_of(entry)
+        if not batches or load + cost > size or len(batches[-1]) == _MOST_FILES:
+            batches.append([])
+            load = 0
+        batches[-1].append(entry)
+        load += cost
+    return batches
+
+
+def _busiest(rows: Evidence, seconds: Array) -> Array:
+    """For each job, the seconds of the rank that has most, and those of the shared rows."""
+    count, is_shared = len(rows.jobs), rows["rank"] < 0
+    process, firsts = group(rows.log, rows["rank"])
+    own = largest(rows.log[firsts], add_up(process, seconds * ~is_shared, len(firsts)), count)
+    return np.nan_to_num(own) + add_up(rows.log, seconds * is_shared, count)
+
+
+def _cleared(entries: list[Entry]) -> dict[str, Job]:
+    """The sound logs in which no process, in all layers together, has the time of a finding."""
+    log = read_log(Listing(entries, many=True), EVERYTHING, Options("skip", threads=1), False)
+    counters, jobs = log.counters, log.jobs
+    assert counters is not None and log.files is not None
+    limits = inspect.signature(DarshanLog.findings).parameters
+    floor = np.fmax(limits["min_seconds"].default, limits["min_share"].default / 10 * jobs.run_time)
+    seconds = counters.seconds / np.where(counters["rank"] < 0, jobs.ranks[counters.log], 1).clip(1)
+    for module, rows in counters.places.items():
+        slowest = column(counters.records[module], "F_SLOWEST_RANK_TIME")
+        seconds[rows] = np.maximum(seconds[rows], slowest)
+    is_clear = _busiest(counters, seconds) < floor
+    sections = log.files.sections
+    is_clear[sections["log"][sections["state"] != _core.SECTION_READ]] = False
+    cleared = {jobs.sources[i]: jobs[i] for i in np.flatnonzero(is_clear).tolist()}
+    # A trace may hold what the counters lack, or be damaged.
+    traced = {jobs.sources[i]: floor[i] for i in np.flatnonzero(is_clear & jobs.is_traced)}
+    if traced:
+        listing = Listing([each for each in entries if source_of(each) in traced], many=True)
+        try:
+            requests = read_requests(listing, EVERYTHING, Options(threads=1), False)
+            spent = dict(zip(requests.jobs.sources, _busiest(requests, requests.seconds)))
+        except FAILURES:
+            spent = {}
+        for source, least in traced.items():
+            if not spent.get(source, np.inf) < least:
+                del cleared[source]
+    return cleared
+
+
+def _examined(entry: Entry) -> Verdict:
+    try:
+        log = read_log(Listing([entry], many=False), EVERYTHING, Options(threads=1), False)
+        found = DarshanLog(log).findings()
+    except FAILURES as error:
+        return Verdict(source=source_of(entry), error=str(error) or "out of memory")
+    job = log.jobs.first
+    verdict = Verdict.of(job, source_of(entry))
+    if not found:
+        return verdict
+    top = found[0]
+    stake = min(top.seconds, job.run_time or np.inf) * max(job.ranks or 1, 1) / 3600
+    return verdict._replace(core_hours=stake, kind=top.kind, summary=top.summary)
+
+
+def judged(entries: list[Entry]) -> list[Verdict]:
+    """A row for each log of a batch."""
+    cleared = {}
+    paths = [each for each in entries if size_of(each)]  # a stream can be read only once
+    with contextlib.suppress(*FAILURES):  # each log then tells its own reason
+        cleared = _cleared(paths) if len(paths) > 1 else {}
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        return [
+            Verdict.of(cleared[source], source) if source in cleared else _examined(entry)
+            for entry, source in zip(entries, map(source_of, entries))
+        ]
+
+
+def verdicts(entries: list[Entry], processes: int | None, show: bool) -> list[Verdict]:
+    """A row for each log. The workers are forked, so a script needs no guard on its main code."""
+    batches, rows = in_batches(entries), []
+    workers = min(cpus() if processes is None else processes, len(batches))
+    may_fork = not multiprocessing.current_process().daemon and all(
+        is_path(e.file) for e in entries
+    )
+    with contextlib.ExitStack() as stack:
+        each: Any = map
+        if workers > 1 and may_fork:
+            fork, at_ctrl_c = multiprocessing.get_context("fork"), (signal.SIGINT, signal.SIG_DFL)
+            pool = ProcessPoolExecutor(workers, fork, signal.signal, at_ctrl_c)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            each = pool.map
+        bar = stack.enter_context(Progress(len(entries), "log", show))
+        for batch in each(judged, batches):
+            rows += batch
+            bar.reach(len(rows))
+    return rows
+
+
+def as_table(rows: list[Verdict]) -> pd.DataFrame:
+    import pandas as pd
+
+    types = dict.fromkeys(Verdict._fields, "string") | {"core_hours": "float", "partial": "boolean"}
+    types |= dict.fromkeys(("id", "user", "ranks"), "Int64")
+    return pd.DataFrame(rows, columns=list(types), dtype=object).astype(types)
+
+
+def worst_first(table: pd.DataFrame) -> pd.DataFrame:
+    return table.sort_values("core_hours", ascending=False, kind="stable", ignore_index=True)
+
+
+def hours(value: float) -> str:
+    return (
+        f"{value:,.0f}" if value >= 100 else np.format_float_positional(value, 3, False, False, "-")
+    )
+
+
+def headline(table: pd.DataFrame) -> str:
+    """How many jobs need help, and what could not be seen."""
+    jobs, stake = plural(int(table["core_hours"].count()), "job"), hours(table["core_hours"].sum())
+    parts = [f"Findings in {table['kind'].count():,} of {jobs}, with {stake} core-hours at stake"]
+    for count, what in ((table["partial"].sum(), "partial"), (table["error"].count(), "bad")):
+        parts += [plural(int(count), f"{what} log")] if count else []
+    return "; ".join(parts) + "."
+
+
+def triage_of(log: Log, processes: int | None, show: bool) -> pd.DataFrame:
+    """The triage of the logs of a read, with those that it skipped."""
+    if log.is_masked or any(each != EVERYTHING for each in log.all_selections):
+        raise ValueError("triage judges whole jobs: read the logs without filters, and pick rows")
+    files = log.files
+    assert files is not None
+    entries = [
+        Entry(os.path.join(files.folder, path or ""), "log", label=source)
+        for path, source in zip(files.paths, files.sources)
+    ]
+    for i, content in files.contents.items():
+        entries[i].file = io.BytesIO(content)
+    rows = verdicts(entries, processes, show)
+    skipped = filter(None, (_SKIPPED.fullmatch(note.text) for note in log.notes))
+    rows += [Verdict(source=each[2] or each[3], error=each[1]) for each in skipped]
+    return worst_first(as_table(rows))

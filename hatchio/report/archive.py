@@ -1,0 +1,101 @@
+"""The page on an archive of Darshan logs, which are read a batch at a time."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from ..base.errors import warn
+from ..base.text import escape_surrogates, seconds, size
+from ..formats.darshan import triage
+from ..formats.darshan.reader import read_log
+from ..formats.darshan.totals import UNKNOWN, totals_of
+from ..inputs.listing import Listing, list_inputs
+from ..inputs.opening import Entry, Options
+from ..inputs.runs import runs_at
+from ..table.frames import frame
+from ..table.selection import EVERYTHING
+from .page import page_of
+from .sections import Cells, PageTable, Section, bars, count, top_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_KEYS = ["user", "application", "mount", "file_system"]
+_FIGURES = ["bytes_read", "bytes_written", "time"]
+_AT_STAKE = "At stake is what a job's top finding cost one process, times the job's processes."
+_TIMES = f"Each byte counts once. Times are those of all ranks. {UNKNOWN} has the standard streams."
+
+
+def is_archive(paths: list[str]) -> bool:
+    """Whether there are three or more, or one folder or glob of logs that is no recorded run."""
+    if len(paths) != 1:
+        return len(paths) > 2
+    if paths[0] == "-" or os.path.isfile(paths[0]) or runs_at(paths[0]):
+        return False
+    listing = list_inputs(paths[0])
+    kinds = {entry.kind for entry in listing.entries}
+    return listing.many and ("log" in kinds or kinds == {None})
+
+
+def _totals(entries: list[Entry]) -> pd.DataFrame:
+    """The I/O of each user and application on each mount."""
+    import pandas as pd
+
+    parts = []
+    for batch in triage.in_batches(entries):
+        log = read_log(Listing(batch, many=True), EVERYTHING, Options("skip"), False).asked()
+        assert log.counters is not None
+        parts.append(frame(totals_of(log.counters.take(log.counted), _KEYS))[_KEYS + _FIGURES])
+    return pd.concat(parts).astype(dict.fromkeys(_FIGURES, float))
+
+
+def _top(noun: str, sums: pd.DataFrame, note: str = "") -> list[PageTable]:
+    """The rows with the most I/O time."""
+    title, rows = top_rows(noun, sums["time"].to_numpy(), "I/O time")
+    top = sums.iloc[rows]
+    columns: Cells = {title: list(map(str, top.index))}
+    if "size" in top:
+        columns["jobs"] = list(map(count, top["size"]))
+        columns["core-hours at stake"] = bars(top["sum"], triage.hours, top["sum"].max())
+    most = top[_FIGURES[:2]].max(axis=None)
+    columns["read"] = bars(top["bytes_read"], size, most, "read")
+    columns["written"] = bars(top["bytes_written"], size, most, "write")
+    columns["I/O time"] = bars(top["time"], seconds, top["time"].max())
+    return [PageTable(columns, note)]
+
+
+def _jobs(faulty: pd.DataFrame) -> PageTable:
+    title, rows = top_rows("job", faulty["core_hours"].to_numpy(), "core-hours", 20)
+    top = faulty.iloc[rows]
+    columns: Cells = {
+        title: [f"{job.source}: {job.summary}" for job in top.itertuples()],
+        **{name: list(map(str, top[name])) for name in ("id", "user", "application", "kind")},
+        "core-hours at stake": bars(top["core_hours"], triage.hours, top["core_hours"].max()),
+    }
+    return PageTable(columns, _AT_STAKE)
+
+
+def archive_page(paths: list[str]) -> str:
+    """The jobs to look at, the top users, applications and file systems, and the bad logs."""
+    listing = list_inputs(paths, ("log",))
+    warn(listing.notes)
+    rows = triage.verdicts(listing.entries, None, True)
+    if not (sound := [entry for entry, row in zip(listing.entries, rows) if row.error is None]):
+        raise ValueError(f"no log could be read. {rows[0].error}")
+    jobs, totals = triage.worst_first(triage.as_table(rows)), _totals(sound)
+    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    title = f"Archive: {escape_surrogates(paths[0])}{more}"
+    sections = [
+        Section(title, 1, list(map(str, listing.notes)), paragraphs=[triage.headline(jobs)]),
+        Section("Jobs to look at", tables=[_jobs(jobs[jobs["kind"].notna()])]),
+    ]
+    for key in ("user", "application"):
+        sums = jobs.groupby(key)["core_hours"].agg(["size", "sum"])
+        sums = sums.join(totals.groupby(key)[_FIGURES].sum()).fillna(0)
+        sections.append(Section(f"Top {key}s", tables=_top(key, sums)))
+    mounts = totals.groupby(["mount", "file_system"])[_FIGURES].sum()
+    mounts.index = [path if kind == UNKNOWN else f"{path} ({kind})" for path, kind in mounts.index]
+    sections.append(Section("Top file systems", tables=_top("mount", mounts, _TIMES)))
+    sections.append(Section("Bad logs", tables=[PageTable({"reason": [*jobs["error"].dropna()]})]))
+    return page_of(title, sections)
