@@ -169,10 +169,12 @@ def test_a_child_forked_during_another_threads_question_can_ask_too(tmp_path):
         import os, signal, sys, threading, hatchio
 
         trace = hatchio.read_dxt({str(example("sim.darshan"))!r})
+        trace[:].findings()  # its imports have locks of their own
         inside, done = threading.Event(), threading.Event()
 
         def hold(frame, event, argument):
-            if event == "call" and frame.f_back.f_code.co_name == "__get__":
+            is_ours = frame.f_globals["__name__"].startswith("hatchio")
+            if event == "call" and is_ours and frame.f_back.f_code.co_name == "__get__":
                 inside.set()
                 done.wait()
 

@@ -166,5 +166,5 @@ def test_a_child_that_does_more_io_is_no_straggling_rank(tmp_path):
         process["files"]["io"] = f"{stem}.darshan"
         (folder / f"{stem}.json").write_text(json.dumps(process))
     run = quietly(hatchio.read_run, tmp_path)
-    assert "straggler" in [each.kind for each in quietly(run.io.findings)]
-    assert "straggler" not in [each.kind for each in quietly(run.findings)]
+    assert "straggler" in [each.kind for each in run.io.findings()]
+    assert "straggler" not in [each.kind for each in run.findings()]
