@@ -84,9 +84,14 @@ def _match_functions(left: Topology, right: Topology) -> tuple[Array, Array]:
     files = [values(side, "name" if by_path else "file", "") for side in (left, right)]
     with many_objects():
         renamed = _rename_files(*map(set, files))
+    names = [*values(left, "name", ""), *values(right, "name", "")]
+    # A notebook's cell gets a new name each time that it runs, and a new file with each edit.
+    cells = [i for i, name in enumerate(names) if name.startswith("In[") and name.endswith("]")]
+    if len(cells) == 2 and cells[0] < len(left) <= cells[1]:
+        names[cells[1]] = names[cells[0]]
+        renamed[files[1][cells[1] - len(left)]] = files[0][cells[0]]
     paths = [renamed.get(path, path) for path in files[1]]
     file = _codes(files[0] + paths)
-    names = [*values(left, "name", ""), *values(right, "name", "")]
     names = [re.sub(r" at 0x[0-9a-f]+", "", name) if " at 0x" in name else name for name in names]
     name = file if by_path else _codes(names)
     line = np.array([*values(left, "line", 0), *values(right, "line", 0)], np.int64)

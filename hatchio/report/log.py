@@ -19,10 +19,10 @@ from ..formats.darshan.summary import COLUMNS, headline
 from ..formats.darshan.totals import SIZE_NAMES, UNKNOWN, Columns, sizes_of, totals_of
 from ..table.result import model_of
 from ..table.selection import Selection
-from .changes import COUNTERS, TRACE
 from .pictures import Canvas, has_requests
-from .sections import TOP_ROWS, Cells, PageTable, Quantity, Section, bars, count, top_rows
+from .sections import TOP_ROWS, Cells, PageTable, Section, bars, count, top_rows
 
+_COUNTERS, _TRACE = "in the counters", "in the trace"
 _SOURCES = {"DXT": "the trace", "HEATMAP": "Darshan's HEATMAP module"}
 _AT_STAKE = (
     "At stake is what a finding cost the process that it cost most. Findings can share requests, "
@@ -37,8 +37,8 @@ def _rate(value: float) -> str:
 _OF_TRACE = {"requests": count, "bytes": size, "busy": seconds, "bandwidth": _rate}
 _HEADINGS = {Counters: COLUMNS, Requests: {key: (key, form) for key, form in _OF_TRACE.items()}}
 _NOTES = {
-    COUNTERS: "A layer calls those below it, so do not add them. Times are those of all ranks.",
-    TRACE: "MPI-IO's bytes pass through POSIX, which may move more or fewer, so do not add "
+    _COUNTERS: "A layer calls those below it, so do not add them. Times are those of all ranks.",
+    _TRACE: "MPI-IO's bytes pass through POSIX, which may move more or fewer, so do not add "
     "them. Busy time counts overlapping requests once.",
 }
 
@@ -189,32 +189,24 @@ def _job_facts(log: Log) -> dict[str, str]:
 
 def totals(title: str, log: Log, facts: dict[str, str]) -> Section:
     """The totals of each module in the counters, and of each module and op in the trace."""
-    tables, compared = [], {}
+    tables = []
     requests = log.requests if log.has_trace else None
-    for source, rows, by in ((COUNTERS, log.counters, []), (TRACE, requests, ["op"])):
+    for source, rows, by in ((_COUNTERS, log.counters, []), (_TRACE, requests, ["op"])):
         if rows is None or len(rows) == 0:
             continue
         sums = totals_of(rows, ["module", *by])
         names = list(map(" ".join, zip(sums["module"], *(sums[key] for key in by))))
         tables.append(PageTable({source: names, **_cells(rows, sums)}, _NOTES[source]))
-        compared[source] = {
-            f"{name}: {heading}": Quantity(sums[key][i], form)
-            for i, name in enumerate(names)
-            for key, (heading, form) in _HEADINGS[type(rows)].items()
-            if sums[key][i]
-        }
-    return Section(title, facts=facts, tables=tables, compared=compared)
+    return Section(title, facts=facts, tables=tables)
 
 
 def findings(found: Findings, canvas: Canvas) -> list[Section]:
     """The findings, each with its code, its regions and Darshan's evidence."""
-    stakes = {f"at stake: {each.kind}": Quantity(each.seconds, seconds) for each in found}
     head = Section(
         "Findings",
         warnings=["The input is partial, so the findings are too."] if found.partial else [],
         paragraphs=[] if found else ["No fault was found that costs this job enough time to name."],
         note=f"{_AT_STAKE} {found.examined}" if found else found.examined,
-        compared={"findings": stakes},
     )
     sections = [head]
     for number, each in enumerate(found, 1):
@@ -266,9 +258,7 @@ def log_sections(name: str, result: IOResult) -> list[Section]:
     """All sections on a log or a trace, on the clock of its first job."""
     log, warnings = model_of(result).asked(), warnings_of(result)
     warn(warnings[len(result.warnings) :])
-    canvas, run_time = Canvas.of(log), result.job.run_time
-    whole = {"run time": Quantity(np.nan if run_time is None else run_time, seconds)}
-    sections = [Section(name, 1, warnings=warnings, compared={"the job": whole})]
+    canvas, sections = Canvas.of(log), [Section(name, 1, warnings=warnings)]
     sections += [totals("Job", log, _job_facts(log)), *findings(result.findings(), canvas)]
     if has_requests(log):
         sections.append(Section("Timeline", picture=canvas.timeline(log)))

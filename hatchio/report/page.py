@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from .. import __version__
 from ..base.errors import require
 from ..base.text import escape_surrogates, printable
-from ..formats.darshan.result import IOResult
+from ..comparison.judging import Inputs, comparison_of
 from ..formats.run.result import Run
 from .changes import changes
 from .log import log_sections
@@ -15,9 +15,10 @@ from .run import run_sections
 from .sections import Section
 
 
-def render(names: Sequence[str], results: Sequence[IOResult | Run]) -> str:
-    """The page on one result, or on an earlier and a later one of the same kind."""
-    names = list(map(escape_surrogates, names))
+def render(before: Inputs, after: Inputs) -> str:
+    """The page on one result, or on what changed and then on the first result of each side."""
+    shown = [*before[:1], *after[:1]]
+    names, results = [escape_surrogates(name) for name, _ in shown], [each for _, each in shown]
     kind = "Run" if isinstance(results[0], Run) else "I/O report"
     parts = [
         run_sections(result) if isinstance(result, Run) else log_sections(name, result)
@@ -25,7 +26,7 @@ def render(names: Sequence[str], results: Sequence[IOResult | Run]) -> str:
     ]
     for part, lead in zip(parts, [kind] if len(parts) == 1 else ["Before", "After"]):
         part[0].title = f"{lead}: {part[0].title}"
-    sections = parts[0] if len(parts) == 1 else [changes(names, *parts), *parts[0], *parts[1]]
+    sections = [changes(comparison_of(before, after)), *parts[0], *parts[1]] if after else parts[0]
     return page_of(f"{kind}: {' and '.join(names)}", sections)
 
 

@@ -23,17 +23,16 @@ from ..formats.run.model import Recorded
 from ..formats.run.plots import panels_of
 from ..formats.run.result import Run
 from ..formats.stacks.outline import is_passive
-from ..formats.stacks.summary import Account, _named
+from ..formats.stacks.summary import Account, Row
 from ..formats.timeline import Timeline
 from ..graph import flames, frame
-from ..graph.labels import function_label, short_name, short_path
+from ..graph.labels import function_label
 from ..plot import style
 from ..table.result import model_of
 from ..table.table import Table
 from . import log
-from .changes import FUNCTIONS, REGIONS, SAMPLED
 from .pictures import LEFT, RIGHT, WIDTH, Canvas, embedded
-from .sections import Cells, PageTable, Quantity, Section, bars, count, top_rows
+from .sections import Cells, PageTable, Section, bars, count, top_rows
 
 _FLAME_DEPTH = 30
 _TOP_REGIONS = 24
@@ -100,7 +99,7 @@ def _mebibytes(value: float) -> str:
 def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
     """The regions' hierarchy, added up by name, with their requests of one module."""
     if (calls := recorded.region_calls) is None or len(calls) == 0:
-        return Section("Regions", compared={} if calls is None else {REGIONS: {}})
+        return Section("Regions")
     by_name = of_regions(recorded, clock).dataframe.groupby("name")
     sums = by_name.sum(numeric_only=True)
     own = sums["time"].drop(OUTSIDE, errors="ignore")
@@ -125,19 +124,19 @@ def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
     if "peak" in sums:
         columns["peak"] = list(map(_mebibytes, by_name["peak"].max()[names]))
         note += " The peak does include inner regions, and is empty where no sample fell."
-    times = {str(name): Quantity(time, seconds) for name, time in own.items()}
-    return Section("Regions", tables=[PageTable(columns, note)], compared={REGIONS: times})
+    return Section("Regions", tables=[PageTable(columns, note)])
 
 
-def _spread(account: Account, names: list[str], of_site: list[str]) -> Cells:
-    """Columns on the least and the most that a rank spent in some functions, by each site's."""
+def _spread(account: Account, rows: list[Row]) -> Cells:
+    """Columns on the least and the most that a rank spent in some functions."""
     stacks = account.stacks
     if (ranks := len(stacks.processes)) < 2:
         return {}
-    numbers = {name: number for number, name in enumerate(names)}
-    row = np.array([numbers.get(name, -1) for name in of_site])
+    row = np.full(len(account.places), -1)
+    for number, each in enumerate(rows):
+        row[each.sites] = number
     cell = np.where(is_passive(stacks), -1, row[stacks.site] * ranks + stacks.processes.of_row)
-    times = add_up(cell, stacks["time"], len(names) * ranks).reshape(-1, ranks)
+    times = add_up(cell, stacks["time"], len(rows) * ranks).reshape(-1, ranks)
     return {
         "least of a rank": list(map(seconds, times.min(axis=1))),
         "most": list(map(seconds, times.max(axis=1))),
@@ -147,12 +146,10 @@ def _spread(account: Account, names: list[str], of_site: list[str]) -> Cells:
 
 def _sampled_functions(account: Account) -> Section:
     """Where the samples fell. Threads that only wait are left out."""
-    tables, compared = [], dict[str, Quantity]()
-    own = [_named(each.function, each.file) if each.is_own else "" for each in account.places]
-    libraries = [each.library for each in account.places]
-    for noun, rows, of_site, note in (
-        ("your function", account.own(), own, _OWN_NOTE),
-        ("library function", account.libraries(), libraries, "Whoever called them."),
+    tables = []
+    for noun, rows, note in (
+        ("your function", account.own(), _OWN_NOTE),
+        ("library function", account.libraries(), "Whoever called them."),
     ):
         if not rows:
             continue
@@ -163,14 +160,13 @@ def _sampled_functions(account: Account) -> Section:
             "share": [percent(rows[i].time / account.time.sum()) for i in top],
             "CPU": [seconds(rows[i].cpu) for i in top],
         }
-        columns |= _spread(account, [rows[i].name for i in top], of_site)
+        columns |= _spread(account, [rows[i] for i in top])
         tables.append(PageTable(columns, note))
-        compared = compared or {row.name: Quantity(row.time, seconds) for row in rows}
-    return Section("Where the time went", tables=tables, compared={SAMPLED: compared})
+    return Section("Where the time went", tables=tables)
 
 
 def _functions(recorded: Recorded) -> Section:
-    """The functions with most own time. They are compared without lines, which an edit moves."""
+    """The functions with most own time."""
     if (profile := recorded.profile) is None or len(profile) == 0:
         return Section("Functions")
     merged = model_of(profile.merge()).table
@@ -183,17 +179,12 @@ def _functions(recorded: Recorded) -> Section:
         "own time": bars(values["time"][top], seconds, values["time"][top[0]]),
         "with callees": list(map(seconds, values["time (inc)"][top])),
     }
-    times: dict[str, Quantity] = {}
-    for (name, file, line), time in zip(places, np.nan_to_num(values["time"])):
-        key = f"{short_name(name)} ({short_path(file)})" if line else function_label(name, file, 0)
-        times[key] = Quantity(time + (times[key].value if key in times else 0), seconds)
     return Section(
         "Functions",
         picture=_flame(recorded, profile),
         alt="The flame graph of the run's profile",
         tables=[PageTable(columns, _ADDED_UP if len(recorded) > 1 else "")],
         note="A function that is a region has its colour." if recorded.has_regions else "",
-        compared={FUNCTIONS: times},
     )
 
 
@@ -212,8 +203,7 @@ def _processes(recorded: Recorded) -> Section:
     if recorded.memory is None:
         return Section("Processes", tables=[PageTable(columns)])
     columns["peak memory"] = bars(values["peak"], _mebibytes, np.nanmax(values["peak"], initial=0))
-    compared = {"memory": {"peak memory": Quantity(recorded.memory.peak() * 2**20, size)}}
-    return Section("Processes and their memory", tables=[PageTable(columns)], compared=compared)
+    return Section("Processes and their memory", tables=[PageTable(columns)])
 
 
 def run_sections(run: Run) -> list[Section]:
@@ -235,7 +225,6 @@ def run_sections(run: Run) -> list[Section]:
         warnings = list(dict.fromkeys([*warnings, *log.warnings_of(run.io)]))
     account = summary.account_of(recorded)
     head = Section(summary.title_of(recorded), 1, warnings, summary.facts_of(recorded, account))
-    head.compared["the run"] = {"run time": Quantity(summary.duration(recorded), seconds)}
     opening = [head, _timeline(recorded, clock, canvas)]
     if account is not None:
         opening.append(_sampled_functions(account))

@@ -37,19 +37,11 @@ class PageTable(NamedTuple):
         return list(zip(*self.columns.values()))
 
 
-class Quantity(NamedTuple):
-    """A number that two jobs are compared by, and how it is written."""
-
-    value: float
-    form: Form
-
-
 @dataclass
 class Section:
     """A heading of some `level`, and what stands under it, in the order of these fields.
 
-    `picture` is the source of an image, and `alt` says what it shows. `compared` is for the page of
-    two jobs: it has the quantities of each table of changes, by that table's title.
+    `picture` is the source of an image, and `alt` says what it shows.
     """
 
     title: str
@@ -62,7 +54,6 @@ class Section:
     alt: str = ""
     tables: Sequence[PageTable] = ()
     note: str = ""
-    compared: dict[str, dict[str, Quantity]] = field(default_factory=dict)
 
 
 def bars(values: Iterable[float], form: Form, whole: float, kind: str = "") -> list[BarCell]:

@@ -270,7 +270,8 @@ def test_the_commands(tmp_path, capsys):
         assert main(words) == 0
         return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
 
-    assert lines("diff", before, after)[2:4] == [
+    changes = lines("diff", before, after, "--tree")
+    assert changes[changes.index("Largest changes in time:") + 1 :][:2] == [
         "+400 ms write (job.py:11)",
         "-300 ms solve (job.py:7)",
     ]
@@ -278,7 +279,8 @@ def test_the_commands(tmp_path, capsys):
         "140 ms 100 ms write app/job.py:9",
         "40 ms 40 ms └─ leaf app/job.py:2",
     ]
-    assert lines("diff", before, after, "--focus", "solve", "--top", "0")[2].startswith("-300 ms")
+    focused = lines("diff", before, after, "--focus", "solve", "--top", "0")
+    assert focused[focused.index(f"{after} minus {before}") + 2].startswith("-300 ms")
     assert main(["tree", before, "--callers"]) and "--focus" in capsys.readouterr().err
     run = str(DATA / "run-v1/serial")
     assert lines("tree", run)[1].endswith(" step")

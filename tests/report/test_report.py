@@ -161,15 +161,18 @@ def test_two_logs(report):
     fixed = log_bytes({"POSIX": [posix("/f", r, in_a_row("write", MIB, 2)) for r in range(8)]})
     page = report(TRACED, fixed)
     assert not page.lacks(
+        "No clear change: run time 10 s to 10 s (same); I/O time",
         "before <i>0 after <i>1",
         "run time 10 s 10 s same",
-        "POSIX: writes 400 16 -96%",
-        "POSIX: written 1.56 MiB 16 MiB ×10.2",
+        "POSIX writes 400 16 -96%",
+        "bytes written 1.56 MiB 16 MiB +924%",
         "small requests 2 s 0 s gone",
-        "Only one job has a trace",
+        "Only some inputs have a trace",
         "After: <i>1",
     )
-    assert "POSIX write: requests" not in page.text  # it is not gone, but was not traced
+    several = report(TRACED, TRACED, "--to", fixed)
+    assert not several.lacks("the median of 2: <i>0, <i>1 after <i>3", "that went small requests")
+    assert "spread is unknown" in page.text and "spread is unknown" not in several.text
 
 
 def test_a_run_has_the_sections_of_its_log_on_its_own_clock(report, tmp_path):
@@ -192,10 +195,10 @@ def test_a_run_has_the_sections_of_its_log_on_its_own_clock(report, tmp_path):
 
 def test_two_runs(report):
     page = report(DATA / "run-v1/serial", DATA / "run-v1/mpi")
-    assert "POSIX: written 28 MiB 112 MiB ×4.0" in page.text and "Only one" not in page.text
+    assert "bytes written 28 MiB 112 MiB +300%" in page.text and "Only some" not in page.text
     assert re.search(r"MPI_Barrier 0 s \S+ s new", page.text)
     assert re.search(r"checkpoint 12 \S+ ms 96 0 B 96 MiB", page.text)
-    assert re.search(r"own time of functions .* relax \(heat.py\) .* Before:", page.text)
+    assert re.search(r"time in your functions .* relax \(heat.py\) .* Before:", page.text)
     assert "rank 3 node1 28826" in page.text and page.pictures["Functions"].std() > 10
 
 

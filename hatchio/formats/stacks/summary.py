@@ -45,6 +45,7 @@ class Row(NamedTuple):
     label: str
     time: float
     cpu: float
+    sites: Array
 
 
 class Account:
@@ -67,7 +68,7 @@ class Account:
         places = []
         for site, (function, file, line, text) in enumerate(zip(*answering.values())):
             step = steps[self.outline.of_site[site]]
-            library = _named(inner["function"][site], inner["file"][site])
+            library = function_in(inner["function"][site], inner["file"][site])
             if step.kind == IMPORT:
                 library = _IMPORTS
             elif stacks.is_own[innermost[site]]:
@@ -94,7 +95,9 @@ class Account:
         if self.is_compiled:
             return []
         rows = []
-        names = [_named(each.function, each.file) if each.is_own else "" for each in self.places]
+        names = [
+            function_in(each.function, each.file) if each.is_own else "" for each in self.places
+        ]
         for name, sites in self._rows(names):
             lines, calls = Counter[int](), Counter[tuple[int, str]]()
             for site in sites.tolist():
@@ -104,13 +107,13 @@ class Account:
             line = max(lines, key=lines.__getitem__)
             call = max((each for each in calls if each[0] == line), key=calls.__getitem__)[1]
             label = _located(place._replace(line=line, call=call))
-            rows.append(Row(name, label, self.time[sites].sum(), self.cpu[sites].sum()))
+            rows.append(Row(name, label, self.time[sites].sum(), self.cpu[sites].sum(), sites))
         return rows
 
     def libraries(self) -> list[Row]:
         """The functions of libraries, whoever called them."""
         return [
-            Row(name, name, self.time[sites].sum(), self.cpu[sites].sum())
+            Row(name, name, self.time[sites].sum(), self.cpu[sites].sum(), sites)
             for name, sites in self._rows([place.library for place in self.places])
         ]
 
@@ -218,7 +221,8 @@ class Account:
         return table + [[f"  {label}", *figures] for label, *figures in libraries]
 
 
-def _named(function: str, file: str) -> str:
+def function_in(function: str, file: str) -> str:
+    """Such as ``solve (heat.py)``."""
     return f"{shorten(function, 40)} ({shorten(short_path(file), 32)})" if file else function
 
 
