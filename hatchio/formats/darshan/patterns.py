@@ -121,12 +121,20 @@ def sieving_costs(requests: Requests) -> Array | None:
     call, op = calls_of(part), part["op"]
     in_write = (call >= 0) & (op[call] == WRITE)
     reads = np.flatnonzero(in_write & (op == READ))
-    reads_of_call = add_up(call[reads], None, len(part))
-    rewrites = np.flatnonzero(in_write & (op == WRITE) & (reads_of_call[call] > 0))
-    writing = add_up(call[rewrites], part.seconds[rewrites], len(part))
+    # A write-back is a write into the block that its call read last.
+    order = order_within(np.where(in_write, call, -1).astype(np.int32), part["start"])
+    is_read = op[order] == READ
+    last = order[np.maximum.accumulate(np.arange(len(order)) * is_read)]
+    offset, end = part["offset"], part["offset"] + part.moved
+    is_back = ~is_read & (op[last] == READ) & (call[last] == call[order])
+    # A read at the end of the file returns less than the block, or nothing.
+    is_back &= (offset[order] == offset[last]) | (
+        (offset[order] < end[last]) & (offset[last] < end[order])
+    )
+    writing = add_up(last[is_back], part.seconds[order[is_back]], len(part))
     costs = np.full(len(requests), np.nan)
-    costs[rows[reads]] = part.seconds[reads] + writing[call[reads]] / reads_of_call[call[reads]]
-    costs[rows[rewrites]] = 0
+    costs[rows[reads]] = part.seconds[reads] + writing[reads]
+    costs[rows[order[is_back]]] = 0
     return costs
 
 

@@ -206,7 +206,10 @@ PLANTED = {
         job(lambda rank: range(rank * MIB // 8, 200 * MIB, MIB), size=MIB // 8, shared_file=True),
         1600,
     ),
-    "overlapping writes": (job(in_a_row(), shared_file=True), 1600),
+    "overlapping writes": (
+        job(lambda rank: range(rank * 150 * MIB, (rank * 150 + 200) * MIB, MIB), shared_file=True),
+        2 * 7 * 50,
+    ),
 }
 
 
@@ -253,7 +256,9 @@ def test_real_logs():
         for each in hatchio.read_dxt(shared("data/public/darshan/openpmd.darshan")).findings()
     ]
     assert (
-        kinds[0] == "small requests" and "repeated reads" in kinds and "overloaded OST" not in kinds
+        kinds[0] == "repeated reads"
+        and "small requests" not in kinds
+        and "overloaded OST" not in kinds
     )
     for path in shared("data/public/darshan").glob("mpi-io-test*"):
         assert quietly(hatchio.read_dxt, path).findings() == []

@@ -354,7 +354,7 @@ def test_the_evidence_has_the_layouts_of_its_files():
 
 
 def test_a_file_gets_its_true_share():
-    writes = [(0, "write", i, 1, i, i + 1.0, f"/f{min(i % 10, 6)}") for i in range(1000)]
+    writes = [(0, "write", i * i, 1, i, i + 1.0, f"/f{min(i % 10, 6)}") for i in range(1000)]
     [finding] = trace_of(*writes, columns="rank op offset length start end file").findings()
     assert "in 7 files; /f6 has 400 of them and 40% of their cost" in finding.summary
 

@@ -6,6 +6,10 @@ from ..modules import READ
 from .weighing import IOFault, Way
 
 _BATCH = "Buffer or batch them into requests of 1 MiB or more"
+_JOIN_PIECES = (
+    "If other ranks move what lies between, let collective MPI-IO join the pieces. Else lay the "
+    "file out so that they lie together."
+)
 _SORT = "Sort the requests by offset, or move larger blocks and pick from them in memory."
 _PAD = "Start requests at multiples of the stripe size: pad the header and each block"
 _WHOLE_STRIPES = "so that ranks stop passing Lustre's locks back and forth"
@@ -45,6 +49,42 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
     ("repeated reads", ""): {
         None: "Read the data once: keep it in memory, or let one rank read and broadcast it.",
         Way.ALONE: "Read the data once, and keep it in memory.",
+    },
+    ("repeated writes", ""): {
+        None: "Write each byte once: do not fill the file before the data, and keep what still "
+        "changes in memory. If they are checkpoints, weigh how often you need one."
+    },
+    ("strided access", ""): {
+        None: "Lay the file out so that what is moved together lies together, or move whole "
+        "blocks and pick the pieces in memory.",
+        Way.POSIX: _JOIN_PIECES,
+        Way.INDEPENDENT: _JOIN_PIECES,
+        Way.COLLECTIVE: "Aggregation cannot close gaps that no rank fills. Move what lies between "
+        "the pieces in the same call, or lay the file out so that they lie together.",
+    },
+    ("empty reads", ""): {
+        None: "Stop at the first read that returns nothing. To wait for a file to grow, sleep "
+        "between the tries."
+    },
+    ("extra bytes", "HDF5"): {
+        None: "HDF5 writes fill values, and moves whole chunks: set H5Pset_fill_time to "
+        "H5D_FILL_TIME_NEVER, fit the chunks to the selections, or enlarge H5Pset_chunk_cache."
+    },
+    ("extra bytes", "PnetCDF"): {
+        None: "Leave the fill mode at NC_NOFILL, and reserve room with nc_header_align_size, so "
+        "that a header that grows does not move the data."
+    },
+    ("extra bytes", "MPI-IO"): {
+        None: "MPI-IO reads the gaps between the pieces too. Read contiguous ranges, or set "
+        "ROMIO's romio_ds_read to disable and compare."
+    },
+    ("library time", "metadata"): {
+        None: "Create, open and flush files and datasets less often. Ranks also wait for each "
+        "other in those calls, so see whether they arrive together."
+    },
+    ("library time", "data"): {
+        None: "Look at what the library does to the data: compression, conversion of types, and "
+        "selections of many pieces."
     },
     ("shared stripes", ""): {
         None: f"Give each rank whole stripes, {_WHOLE_STRIPES}.",
@@ -105,6 +145,8 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
     },
 }
 _IN_HDF5 = {
+    "repeated reads": "If ranks each read HDF5's metadata, set H5Pset_all_coll_metadata_ops.",
+    "repeated writes": "In HDF5, set H5Pset_fill_time to H5D_FILL_TIME_NEVER.",
     "independent MPI-IO": "In HDF5, that is H5Pset_dxpl_mpio for data, and for metadata {}.",
     "misaligned": "In HDF5, set H5Pset_alignment.",
 }

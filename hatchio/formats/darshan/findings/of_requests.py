@@ -13,10 +13,11 @@ from ....base.caching import cached
 from ....base.text import seconds, shorten, size
 from ....table.table import Table
 from ..model import Log
-from ..modules import READ, WRITE
+from ..modules import READ, TRACED, WRITE
 from ..patterns import patterns, sieving_costs
 from ..requests import Requests
 from ..totals import busy_time
+from .appending import may_be_appended
 from .weighing import (
     SEEK_MATTERS,
     Blame,
@@ -115,8 +116,7 @@ class RequestInspection(Inspection):
         return np.where(stripe > 0, stripe, assumed), np.where(stripe > 0, count, 2)
 
     @cached
-    def overlaps(self) -> tuple[Array, Array]:
-        """Each request's bytes that another of its op covers too, and what it shares."""
+    def _seeming_overlaps(self) -> tuple[Array, Array]:
         requests = self.requests
         member = (
             self._file_and_op if self.cohort is None else group(self.cohort, self._file_and_op)[0]
@@ -132,22 +132,54 @@ class RequestInspection(Inspection):
         stripe = None if self.stripes is None else self.stripes[0]
         return _core.sweep_offsets(member, order, *extents, *times, stripe, _LOCK_MEMORY, cpus())
 
+    @property
+    def _whole(self) -> Requests:
+        """The requests of both layers before any choice, even that of an earlier `select`."""
+        return (self.unfiltered.unfiltered or self.unfiltered).uncached()
+
     @cached
-    def rereads(self) -> Array:
-        """A mask of the reads of bytes that were read before."""
-        mask = (self.overlaps[0] > 0) & (self.requests["op"] == READ)
+    def is_made_up(self) -> Array:
+        """A mask of the writes whose offsets overlap, but may be Darshan's own."""
+        is_write = self.requests["op"] == WRITE
+        overlap = is_write & (self._seeming_overlaps[0] > 0)
+        if not overlap.any():
+            return overlap
+        suspects = add_up(self.file, overlap, self.files) > 0
+        counters = (self.asked.asked_of or self.asked).counters
+        return is_write & may_be_appended(self._whole, suspects, counters)[self.file]
+
+    @cached
+    def overlaps(self) -> tuple[Array, Array]:
+        """Each request's bytes that another of its op covers too, and what it shares."""
+        repeated, sharing = self._seeming_overlaps
+        made_up = self.is_made_up
+        repeated[made_up] = sharing[made_up] = 0
+        return repeated, sharing
+
+    @cached
+    def patterns(self) -> tuple[Array, Array]:
+        """Each request's stream, and how it follows the one before it there."""
+        stream, pattern = patterns(self.requests)
+        pattern[self.is_made_up] = _core.ACCESS_FIRST
+        return stream, pattern
+
+    def repeats(self, op: int) -> Array:
+        """A mask of the requests of an op whose bytes another one moves too, and in vain."""
+        mask = (self.overlaps[0] > 0) & (self.requests["op"] == op)
         if not mask.any():
             return mask
-        # What is written about as much as it is read holds new bytes each time. A file's small
+        # A file that is written about as much as it is read holds new bytes each time. Its small
         # requests are judged apart, since they are often its metadata.
-        asked, both = self.asked, self.requests
-        if asked.asked_of is not None and asked.question.ops is not None:
-            either_op = replace(asked.question, ops=None)
-            both = asked.asked_of.asked(either_op).requests_of(asked.traced_module)
-        part = self._file_and_size(both) * np.int32(2) + both["op"]
-        moved = add_up(part, both.moved, 4 * self.files).reshape(-1, 2)
-        is_reread = 4 * moved[:, WRITE] < 3 * moved[:, READ]
-        return mask & is_reread[self._file_and_size(self.requests)]
+        whole = self._whole
+        part = self._file_and_size(whole) * np.int32(2) + whole["op"]
+        part[whole["module"] != TRACED.index(self.requests.layer)] = -1
+        moved = add_up(part, whole.moved, 4 * self.files).reshape(-1, 2)
+        is_in_vain = 4 * moved[:, 1 - op] < 3 * moved[:, op]
+        return mask & is_in_vain[self._file_and_size(self.requests)]
+
+    @cached
+    def rereads(self) -> Array:
+        return self.repeats(READ)
 
     def _file_and_size(self, requests: Requests) -> Array:
         return requests["file"].astype(np.int32) * 2 + (requests.moved < self.limits.small)
@@ -175,6 +207,7 @@ def misaligned(inspection: RequestInspection) -> IOFault | None:
     stripe, count = inspection.stripes
     offset = inspection.requests["offset"]
     mask = (count > 1) & (inspection.length >= inspection.limits.small) & (offset >= 0)
+    mask &= ~inspection.is_made_up
     stripe, length = stripe[mask], inspection.length[mask]
     full_stripes, rest = np.divmod(length - 1, stripe)
     spills = offset[mask] % stripe + rest >= stripe
@@ -188,7 +221,7 @@ def misaligned(inspection: RequestInspection) -> IOFault | None:
 
 
 def random(inspection: RequestInspection) -> IOFault | None:
-    stream, pattern = patterns(inspection.requests)
+    stream, pattern = inspection.patterns
     is_backward = pattern == _core.ACCESS_BACKWARD
     mask = is_backward | (pattern == _core.ACCESS_FORWARD)
     if np.count_nonzero(mask) < inspection.limits.min_requests:
@@ -222,6 +255,69 @@ def repeated_reads(inspection: RequestInspection) -> IOFault | None:
         least=1,
         figures={"repeated_bytes": total},
     )
+
+
+def repeated_writes(inspection: RequestInspection) -> IOFault | None:
+    mask, file = inspection.repeats(WRITE), inspection.file
+    if not mask.any():
+        return None
+    written = add_up(
+        file, inspection.length * (inspection.requests["op"] == WRITE), inspection.files
+    )
+    again = add_up(file[mask], inspection.overlaps[0][mask], inspection.files)
+    mask &= (3 * again >= written)[file]  # less is a header that is kept up to date
+    repeated = inspection.overlaps[0][mask]
+    total = int(repeated.sum())
+    return inspection.fault(
+        "repeated writes",
+        inspection.blame(mask, share=repeated / inspection.length[mask]),
+        f"{inspection.count(mask)} write {size(total)} that other requests write too",
+        least=1,
+        figures={"repeated_bytes": total},
+    )
+
+
+def strided(inspection: RequestInspection) -> IOFault | None:
+    (stream, pattern), length = inspection.patterns, inspection.length
+    mask = (pattern == _core.ACCESS_STRIDED) & (length < inspection.limits.small)
+    if not inspection.has_extents or np.count_nonzero(mask) < inspection.limits.min_requests:
+        return None
+    order, offset = (
+        order_within(stream, inspection.requests["start"]),
+        inspection.requests["offset"],
+    )
+    gap = np.zeros(len(mask), np.int64)
+    gap[order[1:]] = np.diff(offset[order]) - length[order[:-1]]
+    mask &= gap > 0
+    streams = max(int(stream.max()) + 1, 1)
+    mask &= (3 * add_up(stream, mask, streams) > 2 * add_up(stream, None, streams))[stream]
+    if not mask.any():
+        return None
+    blame = inspection.blame(mask)
+    rows = np.flatnonzero(mask & (inspection.file == blame.costliest_file))
+    row = rows[np.argpartition(gap[rows], len(rows) // 2)[len(rows) // 2]]
+    return inspection.fault(
+        "strided access",
+        blame,
+        f"{inspection.count(mask)} move pieces of {size(length[row])} with gaps of "
+        f"{size(gap[row])}",
+        least=inspection.limits.min_requests,
+        figures={"piece": int(length[row]), "gap": int(gap[row])},
+    )
+
+
+def empty_reads(inspection: RequestInspection) -> IOFault | None:
+    is_read, least = inspection.requests["op"] == READ, inspection.limits.min_requests
+    mask = is_read & (inspection.requests["length"] == 0)
+    if np.count_nonzero(mask) < least or not inspection.has_extents:
+        return None
+    if inspection.sieving is not None:
+        mask &= np.isnan(inspection.sieving)
+    # One empty read is how a program finds the end of a file.
+    empty, reads = (add_up(inspection.file, each, inspection.files) for each in (mask, is_read))
+    mask &= ((empty >= least) & (3 * empty > 2 * reads))[inspection.file]
+    what = f"{inspection.count(mask)} are reads that return nothing, as at the end of a file"
+    return inspection.fault("empty reads", inspection.blame(mask), what, least=least)
 
 
 def read_modify_write(inspection: RequestInspection) -> IOFault | None:
@@ -356,7 +452,10 @@ TESTS = (
     small,
     misaligned,
     random,
+    strided,
     repeated_reads,
+    repeated_writes,
+    empty_reads,
     read_modify_write,
     uneven_ranks,
     overloaded_ost,

@@ -41,11 +41,8 @@ class Finding(Stored):
     Attributes
     ----------
     kind : str
-        "small requests", "misaligned", "random access", "repeated reads", "read-modify-write",
-        "straggler", "single rank", "overloaded OST", "shared stripes" or "overlapping writes".
-        From the counters also "metadata", "fsync", "STDIO", "independent MPI-IO",
-        "imbalanced file" or "one stripe". From a run's samples also "waiting", "slow reading" or
-        "slow writing".
+        Such as "small requests", "repeated writes" or "straggler". The manual's page on I/O
+        analysis lists them all. Of several with one cause, the summary mentions the others.
     seconds : float
         The time lost by the process that lost most. Findings can share requests, so do not add
         their seconds.

@@ -8,38 +8,42 @@ from typing import Any
 
 import numpy as np
 
-from ....base.text import percent, plural, seconds
+from ....base.text import percent, plural, seconds, shorten
 from ..counters import Counters
 from ..model import Log
 from ..modules import in_prose
 from ..requests import Requests
 from . import of_counters, of_requests
 from .advice import advice_for
+from .causes import once
 from .counter_inspection import CounterInspection
 from .estimates import estimated_faults
+from .layers import layer_faults
 from .result import Finding, Findings, ranked
+from .waste import wasteful_faults
 from .weighing import IOFault, Thresholds, Way
 
-_OF_RANKS = ("straggler", "single rank")
 _WORTH_NAMING = 0.05  # of the I/O time
 
 
 def findings(log: Log, limits: Thresholds, result_of: Callable[[Log], Any]) -> Findings:
     """The findings of a log. `result_of` makes the public result that their rows are taken from."""
     requests = log.counted_requests if log.has_trace else None
-    traced = _traced_faults(log, limits) if requests is not None and len(requests) else []
+    traced, doubts = _traced_faults(log, limits) if requests else ([], [])
     counters = log.evidence()
     found, coverage, partial = [], None, False
     if isinstance(counters, Counters) and len(counters):
         inspection = CounterInspection(log, counters, limits)
         traced = [_with_known_way(fault, inspection) for fault in traced]
-        traced, counted = _once(traced, _counted_faults(inspection))
+        faults = once(traced + _counted_faults(inspection))
+        traced, counted = ([f for f in faults if f.is_traced is each] for each in (True, False))
         coverage, partial = log.traced_share(), counters.is_partial
         examined = [_about_counters(inspection), _about_trace(inspection)]
-        examined += _about_upper_layers(inspection) + _blind_spots(requests, limits)
+        examined += _about_waiting(inspection) + _blind_spots(requests, limits)
         examined += _about_filters(log, counters)
         found = _findings_of(counted, result_of(replace(log, asked_of=None)), partial=partial)
     elif requests is not None:
+        traced = once(traced)
         examined = [f"Examined {_described(requests)}.", *_blind_spots(requests, limits)]
         examined.append(_about_trace_alone(log))
     else:
@@ -48,16 +52,28 @@ def findings(log: Log, limits: Thresholds, result_of: Callable[[Log], Any]) -> F
         trace = result_of(Log.of(requests.uncached()))
         found += _findings_of(traced, trace, partial=requests.is_partial)
         partial |= requests.is_partial
-    return ranked(found, examined, partial=partial, coverage=coverage)
+    return ranked(found, examined + doubts, partial=partial, coverage=coverage)
 
 
-def _traced_faults(log: Log, limits: Thresholds) -> list[IOFault]:
+def _traced_faults(log: Log, limits: Thresholds) -> tuple[list[IOFault], list[str]]:
+    """The faults of a trace, and a sentence on the offsets that it cannot vouch for."""
     inspection = of_requests.RequestInspection(log, limits)
-    return [fault for test in of_requests.TESTS if (fault := test(inspection))]
+    faults = [replace(f, is_traced=True) for test in of_requests.TESTS if (f := test(inspection))]
+    made_up = inspection.is_made_up
+    if (
+        not made_up.any()
+        or inspection.stake((blame := inspection.blame(made_up)).by_process) is None
+    ):
+        return faults, []
+    return faults, [
+        f"Writes to {shorten(inspection.place_of(blame).file, 60)} seem to overlap. Their offsets "
+        "were not judged, since Darshan makes up just such offsets under O_APPEND."
+    ]
 
 
 def _counted_faults(inspection: CounterInspection) -> list[IOFault]:
     results = [*estimated_faults(inspection), *(test(inspection) for test in of_counters.TESTS)]
+    results += [*wasteful_faults(inspection), *layer_faults(inspection)]
     return [fault for fault in results if fault]
 
 
@@ -91,27 +107,6 @@ def _with_known_way(fault: IOFault, inspection: CounterInspection) -> IOFault:
     if known.way is Way.POSIX and "MPIIO" not in counters.places:
         return fault  # those records were not read
     return replace(fault, place=known)
-
-
-def _once(traced: list[IOFault], counted: list[IOFault]) -> tuple[list[IOFault], list[IOFault]]:
-    """Drop repeats: keep the costlier fault of a kind, and the clearer of two with one cause."""
-    kept = {fault.kind: fault for fault in sorted([*counted, *traced], key=lambda f: f.seconds)}
-    of_ranks = sorted(
-        (kept.pop(kind) for kind in _OF_RANKS if kind in kept), key=lambda f: f.seconds
-    )
-    if of_ranks:
-        rank, file = of_ranks[-1], kept.get("imbalanced file")
-        kept[rank.kind] = rank
-        if file is not None and file.figures["rank"] == rank.figures["rank"]:
-            explains_it = 2 * file.seconds >= rank.seconds and not any(rank is f for f in traced)
-            del kept[rank.kind if explains_it else file.kind]
-    ost, stripe = kept.get("overloaded OST"), kept.get("one stripe")
-    if ost is not None and stripe is not None and ost.place.file == stripe.place.file:
-        del kept[ost.kind]
-    return (
-        [fault for fault in traced if kept.get(fault.kind) is fault],
-        [fault for fault in counted if kept.get(fault.kind) is fault],
-    )
 
 
 # ---- What was examined
@@ -166,22 +161,16 @@ def _about_trace(inspection: CounterInspection) -> str:
     return text
 
 
-def _about_upper_layers(inspection: CounterInspection) -> list[str]:
-    """A sentence on time spent above the file system. It is no fault, but must not be missed."""
+def _about_waiting(inspection: CounterInspection) -> list[str]:
+    """A sentence on the time that MPI-IO adds. It is no fault, but must not be missed."""
     below = inspection.time[inspection.counted & ~inspection.rows_of("STDIO")].sum()
-    for module, cause in (
-        ("MPIIO", "waiting for other ranks or aggregators, or passing data to them"),
-        ("H5D", "in HDF5's own work"),
-        ("PNETCDF_VAR", "in PnetCDF's own work"),
-    ):
-        rows = inspection.rows_of(module) & ~inspection.counted
-        beyond = inspection.time[rows].sum() - below
-        if (
-            beyond > below
-            and inspection.by_process(inspection.time * rows).max() > inspection.floor
-        ):
-            return [f"The ranks spent {seconds(beyond)} more inside {in_prose(module)}, {cause}."]
-    return []
+    time = inspection.time * (inspection.rows_of("MPIIO") & ~inspection.counted)
+    if time.sum() <= 2 * below or inspection.by_process(time).max() <= inspection.floor:
+        return []
+    return [
+        f"The ranks spent {seconds(time.sum() - below)} more inside MPI-IO, waiting for other "
+        "ranks or aggregators, or passing data to them."
+    ]
 
 
 def _described(requests: Requests) -> str:

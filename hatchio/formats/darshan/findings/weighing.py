@@ -66,7 +66,10 @@ class Place:
 
 @dataclass(kw_only=True)
 class IOFault:
-    """What a test found. `mask` picks the rows that show it, and `cause` chooses the advice."""
+    """What a test found. `mask` picks the rows that show it, and `cause` chooses the advice.
+
+    `what` is the summary without the place. If `is_traced`, the rows are a trace's requests.
+    """
 
     kind: str
     seconds: float
@@ -75,6 +78,8 @@ class IOFault:
     mask: Array
     place: Place
     cause: str = ""
+    what: str = ""
+    is_traced: bool = False
 
 
 @dataclass(kw_only=True)
@@ -185,6 +190,7 @@ class Inspection(abc.ABC):
             mask=blame.mask,
             place=place,
             cause=cause,
+            what=what,
         )
 
 

@@ -1,0 +1,62 @@
+"""Joining the faults that have one cause into one, which leads with that cause."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .weighing import IOFault
+
+_OF_RANKS = ("straggler", "single rank")
+# The kinds as which each cause can show. Deeper causes come first.
+_SYMPTOMS = {
+    "repeated reads": ("extra bytes", "strided access", "small requests", "independent MPI-IO"),
+    "repeated writes": ("extra bytes", "overlapping writes", "small requests"),
+    "empty reads": ("small requests",),
+    "strided access": ("small requests", "independent MPI-IO", "shared stripes"),
+    "random access": ("small requests",),
+    "independent MPI-IO": ("small requests",),
+}
+
+
+def _explains(cause: IOFault, symptom: IOFault) -> bool:
+    """Whether the cause has most of the symptom's requests, and a quarter of its seconds."""
+    # Both writes of the same bytes overlap, and only one is the repeat.
+    most = 0.5 if symptom.kind == "overlapping writes" else 0.75
+    if cause.figures["requests"] < most * symptom.figures["requests"]:
+        return False
+    if 4 * cause.seconds < symptom.seconds:
+        return False
+    if cause.is_traced and symptom.is_traced:
+        return bool(cause.mask[symptom.mask].mean() >= most)
+    here, there = cause.place, symptom.place
+    return (here.log, here.file, here.op) == (there.log, there.file, there.op)
+
+
+def _with_symptom(cause: IOFault, symptom: IOFault) -> IOFault:
+    return replace(
+        cause,
+        seconds=max(cause.seconds, symptom.seconds),
+        summary=f"{cause.summary} It also shows as {symptom.kind}: {symptom.what}.",
+    )
+
+
+def once(faults: list[IOFault]) -> list[IOFault]:
+    """Keep the costlier fault of a kind, the clearer of two that say the same, and each cause."""
+    kept = {fault.kind: fault for fault in sorted(faults, key=lambda f: (f.seconds, f.is_traced))}
+    of_ranks = sorted(
+        (kept.pop(kind) for kind in _OF_RANKS if kind in kept), key=lambda f: f.seconds
+    )
+    if of_ranks:
+        rank, file = of_ranks[-1], kept.get("imbalanced file")
+        kept[rank.kind] = rank
+        if file is not None and file.figures["rank"] == rank.figures["rank"]:
+            explains_it = 2 * file.seconds >= rank.seconds and not rank.is_traced
+            del kept[rank.kind if explains_it else file.kind]
+    ost, stripe = kept.get("overloaded OST"), kept.get("one stripe")
+    if ost is not None and stripe is not None and ost.place.file == stripe.place.file:
+        del kept[ost.kind]
+    for cause, symptoms in _SYMPTOMS.items():
+        for symptom in symptoms:
+            if cause in kept and symptom in kept and _explains(kept[cause], kept[symptom]):
+                kept[cause] = _with_symptom(kept[cause], kept.pop(symptom))
+    return list(kept.values())
