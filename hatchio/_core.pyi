@@ -79,6 +79,7 @@ SECTION_READ: int
 SECTION_CUT: int
 SECTION_UNKNOWN: int
 SECTION_DAMAGED: int
+SECTION_STALE: int
 
 @type_check_only
 class Fields(TypedDict):

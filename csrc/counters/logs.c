@@ -33,7 +33,7 @@ static hio_section_state state_of(const reader *r, const hio_darshan_log *log, i
     return HIO_SECTION_READ;
 }
 
-static hio_status read_module(task *t, int slot, hio_error *err) {
+static hio_status read_module(task *t, int slot, bool *stale, hio_error *err) {
     const hio_counter_module *module = &hio_counter_modules[slot];
     const hio_darshan_extent extent = t->log.modules[slot];
     if (t->plans[slot].version != extent.version)
@@ -42,7 +42,8 @@ static hio_status read_module(task *t, int slot, hio_error *err) {
     (void)snprintf(name, sizeof name, "%s module", module->name);
     hio_section section;
     HIO_TRY(hio_darshan_section(&t->log, extent, name, &section, err));
-    return hio_read_records(&t->log, section, &t->plans[slot], &t->names, &t->modules[slot], err);
+    return hio_read_records(&t->log, section, &t->plans[slot], &t->names, &t->modules[slot], stale,
+                            err);
 }
 
 static hio_status read_log(const reader *r, task *t, const hio_source *source,
@@ -60,7 +61,10 @@ static hio_status read_log(const reader *r, task *t, const hio_source *source,
                                    .state = (int32_t)state_of(r, log, slot),
                                    .length = (int64_t)log->modules[slot].length};
         if (entry.state == HIO_SECTION_READ) {
-            hio_status status = read_module(t, slot, err);
+            bool stale = false;
+            hio_status status = read_module(t, slot, &stale, err);
+            if (stale)
+                entry.state = HIO_SECTION_STALE;
             if (status == HIO_FORMAT && options->skip_errors) {
                 hio_records_clear(&t->modules[slot]);
                 entry.state = HIO_SECTION_DAMAGED;
@@ -122,7 +126,7 @@ static hio_status add_log(reader *r, task *t) {
         hio_section_entry entry = HIO_ITEMS(t->sections, hio_section_entry)[i];
         entry.log = (int32_t)HIO_COUNT(out->logs, hio_log_entry);
         HIO_TRY(HIO_PUSH(&out->sections, entry));
-        if (entry.state != HIO_SECTION_READ)
+        if (entry.state != HIO_SECTION_READ && entry.state != HIO_SECTION_STALE)
             continue;
         hio_records *records = &t->modules[entry.slot];
         int32_t *files = HIO_ITEMS(records->files, int32_t);

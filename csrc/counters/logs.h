@@ -22,6 +22,7 @@ typedef enum {
     HIO_SECTION_CUT,     /* the same, and it ends beyond the file */
     HIO_SECTION_UNKNOWN, /* asked for, in a version that is not in the table */
     HIO_SECTION_DAMAGED, /* there is a fault for it */
+    HIO_SECTION_STALE,   /* read, but for stale bytes among its records */
 } hio_section_state;
 
 /* A module that has data in a log. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/bytes.h"
+#include "darshan/lustre.h"
 
 void hio_make_module_plan(const hio_counter_module *module, uint32_t version,
                           hio_module_plan *plan) {
@@ -138,9 +139,19 @@ static hio_status walk(void *context, char *bytes, size_t len, uint64_t position
     return HIO_OK;
 }
 
+static hio_status walk_old_lustre(walker *w, const hio_darshan_log *log, bool *stale,
+                                  hio_error *err) {
+    hio_buffer bytes = {0};
+    hio_status status = hio_darshan_read_old_lustre(log, *w->section, w->names, &bytes, stale, err);
+    if (status == HIO_OK)
+        status = walk(w, bytes.data, bytes.size, 0, NULL, NULL, err);
+    hio_buffer_free(&bytes);
+    return status;
+}
+
 hio_status hio_read_records(const hio_darshan_log *log, hio_section section,
                             const hio_module_plan *plan, hio_darshan_names *names, hio_records *out,
-                            hio_error *err) {
+                            bool *stale, hio_error *err) {
     walker w = {.plan = plan,
                 .section = &section,
                 .names = names,
@@ -149,7 +160,10 @@ hio_status hio_read_records(const hio_darshan_log *log, hio_section section,
                 .header_is_next = plan->module->header != NULL};
     section.context = &w;
     section.consume = walk;
-    hio_status status = hio_read_section(log->source, &section, log->inflaters, log->options, err);
+    hio_status status =
+        plan->module == &hio_counter_modules[HIO_LUSTRE_SLOT] && plan->version == 1
+            ? walk_old_lustre(&w, log, stale, err)
+            : hio_read_section(log->source, &section, log->inflaters, log->options, err);
     const size_t left_over = w.carry.size;
     hio_buffer_free(&w.carry);
     if (status == HIO_OK && (left_over > 0 || w.header_is_next))

@@ -29,10 +29,11 @@ typedef struct {
 void hio_make_module_plan(const hio_counter_module *module, uint32_t version,
                           hio_module_plan *plan);
 
-/* Append the section's records. An id that has no name is added to `names`. */
+/* Append the section's records. An id that has no name is added to `names`. *stale says whether
+ * bytes were left out, as darshan/lustre.h describes. */
 hio_status hio_read_records(const hio_darshan_log *log, hio_section section,
                             const hio_module_plan *plan, hio_darshan_names *names, hio_records *out,
-                            hio_error *err);
+                            bool *stale, hio_error *err);
 
 /* Move all of `from` to the end of `to`. */
 hio_status hio_records_move(hio_records *to, hio_records *from);

@@ -183,6 +183,8 @@ static hio_status inflate_in_pieces(reader *r, task *t, size_t *used, hio_pipeli
         publish(r, t);
         HIO_TRY(hio_pipeline_poll(pipeline, r->reached));
     }
+    if (r->section->end_stream)
+        r->section->end_stream(r->section->context);
     return HIO_OK;
 }
 
@@ -224,10 +226,11 @@ static size_t task_size(const hio_section *section, const hio_options *options) 
 hio_status hio_read_section(const hio_source *source, const hio_section *section,
                             const hio_inflaters *inflaters, const hio_options *options,
                             hio_error *err) {
+    const bool is_fast = section->codec == HIO_ZLIB && !section->end_stream;
     reader r = {.source = source,
                 .section = section,
                 .inflaters = inflaters,
-                .whole = section->codec == HIO_ZLIB ? inflaters->whole : NULL,
+                .whole = is_fast ? inflaters->whole : NULL,
                 .task_size = task_size(section, options),
                 .end = section->offset + section->length,
                 .claimed = section->offset,

@@ -44,6 +44,8 @@ typedef struct {
                           hio_buffer *deferred, hio_pipeline *pipeline, hio_error *err);
     /* Does that work, in parallel with other tasks. May be NULL. */
     void (*complete)(void *context, const hio_buffer *deferred);
+    /* Told that a compressed stream has been consumed, which forgoes the fast path. May be NULL. */
+    void (*end_stream)(void *context);
 } hio_section;
 
 hio_status hio_read_section(const hio_source *source, const hio_section *section,

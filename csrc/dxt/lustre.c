@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "core/bytes.h"
+#include "darshan/lustre.h"
 
 /* The 8-byte words of a record of version 1 and 2, and of a component of the latter. */
 enum { V1_STRIPE_SIZE = 5, V1_STRIPE_COUNT, V1_WORDS };
@@ -127,9 +128,17 @@ hio_status hio_log_read_layouts(hio_log_reader *reader, hio_section section, uin
                                 section.name, version);
     hio_buffer bytes = {0};
     bool valid = true;
+    bool stale = false;
     hio_status status = hio_buffer_reserve(&bytes, (size_t)section.length, LIKELY_INFLATION);
-    if (status == HIO_OK)
+    if (status == HIO_OK && version == 1)
+        status =
+            hio_darshan_read_old_lustre(reader->log, section, &reader->names, &bytes, &stale, err);
+    else if (status == HIO_OK)
         status = hio_darshan_read_whole(reader->log, section, HIO_DARSHAN_MAX_TABLE, &bytes, err);
+    if (stale)
+        hio_note(&reader->table->notes, HIO_NOTE_LAYOUT,
+                 "the LUSTRE module has stale bytes after its records, which were left out: some "
+                 "files may lack their layout");
     if (status == HIO_OK)
         status = take_layouts(reader, &bytes, version, &valid);
     hio_buffer_free(&bytes);

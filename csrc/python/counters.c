@@ -143,6 +143,7 @@ static bool add_slots(PyObject *module) {
 bool hio_py_add_counters(PyObject *module) {
     return PyModule_AddFunctions(module, methods) == 0 && add_slots(module) &&
            PyModule_AddIntConstant(module, "SECTION_READ", HIO_SECTION_READ) == 0 &&
+           PyModule_AddIntConstant(module, "SECTION_STALE", HIO_SECTION_STALE) == 0 &&
            PyModule_AddIntConstant(module, "SECTION_CUT", HIO_SECTION_CUT) == 0 &&
            PyModule_AddIntConstant(module, "SECTION_UNKNOWN", HIO_SECTION_UNKNOWN) == 0 &&
            PyModule_AddIntConstant(module, "SECTION_DAMAGED", HIO_SECTION_DAMAGED) == 0;

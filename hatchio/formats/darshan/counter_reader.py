@@ -138,7 +138,8 @@ def read_counters(listing: Listing, slots: int, options: Options, show: bool) ->
 
     raw = _join([part.tables for part in parts.results])
     sections = raw["sections"]
-    read = np.where(sections["state"] == _core.SECTION_READ, sections["slot"], -1)
+    is_read = (sections["state"] == _core.SECTION_READ) | (sections["state"] == _core.SECTION_STALE)
+    read = np.where(is_read, sections["slot"], -1)
     modules = {}
     for each in raw["modules"]:
         name = slot_name(each["slot"])

@@ -20,6 +20,7 @@ from ...table.packed import Packed, unpack
 from .modules import TRACERS, modules_in, spelled
 
 _FIRST_MOUNT = re.compile(rb"\n\S+\t")
+_MERGED = 1  # darshan-merge flags slot 0, which has no module, as partial
 _PARTS_OF_TEXT = {"POSIX": "DXT_POSIX", "MPIIO": "DXT_MPIIO", "LUSTRE": "LUSTRE"}
 
 
@@ -62,6 +63,7 @@ class Job(Stored):
     _start_ns: int | None = field(default=None, repr=False)  # a float would lose 0.2 µs of it
     _whole_seconds: bool = field(default=False, repr=False)
     _rounded: bool = field(default=False, repr=False)  # a text has four decimals of each time
+    _merged: bool = field(default=False, repr=False)
 
     def _restore(self, state: State) -> None:
         if "partial_modules" not in state:  # a pickle without a version names parts of a trace
@@ -140,6 +142,7 @@ def job_of_log(fields: _core.LogHeader) -> Job:
         mounts=dict(reversed(mounts_in(fields["command"]))),
         _start_ns=start * 10**9 + start_part,
         _whole_seconds=whole_seconds,
+        _merged=bool(fields["partial"] & _MERGED),
     )
 
 
@@ -198,12 +201,16 @@ class Heading(NamedTuple):
     id: int | None
     command: str | None
     ranks: int | None
-    is_complete: bool  # it finished, and no module ran out of memory
+    is_complete: bool  # it finished, no module ran out of memory, and it was not merged
     make: Callable[[], Job]
+
+    @property
+    def is_merged(self) -> bool:
+        return not self.is_complete and self.make()._merged
 
     @classmethod
     def of(cls, job: Job) -> Heading:
-        is_complete = job.end is not None and not job.partial
+        is_complete = job.end is not None and not job.partial and not job._merged
         return cls(job._start_ns, job.id, job.command, job.ranks, is_complete, lambda: job)
 
 

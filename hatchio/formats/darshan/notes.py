@@ -10,7 +10,7 @@ import numpy as np
 from ... import _core
 from ...base.arrays import Array
 from ...base.notes import Note, merge
-from ...base.text import plural
+from ...base.text import plural, size
 from .counters import COUNTERS, is_possible, stored_figures
 from .job import Job, Jobs, is_traced
 from .modules import SLOTS, TRACERS, in_prose, slot_name
@@ -75,7 +75,13 @@ def about_untraced(job: Job) -> Note:
 
 
 def about_clocks(jobs: Jobs) -> Iterator[Note]:
-    """The jobs that are there twice, or that have no start to place them by."""
+    """The jobs that are there twice, that have no start to place them by, or several."""
+    if merged := tuple(path for job, path in zip(jobs.headings, jobs.sources) if job.is_merged):
+        text = (
+            "darshan-merge made this log, so its processes' clocks are unknown: each time counts "
+            "from its own process's start. To have one clock, read the logs that were merged"
+        )
+        yield Note(text, paths=merged)
     undated, twins, seen = [], [], dict[tuple[object, ...], str]()
     for job, source in zip(jobs.headings, jobs.sources if len(jobs) > 1 else []):
         if job.start_ns is None:
@@ -92,6 +98,12 @@ def about_clocks(jobs: Jobs) -> Iterator[Note]:
         yield Note(text, paths=tuple(undated))
 
 
+def about_unknown_osts(moved: int) -> Iterator[Note]:
+    """The bytes that no table by OST has, since Darshan's look-up of their OST failed."""
+    if moved:
+        yield Note(f"tables and plots by OST lack {size(moved)} whose OST is unknown (-1)")
+
+
 def _about(names: list[str], logs: Array, text: str, *, lost: bool = False) -> Iterator[Note]:
     """One note for all of some logs, if there are any."""
     if len(logs):
@@ -104,10 +116,14 @@ def about_unfinished(facts: Array, names: list[str]) -> Iterator[Note]:
 
 
 def about_sections(sections: Array, names: list[str]) -> list[Note]:
-    """The modules that are cut off, or that the table of fields lacks."""
+    """The modules that are cut off, that hold stale bytes, or that the table of fields lacks."""
     odd = (sections["slot"] >= len(SLOTS)) | (sections["slot"] == 0)
     odd |= (sections["state"] == _core.SECTION_UNKNOWN) | (sections["state"] == _core.SECTION_CUT)
-    notes = []
+    text = (
+        "the LUSTRE module has stale bytes after its records, which were left out: some files may "
+        "lack their layout"
+    )
+    notes = list(_about(names, sections["log"][sections["state"] == _core.SECTION_STALE], text))
     for log, slot, version, state in sections[odd][["log", "slot", "version", "state"]].tolist():
         name = in_prose(slot_name(slot))
         if state == _core.SECTION_CUT:

@@ -25,7 +25,7 @@ from ...table.table import Table, stack, with_sources
 from .inflaters import fastest_inflater, log_stepper
 from .job import Heading, Job, Jobs, headings_of, is_traced, job_of_log, job_of_text
 from .modules import OPS, TRACED, TRACERS
-from .notes import about_clocks, about_partial, about_untraced
+from .notes import about_clocks, about_partial, about_unknown_osts, about_untraced
 from .requests import Requests, bits_of
 from .storage import Storage
 
@@ -256,7 +256,9 @@ def read_requests(listing: Listing, selection: Selection, options: Options, show
     if origin is not None and len(requests.jobs) > 1 and requests.origin != origin:
         # A text joined with cat held an earlier job than its first.
         requests = _read_all(listing, engine_filter(selection, requests.origin), options, show)
-    return _exactly(requests, selection)
+    requests = _exactly(requests, selection)
+    requests.notes += about_unknown_osts(requests.storage.bytes_on_unknown_osts(requests.columns))
+    return requests
 
 
 def read_share(

@@ -164,6 +164,16 @@ class Storage(Storable):
             )
             yield parts._replace(request=parts.request + first)
 
+    def bytes_on_unknown_osts(self, columns: Columns) -> int:
+        """The bytes on OST -1: those of a split in which it is the only one that is known."""
+        data, ends = self.lists.packed
+        ids = self.ost_ids, np.frombuffer(data, np.int64)
+        if not any((each < 0).any() for each in ids):
+            return 0
+        laid_out, listed = (np.where(each < 0, 0, -1).astype(np.int64) for each in ids)
+        inverse = replace(self, ost_ids=laid_out, lists=Labels((listed.tobytes(), ends)))
+        return sum(int(parts.bytes.sum()) for parts in inverse.parts_in_batches(columns))
+
     def _components_at(self, columns: Columns) -> Array:
         """For each request, the row in `ordered` of the component that it starts in, or -1."""
         component, ends = self._first_components(columns), self.ordered["extent_end"]
