@@ -98,8 +98,9 @@ def _text(comparison: Comparison, before: Inputs, after: Inputs, arguments: Name
     lines = [printable(wording.verdict_line(comparison)), *summary.text().splitlines()[1:]]
     parts = ["\n".join(map(str.rstrip, lines)), "\n".join(map(printable, comparison.notes))]
     is_asked = options.given(arguments, _OF_TREE) or arguments.threshold is not _THRESHOLD
-    is_profile = isinstance(before[0][1], hatchio.CallProfile | hatchio.StackProfile)
-    if is_asked or not comparison.watched:
+    kinds = {type(result) for _, result in [*before, *after]}
+    is_profile = kinds in ({hatchio.CallProfile}, {hatchio.StackProfile})
+    if is_asked or (len(kinds) > 1 and not comparison.watched):
         parts.append(_tree(before, after, arguments, top))
     elif is_profile and not all(each.is_noise for each in comparison.tables.get(FUNCTIONS, [])):
         arguments.threshold = _CLEAR_SHARE

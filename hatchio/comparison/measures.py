@@ -157,6 +157,9 @@ def _add_stacks(to: Measures, stacks: Stacks) -> None:
 
 def _add_profile(to: Measures, functions: Functions) -> None:
     """A library's time passes to its callers, each by its share, until it is in the user's code."""
+    if len(functions) == 0:
+        to.failure = "has no functions"
+        return
     merged = functions.merged()
     names, files = merged.table.values(["name", "file"], np.arange(len(merged))).values()
     is_library = [file == "~" or bool(_LIBRARY.search(file)) for file in files]
@@ -210,7 +213,7 @@ def _add_run(to: Measures, run: Recorded) -> None:
     if run.samples and len(run) > 1:
         peak = np.fmax(peak, total_peak(run))
     to.totals[PEAK] = Quantity(peak * _MIB, "B", _MIB)
-    if run.profile is not None:
+    if run.profile:
         to.recorded.add("cProfile, which slows a program")
         _add_profile(to, model_of(run.profile))
     if run.stack_samples:

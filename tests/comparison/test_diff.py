@@ -145,6 +145,17 @@ def test_profiles_of_a_renamed_program(diff):
     assert any("minus" in line for line in diff(same, same, "--threshold", 0.01))
 
 
+def test_an_empty_profile_is_not_faster(diff):
+    empty = DATA / "pstats/empty-py311.pstats"
+    verdict = diff(profile("a.py", 1.0), empty, "--fail-above", 15, status=3)[0]
+    assert verdict.startswith("Not comparable")
+
+
+def test_a_profile_is_compared_with_samples(diff):
+    lines = diff(profile("a.py", 1.0), SAME[0] / "rank0.samples")
+    assert lines[0].startswith("Faster: total time 2 s to") and lines[0].endswith("(-50%)")
+
+
 def test_two_cells_match(diff, tmp_path):
     paths = [tmp_path / "2.pstats", tmp_path / "3.pstats"]
     for number, path in enumerate(paths, 2):
