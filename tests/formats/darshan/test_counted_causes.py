@@ -2,7 +2,7 @@
 
 import pytest
 
-from ...counted_jobs import KIB, MIB, in_a_row, log_of, posix, requests
+from ...counted_jobs import KIB, MIB, in_a_row, log_of, mpiio, posix, requests
 
 
 def findings(modules):
@@ -69,3 +69,18 @@ def test_the_empty_read_that_ends_a_file_is_no_small_request(last, kinds):
     made = requests("read", [0], 100 * KIB) + requests("read", [100 * KIB], last)
     files = [posix(f"/{i}", 0, made, ACCESS2_COUNT=int(last > 0)) for i in range(500)]
     assert list(findings({"POSIX": files})) == kinds
+
+
+@pytest.mark.parametrize("aggregators", [1, 4])
+def test_one_aggregator_is_told_what_caps_their_number(aggregators):
+    count = 200 // aggregators
+    moved = [in_a_row("write", 4 * MIB, count, at=rank * count * 4 * MIB) for rank in range(4)]
+    modules = {
+        "POSIX": [
+            posix("/f", rank, moved[rank] if rank < aggregators else []) for rank in range(4)
+        ],
+        "MPIIO": [mpiio("/f", rank, in_a_row("write", MIB), "COLL") for rank in range(4)],
+    }
+    advice = [each.advice for each in log_of(modules, ranks=4).findings()]
+    assert len(advice) == (aggregators == 1)
+    assert all("ROMIO" in each and "cb_config_list" in each for each in advice)

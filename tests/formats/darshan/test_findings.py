@@ -249,7 +249,7 @@ def test_advice_fits_the_job(traced):
     assert "MPI" not in advice({"POSIX": [posix("/f", 0, small(0))]}, ranks=1)
     assert "MPI" not in advice(a_file_each(small))
     already = advice(one_file(small, "COLL"))
-    assert "collective" not in already and "cb_buffer_size" in already
+    assert "collective" not in already and "romio_cb_write" in already
 
 
 def test_a_trace_alone_does_not_ask_for_what_may_be_collective_already():

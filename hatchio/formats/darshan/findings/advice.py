@@ -1,4 +1,8 @@
-"""What to do about each fault, given how the job reaches the file."""
+"""What to do about each fault, given how the job reaches the file.
+
+cb_nodes, cb_buffer_size and striping_unit are hints of the MPI standard. The others are ROMIO's,
+and the advice says so, since another MPI-IO ignores them without a word.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +17,18 @@ _JOIN_PIECES = (
 _SORT = "Sort the requests by offset, or move larger blocks and pick from them in memory."
 _PAD = "Start requests at multiples of the stripe size: pad the header and each block"
 _WHOLE_STRIPES = "so that ranks stop passing Lustre's locks back and forth"
+_AGGREGATE_STRIPES = (
+    "set the hint striping_unit to the stripe size, cb_buffer_size to a multiple of it, and "
+    "ROMIO's romio_cb_read and romio_cb_write to enable"
+)
+_FILLS_IN = (
+    "MPI-IO reads a block, fills in its part and writes all of it back, since the writes leave "
+    "holes. Write whole contiguous ranges"
+)
 _AGGREGATORS = (
-    "raise MPI-IO's cb_nodes. On Lustre it may use one aggregator for each of the file's OSTs, so "
-    "stripe the file wider too"
+    "raise the hint cb_nodes. ROMIO allows one aggregator on each host, unless you also open the "
+    "file with its cb_config_list at *:4 or the like. On Lustre it allows one for each of the "
+    "file's OSTs, so stripe the file wider too"
 )
 _SLOWER = (
     "It has no more data than the others, so look at its host, its OSTs and the locks it waits for."
@@ -32,8 +45,8 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
         None: f"{_BATCH}.",
         Way.POSIX: f"{_BATCH}, or let collective MPI-IO do so.",
         Way.MPIIO: f"{_BATCH}: give each MPI-IO call more contiguous data.",
-        Way.COLLECTIVE: "Give each call more data, and check that MPI-IO aggregates: set "
-        "romio_cb_read and romio_cb_write to enable, and cb_buffer_size to 16 MiB or more.",
+        Way.COLLECTIVE: "Give each call more data, and check that MPI-IO aggregates: set ROMIO's "
+        "romio_cb_read and romio_cb_write to enable.",
     },
     ("small requests", "repeated"): {
         None: "Most of them read bytes that were read before: read those once, and in large "
@@ -41,9 +54,8 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
     },
     ("misaligned", ""): {
         None: f"{_PAD}.",
-        Way.MPIIO: f"{_PAD}, or set MPI-IO's striping_unit to it.",
-        Way.COLLECTIVE: "Set MPI-IO's striping_unit to the stripe size, and cb_buffer_size to a "
-        "multiple of it, so that the aggregators move whole stripes.",
+        Way.MPIIO: f"{_PAD}. In collective calls the aggregators can do so: {_AGGREGATE_STRIPES}.",
+        Way.COLLECTIVE: f"Let the aggregators move whole stripes: {_AGGREGATE_STRIPES}.",
     },
     ("random access", ""): {None: _SORT},
     ("repeated reads", ""): {
@@ -76,7 +88,7 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
     },
     ("extra bytes", "MPI-IO"): {
         None: "MPI-IO reads the gaps between the pieces too. Read contiguous ranges, or set "
-        "ROMIO's romio_ds_read to disable and compare."
+        "ROMIO's romio_ds_read to disable, for collective calls its romio_cb_read too, and compare."
     },
     ("library time", "metadata"): {
         None: "Create, open and flush files and datasets less often. Ranks also wait for each "
@@ -90,16 +102,18 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
         None: f"Give each rank whole stripes, {_WHOLE_STRIPES}.",
         Way.POSIX: f"Give each rank whole stripes, or write collectively, {_WHOLE_STRIPES}.",
         Way.INDEPENDENT: f"Give each rank whole stripes, or write collectively, {_WHOLE_STRIPES}.",
-        Way.COLLECTIVE: "Set MPI-IO's striping_unit to the stripe size, and leave small writes "
-        f"such as headers to one rank, {_WHOLE_STRIPES}.",
+        Way.COLLECTIVE: "Leave small writes such as headers to one rank, and "
+        f"{_AGGREGATE_STRIPES}, {_WHOLE_STRIPES}.",
     },
     ("overlapping writes", ""): {
         None: "Let one rank write them. Unless the ranks take turns, the content depends on which "
         "comes last."
     },
     ("read-modify-write", ""): {
-        None: "MPI-IO reads a block, fills in its part and writes all of it back, since the writes "
-        "leave holes. Write whole contiguous ranges, or set romio_ds_write to disable and compare."
+        None: f"{_FILLS_IN}, or set ROMIO's romio_ds_write to disable, for collective calls its "
+        "romio_cb_write too, and compare.",
+        Way.INDEPENDENT: f"{_FILLS_IN}, write collectively if other ranks fill the holes, or set "
+        "ROMIO's romio_ds_write to disable and compare.",
     },
     ("single rank", ""): _OWN_PART,
     ("imbalanced file", "alone"): _OWN_PART,
@@ -112,10 +126,12 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
     },
     ("straggler", "slower"): {None: _SLOWER},
     ("overloaded OST", "slower"): {
-        None: "It is slow for its load: tell the file system's administrators, or stripe around it."
+        None: "It is slow for its load: tell the file system's administrators, or choose other "
+        "OSTs for new files with lfs setstripe -o."
     },
     ("overloaded OST", "more data"): {
-        None: "Spread the load: stripe the files over more OSTs, with lfs setstripe -c."
+        None: "Spread the load over more OSTs: run lfs setstripe -c on the folder for new files, "
+        "or lfs migrate -c on those that exist."
     },
     ("one stripe", ""): {
         None: "Stripe it over more OSTs: run lfs setstripe -c on its folder before it is created, "
@@ -141,14 +157,16 @@ _ADVICE: dict[tuple[str, str], dict[Way | None, str]] = {
     ("STDIO", "terminal"): {None: "Print less, or from fewer ranks."},
     ("STDIO", "flushes"): {None: "Flush less often: each fflush becomes a request of its own."},
     ("STDIO", "small"): {
-        None: "Move more in each call, seek less, and enlarge the stream's buffer with setvbuf."
+        None: "Move more in each call, seek less, and pass setvbuf a larger buffer of your own."
     },
 }
 _IN_HDF5 = {
-    "repeated reads": "If ranks each read HDF5's metadata, set H5Pset_all_coll_metadata_ops.",
+    "repeated reads": "If ranks each read HDF5's metadata, set H5Pset_all_coll_metadata_ops. All "
+    "ranks must then make those calls together.",
     "repeated writes": "In HDF5, set H5Pset_fill_time to H5D_FILL_TIME_NEVER.",
     "independent MPI-IO": "In HDF5, that is H5Pset_dxpl_mpio for data, and for metadata {}.",
-    "misaligned": "In HDF5, set H5Pset_alignment.",
+    "misaligned": "In HDF5, give H5Pset_alignment the stripe size, and a threshold that spares "
+    "small objects.",
 }
 
 
