@@ -21,12 +21,12 @@ from ..formats.darshan.totals import busy_time, totals_of
 from ..formats.mprofile.model import Samples
 from ..formats.pstats.model import Functions
 from ..formats.regions.model import Regions
+from ..formats.run.findings.traffic import DONE, Traffic
 from ..formats.run.losses import ending
 from ..formats.run.memory import total_peak
 from ..formats.run.model import Recorded
 from ..formats.run.summary import duration
-from ..formats.run.traffic import DONE, Traffic
-from ..formats.stacks.model import _LIBRARY, Stacks
+from ..formats.stacks.model import LIBRARY_FILE, Stacks
 from ..formats.stacks.summary import Account, function_in
 from ..graph.labels import short_name
 from ..table.result import model_of
@@ -162,8 +162,7 @@ def _add_profile(to: Measures, functions: Functions) -> None:
         return
     merged = functions.merged()
     names, files = merged.table.values(["name", "file"], np.arange(len(merged))).values()
-    is_library = [file == "~" or bool(_LIBRARY.search(file)) for file in files]
-    is_passed = np.array(is_library, bool) & [not file.startswith("<ipython") for file in files]
+    is_passed = np.array([file == "~" or bool(LIBRARY_FILE.search(file)) for file in files], bool)
     caller, callee = (merged.edges.columns[end] for end in ("caller", "callee"))
     weight = np.nan_to_num(merged.weights()[0]) * (is_passed[callee] & (caller != callee))
     of_callee = add_up(callee, weight, len(merged))

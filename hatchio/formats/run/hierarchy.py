@@ -18,9 +18,9 @@ from ..regions.model import Regions
 from ..regions.result import RegionTrace
 from ..stacks.result import StackProfile
 from .findings.blame import Witnesses, spans_of
+from .findings.traffic import BYTES, Traffic
 from .model import Recorded
 from .threads import calls_of
-from .traffic import BYTES, Traffic
 
 
 def peaks(recorded: Recorded, regions: Regions) -> Array | None:

@@ -15,10 +15,10 @@ from ..pstats.summary import cost_of
 from ..pstats.summary import summarize as summarize_profile
 from ..regions.model import Regions
 from ..stacks.summary import Account, extent
+from .findings.missed import missed
+from .findings.traffic import Traffic
 from .memory import total_peak
-from .missed import missed
 from .model import Recorded
-from .traffic import Traffic
 
 
 def _memory(recorded: Recorded) -> str:

@@ -18,9 +18,9 @@ RUNNING, WAITING, AWAITING_GIL, READING, WRITING = range(5)  # the states of a t
 FIGURES = ("time", "cpu", "bytes_read", "bytes_written", "growth")
 UNREADABLE = "(unreadable)"  # the one frame of a stack that changed while it was copied
 IMPORTER = "<frozen importlib"  # how the files of the import machinery begin
-_LIBRARY = re.compile(
+LIBRARY_FILE = re.compile(
     r"[/\\](site|dist)-packages[/\\]|/lib(64)?/python3\.\d+t?/|^$"
-    r"|^<(?!stdin>|dynamic-code>)"  # cloudpickle gives the second name to the tasks of joblib
+    r"|^<(?!stdin>|dynamic-code>|ipython)"  # cloudpickle gives the second name to joblib's tasks
 )
 _IDLE_SHARE = 0.05
 
@@ -128,7 +128,7 @@ class Stacks(Model):
     @cached
     def is_own(self) -> Array:
         """For each frame, whether it is the user's code, and not Python's or a library's."""
-        is_library = [bool(_LIBRARY.search(name)) for name in self.frames.labels["file"].names]
+        is_library = [bool(LIBRARY_FILE.search(name)) for name in self.frames.labels["file"].names]
         return ~np.array(is_library, bool)[self.frames.columns["file"]]
 
     @cached

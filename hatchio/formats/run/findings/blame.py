@@ -19,8 +19,8 @@ from ...regions.hierarchy import OUTSIDE
 from ...stacks.model import Stacks
 from ..model import Recorded
 from ..threads import calls_of
-from ..traffic import BYTES, Traffic
 from .code import lines_of
+from .traffic import BYTES, Traffic
 
 _UNTRACED = {"metadata": ("OPEN", "CLOSE"), "STDIO": ("READ", "WRITE"), "fsync": ("WRITE",)}
 _OF_METADATA = r"(?i)open|close|stat$|seek|exists|getsize|\bFile(ID)?$|\.create$"

@@ -14,11 +14,11 @@ from ...darshan.findings.result import Finding, Findings, ranked
 from ...darshan.findings.weighing import IOFault, Place, Thresholds, Way
 from ...darshan.modules import OPS, READ, WRITE
 from ...regions.fitting import OWN_WRITES
-from ..missed import missed
 from ..model import Recorded
-from ..traffic import CALLS, Traffic
 from .blame import Witnesses, regions_of_samples, with_origins
 from .code import lines_of
+from .missed import missed
+from .traffic import CALLS, Traffic
 
 _SLOW_RATE = 30 << 20  # bytes a second: a fraction of what one disk gives
 _UNBUFFERED = 2 << 10  # bytes: Python's buffers pass on more at a time

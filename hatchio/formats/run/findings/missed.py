@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...base.text import size
-from ...table.result import model_of
-from .findings.blame import Witnesses
-from .findings.code import lines_of
-from .model import Recorded
+from ....base.text import size
+from ....table.result import model_of
+from ..model import Recorded
+from .blame import Witnesses
+from .code import lines_of
 from .traffic import BYTES, DONE, Traffic
 
 # Darshan may lack so many bytes without a word: a tenth of its own, within these bounds.

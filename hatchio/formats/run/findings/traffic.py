@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...base.text import seconds, size
-from ..darshan.modules import READ, WRITE
-from ..stacks.model import READING, WAITING, WRITING, Stacks
-from ..stacks.outline import IMPORT, Outline
-from .findings.code import lines_of
+from ....base.text import seconds, size
+from ...darshan.modules import READ, WRITE
+from ...stacks.model import READING, WAITING, WRITING, Stacks
+from ...stacks.outline import IMPORT, Outline
+from .code import lines_of
 
 BYTES, CALLS, DONE = ("bytes_read", "bytes_written"), ("reads", "writes"), ("read", "written")
 _READS = r"(?i)(^|\.)(p?read(v|into|line|_at|_all|_at_all)?|fromfile)$"
