@@ -6,6 +6,7 @@ import functools
 import io
 import shutil
 import struct
+import warnings
 import zlib
 from pathlib import Path
 from typing import Any
@@ -127,6 +128,36 @@ def archive() -> None:
     faster("  hatchio stats", timed(command("-m", "hatchio", "stats", "--csv", folder)), theirs)
     alone = timed(lambda: hatchio.read_darshan(folder, threads=1).jobs)
     faster("  two threads: one", timed(lambda: hatchio.read_darshan(folder, threads=2).jobs), alone)
+
+
+def _top_kind(path: Path) -> str:
+    found = hatchio.read_darshan(path).findings()
+    return found[0].kind if found else ""
+
+
+def _triage_of(name: str, logs: list[Path], target: float | None) -> None:
+    def fill(folder: Path) -> None:
+        folder.mkdir()
+        for i in range(4000):
+            shutil.copy(logs[i % len(logs)], folder / f"{i:04}.darshan")
+
+    folder = inputs.made(f"4000-{name}-logs", fill)
+    theirs, kinds = once(lambda: list(map(_top_kind, sorted(folder.iterdir()))))
+    ours, table = once(lambda: hatchio.read_darshan(folder).triage())
+    agree(table.sort_values("source").kind.fillna("").tolist() == kinds, "the top findings")
+    faster(
+        f"triage of 4,000 {name} logs, {table.kind.count():,} faulty: a loop", ours, theirs, target
+    )
+
+
+def triage() -> None:
+    """Copies of the shared logs under 20 kB: all of them, the healthy ones and the faulty ones."""
+    warnings.simplefilter("ignore", hatchio.DataWarning)
+    logs = sorted(p for p in inputs.SHARED.glob("**/*.darshan") if p.stat().st_size < 20_000)
+    if faulty := list(filter(_top_kind, logs)):
+        _triage_of("mixed", logs, 5)
+        _triage_of("healthy", [each for each in logs if each not in faulty], None)
+        _triage_of("faulty", faulty, None)
 
 
 RECORDS, WORDS = 1_000_000, 88

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base.errors import require
 from ..formats.darshan import frames
+from ..formats.darshan.job import Jobs
 from ..formats.darshan.model import checked
 from ..formats.darshan.modules import TRACERS, module_name
 from ..formats.darshan.reader import read_log
@@ -23,6 +24,12 @@ from .partitions import Share, batches, lazy_frame, listed, of_run, pieces, tell
 def _lazy_categories(template: Any, names: list[str] | None = None) -> Any:
     """The template, with the labels of these columns (by default all) left to the workers."""
     return require("dask.dataframe.utils", "dask").clear_known_categories(template, cols=names)
+
+
+def _check_ranks(jobs: Jobs, wanted: Selection, *more: int) -> None:
+    """Refuse a rank that no job has. A text without its header does not tell its ranks."""
+    if jobs.ranks.all():
+        wanted.check_ranks(np.array(more, int), up_to=int(jobs.ranks.max()))
 
 
 @takes(IOFilters)
@@ -41,6 +48,7 @@ def read_dxt(
     wanted, options = checked(Selection.of(filters), has_counters=False), Options(errors, threads=1)
     listing = listed(paths, KINDS)
     headers = read_headers(listing, Options(errors))
+    _check_ranks(headers.jobs, wanted)
     template, origin_ns = headers.table.to_pandas(), headers.jobs.origin_ns
     template = _lazy_categories(template, [k for k in ("file", "host", "source") if k in template])
     entries, wanted = of_run(listing, wanted.run), replace(wanted, run=None)
@@ -69,7 +77,7 @@ def read_darshan(
 
     With `counters`, such as "POSIX", it has those of ``.counters["POSIX"]`` instead, in the columns
     of that module's newest version. There is always a ``source`` column. A partition is a batch of
-    logs. None is read at once, except that `time` needs their headers.
+    logs. None is read at once, except that `time` and `ranks` need their headers.
     """
     wanted, options = checked(Selection.of(filters), has_counters=True), Options(errors, threads=1)
     module = None if counters is None else module_name(counters)
@@ -80,7 +88,11 @@ def read_darshan(
             raise ValueError(f"{module} has no counters: read_dxt reads its requests")
         wanted = replace(wanted, modules=(module,))
     listing, template = listed(paths, ("log",)), _lazy_categories(frames.template(module))
-    origin_ns = None if wanted.time is None else read_headers(listing, options).jobs.origin_ns
+    origin_ns = None
+    if wanted.time is not None or wanted.ranks is not None:
+        jobs = read_headers(listing, options).jobs
+        _check_ranks(jobs, wanted, -1)
+        origin_ns = jobs.origin_ns
     entries, wanted = of_run(listing, wanted.run), replace(wanted, run=None)
 
     def read(share: Share) -> Any:

@@ -65,15 +65,20 @@ def _top(noun: str, sums: pd.DataFrame, note: str = "") -> list[PageTable]:
     return [PageTable(columns, note)]
 
 
-def _jobs(faulty: pd.DataFrame) -> PageTable:
-    title, rows = top_rows("job", faulty["core_hours"].to_numpy(), "core-hours", 20)
+def _jobs(faulty: pd.DataFrame) -> list[Section]:
+    """A table of the worst jobs, and the top finding of each."""
+    title, rows = top_rows("job", faulty["core_hours"].to_numpy(), "core-hours")
     top = faulty.iloc[rows]
+    names = [f"{number}. job {job}" for number, job in enumerate(top["id"], 1)]
     columns: Cells = {
-        title: [f"{job.source}: {job.summary}" for job in top.itertuples()],
-        **{name: list(map(str, top[name])) for name in ("id", "user", "application", "kind")},
+        title: names,
+        **{name: list(map(str, top[name])) for name in ("user", "ranks", "application", "kind")},
         "core-hours at stake": bars(top["core_hours"], triage.hours, top["core_hours"].max()),
     }
-    return PageTable(columns, _AT_STAKE)
+    return [Section("Jobs to look at", tables=[PageTable(columns, _AT_STAKE)])] + [
+        Section(f"{name}: {job.kind}", 3, paragraphs=[job.summary], note=job.source)
+        for name, job in zip(names, top.itertuples())
+    ]
 
 
 def archive_page(paths: list[str]) -> str:
@@ -88,7 +93,7 @@ def archive_page(paths: list[str]) -> str:
     title = f"Archive: {escape_surrogates(paths[0])}{more}"
     sections = [
         Section(title, 1, list(map(str, listing.notes)), paragraphs=[triage.headline(jobs)]),
-        Section("Jobs to look at", tables=[_jobs(jobs[jobs["kind"].notna()])]),
+        *_jobs(jobs[jobs["kind"].notna()]),
     ]
     for key in ("user", "application"):
         sums = jobs.groupby(key)["core_hours"].agg(["size", "sum"])

@@ -104,3 +104,9 @@ def test_summarize_has_a_row_for_each_job_of_a_text(tmp_path):
     table = hatchio.dask.summarize(path).compute()
     assert table.posix_writes.tolist() == [writes] * 2 and (table.posix_busy > 0).all()
     assert not table.partial.any()
+
+
+@pytest.mark.parametrize("reader", ["read_darshan", "read_dxt"])
+def test_an_absent_rank_is_refused(reader):
+    with pytest.raises(ValueError, match="there is no rank 4"):
+        getattr(hatchio.dask, reader)(hatchio.examples.path("sim.darshan"), ranks=[3, 4])

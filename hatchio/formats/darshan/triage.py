@@ -1,13 +1,12 @@
 """Which jobs of an archive need help.
 
-The logs are read in batches. A screen clears the jobs that spent too little time on I/O to have
-any finding, and each of the others gets the findings of its own log.
+The logs are read in batches. `screen` clears the jobs that can have no finding, and each of the
+others gets the findings of its own log.
 """
 
 from __future__ import annotations
 
 import contextlib
-import inspect
 import io
 import multiprocessing
 import os
@@ -20,21 +19,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ... import _core
-from ...base.arrays import Array, add_up, cpus, group, largest
-from ...base.errors import DataWarning, FormatError
+from ...base.arrays import cpus
+from ...base.errors import DataWarning
 from ...base.text import plural
 from ...inputs.listing import Listing
 from ...inputs.opening import Entry, Options, is_path
 from ...inputs.progress import Progress
 from ...table.selection import EVERYTHING
-from .counters import column
-from .evidence import Evidence
 from .job import Job
 from .model import Log
 from .reader import read_log
-from .request_reader import read_requests, source_of
+from .request_reader import source_of
 from .result import DarshanLog
+from .screen import FAILURES, cleared
 from .totals import application_of
 
 if TYPE_CHECKING:
@@ -43,9 +40,8 @@ if TYPE_CHECKING:
 SIZE = 128 << 20  # of a batch by default, in bytes of plain text
 _MOST_FILES = 200  # in a batch
 _PACKING = 8  # a log, or a compressed text, holds about so many times the rows of a plain text
-FAILURES = (FormatError, OSError, MemoryError)
 # The note on a log that a read left out: the reason, which has the path last or first.
-_SKIPPED = re.compile(r"(\[Errno .*?: '(.*)'|(.*?)(?:, byte \d+)?: .*) \(the file was skipped\)")
+_SKIPPED = re.compile(r"(\[Errno .*?: '(.*)'|(.*?)(?:, \w+ \d+)?: .*) \(the file was skipped\)")
 
 
 class Verdict(NamedTuple):
@@ -88,44 +84,6 @@ def in_batches(entries: Iterable[Entry], size: int = SIZE) -> list[list[Entry]]:
     return batches
 
 
-def _busiest(rows: Evidence, seconds: Array) -> Array:
-    """For each job, the seconds of the rank that has most, and those of the shared rows."""
-    count, is_shared = len(rows.jobs), rows["rank"] < 0
-    process, firsts = group(rows.log, rows["rank"])
-    own = largest(rows.log[firsts], add_up(process, seconds * ~is_shared, len(firsts)), count)
-    return np.nan_to_num(own) + add_up(rows.log, seconds * is_shared, count)
-
-
-def _cleared(entries: list[Entry]) -> dict[str, Job]:
-    """The sound logs in which no process, in all layers together, has the time of a finding."""
-    log = read_log(Listing(entries, many=True), EVERYTHING, Options("skip", threads=1), False)
-    counters, jobs = log.counters, log.jobs
-    assert counters is not None and log.files is not None
-    limits = inspect.signature(DarshanLog.findings).parameters
-    floor = np.fmax(limits["min_seconds"].default, limits["min_share"].default / 10 * jobs.run_time)
-    seconds = counters.seconds / np.where(counters["rank"] < 0, jobs.ranks[counters.log], 1).clip(1)
-    for module, rows in counters.places.items():
-        slowest = column(counters.records[module], "F_SLOWEST_RANK_TIME")
-        seconds[rows] = np.maximum(seconds[rows], slowest)
-    is_clear = _busiest(counters, seconds) < floor
-    sections = log.files.sections
-    is_clear[sections["log"][sections["state"] != _core.SECTION_READ]] = False
-    cleared = {jobs.sources[i]: jobs[i] for i in np.flatnonzero(is_clear).tolist()}
-    # A trace may hold what the counters lack, or be damaged.
-    traced = {jobs.sources[i]: floor[i] for i in np.flatnonzero(is_clear & jobs.is_traced)}
-    if traced:
-        listing = Listing([each for each in entries if source_of(each) in traced], many=True)
-        try:
-            requests = read_requests(listing, EVERYTHING, Options(threads=1), False)
-            spent = dict(zip(requests.jobs.sources, _busiest(requests, requests.seconds)))
-        except FAILURES:
-            spent = {}
-        for source, least in traced.items():
-            if not spent.get(source, np.inf) < least:
-                del cleared[source]
-    return cleared
-
-
 def _examined(entry: Entry) -> Verdict:
     try:
         log = read_log(Listing([entry], many=False), EVERYTHING, Options(threads=1), False)
@@ -143,13 +101,13 @@ def _examined(entry: Entry) -> Verdict:
 
 def judged(entries: list[Entry]) -> list[Verdict]:
     """A row for each log of a batch."""
-    cleared = {}
+    clear = {}
     paths = [each for each in entries if size_of(each)]  # a stream can be read only once
     with contextlib.suppress(*FAILURES):  # each log then tells its own reason
-        cleared = _cleared(paths) if len(paths) > 1 else {}
+        clear = cleared(paths) if len(paths) > 1 else {}
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         return [
-            Verdict.of(cleared[source], source) if source in cleared else _examined(entry)
+            Verdict.of(clear[source], source) if source in clear else _examined(entry)
             for entry, source in zip(entries, map(source_of, entries))
         ]
 
