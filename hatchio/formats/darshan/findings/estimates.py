@@ -44,7 +44,7 @@ def _commonest(inspection: CounterInspection) -> tuple[Array, Array]:
     return sizes, counts * (sizes > 0)
 
 
-def empty_reads(inspection: CounterInspection) -> Array:
+def _reads_of_nothing(inspection: CounterInspection) -> Array:
     """The POSIX reads that returned nothing: the tiniest, where no common size explains them.
 
     A record with more sizes than it can list is given at most one for each open.
@@ -63,7 +63,7 @@ def under(inspection: CounterInspection, op: OpNames, limit: int) -> Portion:
     """
     classes, moved = _classes(inspection, op), inspection.counters[op.moved].astype(float)
     if op is READING:
-        classes[0] -= empty_reads(inspection)
+        classes[0] -= _reads_of_nothing(inspection)
     sizes, counts = _commonest(inspection)
     requests, guessed = np.zeros((2, len(moved)))
     for count, low, high in zip(classes, _LOWS, _HIGHS):
