@@ -95,7 +95,8 @@ def test_strided_writes_of_an_aggregator(traced):
 def test_reads_past_the_end(traced):
     def job(empty):
         made = in_a_row("read", MIB, 8) + requests("read", [8 * MIB] * empty, 0, 1e-3, first=1)
-        return log_of({"POSIX": [posix("/f", 0, made)]}, traced=traced, ranks=1).findings()
+        sizes = {"ACCESS1_ACCESS": MIB, "ACCESS1_COUNT": 8, "ACCESS2_COUNT": 0}  # 0 is not listed
+        return log_of({"POSIX": [posix("/f", 0, made, **sizes)]}, traced=traced, ranks=1).findings()
 
     [finding] = job(2000)
     assert (finding.kind, finding.figures["requests"]) == ("empty reads", 2000)

@@ -44,6 +44,9 @@ def may_be_appended(requests: Requests, suspects: Array, counters: Counters | No
     goes_back &= offset[after] < offset[before] + length[before]
     suspects[file[after[goes_back]]] = False
     suspects &= add_up(file, is_write & (offset == 0), files) <= _opens(requests, counters)
+    is_write &= suspects[file]
+    if not is_write.any():
+        return suspects
 
     # Nor does it get ahead of the file's end.
     order = order_within(np.where(is_write, file, np.int32(-1)), requests["start"])

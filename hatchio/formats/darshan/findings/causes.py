@@ -11,7 +11,6 @@ _OF_RANKS = ("straggler", "single rank")
 _SYMPTOMS = {
     "repeated reads": ("extra bytes", "strided access", "small requests", "independent MPI-IO"),
     "repeated writes": ("extra bytes", "overlapping writes", "small requests"),
-    "empty reads": ("small requests",),
     "strided access": ("small requests", "independent MPI-IO", "shared stripes"),
     "random access": ("small requests",),
     "independent MPI-IO": ("small requests",),

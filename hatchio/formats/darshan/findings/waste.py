@@ -7,17 +7,8 @@ import numpy as np
 from ....base.arrays import Array
 from ....base.text import plural, size
 from .counter_inspection import OPS, READING, CounterInspection, share_of
-from .estimates import Portion, time_of, under
+from .estimates import Portion, empty_reads, time_of, under
 from .weighing import IOFault
-
-
-def _commonest(inspection: CounterInspection, name: str) -> tuple[Array, Array]:
-    """Each record's four commonest values of ACCESS or STRIDE, and their counts. 0 is no value."""
-    values, counts = (
-        np.array([inspection.counter(f"{name}{i}_{each}") for i in "1234"])
-        for each in (name, "COUNT")
-    )
-    return values, counts * (values > 0)
 
 
 def repeated_writes(inspection: CounterInspection, rows: Array) -> IOFault | None:
@@ -54,7 +45,11 @@ def strided(inspection: CounterInspection, rows: Array) -> IOFault | None:
     rows = rows & (3 * inspection.counter("STRIDE1_COUNT") > requests)
     if not rows.any():
         return None
-    gaps, counts = _commonest(inspection, "STRIDE")
+    gaps, counts = (
+        np.array([inspection.counter(f"STRIDE{i}_{each}") for i in "1234"])
+        for each in ("STRIDE", "COUNT")
+    )
+    counts *= gaps > 0
     piece, share = inspection.counter("ACCESS1_ACCESS"), share_of(counts.sum(axis=0), requests)
     share *= rows & (3 * share > 2) & (piece < inspection.limits.small)
     parts = [under(inspection, op, inspection.limits.small) for op in OPS]
@@ -70,20 +65,16 @@ def strided(inspection: CounterInspection, rows: Array) -> IOFault | None:
     )
 
 
-def empty_reads(inspection: CounterInspection, rows: Array) -> IOFault | None:
+def reads_of_nothing(inspection: CounterInspection, rows: Array) -> IOFault | None:
     reads, both = inspection.counters["reads"], inspection.of_all_ops
     tiny = inspection.counter("SIZE_READ_0_100")
     rows = rows & (tiny >= inspection.limits.min_requests) & (3 * tiny > 2 * reads)
     if not rows.any():
         return None
-    # Each request beside those of the commonest sizes is empty, or has one of the other bytes.
-    sizes, counts = _commonest(inspection, "ACCESS")
-    other_bytes = both["bytes_read"] + both["bytes_written"] - (sizes * counts).sum(axis=0)
-    empty = np.minimum(reads + both["writes"] - counts.sum(axis=0) - abs(other_bytes), tiny)
-    empty = np.maximum(empty, reads - both["bytes_read"]).clip(0, reads)
+    empty = np.minimum(empty_reads(inspection), reads)
     # Those that MPI-IO makes before it writes are read-modify-write.
     rows &= inspection.of_file(both["writes"], inspection.rows_of("MPIIO")) == 0
-    empty *= rows & (3 * empty > 2 * reads)
+    empty *= rows & (3 * empty > 2 * reads) & (empty >= inspection.limits.min_requests)
     nothing = np.zeros(len(reads))
     return inspection.fault(
         "empty reads",
@@ -96,5 +87,5 @@ def empty_reads(inspection: CounterInspection, rows: Array) -> IOFault | None:
 def wasteful_faults(inspection: CounterInspection) -> list[IOFault | None]:
     """Run these tests on the POSIX records that no trace judges."""
     rows = inspection.untraced & inspection.rows_of("POSIX")
-    tests = (repeated_writes, strided, empty_reads) if rows.any() else ()
+    tests = (repeated_writes, strided, reads_of_nothing) if rows.any() else ()
     return [test(inspection, rows) for test in tests]
