@@ -329,7 +329,7 @@ class Log(Model):
         if not total > 0:
             return None
         traced = np.nansum(self.counted_requests.seconds) if self.has_trace else 0.0
-        return float(min(traced / total, 1.0))
+        return float(min(traced, total) / total)
 
     # ---- Pickles
 

@@ -71,7 +71,11 @@ class _BatchInspection(CounterInspection):
         self.floor, self.marked = _LIMITS.min_seconds, np.zeros(count, bool)
         _counted_faults(self)
         # Two tests take a batch for one job: that of metadata, and that of uneven ranks.
-        self.stake(self.by_process(counters["meta_time"] * self.counted))
+        metadata = self.by_process(counters["meta_time"] * self.counted)
+        calls = (counters["opens"] + self.counter("STATS") + self.counter("SEEKS")) * self.counted
+        has_many = add_up(self.log, calls, count) >= _LIMITS.min_requests
+        is_very_slow = largest(self.process_log, metadata, count) >= _NEARLY  # a second
+        self.marked |= self._is_costly(metadata) & (has_many | is_very_slow)
         time = (counters["read_time"] + counters["write_time"]) * self.untraced
         own, total = (add_up(self.log, each, count) for each in (time * ~self.is_shared, time))
         return self.marked | (counters.jobs.ranks > 1) & (2 * own > _NEARLY * total)
