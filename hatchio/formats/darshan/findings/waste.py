@@ -7,7 +7,7 @@ import numpy as np
 from ....base.arrays import Array
 from ....base.text import plural, size
 from .counter_inspection import OPS, READING, CounterInspection, share_of
-from .estimates import Portion, empty_reads, time_of, under
+from .estimates import Portion, time_of, under
 from .weighing import IOFault
 
 
@@ -65,13 +65,13 @@ def strided(inspection: CounterInspection, rows: Array) -> IOFault | None:
     )
 
 
-def reads_of_nothing(inspection: CounterInspection, rows: Array) -> IOFault | None:
+def empty_reads(inspection: CounterInspection, rows: Array) -> IOFault | None:
     reads, both = inspection.counters["reads"], inspection.of_all_ops
     tiny = inspection.counter("SIZE_READ_0_100")
     rows = rows & (tiny >= inspection.limits.min_requests) & (3 * tiny > 2 * reads)
     if not rows.any():
         return None
-    empty = np.minimum(empty_reads(inspection), reads)
+    empty = np.minimum(tiny - under(inspection, READING, 101).requests, reads)
     # Those that MPI-IO makes before it writes are read-modify-write.
     rows &= inspection.of_file(both["writes"], inspection.rows_of("MPIIO")) == 0
     empty *= rows & (3 * empty > 2 * reads) & (empty >= inspection.limits.min_requests)
@@ -87,5 +87,5 @@ def reads_of_nothing(inspection: CounterInspection, rows: Array) -> IOFault | No
 def wasteful_faults(inspection: CounterInspection) -> list[IOFault | None]:
     """Run these tests on the POSIX records that no trace judges."""
     rows = inspection.untraced & inspection.rows_of("POSIX")
-    tests = (repeated_writes, strided, reads_of_nothing) if rows.any() else ()
+    tests = (repeated_writes, strided, empty_reads) if rows.any() else ()
     return [test(inspection, rows) for test in tests]
