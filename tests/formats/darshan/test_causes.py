@@ -168,7 +168,7 @@ def test_faults_of_different_files_stay_apart(traced):
 def test_openpmd_leads_with_its_cause():
     found = public("openpmd")
     assert next(iter(found)) == "repeated reads"
-    assert not {"small requests", "independent MPI-IO"} & set(found)
+    assert not {"small requests", "independent MPI-IO", "straggler"} & set(found)
     assert "H5Pset_all_coll_metadata_ops" in found["repeated reads"].advice
 
 
@@ -181,3 +181,12 @@ def test_a_selection_of_reads_remembers_the_writes_between_them():
     reads = log.trace.select(op="read")
     assert reads.findings() == pickle.loads(pickle.dumps(reads)).findings() == []
     assert log.trace.select(op="write").findings() == log.select(op="read").findings() == []
+
+
+@pytest.mark.parametrize(
+    ("pieces", "expected"), [(2, {"metadata"}), (40, {"metadata", "small requests"})]
+)
+def test_small_files_explain_their_few_small_requests(pieces, expected):
+    made = in_a_row("write", 512, pieces, each=0.02 / pieces)
+    files = [posix(f"/f{n}", 0, made, OPENS=1, F_META_TIME=0.004) for n in range(300)]
+    assert {each.kind for each in log_of({"POSIX": files}, ranks=1).findings()} == expected

@@ -7,6 +7,7 @@ from dataclasses import replace
 from .weighing import IOFault
 
 _OF_RANKS = ("straggler", "single rank")
+_PIECES_OF_A_FILE = 3  # such as a header, the data and an index
 # The kinds as which each cause can show. Deeper causes come first.
 _SYMPTOMS = {
     "repeated reads": ("extra bytes", "strided access", "small requests", "independent MPI-IO"),
@@ -31,11 +32,22 @@ def _explains(cause: IOFault, symptom: IOFault) -> bool:
     return (here.log, here.file, here.op) == (there.log, there.file, there.op)
 
 
+def _leaves_nothing(cause: IOFault, symptom: IOFault) -> bool:
+    """Whether a rank is slow in needless reads, or requests are small because their files are."""
+    if symptom.kind == "straggler":
+        are_traced = cause.is_traced and symptom.is_traced and symptom.cause == "slower"
+        is_covered = are_traced and cause.mask[symptom.mask].mean() >= 0.75
+        return bool(is_covered and cause.seconds >= symptom.seconds)
+    is_few = symptom.figures["requests"] <= _PIECES_OF_A_FILE * cause.figures.get("opens", 0)
+    return cause.cause == "many files" and is_few
+
+
 def _with_symptom(cause: IOFault, symptom: IOFault) -> IOFault:
+    what = f": {symptom.what}" if symptom.what else ""
     return replace(
         cause,
         seconds=max(cause.seconds, symptom.seconds),
-        summary=f"{cause.summary} It also shows as {symptom.kind}: {symptom.what}.",
+        summary=f"{cause.summary} It also shows as {symptom.kind}{what}.",
     )
 
 
@@ -58,4 +70,7 @@ def once(faults: list[IOFault]) -> list[IOFault]:
         for symptom in symptoms:
             if cause in kept and symptom in kept and _explains(kept[cause], kept[symptom]):
                 kept[cause] = _with_symptom(kept[cause], kept.pop(symptom))
+    for cause, symptom in (("repeated reads", "straggler"), ("metadata", "small requests")):
+        if cause in kept and symptom in kept and _leaves_nothing(kept[cause], kept[symptom]):
+            kept[cause] = _with_symptom(kept[cause], kept.pop(symptom))
     return list(kept.values())
