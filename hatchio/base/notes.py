@@ -26,6 +26,7 @@ class Note:
     lost: bool = False
     kind: str = ""
     paths: tuple[str, ...] = ()
+    refused: tuple[str, str] | None = None  # the path of a file that was skipped, and why
 
     def __post_init__(self) -> None:
         vars(self)["kind"] = self.kind or self.text

@@ -52,7 +52,8 @@ class Options:
 
 
 def skipped(failure: Failure) -> Note:
-    return Note(f"{failure} (the file was skipped)", lost=True)
+    path = failure.filename if isinstance(failure, OSError) else failure.path
+    return Note(f"{failure} (the file was skipped)", lost=True, refused=(str(path), str(failure)))
 
 
 def is_path(source: object) -> bool:

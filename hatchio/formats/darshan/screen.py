@@ -20,7 +20,7 @@ from ...table.selection import EVERYTHING
 from .counters import column
 from .evidence import Evidence
 from .findings.counter_inspection import CounterInspection
-from .findings.runner import _counted_faults
+from .findings.runner import counted_faults
 from .findings.weighing import Blame, Thresholds
 from .job import Job, Jobs
 from .model import Log
@@ -69,7 +69,7 @@ class _BatchInspection(CounterInspection):
         busiest = np.nan_to_num(largest(self.process_log, self.busy, count))
         self.floors = np.maximum(_floors(counters.jobs), _NEARLY * _LIMITS.min_share * busiest)
         self.floor, self.marked = _LIMITS.min_seconds, np.zeros(count, bool)
-        _counted_faults(self)
+        counted_faults(self)
         # Two tests take a batch for one job: that of metadata, and that of uneven ranks.
         metadata = self.by_process(counters["meta_time"] * self.counted)
         calls = (counters["opens"] + self.counter("STATS") + self.counter("SEEKS")) * self.counted

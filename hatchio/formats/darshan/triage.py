@@ -10,7 +10,6 @@ import contextlib
 import io
 import multiprocessing
 import os
-import re
 import signal
 import warnings
 from collections.abc import Iterable
@@ -40,8 +39,6 @@ if TYPE_CHECKING:
 SIZE = 128 << 20  # of a batch by default, in bytes of plain text
 _MOST_FILES = 200  # in a batch
 _PACKING = 8  # a log, or a compressed text, holds about so many times the rows of a plain text
-# The note on a log that a read left out: the reason, which has the path last or first.
-_SKIPPED = re.compile(r"(\[Errno .*?: '(.*)'|(.*?)(?:, \w+ \d+)?: .*) \(the file was skipped\)")
 
 
 class Verdict(NamedTuple):
@@ -173,6 +170,6 @@ def triage_of(log: Log, processes: int | None, show: bool) -> pd.DataFrame:
     for i, content in files.contents.items():
         entries[i].file = io.BytesIO(content)
     rows = verdicts(entries, processes, show)
-    skipped = filter(None, (_SKIPPED.fullmatch(note.text) for note in log.notes))
-    rows += [Verdict(source=each[2] or each[3], error=each[1]) for each in skipped]
+    refused = [note.refused for note in log.notes if note.refused]
+    rows += [Verdict(source=path, error=reason) for path, reason in refused]
     return worst_first(as_table(rows))

@@ -35,7 +35,7 @@ def findings(log: Log, limits: Thresholds, result_of: Callable[[Log], Any]) -> F
     if isinstance(counters, Counters) and len(counters):
         inspection = CounterInspection(log, counters, limits)
         traced = [_with_known_way(fault, inspection) for fault in traced]
-        faults = once(traced + _counted_faults(inspection))
+        faults = once(traced + counted_faults(inspection))
         traced, counted = ([f for f in faults if f.is_traced is each] for each in (True, False))
         coverage, partial = log.traced_share(), counters.is_partial
         examined = [_about_counters(inspection), _about_trace(inspection)]
@@ -71,7 +71,7 @@ def _traced_faults(log: Log, limits: Thresholds) -> tuple[list[IOFault], list[st
     ]
 
 
-def _counted_faults(inspection: CounterInspection) -> list[IOFault]:
+def counted_faults(inspection: CounterInspection) -> list[IOFault]:
     results = [*estimated_faults(inspection), *(test(inspection) for test in of_counters.TESTS)]
     results += [*wasteful_faults(inspection), *layer_faults(inspection)]
     return [fault for fault in results if fault]
