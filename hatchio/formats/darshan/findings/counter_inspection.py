@@ -36,7 +36,7 @@ OPS = (READING, WRITING)
 
 def share_of(part: Array, total: Array) -> Array:
     """The part's share of the total, from 0 to 1. It is 0 where the total is."""
-    return np.nan_to_num(ratio(part, total)).clip(0, 1)
+    return np.minimum(np.fmax(ratio(part, total), 0), 1)
 
 
 class CounterInspection(Inspection):
@@ -48,6 +48,7 @@ class CounterInspection(Inspection):
 
     def __init__(self, asked: Log, counters: Counters, limits: Thresholds) -> None:
         self.asked, self.counters, self.counted = asked, counters, asked.counted
+        self._counters: dict[str, Array] = {}
         self.requests = asked.counted_requests if asked.has_trace else None
         self.log, self.time, self.rows_of = counters.log, counters.seconds, counters.rows_of
         self.is_shared = counters["rank"] < 0
@@ -79,10 +80,13 @@ class CounterInspection(Inspection):
 
     def counter(self, suffix: str) -> Array:
         """The counter of each row's module that ends so, as floats; 0 where there is none."""
-        values = np.zeros(len(self.counters))
-        for module, rows in self.counters.places.items():
-            values[rows] = column(self.counters.records[module], suffix)
-        return values
+        if suffix not in self._counters:
+            values = self._counters[suffix] = np.zeros(len(self.counters))
+            for module, rows in self.counters.places.items():
+                if f"{module}_{suffix}" in (records := self.counters.records[module]):
+                    values[rows] = column(records, suffix)
+            values.flags.writeable = False
+        return self._counters[suffix]
 
     def of_file(self, values: Array, rows: Array) -> Array:
         """At each row, the sum of the values over some `rows` of its file."""

@@ -62,6 +62,8 @@ def under(inspection: CounterInspection, op: OpNames, limit: int) -> Portion:
     A record's commonest sizes stand for their size class. The rest get the middle of it.
     """
     classes, moved = _classes(inspection, op), inspection.counters[op.moved].astype(float)
+    if not classes.any():
+        return Portion(np.zeros(len(moved)), np.zeros(len(moved)))
     if op is READING:
         classes[0] -= _reads_of_nothing(inspection)
     sizes, counts = _commonest(inspection)

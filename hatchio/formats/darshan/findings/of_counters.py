@@ -140,6 +140,8 @@ def _independent(inspection: CounterInspection, op: OpNames) -> tuple[Array, Arr
     counters = inspection.counters
     mpiio, posix = inspection.rows_of("MPIIO"), inspection.rows_of("POSIX")
     independent = inspection.counter(f"INDEP_{op.plural}") * mpiio * (counters[op.requests] > 0)
+    if not independent.any():
+        return independent, independent
     others = counters[op.requests] - independent
     small = under(inspection, op, _WORTH_JOINING)
     count = (small.requests - others).clip(0, independent)
