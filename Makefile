@@ -86,7 +86,7 @@ test-sanitized: $(VENV)/built $(VENV)/with-test
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
 	    ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 PYTHONMALLOC=malloc \
 	    PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitized \
-	    $(FIXED) $(PYTEST) --import-mode=append -m "not capped" \
+	    $(FIXED) $(PYTEST) --import-mode=append -m "not capped and not browser" \
 	    --ignore tests/compat/test_peers.py --ignore tests/graph/test_hatchet.py \
 	    --ignore tests/dask/test_dask.py --ignore tests/test_manual.py --ignore tests/test_agreement.py
 
