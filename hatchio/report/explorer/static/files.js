@@ -1,0 +1,2 @@
+/* exported filesView */
+async function filesView() {}

@@ -1,0 +1,2 @@
+/* exported flameView */
+async function flameView() {}

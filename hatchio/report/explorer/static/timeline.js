@@ -1,0 +1,2 @@
+/* exported timelineView */
+async function timelineView() {}
