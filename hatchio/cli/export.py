@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import hatchio
 
 from ..base.output import STDOUT
+from ..table.result import model_of
 from . import options, tree
 
 
@@ -23,7 +24,9 @@ class _ExportFormat(NamedTuple):
 _FORMATS = {
     "csv": _ExportFormat("to_csv", (".csv",)),
     "parquet": _ExportFormat("to_parquet", (".parquet",)),
-    "chrome": _ExportFormat("to_chrome_trace", (".json",), "I/O and region traces"),
+    "chrome": _ExportFormat(
+        "to_chrome_trace", (".json",), "runs, stacks, and I/O and region traces"
+    ),
     "pipit": _ExportFormat("to_pipit", (), "I/O and region traces"),
     "pstats": _ExportFormat("to_pstats", (".pstats", ".prof"), "call profiles"),
     "folded": _ExportFormat("to_folded", (".folded",), is_of_frame=True),
@@ -60,7 +63,6 @@ def _parts(result: Any) -> Iterator[Any]:
         yield from _parts(result.io)
     elif isinstance(result, hatchio.StackProfile):
         from ..formats.pstats.sampled import call_profile
-        from ..table.result import model_of
 
         yield call_profile(model_of(result))
     elif isinstance(result, hatchio.DarshanLog):
@@ -75,6 +77,11 @@ def run(arguments: Namespace) -> None:
         for option in options.given(arguments, ["metric", *tree.PART_OPTIONS]):
             raise ValueError(f"--{option.replace('_', '-')} applies to folded and dot, not {name}")
     result = options.read_selected(arguments, arguments.inputs)
+    if name == "chrome" and isinstance(result, hatchio.Run | hatchio.StackProfile):
+        from ..formats.run.events import write_trace
+
+        write_trace(model_of(result), arguments.output)
+        return
     if wanted.is_of_frame:
         result = tree.frame_of(result, arguments)
     for part in _parts(result):

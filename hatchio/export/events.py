@@ -34,6 +34,19 @@ class Events:
     end: Array
     details: dict[str, tuple[Array, Array | None]]  # a column, and its labels if it holds codes
     outermost: Array  # among equal intervals, lower values hold higher ones
+    thread_titles: list[str] | None = None  # by the code in `thread`; else tracks are numbered
+    track_title: str = "thread"  # what stands before such a number
+
+
+@dataclass
+class Counter:
+    """A quantity that each process reads over time, which a viewer draws as a curve."""
+
+    name: str
+    unit: str
+    process: Array
+    time: Array
+    value: Array
 
 
 @dataclass
