@@ -99,7 +99,7 @@ _PACKAGES = {
     "hatchet": "llnl-hatchet",
     "mpi": "mpi4py",
     "dask": '"dask[dataframe,distributed]"',
-    "report": "jinja2",
+    "report": "jinja2 bokeh",
 }
 
 

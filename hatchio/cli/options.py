@@ -6,7 +6,7 @@ import inspect
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from typing import Any
 
 import hatchio
@@ -56,6 +56,11 @@ def add_output(command: ArgumentParser, what: str) -> None:
     )
 
 
+def add_ranks_and_time(add: Callable[..., object]) -> None:
+    add("--ranks", type=_ranks, help="such as 0,4-7")
+    add("--time", type=_span, metavar="FROM,TO", help="in seconds; either may be left out")
+
+
 def add_inputs(command: ArgumentParser) -> None:
     """The files to read, and the filters on them."""
     add = command.add_argument
@@ -66,9 +71,8 @@ def add_inputs(command: ArgumentParser) -> None:
     add = command.add_argument_group("filters").add_argument
     add("--module", help="POSIX or MPIIO; for counters any module, such as STDIO")
     add("--op", help="read or write")
-    add("--ranks", type=_ranks, help="such as 0,4-7")
     add("--files", action="append", metavar="NAME", help="a traced file or a glob; may be repeated")
-    add("--time", type=_span, metavar="FROM,TO", help="in seconds; either may be left out")
+    add_ranks_and_time(add)
 
 
 def given(arguments: Namespace, names: Sequence[str]) -> dict[str, Any]:

@@ -1,8 +1,7 @@
-"""Write a page on a job's I/O, a run or an archive of logs, or on what changed between two."""
+"""Write a page on a result or an archive of logs, or on what changed between two results."""
 
 from __future__ import annotations
 
-import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -15,36 +14,38 @@ from . import diff, options
 def add_arguments(command: ArgumentParser) -> None:
     diff.add_sides(
         command,
-        "a Darshan log, a DXT text or the folder of a run. Two are compared; three logs, a folder "
-        "or a glob are an archive",
+        "a run, a log, a profile or any other input. Two are compared; three logs, or a folder or "
+        "glob of logs, are an archive",
     )
     options.add_skip_errors(command)
+    options.add_ranks_and_time(command.add_argument)
     options.add_output(command, "an .html file")
 
 
 def _check(inputs: list[tuple[str, Any]]) -> None:
-    for path, result in inputs:
-        if not isinstance(result, hatchio.DarshanLog | hatchio.IOTrace | hatchio.Run):
-            raise ValueError(
-                f"{path}: a report is on a Darshan log, a DXT text or a run, and this is read as "
-                f"{type(result).__name__}"
-            )
-    if len({isinstance(result, hatchio.Run) for _, result in inputs}) > 1:
-        raise ValueError("a run is compared with another run, and a log with another log")
+    """Refuse to compare results of different kinds. A log and a DXT text are of one."""
+    kinds = {hatchio.DarshanLog if isinstance(r, hatchio.IOTrace) else type(r) for _, r in inputs}
+    if len(kinds) > 1:
+        raise ValueError("a run is compared with another run, a log with another log, and so on")
 
 
 def run(arguments: Namespace) -> None:
     from ..report.archive import archive_page, is_archive
     from ..report.page import render
+    from ..table.selection import Selection
 
     options.keep_inputs(arguments.inputs + (arguments.to or []), arguments.output)
+    filters = options.given(arguments, options.FILTERS)
     if not arguments.to and is_archive(arguments.inputs):
+        if filters:
+            raise ValueError("--time and --ranks do not apply to an archive")
         page = archive_page(arguments.inputs)
     else:
-        before, after = diff.read_sides(arguments)
+        before, after = (
+            [(path, options.select(result, arguments)) for path, result in side]
+            for side in diff.read_sides(arguments)
+        )
         _check(before + after)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph")  # the page's text has the names in full
-            page = render(before, after)
+        page = render(before, after, Selection.of(filters).time)
     with replacing(arguments.output) as file:
         file.write(page.encode())

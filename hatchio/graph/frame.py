@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from ..report.notebook import Explorer
+
 
 @dataclass(init=False, repr=False, eq=False)
 class GraphFrame(HatchetShaped):
@@ -465,6 +467,13 @@ class GraphFrame(HatchetShaped):
 
         metrics = {"exc_metrics": self.exc_metrics, "inc_metrics": self.inc_metrics}
         write_parquet(writers.flat_table(self._model()), path, metrics)
+
+    @takes(RankFilters)
+    def explore(self, **filters: Unpack[RankFilters]) -> Explorer:
+        """The flame graph and the table of functions, to zoom and search in a notebook."""
+        from ..report.notebook import explore
+
+        return explore(self, filters)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The table of :meth:`to_csv`, for Polars, pyarrow, DuckDB and their kind.

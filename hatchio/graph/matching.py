@@ -17,7 +17,7 @@ from .stacks import edge_times
 from .topology import Edges, Topology, connect, texts
 
 
-def _rename_files(left: set[str], right: set[str]) -> dict[str, str]:
+def rename_files(left: set[str], right: set[str]) -> dict[str, str]:
     """Pair the paths that only one side has by their longest common ending, where that is clear."""
     unpaired = [
         {path: tuple(re.split(r"[/\\]", path)) for path in side}
@@ -83,7 +83,7 @@ def _match_functions(left: Topology, right: Topology) -> tuple[Array, Array]:
     by_path = "file" not in left.attrs and set(values(left, "type", "")) == {"file"}
     files = [values(side, "name" if by_path else "file", "") for side in (left, right)]
     with many_objects():
-        renamed = _rename_files(*map(set, files))
+        renamed = rename_files(*map(set, files))
     names = [*values(left, "name", ""), *values(right, "name", "")]
     # A notebook's cell gets a new name each time that it runs, and a new file with each edit.
     cells = [i for i, name in enumerate(names) if name.startswith("In[") and name.endswith("]")]
@@ -128,7 +128,7 @@ def _union(left: Topology, right: Topology) -> tuple[Topology, Array, Array]:
     if left.nested:
         added = dict(right.attrs)
         if "file" in added:
-            renamed = _rename_files(set(left.attrs["file"]), set(added["file"]))
+            renamed = rename_files(set(left.attrs["file"]), set(added["file"]))
             added["file"] = texts([renamed.get(path, path) for path in added["file"]])
         attrs = {key: np.append(values, added[key]) for key, values in left.attrs.items()}
         parent = np.append(left.parent, np.where(right.parent < 0, -1, right.parent + len(left)))

@@ -11,30 +11,17 @@ from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ..base.arrays import Array, largest, run_lengths, run_starts
+from ..base.arrays import Array, largest
 from ..base.caching import cached
 from . import style
 from .brackets import MarkedCalls, draw_calls
+from .layout import thin
 
 _MOST_LINES = 64  # grey curves beyond this are drawn as one band
 _BAND_POINTS = 1000
 _MOST_MARKERS = 300
 _MOST_NEUTRAL = 6
 _FEWEST_COLORS = 4
-
-
-def thin(x: Array, y: Array, left: float, right: float, columns: int) -> Array:
-    """The rows that draw the same curve: the ends, the lowest and the highest of each column."""
-    if len(x) <= 4 * columns or not right > left:
-        return np.arange(len(x))
-    column = np.floor(np.clip((x - left) * (columns / (right - left)), -1, columns))
-    starts = run_starts(column, np.isnan(y))
-    sizes = run_lengths(starts, len(x))
-    keep = [starts, starts + sizes - 1]
-    for extreme in (np.fmin, np.fmax):
-        at = np.flatnonzero(y == np.repeat(extreme.reduceat(y, starts), sizes))
-        keep.append(at[np.minimum(np.searchsorted(at, starts), len(at) - 1)] if len(at) else at)
-    return np.unique(np.concatenate(keep))
 
 
 class Curve(Line2D):

@@ -19,26 +19,15 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import Formatter, Locator, MaxNLocator
 
 from ..base.text import shorten, size
+from .layout import BLUE as BLUE
+from .layout import COLORS as COLORS
+from .layout import GREEN as GREEN
+from .layout import GREY as GREY
+from .layout import OP_COLORS as OP_COLORS
+from .layout import PALE_GREY as PALE_GREY
+from .layout import PURPLE as PURPLE
+from .layout import VERMILION as VERMILION
 
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart, and
-# three from Paul Tol's muted scheme.
-BLUE, VERMILION, GREEN = "#0072b2", "#d55e00", "#009e73"
-ORANGE, PURPLE, SKY, YELLOW = "#e69f00", "#cc79a7", "#56b4e9", "#f0e442"
-COLORS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, "#332288", "#882255", "#999933")
-GREY, PALE_GREY = "#909090", "#d9d9d9"
-OP_COLORS = {"read": BLUE, "write": VERMILION}
-# For names that are drawn beside reads and writes: no blue and no orange.
-NAME_COLORS = (
-    GREEN,
-    "#ddcc77",
-    PURPLE,
-    "#332288",
-    "#999933",
-    "#882255",
-    "#a6dba0",
-    "#9970db",
-    "#5c4a1e",
-)
 _TEX_SYMBOLS = {code: f"\\symbol{{{code}}}" for code in b"\\{}$&#^_~%<>|"}
 _OURS = "hatchio"
 _LONGEST_ROW = 64  # letters of a legend that lies above the Axes

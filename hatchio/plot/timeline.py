@@ -4,45 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..base.arrays import Array, add_up, run_lengths, run_starts
+from ..base.arrays import Array
 from ..base.text import short_names, size_classes
 from . import style
 from .boxes import Boxes, Pointer
 from .captions import Captions, Seams, ShadingNote
+from .layout import Coloring as Coloring
+from .layout import Lanes as Lanes
+from .layout import by_name as by_name
 
 _SIZE_EDGES = [10 << 10, 100 << 10, 1 << 20, 10 << 20]  # some of the edges of Darshan's classes
 _LONGEST_NAME, _MOST_WORDS = 22, 4
 BUSY_NOTE = "fainter: less busy"
 _BAND, _OUTER_BAND, _INNER_BAND = (-0.4, 0.4), (-0.45, 0.45), (-0.25, 0.25)
-
-
-@dataclass
-class Lanes:
-    """Where each interval lies. `names` label the lanes, unless their numbers do."""
-
-    label: str
-    lane: Array
-    names: Sequence[str] | None = None
-
-
-@dataclass
-class Coloring:
-    """A small code for each interval. Higher codes are drawn over lower ones.
-
-    A code whose label is empty has no entry in the legend.
-    """
-
-    code: Array
-    labels: Sequence[str]
-    colors: Sequence[Any]
-    title: str | None = None
 
 
 class Look(NamedTuple):
@@ -73,28 +53,6 @@ def process_names(logs: Sequence[str], source: Array, rank: Array) -> list[str]:
     if not rank.any():
         return [names[log] for log in source.tolist()]
     return [f"{names[log]}, rank {each}" for log, each in zip(source.tolist(), rank.tolist())]
-
-
-def by_name(
-    codes: Array,
-    names: Sequence[str],
-    weight: Array,
-    title: str | None = None,
-    *,
-    palette: Sequence[Any] = style.COLORS,
-) -> Coloring:
-    """Colour by name. The names with most `weight` get a colour each, and the rest are grey."""
-    totals = add_up(codes, weight, len(names))
-    starts = run_starts(codes)
-    used = np.unique(codes[starts])
-    ranked = used[np.argsort(-totals[used], kind="stable")]
-    named, others = ranked[: len(palette)], len(ranked) - len(palette)
-    table = np.zeros(len(names), np.uint8)
-    table[named] = np.arange(1, len(named) + 1)
-    rest = names[ranked[-1]] if others == 1 else f"{others:,} more"
-    labels = [rest, *(names[code] for code in named)]
-    code = np.repeat(table[codes[starts]], run_lengths(starts, len(codes)))
-    return Coloring(code, labels, [style.GREY, *palette[: len(named)]], title)
 
 
 def by_size(length: Array) -> Coloring:

@@ -8,10 +8,9 @@ from ..base.errors import warn
 from ..base.text import moment, seconds, size
 from ..formats.darshan import overview
 from ..formats.darshan.counters import Counters
-from ..formats.darshan.findings.result import Findings, evidence_of, origins_of
-from ..formats.darshan.flow import flow_of
+from ..formats.darshan.findings.result import Finding, Findings, evidence_of, origins_of
 from ..formats.darshan.model import Log
-from ..formats.darshan.modules import OPS, WITH_HEATMAP, in_prose, slot_name
+from ..formats.darshan.modules import OPS, in_prose, slot_name
 from ..formats.darshan.performance import performance
 from ..formats.darshan.requests import Requests
 from ..formats.darshan.result import IOResult
@@ -19,11 +18,9 @@ from ..formats.darshan.summary import COLUMNS, headline
 from ..formats.darshan.totals import SIZE_NAMES, UNKNOWN, Columns, sizes_of, totals_of
 from ..table.result import model_of
 from ..table.selection import Selection
-from .pictures import Canvas, has_requests
 from .sections import TOP_ROWS, Cells, PageTable, Section, bars, count, top_rows
 
 _COUNTERS, _TRACE = "in the counters", "in the trace"
-_SOURCES = {"DXT": "the trace", "HEATMAP": "Darshan's HEATMAP module"}
 _AT_STAKE = (
     "At stake is what a finding cost the process that it cost most. Findings can share requests, "
     "so do not add them."
@@ -200,43 +197,42 @@ def totals(title: str, log: Log, facts: dict[str, str]) -> Section:
     return Section(title, facts=facts, tables=tables)
 
 
-def findings(found: Findings, canvas: Canvas) -> list[Section]:
+def _at_stake(finding: Finding) -> str:
+    return f"{finding.kind}, {seconds(finding.seconds)} at stake"
+
+
+def verdict(found: Findings) -> str:
+    """The top finding, or that there is none."""
+    if not found:
+        return "No fault was found that costs this job enough time to name."
+    top = f"The top finding of {len(found)}" if len(found) > 1 else "The one finding"
+    return " ".join([f"{top}: {_at_stake(found[0])}.", found[0].summary, *origins_of(found[0])])
+
+
+def findings(found: Findings) -> list[Section]:
     """The findings, each with its code, its regions and Darshan's evidence."""
     head = Section(
         "Findings",
         warnings=["The input is partial, so the findings are too."] if found.partial else [],
-        paragraphs=[] if found else ["No fault was found that costs this job enough time to name."],
         note=f"{_AT_STAKE} {found.examined}" if found else found.examined,
     )
     sections = [head]
     for number, each in enumerate(found, 1):
-        title = f"{number}. {each.kind}, {seconds(each.seconds)} at stake"
+        title = f"{number}. {_at_stake(each)}"
         paragraphs = [each.summary, *origins_of(each)]
-        section = Section(title, 3, paragraphs=paragraphs, advice=each.advice)
+        section = Section(title, 3, paragraphs=paragraphs, advice=each.advice, finding=number - 1)
         sections.append(section)
         examined, mask = evidence_of(each)
-        if not isinstance(examined, IOResult):
-            continue
-        if (counters := model_of(examined).counters) is None:
-            section.picture = canvas.proof(model_of(examined).requests, mask)
-            section.alt = "The requests of this finding among all others, by time and rank"
-        else:
+        if isinstance(examined, IOResult) and (counters := model_of(examined).counters) is not None:
             cost = "meta_time" if each.kind == "metadata" else "time"
             section.tables = [_files(counters.take(mask), cost, most=3)]
     return sections
 
 
-def details(log: Log, canvas: Canvas) -> list[Section]:
-    """The heat maps, the files, each module's counters, and what the log itself holds."""
+def details(log: Log) -> list[Section]:
+    """The files, each module's counters, and what the log itself holds."""
     sections, counters = [], log.counters
-    for module in WITH_HEATMAP:
-        flow = flow_of(log, module, prefers_trace=True)
-        if flow is not None and flow.rows.moved.any():
-            title = f"Heat map of {in_prose(module)}"
-            note = f"From {_SOURCES[flow.source]}{', which is partial' if flow.is_partial else ''}."
-            note += " Above is the bandwidth of all ranks, and beside it what each rank moved."
-            sections.append(Section(title, picture=canvas.heat(flow), note=note))
-    if has_requests(log):
+    if log.has_trace and len(log.requests):
         title = "Top files" if counters is None else "Top files in the trace"
         sections.append(Section(title, tables=[_files(log.counted_requests, "busy")]))
     if counters is not None:
@@ -254,15 +250,9 @@ def warnings_of(result: IOResult) -> list[str]:
     return [*result.warnings, *map(str, log.notes_of_trace() if log.has_trace else [])]
 
 
-def log_sections(name: str, result: IOResult) -> list[Section]:
-    """All sections on a log or a trace, on the clock of its first job."""
+def log_sections(name: str, result: IOResult, found: Findings) -> list[Section]:
+    """All sections on a log or a trace."""
     log, warnings = model_of(result).asked(), warnings_of(result)
     warn(warnings[len(result.warnings) :])
-    canvas, sections = Canvas.of(log), [Section(name, 1, warnings=warnings)]
-    sections += [totals("Job", log, _job_facts(log)), *findings(result.findings(), canvas)]
-    if has_requests(log):
-        sections.append(Section("Timeline", picture=canvas.timeline(log)))
-    elif len(log):
-        note = "The log has no trace, so it tells only when each file was first and last used."
-        sections.append(Section("Timeline of the files", picture=canvas.timeline(log), note=note))
-    return sections + details(log, canvas)
+    head = Section(name, 1, warnings, paragraphs=[verdict(found)])
+    return [head, *findings(found), totals("Job", log, _job_facts(log)), *details(log)]

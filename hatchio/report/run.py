@@ -1,95 +1,34 @@
-"""The sections on a run: its code, its memory and its I/O, on one clock."""
+"""The sections on a run: its code, its memory and its I/O."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
-from matplotlib.figure import Figure
 
 from ..base.arrays import add_up
 from ..base.errors import warn
 from ..base.text import percent, seconds, size
+from ..formats.darshan.findings.result import Findings
 from ..formats.darshan.modules import in_prose
-from ..formats.darshan.requests import Requests
 from ..formats.pstats.result import CallProfile
 from ..formats.regions.clock import Clock
 from ..formats.regions.hierarchy import OUTSIDE
-from ..formats.regions.plots import colors_of
 from ..formats.run import summary
 from ..formats.run.hierarchy import of_regions
 from ..formats.run.losses import ending
 from ..formats.run.model import Recorded
-from ..formats.run.plots import panels_of
 from ..formats.run.result import Run
 from ..formats.stacks.outline import is_passive
 from ..formats.stacks.summary import Account, Row
-from ..formats.timeline import Timeline
-from ..graph import flames, frame
 from ..graph.labels import function_label
-from ..plot import style
 from ..table.result import model_of
-from ..table.table import Table
 from . import log
-from .pictures import LEFT, RIGHT, WIDTH, Canvas, embedded
 from .sections import Cells, PageTable, Section, bars, count, top_rows
 
-_FLAME_DEPTH = 30
 _TOP_REGIONS = 24
 _ADDED_UP = "Times are those of all processes, added up."
 _OWN_NOTE = (
     "Each with the libraries that it calls, and named by its busiest line and the call there."
 )
-
-
-def _canvas(recorded: Recorded) -> Canvas:
-    """The axes of the run's own clock and ranks, to which Darshan's times are moved."""
-
-    def on_axis(requests: Requests) -> Requests:
-        shift = recorded.io_shifts[recorded.rows_of(requests)]
-        requests = recorded.with_ranks(requests)
-        times = {name: requests[name] + shift for name in ("start", "end")}
-        return replace(requests, table=Table(requests.table.columns | times, requests.table.labels))
-
-    ends = [np.nanmax(recorded["end"], initial=0.0)]
-    if recorded.region_calls is not None:
-        ends.append(recorded.region_calls["end"].max(initial=0.0))
-    if recorded.stack_samples is not None:
-        ends.append(recorded.stack_samples.end.max(initial=0.0))
-    if recorded.samples is not None:
-        ends.append(np.nanmax(recorded.samples["timestamp"], initial=0.0) - recorded.origin)
-    if recorded.requests is not None:
-        ends.append(recorded.requests.span()[1] + recorded.io_shifts[-1])
-    ranks = int(recorded["rank"].max(initial=0)) + 1
-    return Canvas(span=(0.0, float(max(ends)) or 1.0), ranks=ranks, on_axis=on_axis)
-
-
-def _timeline(recorded: Recorded, clock: Clock | None, canvas: Canvas) -> Section:
-    if not (panels := panels_of(recorded)):
-        return Section("Timeline")
-    figure = Figure((WIDTH, 1))
-    Timeline(recorded.origin, recorded.region_calls, clock=clock).draw(
-        panels, canvas.limits, figure
-    )
-    left, right = figure.subplotpars.left, figure.subplotpars.right
-    figure.subplots_adjust(left=max(left, LEFT / WIDTH), right=min(right, RIGHT / WIDTH))
-    alt = "The stacks, regions, I/O and memory of the run on one time axis"
-    return Section("Timeline", picture=embedded(figure), alt=alt)
-
-
-def _flame(recorded: Recorded, profile: CallProfile) -> str:
-    """The flame graph, in which only the functions that are regions have a colour."""
-    hues = {} if recorded.region_calls is None else colors_of(recorded.region_calls)
-    hues |= {f"region {name}": color for name, color in hues.items()}  # the decorator's frame
-    hues = {name.rpartition(".")[2]: color for name, color in hues.items()} | hues
-    figure = Figure((WIDTH, 4))
-    [ax] = style.lay_out(figure, [1])
-    calls = frame.model_of(profile.to_graphframe())
-    flames.draw(calls, ax, metric="time (inc)", depth=_FLAME_DEPTH, search=None, hues=hues)
-    height = 0.8 + 0.2 * max(ax.get_ylim()[0], 4)
-    figure.set_figheight(height)
-    figure.subplots_adjust(left=0.05, right=0.99, bottom=0.55 / height, top=1 - 0.1 / height)
-    return embedded(figure)
 
 
 def _mebibytes(value: float) -> str:
@@ -144,7 +83,7 @@ def _spread(account: Account, rows: list[Row]) -> Cells:
     }
 
 
-def _sampled_functions(account: Account) -> Section:
+def sampled_functions(account: Account) -> Section:
     """Where the samples fell. Threads that only wait are left out."""
     tables = []
     for noun, rows, note in (
@@ -165,9 +104,9 @@ def _sampled_functions(account: Account) -> Section:
     return Section("Where the time went", tables=tables)
 
 
-def _functions(recorded: Recorded) -> Section:
+def functions(profile: CallProfile | None) -> Section:
     """The functions with most own time."""
-    if (profile := recorded.profile) is None or len(profile) == 0:
+    if profile is None or len(profile) == 0:
         return Section("Functions")
     merged = model_of(profile.merge()).table
     values = merged.values(list(merged.columns), np.arange(len(merged)))
@@ -179,13 +118,8 @@ def _functions(recorded: Recorded) -> Section:
         "own time": bars(values["time"][top], seconds, values["time"][top[0]]),
         "with callees": list(map(seconds, values["time (inc)"][top])),
     }
-    return Section(
-        "Functions",
-        picture=_flame(recorded, profile),
-        alt="The flame graph of the run's profile",
-        tables=[PageTable(columns, _ADDED_UP if len(recorded) > 1 else "")],
-        note="A function that is a region has its colour." if recorded.has_regions else "",
-    )
+    note = _ADDED_UP if len(model_of(profile).processes) > 1 else ""
+    return Section("Functions", tables=[PageTable(columns, note)])
 
 
 def _processes(recorded: Recorded) -> Section:
@@ -206,27 +140,25 @@ def _processes(recorded: Recorded) -> Section:
     return Section("Processes and their memory", tables=[PageTable(columns)])
 
 
-def run_sections(run: Run) -> list[Section]:
+def run_sections(run: Run, found: Findings) -> list[Section]:
     """All sections on a run, among them those of its log."""
     recorded = model_of(run)
     clock = recorded.clock
     doubts = [] if clock is None else clock.notes
     warn(doubts)
-    canvas, warnings = _canvas(recorded), [*run.warnings, *map(str, doubts)]
-    findings = log.findings(run.findings(), canvas)
-    if run.io is None:
-        of_io, module = [], ""
-    else:
+    warnings, of_io, module = [*run.warnings, *map(str, doubts)], [], ""
+    if run.io is not None:
         asked = model_of(run.io).asked()
-        of_io, module = (
-            [log.totals("I/O", asked, {}), *log.details(asked, canvas)],
-            asked.traced_module,
-        )
+        of_io, module = [log.totals("I/O", asked, {}), *log.details(asked)], asked.traced_module
         warnings = list(dict.fromkeys([*warnings, *log.warnings_of(run.io)]))
     account = summary.account_of(recorded)
-    head = Section(summary.title_of(recorded), 1, warnings, summary.facts_of(recorded, account))
-    opening = [head, _timeline(recorded, clock, canvas)]
-    if account is not None:
-        opening.append(_sampled_functions(account))
-    opening.append(_regions(recorded, clock, module))
-    return [*opening, *findings, _functions(recorded), _processes(recorded), *of_io]
+    return [
+        Section(summary.title_of(recorded), 1, warnings, paragraphs=[log.verdict(found)]),
+        *log.findings(found),
+        Section("The run", facts=summary.facts_of(recorded, account)),
+        *([] if account is None else [sampled_functions(account)]),
+        _regions(recorded, clock, module),
+        functions(recorded.profile),
+        _processes(recorded),
+        *of_io,
+    ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from ..base.arrays import Array
 TOP_ROWS = 12
 Form = Callable[[float], str]
 count: Form = "{:,.0f}".format
+_SCALES = {"%": 1, "s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9, "B": 1}
+_SCALES |= {f"{prefix}iB": 1024**power for power, prefix in enumerate("KMGTPE", 1)}
+_QUANTITY = re.compile(rf"([+-]?[0-9][0-9,]*(?:\.[0-9]+)?) ?({'|'.join(_SCALES)})(?:/s)?")
 
 
 class BarCell(NamedTuple):
@@ -41,7 +45,7 @@ class PageTable(NamedTuple):
 class Section:
     """A heading of some `level`, and what stands under it, in the order of these fields.
 
-    `picture` is the source of an image, and `alt` says what it shows.
+    `finding` is the number under which the explorer knows the section's evidence.
     """
 
     title: str
@@ -50,10 +54,20 @@ class Section:
     facts: Mapping[str, str] = field(default_factory=dict)
     paragraphs: Sequence[str] = ()
     advice: str = ""
-    picture: str = ""
-    alt: str = ""
     tables: Sequence[PageTable] = ()
     note: str = ""
+    finding: int | None = None
+
+
+def sort_value(text: str) -> float | None:
+    """The number that a cell such as "1.5 MiB" sorts by. None for one without a unit."""
+    found = _QUANTITY.fullmatch(text)
+    return float(found[1].replace(",", "")) * _SCALES[found[2]] if found else None
+
+
+def table_of(rows: list[list[str]]) -> PageTable:
+    """The table whose headings are the first row."""
+    return PageTable({heading: cells for heading, *cells in zip(*rows)})
 
 
 def bars(values: Iterable[float], form: Form, whole: float, kind: str = "") -> list[BarCell]:

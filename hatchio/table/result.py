@@ -18,6 +18,8 @@ from .summary import Summary
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..report.notebook import Explorer
+
 M = TypeVar("M", bound=Model)
 
 
@@ -76,6 +78,15 @@ class Result(Stored, Generic[M]):
         from ..export.parquet import write_parquet
 
         write_parquet(self._model.table.for_export(), path, {"origin": self.origin})
+
+    def explore(self, **filters: Any) -> Explorer:
+        """The page of ``hatchio report`` for a notebook, where it needs no extension and no kernel.
+
+        It takes the filters of ``select``, and needs the extra ``report``.
+        """
+        from ..report.notebook import explore
+
+        return explore(self, filters)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The table for Polars, pyarrow, DuckDB and their kind, which share its numeric buffers.

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...base.arrays import Array, group, order_within, run_starts
 from ...base.text import printable, seconds
-from ...plot import style, timeline
+from ...plot.layout import NAME_COLORS, Lanes, by_name
 from ...table.selection import Selection
 from .model import Regions
 
@@ -20,17 +20,17 @@ if TYPE_CHECKING:
 _MOST_ROWS = 100  # of boxes, which then have two or three pixels each
 
 
-def _lanes(regions: Regions) -> timeline.Lanes:
+def _lanes(regions: Regions) -> Lanes:
     """One for each rank, unless threads or labelled runs need more."""
     processes = regions.processes
     lane, firsts = group(processes.of_row, regions["thread"])
     keys = processes.keys + ["thread"] * (len(firsts) > len(processes))
     if keys == ["rank"]:
-        return timeline.Lanes("rank", regions["rank"])
+        return Lanes("rank", regions["rank"])
     names = [
         ", ".join(map(str, each)) for each in zip(*regions.table.values(keys, firsts).values())
     ]
-    return timeline.Lanes(", ".join(keys).replace("source", "run"), lane, names)
+    return Lanes(", ".join(keys).replace("source", "run"), lane, names)
 
 
 class _Pieces(NamedTuple):
@@ -59,7 +59,7 @@ def _innermost(regions: Regions) -> _Pieces:
     return _Pieces(rows, begins, np.maximum(begins, ends), np.zeros(len(rows), np.int32))
 
 
-def _pieces(regions: Regions, lanes: timeline.Lanes) -> _Pieces:
+def _pieces(regions: Regions, lanes: Lanes) -> _Pieces:
     """Where a lane has no room for its levels, the outer regions would hide the inner."""
     levels = int(regions["depth"].max(initial=0)) + 1
     if levels > 1 and len(regions) and np.ptp(lanes.lane) * levels > _MOST_ROWS:
@@ -71,12 +71,14 @@ def colors_of(regions: Regions) -> dict[str, str]:
     """The colour that `draw` gives each name that gets one."""
     pieces, names = _pieces(regions, _lanes(regions)), regions.table.labels["name"].names
     time = pieces.end - pieces.start
-    coloring = timeline.by_name(regions["name"][pieces.row], names, time, palette=style.NAME_COLORS)
+    coloring = by_name(regions["name"][pieces.row], names, time, palette=NAME_COLORS)
     return dict(zip(coloring.labels[1:], coloring.colors[1:]))
 
 
 def draw(ax: Axes, regions: Regions, shift: float | Array = 0.0) -> None:
     """The colours are never those of reads and writes, which may be drawn beside them."""
+    from ...plot import timeline
+
     lanes = _lanes(regions)
     row, start, end, depth = _pieces(regions, lanes)
     if np.any(shift):
@@ -93,7 +95,7 @@ def draw(ax: Axes, regions: Regions, shift: float | Array = 0.0) -> None:
         names,
         codes,
         functools.partial(_describe, regions, row),
-        coloring=timeline.by_name(codes, names, end - start, palette=style.NAME_COLORS),
+        coloring=by_name(codes, names, end - start, palette=NAME_COLORS),
     )
 
 
@@ -106,6 +108,8 @@ def _describe(regions: Regions, rows: Array | slice, box: int) -> str:
 
 
 def plot(regions: Regions, selection: Selection, ax: Axes | None) -> Axes:
+    from ...plot import style, timeline
+
     shown = regions.select(replace(selection, time=None))
     ax = style.axes_or_new(ax)
     timeline.time_axis(ax)

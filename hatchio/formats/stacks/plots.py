@@ -13,7 +13,7 @@ from ...base.arrays import Array, add_up, group, order_within, run_starts
 from ...base.errors import check_choice
 from ...base.text import printable, seconds
 from ...graph.labels import short_path
-from ...plot import style, timeline
+from ...plot.layout import NAME_COLORS, Coloring, Lanes
 from ...table.selection import Selection
 from .model import Stacks
 from .outline import CALL, IMPORT, LIBRARY, OWN, READ, WAIT, WRITE, Outline, Step
@@ -28,7 +28,7 @@ _RARE = 0.01  # of the time: stacks that are deeper than all the rest get no lev
 _ROW_INCHES = 0.17
 _MOST_NAMED = 8
 _GAP = 1e-7  # seconds between two samples that are more than rounding
-_HUES = (*style.NAME_COLORS, "#e7298a", "#66a61e", "#44aa99", "#aa4499", "#f0e442", "#b2182b")
+_HUES = (*NAME_COLORS, "#e7298a", "#66a61e", "#44aa99", "#aa4499", "#f0e442", "#b2182b")
 _MUTED = {
     WAIT: ("waiting", "#ececec"),
     LIBRARY: ("libraries", "#c4c4c4"),
@@ -38,7 +38,7 @@ _MUTED = {
 }
 
 
-def _lanes(stacks: Stacks, by: str | None) -> tuple[timeline.Lanes, Array]:
+def lanes_of(stacks: Stacks, by: str | None) -> tuple[Lanes, Array]:
     """The lane of each thread, or -1, and the threads shown. A shared lane shows the busiest."""
     of_sample, firsts = stacks.lanes
     threads = np.arange(len(firsts))
@@ -63,10 +63,10 @@ def _lanes(stacks: Stacks, by: str | None) -> tuple[timeline.Lanes, Array]:
     of_thread = np.full(len(firsts), -1, np.int32)
     if keys[by] == ["rank"]:
         of_thread[shown] = stacks["rank"][firsts[shown]]
-        return timeline.Lanes(f"rank{remark}", of_thread), shown
+        return Lanes(f"rank{remark}", of_thread), shown
     of_thread[shown] = np.arange(len(shown))
     names = _lane_names(stacks, firsts[shown], with_threads=by == "thread")
-    return timeline.Lanes(f"{by}{remark}" if remark else "stacks", of_thread, names), shown
+    return Lanes(f"{by}{remark}" if remark else "stacks", of_thread, names), shown
 
 
 def _lane_names(stacks: Stacks, rows: Array, *, with_threads: bool) -> list[str]:
@@ -88,7 +88,7 @@ def _lane_names(stacks: Stacks, rows: Array, *, with_threads: bool) -> list[str]
     return names
 
 
-def _levels(outline: Outline, time: Array, lanes: int) -> Array:
+def levels_of(outline: Outline, time: Array, lanes: int) -> Array:
     """For each level and each innermost step, the step that is drawn there, or -1.
 
     `time` is that of each innermost step. A stack that is too deep loses its middle. Among many
@@ -116,18 +116,18 @@ def _levels(outline: Outline, time: Array, lanes: int) -> Array:
     return table
 
 
-def _label(step: Step) -> str:
+def step_label(step: Step) -> str:
     is_module = step.name == "<module>"
     return short_path(step.file) if is_module else step.name
 
 
-def _coloring(outline: Outline, time: Array, regions: Mapping[str, str]) -> timeline.Coloring:
+def coloring_of(outline: Outline, time: Array, regions: Mapping[str, str]) -> Coloring:
     """The code of each step. A function that is a region has its colour, and no other has."""
     totals: dict[tuple[str, str], float] = {}
     for step, spent in zip(outline.steps, time.tolist()):
         if step.own >= 0:
             own = outline.steps[step.own]
-            totals[_label(own), own.file] = totals.get((_label(own), own.file), 0) + spent
+            totals[step_label(own), own.file] = totals.get((step_label(own), own.file), 0) + spent
     free = [hue for hue in _HUES if hue not in regions.values()]
     taken = {name.rpartition(".")[2]: hue for name, hue in regions.items()} | dict(regions)
     labels, colors = list[str](), list[str]()
@@ -143,10 +143,10 @@ def _coloring(outline: Outline, time: Array, regions: Mapping[str, str]) -> time
     colors += [color for _, color in _MUTED.values()]
     muted[IMPORT] = muted[LIBRARY]
     code = [
-        codes[_label(step), step.file] if step.kind == OWN else muted[step.kind]
+        codes[step_label(step), step.file] if step.kind == OWN else muted[step.kind]
         for step in outline.steps
     ]
-    return timeline.Coloring(np.array(code, np.uint8), labels, colors)
+    return Coloring(np.array(code, np.uint8), labels, colors)
 
 
 @dataclass
@@ -156,7 +156,7 @@ class Chart:
     origin: float
     outline: Outline
     time: Array  # of each step, as the innermost
-    lanes: timeline.Lanes
+    lanes: Lanes
     start: Array
     end: Array
     level: Array
@@ -168,14 +168,14 @@ class Chart:
         """`stacks` must have samples. Neighbours that are in one step become one box."""
         if by is None and is_compiled(stacks):
             return Usage(stacks)
-        outline, (lanes, shown) = Outline.of(stacks), _lanes(stacks, by)
+        outline, (lanes, shown) = Outline.of(stacks), lanes_of(stacks, by)
         lane = lanes.lane[stacks.lanes[0]]
         order = order_within(lane, stacks["start"])
         lane, start, inner = lane[order], stacks["start"][order], stacks.site[order]
         inner, lasted = outline.of_site[inner], stacks["time"][order]
         time, end = add_up(inner, lasted, len(outline.steps)), start + lasted
         stretch = np.cumsum(np.append(True, start[1:] - end[:-1] > _GAP), dtype=np.int32)
-        table, boxes = _levels(outline, time, len(shown)), []
+        table, boxes = levels_of(outline, time, len(shown)), []
         for level, drawn in enumerate(table):
             step = drawn[inner]
             firsts = run_starts(lane, stretch, step)
@@ -190,7 +190,9 @@ class Chart:
 
     def draw(self, ax: Axes, shift: float = 0.0, regions: Mapping[str, str] | None = None) -> None:
         """`regions` has the colours of the regions that are drawn beside it."""
-        coloring = _coloring(self.outline, self.time, regions or {})
+        from ...plot import timeline
+
+        coloring = coloring_of(self.outline, self.time, regions or {})
         ax.set_ymargin(0.01)
         timeline.draw_nested(
             ax,
@@ -198,7 +200,7 @@ class Chart:
             self.end + shift,
             self.lanes,
             self.level,
-            list(map(_label, self.outline.steps)),
+            list(map(step_label, self.outline.steps)),
             self.step,
             functools.partial(_describe, self),
             coloring=replace(coloring, code=coloring.code[self.step]),
@@ -208,7 +210,7 @@ class Chart:
 def _describe(chart: Chart, box: int) -> str:
     step = chart.outline.steps[chart.step[box]]
     place = f" ({short_path(step.file, 2)})" if step.file else ""
-    caller = f", in {_label(chart.outline.steps[step.parent])}" if step.parent >= 0 else ""
+    caller = f", in {step_label(chart.outline.steps[step.parent])}" if step.parent >= 0 else ""
     return printable(f"{step.name}{place}: {seconds(chart.end[box] - chart.start[box])}{caller}")
 
 
@@ -221,6 +223,8 @@ def plot(
     title: str | None = None,
 ) -> Axes:
     """`by` is what a lane stands for: by default a thread or a process if there are few."""
+    from ...plot import style, timeline
+
     shown = stacks.select(replace(selection, time=None))
     chart = Chart.of(shown, by) if len(shown) else None
     ax = style.axes_or_new(ax, 1.4 + (chart.inches if chart else 2.3))

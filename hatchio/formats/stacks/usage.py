@@ -52,7 +52,7 @@ def table(stacks: Stacks) -> list[list[str]]:
     return [["program", "CPU", "read", "written"], *rows] if len(rows) > 1 else []
 
 
-def _so_far(stacks: Stacks, column: str, edges: Array) -> Array:
+def so_far(stacks: Stacks, column: str, edges: Array) -> Array:
     """The sum of a column up to each edge, with each sample spread evenly over its time."""
     start = stacks["start"] - edges[0]
     lasted = np.maximum(stacks["time"], 1e-6)
@@ -67,6 +67,15 @@ def _so_far(stacks: Stacks, column: str, edges: Array) -> Array:
     return total
 
 
+def cores_in_use(stacks: Stacks) -> tuple[Array, Array]:
+    """The edges of slices of time, and the mean number of busy cores in each."""
+    first = stacks["start"].min()
+    last = max(stacks.end.max(), first + 1e-6)
+    count = int(np.clip((last - first) / _SHORTEST_SLICE, 1, _MOST_SLICES))
+    edges = np.linspace(first, last, count + 1)
+    return edges, np.diff(so_far(stacks, "cpu", edges)) / np.diff(edges)
+
+
 @dataclass
 class Usage:
     """The cores in use, and the bytes read and written so far, of all processes together."""
@@ -78,17 +87,13 @@ class Usage:
         from ...plot import style
 
         stacks = self.stacks
-        first = stacks["start"].min()
-        last = max(stacks.end.max(), first + 1e-6)
-        count = int(np.clip((last - first) / _SHORTEST_SLICE, 1, _MOST_SLICES))
-        edges = np.linspace(first, last, count + 1)
-        cores = np.diff(_so_far(stacks, "cpu", edges)) / np.diff(edges)
+        edges, cores = cores_in_use(stacks)
         ax.stairs(cores, edges + shift, fill=True, color="#c4c4c4")
         ax.set(ylabel="cores in use", ylim=(0, 1.05 * max(cores.max(), 1)))
-        right, edges = ax.twinx(), np.linspace(first, last, 4 * _MOST_SLICES)
+        right, edges = ax.twinx(), np.linspace(edges[0], edges[-1], 4 * _MOST_SLICES)
         colors = {"read": style.OP_COLORS["read"], "written": style.OP_COLORS["write"]}
         for name, color in colors.items():
-            right.plot(edges + shift, _so_far(stacks, f"bytes_{name}", edges), color=color)
+            right.plot(edges + shift, so_far(stacks, f"bytes_{name}", edges), color=color)
         right.set_xmargin(ax.margins()[0])  # type: ignore[index]
         right.set_ylim(0, max(right.get_ylim()[1], 1024))
         style.label_bytes(right.yaxis, "bytes so far")

@@ -14,7 +14,14 @@ async function unpackColumn({ dtype, packed }) {
   const bytes = new Uint8Array(letters.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
-  return new ARRAY_TYPES[dtype](await new Response(stream).arrayBuffer());
+  // The first bytes of all numbers come first, then all second bytes, and so on.
+  const shuffled = new Uint8Array(await new Response(stream).arrayBuffer());
+  const width = ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
+  const joined = new Uint8Array(shuffled.length);
+  for (let place = 0, from = 0; place < width; place++) {
+    for (let to = place; to < joined.length; to += width) joined[to] = shuffled[from++];
+  }
+  return new ARRAY_TYPES[dtype](joined.buffer);
 }
 
 /** The data in a JSON text, with a typed array for each packed column. */
