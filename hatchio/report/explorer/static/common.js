@@ -175,6 +175,8 @@ const choice = {
   span: null,
   ranks: null,
   finding: null,
+  allRanks: [],
+  knownShares: new Map(), // of groups of ranks
   listeners: [],
 
   /** Call `listener(changes)` after each change. Listeners run in turn, and may be async. */
@@ -184,6 +186,7 @@ const choice = {
 
   async set(changes) {
     Object.assign(this, changes);
+    this.knownShares.clear();
     for (const listener of this.listeners) await listener(changes);
   },
 
@@ -192,16 +195,23 @@ const choice = {
    * `rank` on, or for all ranks if that is negative. A row without times is in every span.
    */
   shareOf(start, end, rank, rankStep = 1) {
-    let share = 1;
-    if (this.ranks && rank >= 0) {
-      let chosen = 0;
-      for (let i = 0; i < rankStep; i++) chosen += this.ranks.has(rank + i);
-      share = chosen / rankStep;
-    }
+    const share = this.ranks && rank >= 0 ? this.shareOfRanks(rank, rankStep) : 1;
     if (!this.span || !(end >= start)) return share;
     const from = this.span[0];
     const to = this.span[1];
     if (end === start) return start >= from && start <= to ? share : 0;
     return (share * Math.max(0, Math.min(end, to) - Math.max(start, from))) / (end - start);
+  },
+
+  /** Of the ranks that occur among so many from `first` on, the part that is chosen. */
+  shareOfRanks(first, rankStep) {
+    if (rankStep === 1) return Number(this.ranks.has(first));
+    const key = rankStep * 2 ** 31 + first;
+    if (!this.knownShares.has(key)) {
+      const group = this.allRanks.filter((rank) => rank >= first && rank < first + rankStep);
+      const chosen = group.filter((rank) => this.ranks.has(rank));
+      this.knownShares.set(key, chosen.length / group.length || 0);
+    }
+    return this.knownShares.get(key);
   },
 };

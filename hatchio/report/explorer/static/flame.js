@@ -30,9 +30,8 @@ function functionColors({ functions, chart }) {
     if (!ofStep.has(key)) ofStep.set(key, chart.steps.color[step]);
   });
   let hues = 0;
-  return functions.file.map((file, index) => {
-    const kind = functions.kind[index];
-    const color = ofStep.get(`${functionLabel(functions, index)}\n${file}`);
+  return Array.from(functions.kind, (kind, index) => {
+    const color = ofStep.get(`${functionLabel(functions, index)}\n${functionPlace(functions, index)}`);
     return color ?? (kind === OWN_CODE ? FLAME_HUES[hues++ % FLAME_HUES.length] : FLAME_GREYS[kind]);
   });
 }

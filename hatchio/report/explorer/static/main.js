@@ -35,6 +35,7 @@ function linkFindings() {
 async function startExplorer() {
   document.querySelectorAll("table").forEach(sortPageTable);
   const data = await decode(document.getElementById("explorer-data").textContent);
+  choice.allRanks = data.ranks;
   window.explorer = { data, choice };
   explorerRoot.append(...data.notes.map((note) => element("p", { className: "note" }, note)));
   for (const view of [timelineView, flameView, filesView]) {
