@@ -24,7 +24,6 @@ from .stacks.result import StackProfile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 Timed = StackProfile | RegionTrace | IOTrace | DarshanLog | MemoryProfile
 Panel = Stacks | Regions | Requests | Samples
@@ -103,13 +102,8 @@ class Timeline:
     clock: Clock | None = None
     by: str | None = None  # what a lane of stacks stands for
 
-    def draw(
-        self,
-        panels: Sequence[Panel],
-        span: tuple[float, float] | None,
-        figure: Figure | None = None,
-    ) -> list[Axes]:
-        """Into an empty `figure`, whose height it sets, or else into a new one."""
+    def draw(self, panels: Sequence[Panel], span: tuple[float, float] | None) -> list[Axes]:
+        """Into a new figure."""
         from ..plot import style
         from ..plot import timeline as axis
         from .regions import plots
@@ -123,11 +117,7 @@ class Timeline:
         }
         inches = {panel: chart.inches for panel, chart in charts.items()}
         rows = [inches.get(each, _PANEL_INCHES) for each in panels]  # type: ignore[arg-type]
-        if figure is None:
-            axes = style.new_axes(rows, _MARGIN_INCHES + sum(rows))
-        else:
-            figure.set_figheight(_MARGIN_INCHES + sum(rows))
-            axes = style.lay_out(figure, rows)
+        axes = style.new_axes(rows, _MARGIN_INCHES + sum(rows))
         for ax, panel in zip(axes, panels):
             ax.set_xmargin(0.01)
             if isinstance(panel, Stacks) and panel not in charts:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -160,9 +160,8 @@ def draw(
     metric: str,
     depth: int,
     search: str | None,
-    hues: Mapping[str, str] | None = None,
 ) -> Axes:
-    """Draw a flame graph. With `hues`, only the functions of those names have a colour."""
+    """Draw a flame graph."""
     from ..plot.flame import Flame, draw_flame
 
     attrs, estimated = model.topology.attrs, not model.topology.nested
@@ -189,8 +188,7 @@ def draw(
         code=code,
         captions=_LazyTexts(partial(labels.captions, attrs), nodes, ["…", *runs]),
         labels=_LazyTexts(partial(labels.labels, attrs), nodes, [_GAP, *runs]),
-        families=attrs["file" if "file" in attrs and hues is None else "name"][nodes].tolist(),
-        hues=hues,
+        families=attrs["file" if "file" in attrs else "name"][nodes].tolist(),
         metric=metric.removesuffix(INCLUSIVE),
         unit=kind.unit,
         show=kind.format,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,7 +48,6 @@ class Flame:
     is_cut: bool  # there are deeper boxes than these
     remark: str  # stands above the boxes until a search takes its place
     caution: str | None
-    hues: Mapping[str, str] | None  # of some families. The others are then grey
 
     @property
     def right(self) -> Array:
@@ -61,12 +60,8 @@ class Flame:
 
 def _colors(ax: Axes, flame: Flame) -> tuple[Array, list[Any]]:
     """Each box's kind, and the colours. Neighbours alternate in shade, having no outlines."""
-    if flame.hues is None or flame.signed:
-        hues = [style.VERMILION, style.BLUE] if flame.signed else list(style.COLORS[:6])
-        codes = {name: place % len(hues) for place, name in enumerate(sorted(set(flame.families)))}
-    else:
-        hues = list(dict.fromkeys(flame.hues.values()))
-        codes = {name: hues.index(color) for name, color in flame.hues.items()}
+    hues = [style.VERMILION, style.BLUE] if flame.signed else list(style.COLORS[:6])
+    codes = {name: place % len(hues) for place, name in enumerate(sorted(set(flame.families)))}
     hue = np.full(len(flame.labels), len(hues))
     hue[: len(flame.families)] = [codes.get(name, len(hues)) for name in flame.families]
     hue = hue[flame.code]

@@ -27,6 +27,7 @@ from .layout import OP_COLORS as OP_COLORS
 from .layout import PALE_GREY as PALE_GREY
 from .layout import PURPLE as PURPLE
 from .layout import VERMILION as VERMILION
+from .layout import YELLOW as YELLOW
 
 _TEX_SYMBOLS = {code: f"\\symbol{{{code}}}" for code in b"\\{}$&#^_~%<>|"}
 _OURS = "hatchio"

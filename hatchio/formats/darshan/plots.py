@@ -52,7 +52,7 @@ def _draw_heat(ax: Axes, log: Log, flow: Flow, rows: str, edges: Array) -> None:
     style.label_lanes(ax, lanes.label, lanes.names)
 
 
-def draw_bandwidth(ax: Axes, flow: Flow, edges: Array, color: str = "op") -> None:
+def _draw_bandwidth(ax: Axes, flow: Flow, edges: Array, color: str) -> None:
     width, (matrix, keys, _) = edges[1] - edges[0], flow.by(keys_for(flow.rows, color), edges)
     if color == "rank":
         is_one = len(flow.rows.jobs) == 1
@@ -244,7 +244,7 @@ def _draw_flow(ax: Axes, log: Log, kind: str, by: str, bins: int | None) -> Requ
     if kind == "heatmap":
         _draw_heat(ax, log, flow, by, flow.edges(log, bins))
     else:
-        draw_bandwidth(ax, flow, flow.edges(log, bins), by)
+        _draw_bandwidth(ax, flow, flow.edges(log, bins), by)
     return flow.rows if flow.source == "DXT" else None
 
 

@@ -38,7 +38,7 @@ def _with_children_named(recorded: Recorded) -> Samples | None:
     return replace(samples, table=table, calls=no_calls, raw_commands=[None] * len(firsts))
 
 
-def panels_of(recorded: Recorded) -> list[Panel]:
+def _panels(recorded: Recorded) -> list[Panel]:
     """What the run has to show on a time axis."""
     memory = _with_children_named(recorded)
     parts = [recorded.stack_samples, recorded.region_calls, recorded.requests, memory]
@@ -47,7 +47,7 @@ def panels_of(recorded: Recorded) -> list[Panel]:
 
 def plot(recorded: Recorded, selection: Selection, by: str | None) -> list[Axes]:
     recorded = recorded.select(replace(selection, time=None))
-    if panels := panels_of(recorded):
+    if panels := _panels(recorded):
         warn([] if recorded.clock is None else recorded.clock.notes)
         axis = Timeline(recorded.origin, recorded.region_calls, clock=recorded.clock, by=by)
         return axis.draw(panels, selection.time)
