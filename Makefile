@@ -14,8 +14,8 @@ SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recov
 READERS := text log counters pstats mprofile regions samples
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test bench bench-first lint test-core test-sanitized test-install wheel fuzz slow \
-    pictures clean
+.PHONY: demo test bench bench-first lint lint-script test-core test-sanitized test-install \
+    wheel fuzz slow pictures clean
 
 demo: $(VENV)/built
 	$(BIN)/hatchio info hatchio/examples/sim.darshan
@@ -37,7 +37,7 @@ bench-first:
 	.venv-latest/bin/python -m pip install -q darshan memory-profiler
 	.venv-latest/bin/python -m benchmarks $(FIRST_READS)
 
-pictures: $(VENV)/built
+pictures: $(VENV)/built $(VENV)/with-test $(VENV)/with-peers
 	$(BIN)/python docs/pictures.py
 
 $(BIN)/python:
@@ -54,7 +54,15 @@ $(VENV)/with-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -r $@.txt
 	@touch $@
 
-lint: $(VENV)/built $(VENV)/with-lint
+# Debian's ESLint is too old for the explorer's script. `make lint ESLINT=eslint` takes your own.
+ESLINT ?= build/eslint/bin/eslint
+build/eslint/bin/eslint:
+	micromamba create -q -y -p $(CURDIR)/build/eslint -c conda-forge eslint=10.1.0
+
+lint-script: $(filter build/%,$(ESLINT))
+	PATH="$(CURDIR)/build/eslint/bin:$$PATH" $(ESLINT) --max-warnings 0 hatchio/report/explorer/static
+
+lint: $(VENV)/built $(VENV)/with-lint lint-script
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
