@@ -55,12 +55,12 @@ $(VENV)/with-%: pyproject.toml | $(BIN)/python
 	@touch $@
 
 # Debian's ESLint is too old for the explorer's script. `make lint ESLINT=eslint` takes your own.
-ESLINT ?= build/eslint/bin/eslint
+ESLINT ?= micromamba run -p $(CURDIR)/build/eslint eslint
 build/eslint/bin/eslint:
 	micromamba create -q -y -p $(CURDIR)/build/eslint -c conda-forge eslint=10.1.0
 
-lint-script: $(filter build/%,$(ESLINT))
-	PATH="$(CURDIR)/build/eslint/bin:$$PATH" $(ESLINT) --max-warnings 0 hatchio/report/explorer/static
+lint-script: $(if $(filter micromamba,$(ESLINT)),build/eslint/bin/eslint)
+	$(ESLINT) --max-warnings 0 hatchio/report/explorer/static
 
 lint: $(VENV)/built $(VENV)/with-lint lint-script
 	$(BIN)/ruff check .
