@@ -1,8 +1,5 @@
-"""The page of hatchio report: its text and its pictures, on jobs whose I/O is known."""
+"""The page of hatchio report: its text, on jobs whose I/O is known."""
 
-import base64
-import html.parser
-import io
 import json
 import re
 import shutil
@@ -11,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matplotlib.image import imread
 
 from hatchio.cli import main
 
 from ..counted_jobs import KIB, MIB, heat, in_a_row, log_bytes, mpiio, posix
 from ..support import example
+from .pages import Page
 
 DATA = Path(__file__).parents[1] / "data"
 FAULTS = DATA / "run-faults/run"  # opens in the region "scan", and then 400 writes in "dump"
@@ -29,32 +26,7 @@ JOB = {
 }
 COUNTED = log_bytes(JOB, mounts=(("/lus", "lustre"), ("/home", "nfs")))
 TRACED = log_bytes({"POSIX": JOB["POSIX"]}, traced=True)
-WRITE, READ, GUILTY, DUMP = (213, 94, 0), (0, 114, 178), (28, 28, 28), (0, 158, 115)
 pytestmark = pytest.mark.filterwarnings("always::hatchio.DataWarning")
-
-
-class Page(html.parser.HTMLParser):
-    """A page's tags and words, and the pixels of the picture under each heading."""
-
-    def __init__(self, source):
-        super().__init__()
-        self.tags, self.words, self.pictures = [], [], {}
-        self.feed(source)
-        self.text = " ".join(self.words)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        if tag == "img":
-            png = base64.b64decode(dict(attributes)["src"].removeprefix("data:image/png;base64,"))
-            self.pictures[self.heading] = imread(io.BytesIO(png))[..., :3] * 255
-
-    def handle_data(self, data):
-        self.words += data.split()
-        if data.strip() and self.tags[-1] in ("h2", "h3"):
-            self.heading = data.partition(",")[0]
-
-    def lacks(self, *phrases):
-        return [phrase for phrase in phrases if phrase not in self.text]
 
 
 @pytest.fixture
@@ -73,29 +45,12 @@ def report(tmp_path, monkeypatch):
     return report
 
 
-def frame_of(picture):
-    """The left and right edge of the lowest axes, whose lower side is the longest black line."""
-    black = picture.max(axis=2) < 60
-    bottom = np.flatnonzero(black.mean(axis=1) > 0.5)[-1]
-    lines = np.flatnonzero(np.diff(black[bottom], prepend=False, append=False)).reshape(-1, 2)
-    first, last = lines[np.diff(lines).argmax()]
-    sides = first + np.flatnonzero(black[bottom - 5 : bottom, first:last].all(axis=0))
-    return sides[0], sides[-1]
-
-
-def extent(picture, color):
-    """Where the widest patch of a colour begins and ends, as shares of the time axis."""
-    left, right = frame_of(picture)
-    has_color = (abs(picture - color).max(axis=2) < 12)[:, left + 2 : right - 2]
-    has_color = has_color[has_color.sum(axis=1).argmax()]
-    return pytest.approx(tuple(np.flatnonzero(has_color)[[0, -1]] / (right - left)), abs=0.015)
-
-
 def test_a_log_without_a_trace(report, capsys):
     page = report(COUNTED)
-    assert capsys.readouterr().err == "" and not {"b", "i", "script"} & set(page.tags)
+    assert capsys.readouterr().err == "" and not {"b", "i"} & set(page.tags)
     assert not page.lacks(
-        "I/O report: <i>0",
+        "I/O report: <i>0 The top finding of",
+        ": small requests, 2 s at stake. ",
         "job 42 user 7 command ./app ranks 8",
         "3 KiB read, 1.56 MiB written",  # without MPI-IO's
         "POSIX 1 100 0 400 0 B 1.56 MiB 0 s 4 s 3 s MPIIO 1 1 0 3 0 B 3 MiB",
@@ -116,30 +71,43 @@ def test_a_log_without_a_trace(report, capsys):
         "Darshan 3.5.0 log format 3.41",
         "HEATMAP 1",
     )
-    assert list(page.pictures) == [
-        "Timeline of the files",
-        "Heat map of POSIX",
-        "Heat map of STDIO",
+    heat = {each["title"]: each for each in page.data["heat"]}
+    assert list(heat) == ["POSIX writes", "STDIO reads"] and page.data["requests"] is None
+    writes = heat["POSIX writes"]
+    assert np.argwhere(writes["bytes"].reshape(8, 10) == 5).tolist() == [[3, 1], [3, 2]]
+    assert writes["edges"].tolist() == list(range(11)) and writes["bytes"].sum() == 10
+    files = page.data["files"]
+    assert sorted(
+        zip(files["name"], files["rank"], files["written"], files["evidence"] & 0b11)
+    ) == [
+        ("/home/log", 0, 0, 0),
+        ("/lus/<b>f", 0, 800 * KIB, 0b11),
+        ("/lus/<b>f", 3, 800 * KIB, 0b11),
     ]
-    assert len(set(map(frame_of, page.pictures.values()))) == 1
-    assert extent(page.pictures["Heat map of POSIX"], WRITE) == (0.1, 0.3)
-    assert extent(page.pictures["Heat map of STDIO"], READ) == (0.0, 0.99)
+    assert page.findings[:2] == ["0", "1"] and 800 * KIB in page.values
 
 
-def test_the_pictures_of_a_trace_have_one_time_axis(report):
+def test_a_trace(report):
     page = report(TRACED)
     assert not page.lacks("POSIX write 400 1.56 MiB 2 s 800 KiB/s", "/lus/<b>f POSIX 400 1.56 MiB")
-    assert len(set(map(frame_of, page.pictures.values()))) == 1
-    colors = {"1. small requests": GUILTY, "Timeline": WRITE, "Heat map of POSIX": WRITE}
-    for title, color in colors.items():
-        assert extent(page.pictures[title], color) == (0.1, 0.3)
+    requests = page.data["requests"]
+    assert page.data["span"] == [0, 10] and page.data["ranks"] == list(range(8))
+    assert [requests["start"].min(), requests["end"].max()] == pytest.approx([1, 3])
+    assert sorted(requests["offset"]) == sorted(2 * list(range(0, 800 * KIB, 4 * KIB)))
+    assert (requests["evidence"] & 1).all() and page.data["heat"] is page.data["files"] is None
+
+
+def test_the_filters_cut_the_explorer_and_the_text(report):
+    page = report(TRACED, "--ranks", "3", "--time", "1.005,1.495")
+    assert page.data["requests"]["rank"].tolist() == [3] * 50 and page.data["ranks"] == [3]
+    assert page.data["span"] == [1.005, 1.495] and "POSIX write 50 200 KiB" in page.text
 
 
 def test_a_healthy_job_and_one_without_records(report):
     healthy = {"POSIX": [posix(f"/f{r}", r, in_a_row("write", 4 * MIB, 20)) for r in range(8)]}
     assert not report(log_bytes(healthy)).lacks("No fault was found", "640 MiB written")
     empty = report(log_bytes({}))
-    assert "no records of I/O" in empty.text and not empty.pictures and "Top" not in empty.text
+    assert "no records of I/O" in empty.text and "Top" not in empty.text
 
 
 def test_a_text_has_the_sections_of_a_trace(report):
@@ -147,14 +115,15 @@ def test_a_text_has_the_sections_of_a_trace(report):
     writes = len(re.findall(r"X_POSIX +\d+ +write", path.read_text()))
     page = report(path)
     assert f"POSIX write {writes} " in page.text and "in the counters" not in page.text
-    assert list(page.pictures) == ["Timeline", "Heat map of POSIX"]
+    assert (page.data["requests"]["op"] == 1).sum() == writes
 
 
 def test_a_partial_trace_is_warned_of(report, capsys):
     page = report(log_bytes({"POSIX": JOB["POSIX"]}, traced=True, partial=["DXT_POSIX"]))
     [line] = capsys.readouterr().err.splitlines()
     assert "DXT_POSIX" in line and line[-40:] in page.text
-    assert not page.lacks("The input is partial", "From the trace, which is partial")
+    assert not page.lacks("The input is partial", "Findings")
+    assert "The trace is partial" in page.data["notes"][0] and page.data["files"]
 
 
 def test_two_logs(report):
@@ -170,6 +139,8 @@ def test_two_logs(report):
         "Only some inputs have a trace",
         "After: <i>1",
     )
+    assert page.data["requests"] is None and page.data["files"]["name"] == ["/f"] * 8
+    assert page.text.index("No clear change") < page.text.index("Before:") and not page.findings
     several = report(TRACED, TRACED, "--to", fixed)
     assert not several.lacks("the median of 2: <i>0, <i>1 after <i>3", "that went small requests")
     assert "spread is unknown" in page.text and "spread is unknown" not in several.text
@@ -180,17 +151,16 @@ def test_a_run_has_the_sections_of_its_log_on_its_own_clock(report, tmp_path):
     manifest = folder / "hatchio-run.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"command": ["<script>"]}))
     page = report(folder)
-    assert "script" not in page.tags and "Run: '<script>'" in page.text
+    assert page.tags.count("script") == 4 and "Run: '<script>'" in page.text
     assert re.search(r"small requests, .*? Regions: dump 100%", page.text)
     assert re.search(r"metadata, .*? Regions: scan (over 99|9\d|100)%", page.text)
     assert not page.lacks("POSIX write 400 3.12 KiB", "turned off by --no-profile")
-    assert len(set(map(frame_of, page.pictures.values()))) == 1
-    dump = extent(page.pictures["Timeline"], DUMP).expected
-    assert extent(page.pictures["1. small requests"], GUILTY) == dump
-    heat_map = page.pictures["Heat map of POSIX"]
-    left, right = frame_of(heat_map)
-    is_filled = np.ptp(heat_map[len(heat_map) * 2 // 3, left:right], axis=1) > 30
-    assert is_filled.argmax() / (right - left) == pytest.approx(dump[0], abs=0.015)
+    regions, requests = page.data["regions"], page.data["requests"]
+    [dump] = np.flatnonzero(regions["name"] == regions["names"].index("dump"))
+    writes = requests["op"] == 1
+    assert writes.sum() == 400 and requests["evidence"][writes].all()
+    assert regions["start"][dump] <= requests["start"][writes].min()
+    assert requests["end"][writes].max() <= regions["end"][dump]
 
 
 def test_two_runs(report):
@@ -199,14 +169,33 @@ def test_two_runs(report):
     assert re.search(r"MPI_Barrier 0 s \S+ s new", page.text)
     assert re.search(r"checkpoint 12 \S+ ms 96 0 B 96 MiB", page.text)
     assert re.search(r"time in your functions .* relax \(heat.py\) .* Before:", page.text)
-    assert "rank 3 node1 28826" in page.text and page.pictures["Functions"].std() > 10
+    assert "rank 3 node1 28826" in page.text and set(page.data["code"]["samples"]["side"]) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "verdict"),
+    [
+        ("work.pstats", "code", "The heaviest function is"),
+        ("solver/rank0.samples", "code", "The heaviest function is"),
+        ("mprofile.dat", "memory", "The highest peak is"),
+        ("run/rank0-node1-28823-0.regions", "regions", "The heaviest region is"),
+    ],
+)
+def test_each_kind_of_result_has_the_parts_that_it_can(report, name, part, verdict):
+    page = report(Path(example("run")).parent / name)
+    assert [each for each in ("code", "memory", "regions", "requests") if page.data[each]] == [part]
+    assert verdict in page.text and "table" in page.tags
 
 
 def test_what_is_refused(report, capsys, monkeypatch):
-    report(example("work.pstats"), status=1)
-    assert "CallProfile" in capsys.readouterr().err
+    report(example("work.pstats"), "--time", "0,1", status=1)
+    assert "--time does not apply" in capsys.readouterr().err
     report(FAULTS, COUNTED, status=1)
     assert "a run is compared with another run" in capsys.readouterr().err
-    monkeypatch.setitem(sys.modules, "jinja2", None)
-    report(COUNTED, status=1)
-    assert 'pip install ".[report]"' in capsys.readouterr().err and not Path("out.html").exists()
+    for module in ("jinja2", "bokeh"):
+        with monkeypatch.context() as patch:
+            patch.setitem(sys.modules, module, None)
+            report(COUNTED, status=1)
+        assert (
+            'pip install ".[report]"' in capsys.readouterr().err and not Path("out.html").exists()
+        )
