@@ -1,5 +1,5 @@
 // The table of files, summed for the reader's choice.
-/* global choiceInWords, count, element, isEvidence, seconds, size, table */
+/* global choiceInWords, count, element, isBin, isEvidence, seconds, size, table */
 /* exported filesView */
 
 const FILE_COLUMNS = [
@@ -40,7 +40,7 @@ function sumRequests(requests, choice) {
     const share = choice.shareOf(start[row], end[row], rank[row], rankStep);
     if (!share) continue;
     const sums = sumsOf(files, requests.files[requests.file[row]]);
-    const made = requests.count[row] > 1 ? share * requests.count[row] : 1;
+    const made = isBin(requests, row) ? share * requests.count[row] : 1;
     if (requests.op[row] === 0) {
       sums.reads += made;
       sums.read += share * requests.bytes[row];

@@ -3,7 +3,7 @@
 // A view is {from, to, width, ranks, finding}: the window, the frame's width in pixels, the ranks
 // to show (null for all), and the finding whose evidence stands out (or null).
 /* global Bokeh, choice, count, element, seconds, size */
-/* exported MARGIN, isEvidence, moment, timelinePanels */
+/* exported MARGIN, isBin, isEvidence, moment, timelinePanels */
 
 const MARGIN = { left: 96, right: 14, top: 2 };
 const OP_NAMES = ["read", "write"];
@@ -16,6 +16,11 @@ const FADED = 0.15;
 
 function isEvidence(rows, row, finding) {
   return finding < 32 && ((rows.evidence?.[row] >>> finding) & 1) === 1;
+}
+
+/** True if a row's times are those of a bin, and not of one request. */
+function isBin({ count, start, end, seconds }, row) {
+  return count[row] > 1 || end[row] - start[row] > 1.001 * seconds[row] + 1e-7;
 }
 
 /** A time on the axis, with the digits that a stretch of so many seconds needs. */
@@ -359,12 +364,11 @@ function requestsPanel(data, module, lanes) {
   const isOwn = (row) => requests.module[row] === module;
   const ops = [0, 1].filter((kind) => op.some((each, row) => each === kind && isOwn(row)));
   if (!ops.length) return null;
-  const isBin = (row) => requests.count[row] > 1;
-  const busy = (row) => (isBin(row) ? requests.seconds[row] / (end[row] - start[row]) || 0 : 1);
+  const busy = (row) => requests.seconds[row] / (end[row] - start[row]) || 0;
   function describe(row, kind) {
     const offset = requests.offset[row] >= 0 ? ` at offset ${count(requests.offset[row])}` : "";
     const binned = `${size(bytes[row])} in ${seconds(requests.seconds[row])}, binned`;
-    const what = isBin(row)
+    const what = isBin(requests, row)
       ? `${count(requests.count[row], OP_NAMES[kind])}: ${binned}`
       : `${OP_NAMES[kind]} of ${size(bytes[row])}${offset}`;
     return [what, files[file[row]]];
