@@ -87,7 +87,7 @@ function chosenFiles({ requests, files }, choice) {
 
 async function filesView(data, choice) {
   if (!data.requests && !data.files) return;
-  const heading = element("h3");
+  const heading = element("h2");
   const note = element("p", { className: "note" });
   const list = table(FILE_COLUMNS, []);
   function update() {

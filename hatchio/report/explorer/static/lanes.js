@@ -70,13 +70,16 @@ function ranksOf(lane) {
   return Array.from({ length: lane.rankStep ?? 1 }, (_, i) => lane.rank + i);
 }
 
+/** True if a lane has one of these ranks, or belongs to no rank. Null stands for all. */
 function isAmong(lane, ranks) {
-  return !ranks || ranksOf(lane).some((rank) => ranks.has(rank));
+  return !ranks || !(lane.rank >= 0) || ranksOf(lane).some((rank) => ranks.has(rank));
 }
 
 /** The lanes in view, in strips from the bottom up. Neighbours share one where room is short. */
-function arrangeLanes({ lanes, levels }, ranks, height) {
+function arrangeLanes(bars, ranks, height) {
+  const { lanes } = bars;
   const shown = [...lanes.keys()].filter((lane) => isAmong(lanes[lane], ranks));
+  const levels = bars.flattens && height < 4 * bars.levels * shown.length ? 1 : bars.levels;
   const length = Math.min(shown.length, Math.floor(height / (2 * levels)));
   const strips = Array.from({ length }, () => []);
   const stripOf = new Int32Array(lanes.length).fill(-1);
@@ -86,7 +89,7 @@ function arrangeLanes({ lanes, levels }, ranks, height) {
   });
   const pitch = height / length;
   const gap = pitch >= 6 * levels ? Math.min(4, pitch / 5) : 0;
-  return { strips, stripOf, pitch, gap, levelPixels: (pitch - gap) / levels };
+  return { strips, stripOf, levels, pitch, gap, levelPixels: (pitch - gap) / levels };
 }
 
 /**
@@ -95,8 +98,9 @@ function arrangeLanes({ lanes, levels }, ranks, height) {
  * A cell shows the row whose kind covers most of it, by a running vote. A row that is lit, as
  * it is chosen or is evidence, wins over all that are not.
  */
-function mergeToCells(bars, { strips, stripOf }, view) {
-  const { rows, levels, laneOf, kindAt, darken } = bars;
+function mergeToCells(bars, { strips, stripOf, levels }, view) {
+  const { rows, laneOf, kindAt, darken } = bars;
+  const { start, end } = rows;
   const { from, to, width } = view;
   const length = strips.length * levels * width;
   const owner = new Int32Array(length).fill(-1);
@@ -107,14 +111,15 @@ function mergeToCells(bars, { strips, stripOf }, view) {
   const isChosen = bars.lanes.map((lane) => isAmong(lane, choice.ranks));
   const finding = rows.evidence ? view.finding : null;
   const scale = width / (to - from);
-  for (let row = 0; row < rows.start.length; row++) {
+  for (let row = 0; row < start.length; row++) {
+    if (!(end[row] >= from && start[row] <= to)) continue;
     const lane = laneOf(row);
-    if (!(rows.end[row] >= from && rows.start[row] <= to && stripOf[lane] >= 0)) continue;
-    const left = Math.min(Math.max((rows.start[row] - from) * scale, 0), width - 1e-3);
-    const right = Math.min(Math.max((rows.end[row] - from) * scale, left + 1e-6), width);
+    if (lane < 0 || stripOf[lane] < 0) continue;
+    const left = Math.min(Math.max((start[row] - from) * scale, 0), width - 1e-3);
+    const right = Math.min(Math.max((end[row] - from) * scale, left + 1e-6), width);
     const lit = isChosen[lane] && (finding === null || isEvidence(rows, row, finding)) ? 1 : 0;
     for (let level = 0; level < levels; level++) {
-      const kind = kindAt(row, level);
+      const kind = kindAt(row, level, levels);
       if (kind < 0) continue;
       const line = (stripOf[lane] * levels + level) * width;
       for (let x = Math.floor(left); x < right; x++) {
@@ -158,11 +163,11 @@ function paintCells(bars, layout, { owner, kinds, isLit, strength }, width, heig
     labels.color.push(isDark ? "#ffffff" : isLit[cell] ? "#1c1c1c" : "#909090");
   }
 
-  for (let line = 0; line < layout.strips.length * bars.levels; line++) {
-    const strip = Math.floor(line / bars.levels);
-    const base = strip * layout.pitch + layout.gap / 2 + (line % bars.levels) * layout.levelPixels;
+  const { strips, levels, pitch, gap, levelPixels } = layout;
+  for (let line = 0; line < strips.length * levels; line++) {
+    const base = Math.floor(line / levels) * pitch + gap / 2 + (line % levels) * levelPixels;
     const bottom = Math.round(base);
-    const top = Math.round(base + layout.levelPixels) - (layout.levelPixels >= 8 ? 1 : 0);
+    const top = Math.round(base + levelPixels) - (levelPixels >= 8 ? 1 : 0);
     pixels.fill(0);
     for (let x = 0, first = 0; x < width; x++) {
       const cell = line * width + x;
@@ -170,15 +175,15 @@ function paintCells(bars, layout, { owner, kinds, isLit, strength }, width, heig
         first = x + 1;
         continue;
       }
-      const alpha = 0.4 + 0.6 * Math.min(strength[cell], 1);
-      pixels.set(colors[kinds[cell]], 4 * x);
+      const alpha = 0.45 + 0.55 * Math.min(strength[cell], 1);
+      for (let i = 0; i < 3; i++) pixels[4 * x + i] = colors[kinds[cell]][i];
       pixels[4 * x + 3] = 255 * (isLit[cell] ? alpha : FADED);
       const goesOn = x + 1 < width && owner[cell + 1] >= 0;
       if (goesOn && identity[cell + 1] === identity[cell]) continue;
-      if (goesOn && bars.label && x - first >= 4) pixels[4 * x + 3] = 0;
+      if (goesOn && levelPixels >= 6 && bars.label && x - first >= 4) pixels[4 * x + 3] = 0;
       const room = Math.floor((x - first - 4) / LETTER_PIXELS);
       if (bars.label && room >= 4 && top - bottom >= 11) {
-        addLabel(cell, first + 3, (bottom + top) / 2 - 1, room);
+        addLabel(cell, first + 3, (bottom + top) / 2, room);
       }
       first = x + 1;
     }
@@ -193,7 +198,7 @@ function laneButtons({ strips, pitch }) {
   const buttons = [];
   for (let strip = 0; strip < strips.length; strip += every) {
     const [lane] = strips[strip];
-    const button = element("button", { title: `Choose ${lane.label}` }, lane.label);
+    const button = element("button", { title: lane.label, disabled: lane.rank < 0 }, lane.label);
     button.style.bottom = `${(strip + 0.5) * pitch}px`;
     button.classList.toggle("faded", !isAmong(lane, choice.ranks));
     button.onclick = (event) => {
@@ -212,7 +217,8 @@ function laneButtons({ strips, pitch }) {
 
 /** The row at a time and a height, or the nearest within reach, and how many share its pixel. */
 function findBar(bars, layout, view, time, y) {
-  const { rows, levels, laneOf, kindAt } = bars;
+  const { rows, laneOf, kindAt } = bars;
+  const { levels } = layout;
   const strip = Math.floor(y / layout.pitch);
   const above = (y - strip * layout.pitch - layout.gap / 2) / layout.levelPixels;
   const level = Math.min(Math.max(Math.floor(above), 0), levels - 1);
@@ -223,7 +229,7 @@ function findBar(bars, layout, view, time, y) {
   for (let row = 0; row < rows.start.length; row++) {
     const distance = Math.max(rows.start[row] - time, time - rows.end[row], 0);
     if (!(distance <= HOVER_PIXELS * pixel)) continue;
-    if (layout.stripOf[laneOf(row)] !== strip || kindAt(row, level) < 0) continue;
+    if (layout.stripOf[laneOf(row)] !== strip || kindAt(row, level, levels) < 0) continue;
     if (distance <= pixel / 2) crowd++;
     if (distance < nearest) [nearest, found] = [distance, row];
   }
@@ -234,9 +240,10 @@ function findBar(bars, layout, view, time, y) {
  * A panel of bars in lanes. `bars` has:
  *
  * title, legend, colors; rows (columns with start and end); lanes ({label, rank, rankStep});
- * levels (in each lane); laneOf(row); kindAt(row, level), an index of colors or -1; and
- * describe(row, kind), the tooltip's lines. It may have label(row, kind); joins, if neighbours of
- * one kind are one bar; and darken(strength, row, cover), a cell's strength with one more row.
+ * levels (in each lane); laneOf(row), or -1; kindAt(row, level, levels), an index of colors or -1;
+ * and describe(row, kind), the tooltip's lines. It may have label(row, kind); joins, if neighbours
+ * of one kind are one bar; flattens, if a thin lane has one level; and darken(strength, row,
+ * cover), a cell's strength with one more row.
  */
 function barsPanel(bars, mostPixels) {
   const wanted = bars.lanes.length * (bars.levels * LEVEL_PIXELS + 4);
@@ -279,7 +286,7 @@ function barsPanel(bars, mostPixels) {
     const lasted = bars.rows.end[row] - start;
     const lane = bars.lanes[bars.laneOf(row)];
     return [
-      ...bars.describe(row, bars.kindAt(row, level)),
+      ...bars.describe(row, bars.kindAt(row, level, layout.levels)),
       `${lane.label}, at ${moment(start, lasted)} for ${seconds(lasted)}`,
       crowd > 1 ? `and ${count(crowd - 1)} more at this pixel` : "",
     ];
@@ -299,7 +306,7 @@ function rankLanes(data, { rank: column, rankStep }) {
   if (rankStep === 1) data.ranks.forEach((rank) => ranks.add(rank));
   const sorted = [...ranks].sort((a, b) => a - b);
   const index = new Map(sorted.map((rank, lane) => [rank, lane]));
-  const lane = Int32Array.from(column, (rank) => index.get(rank));
+  const lane = column.map((rank) => index.get(rank));
   const lanes = sorted.map((rank) => ({ label: rankLabel(data, rank, rankStep), rank, rankStep }));
   return { lanes, laneOf: (row) => lane[row] };
 }
@@ -358,8 +365,7 @@ function regionsPanel(data) {
 }
 
 /** The requests of one module. Where there are reads and writes, the writes lie above. */
-function requestsPanel(data, module, lanes) {
-  const { requests } = data;
+function requestsPanel(requests, module, { lanes, laneOf }) {
   const { start, end, op, bytes, file, files } = requests;
   const isOwn = (row) => requests.module[row] === module;
   const ops = [0, 1].filter((kind) => op.some((each, row) => each === kind && isOwn(row)));
@@ -378,32 +384,35 @@ function requestsPanel(data, module, lanes) {
     legend: [...ops.map((kind) => [OP_NAMES[kind], OP_COLORS[kind]]), ["fainter: less busy"]],
     colors: OP_COLORS,
     rows: requests,
-    ...lanes,
+    lanes,
+    laneOf: (row) => (isOwn(row) ? laneOf(row) : -1),
     levels: ops.length,
-    kindAt: (row, level) => (op[row] === ops[level] && isOwn(row) ? op[row] : -1),
+    flattens: true,
+    kindAt: (row, level, levels) => (levels === 1 || op[row] === level ? op[row] : -1),
     darken: (strength, row, cover) => strength + cover * busy(row),
     label: (row) => `${size(bytes[row])} ${files[file[row]]?.split("/").at(-1) ?? ""}`,
     describe,
   };
-  return barsPanel(bars, requests.modules.length > 1 ? 160 : 220);
+  return barsPanel(bars, 190);
 }
 
 function heatPanel(data, { title, op, edges, ranks, rankStep, bytes }) {
   const columns = edges.length - 1;
-  const cells = Int32Array.from(bytes.keys()).filter((cell) => bytes[cell] > 0);
+  const cells = [];
+  bytes.forEach((each, cell) => each > 0 && cells.push(cell));
   if (!cells.length) return null;
-  const moved = Float64Array.from(cells, (cell) => bytes[cell]);
+  const moved = bytes.filter((each) => each > 0);
   const least = moved.reduce((a, b) => Math.min(a, b));
   const most = moved.reduce((a, b) => Math.max(a, b));
   const levelOf = (each) => (most > least ? Math.log(each / least) / Math.log(most / least) : 1);
   const strengths = moved.map(levelOf);
   const bars = {
     title,
-    legend: [[size(least), `${OP_COLORS[op]}66`], [size(most), OP_COLORS[op]], ["in a bin"]],
+    legend: [[size(least), `${OP_COLORS[op]}73`], [size(most), OP_COLORS[op]], ["in a bin"]],
     colors: OP_COLORS,
     rows: {
-      start: Float64Array.from(cells, (cell) => edges[cell % columns]),
-      end: Float64Array.from(cells, (cell) => edges[(cell % columns) + 1]),
+      start: moved.map((_, row) => edges[cells[row] % columns]),
+      end: moved.map((_, row) => edges[(cells[row] % columns) + 1]),
     },
     lanes: Array.from(ranks, (rank) => ({ label: rankLabel(data, rank, rankStep), rank, rankStep })),
     levels: 1,
@@ -413,6 +422,29 @@ function heatPanel(data, { title, op, edges, ranks, rankStep, bytes }) {
     describe: (row) => [`${size(moved[row])} ${["read", "written"][op]}`],
   };
   return barsPanel(bars, data.heat.length > 2 ? 90 : 150);
+}
+
+/** When the costliest records of counters were in use, for a log that has no finer times. */
+function filesPanel(data) {
+  const { files } = data;
+  const { name, rank, start, end, read, written } = files;
+  const timed = [...name.keys()].filter((row) => end[row] >= start[row]);
+  const shown = timed.sort((a, b) => files.seconds[b] - files.seconds[a]).slice(0, 10).reverse();
+  if (!shown.length) return null;
+  const owner = (row) => (rank[row] < 0 ? "all ranks" : rankLabel(data, rank[row]));
+  const bars = {
+    title: "costliest files, from first to last use",
+    legend: [["mostly read", OP_COLORS[0]], ["mostly written", OP_COLORS[1]]],
+    colors: [...OP_COLORS, "#909090"],
+    rows: files,
+    lanes: shown.map((row) => ({ label: owner(row), rank: rank[row] })),
+    levels: 1,
+    laneOf: (row) => shown.indexOf(row),
+    kindAt: (row) => (read[row] + written[row] ? Number(written[row] > read[row]) : 2),
+    label: (row) => name[row],
+    describe: (row) => [name[row], `${size(read[row])} read, ${size(written[row])} written`],
+  };
+  return barsPanel(bars, 190);
 }
 
 // Curves
@@ -461,16 +493,15 @@ function curvesPanel(title, curves, { format, isBytes, height }) {
   const source = new Bokeh.ColumnDataSource({ data: { xs: [], ys: [], color: [], alpha: [] } });
   const look = { line_color: { field: "color" }, line_alpha: { field: "alpha" }, line_width: 1.5 };
   panel.plot.multi_line({ field: "xs" }, { field: "ys" }, { source, ...look });
-  const isIn = (curve, ranks) => !(curve.rank >= 0) || isAmong(curve, ranks);
 
   function draw(view) {
-    const shown = curves.filter((curve) => isIn(curve, view.ranks));
+    const shown = curves.filter((curve) => isAmong(curve, view.ranks));
     const points = shown.map((curve) => pointsInView(curve, view));
     source.data = {
       xs: shown.map(({ time }, i) => points[i].map((point) => time[point])),
       ys: shown.map(({ values }, i) => points[i].map((point) => values[point] / unit)),
       color: shown.map(({ color }) => color),
-      alpha: shown.map((curve) => (isIn(curve, choice.ranks) ? 1 : FADED)),
+      alpha: shown.map((curve) => (isAmong(curve, choice.ranks) ? 1 : FADED)),
     };
   }
 
@@ -478,7 +509,7 @@ function curvesPanel(title, curves, { format, isBytes, height }) {
     const pixel = (view.to - view.from) / view.width;
     let nearest = Infinity;
     let lines = [];
-    for (const { label, time, values } of curves.filter((curve) => isIn(curve, view.ranks))) {
+    for (const { label, time, values } of curves.filter((curve) => isAmong(curve, view.ranks))) {
       const after = indexFrom(time, at);
       for (const point of [Math.max(after - 1, 0), after]) {
         const distance = Math.hypot((time[point] - at) / pixel, (values[point] * height) / top - y);
@@ -521,8 +552,11 @@ function timelinePanels(data) {
   if (data.usage) panels.push(...usagePanels(data.usage));
   if (data.regions) panels.push(regionsPanel(data));
   if (data.requests) {
-    const lanes = rankLanes(data, data.requests);
-    panels.push(...data.requests.modules.map((_, module) => requestsPanel(data, module, lanes)));
+    const { requests } = data;
+    const lanes = rankLanes(data, requests);
+    panels.push(...requests.modules.map((_, module) => requestsPanel(requests, module, lanes)));
+  } else if (data.files && !data.heat) {
+    panels.push(filesPanel(data));
   }
   panels.push(...(data.heat ?? []).map((map) => heatPanel(data, map)));
   if (data.memory?.length) panels.push(memoryPanel(data.memory));

@@ -90,14 +90,19 @@ class Timeline {
     this.tooltip.hidden = true;
   }
 
-  /** Move the window, within the whole. It is drawn with the next frame, however often it moves. */
+  /** Draw with the next frame, once however often this is called. */
+  drawSoon() {
+    cancelAnimationFrame(this.pending);
+    this.pending = requestAnimationFrame(() => this.draw());
+  }
+
+  /** Move the window, within the whole. */
   moveTo([from, to]) {
     const [first, last] = this.whole;
     const length = Math.min(Math.max(to - from, NARROWEST), last - first);
     this.view.from = Math.min(Math.max((from + to - length) / 2, first), last - length);
     this.view.to = this.view.from + length;
-    cancelAnimationFrame(this.pending);
-    this.pending = requestAnimationFrame(() => this.draw());
+    this.drawSoon();
   }
 
   zoom(factor, at = (this.view.from + this.view.to) / 2) {
@@ -114,12 +119,13 @@ class Timeline {
     this.moveTo(span ? padded(span, 0.03) : this.whole);
   }
 
-  /** Let the evidence of a finding stand out, if any is drawn, and go there. */
+  /** Let the evidence of a finding stand out, if it has any with times, and go there. */
   showEvidence(finding) {
     const { requests, code, files } = this.data;
-    const drawn = finding === null ? null : evidenceSpan([requests, code?.samples], finding);
-    this.view.finding = drawn ? finding : null;
-    this.zoomTo(drawn ?? (finding === null ? null : evidenceSpan([files], finding)), null);
+    const spanIn = (...tables) => (finding === null ? null : evidenceSpan(tables, finding));
+    const span = spanIn(requests, code?.samples) ?? spanIn(files);
+    this.view.finding = span ? finding : null;
+    this.zoomTo(span, null);
   }
 
   shade(span) {
@@ -251,13 +257,14 @@ async function timelineView(data, choice) {
   const timeline = new Timeline(data, choice, panels);
   const hint = "Drag to choose a stretch of time. Ctrl and the wheel zoom, Shift and a drag pan.";
   controls.append(zoomButtons(timeline, choice));
-  root.append(controls, choiceLine(choice, hint), timeline.root);
+  root.append(element("h2", {}, "Timeline"), controls, choiceLine(choice, hint), timeline.root);
   window.explorer.timeline = timeline;
   let { finding } = choice;
   choice.onChange((changes) => {
     if (choice.finding !== finding) timeline.showEvidence((finding = choice.finding));
     if ("ranks" in changes && timeline.view.ranks) timeline.view.ranks = choice.ranks;
-    timeline.pan(0);
+    if ("ranks" in changes) timeline.drawSoon();
+    timeline.shade(choice.span);
   });
   await timeline.show();
 }
