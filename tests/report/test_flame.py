@@ -1,7 +1,6 @@
 """The explorer's flame graph and table of functions, in a browser, on planted samples."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -131,10 +130,19 @@ def test_the_flame_graph_zooms_searches_inverts_and_hides(tmp_path, explore):
     assert "estimates" not in page.text_content("#flame-legend")
 
 
-def test_a_span_or_a_rank_shows_the_code_behind_it(tmp_path, explore):
-    other = SampleFile(rank=1).tick(Sample("main;assist"), count=1000)
-    page = explore(record(tmp_path / "run", one_second(), other))
-    assert rows(page, "#functions")["main"][3] == "2 s"
+def test_a_finding_a_span_or_a_rank_shows_the_code_behind_it(tmp_path, explore):
+    wait = Sample("main", call="comm.allreduce")
+    early = SampleFile(rank=1).tick(Sample("main;assist"), count=500).tick(wait, count=510)
+    page = explore(record(tmp_path / "run", one_second().tick(wait, count=10), early))
+    page.dispatch_event("[data-finding='0']", "click")
+    assert abs(page.locator("#explorer").bounding_box()["y"]) < 1
+    page.wait_for_selector("#explorer[data-drawn='1']")
+    listed = rows(page, "#functions")
+    assert listed["comm.allreduce"][1] == "500 ms" and "assist" not in listed
+    page.dispatch_event("[data-finding='0']", "click")
+    choose(page, "{span: null}")
+    assert rows(page, "#functions")["main"][3] == "2.02 s"
+
     choose(page, "{ranks: new Set([0]), span: [0.2995, 0.5]}")
     listed = rows(page, "#functions")
     assert set(listed) == {"main", "load", "parse", "grow"}
@@ -179,21 +187,14 @@ def test_a_profile_says_that_its_stacks_are_estimates(explore):
     assert page.locator("#flame-metric option").all_text_contents() == ["Time"]
 
 
-def test_a_click_on_a_finding_chooses_it(explore):
-    page = explore(Path(__file__).parents[1] / "data/run-faults/run")
-    page.click("[data-finding='0']")
-    assert page.evaluate("explorer.choice.finding") == 0
-    assert abs(page.locator("#explorer").bounding_box()["y"]) < 1
-    page.click("[data-finding='0']")
-    assert page.evaluate("explorer.choice.finding") is None
-
-
 def test_a_failure_is_shown_and_the_text_still_sorts(tmp_path, browser):
     path = tmp_path / "page.html"
     assert main(["report", str(record(tmp_path / "run", one_second())), "-o", str(path)]) == 0
     cells = "".join(f"<tr><td data-value={v}>{t}" for v, t in ((9, "9 B"), (2048, "2 KiB")))
     text = path.read_text("utf-8").replace('"packed"', '"packed":"AAAA","was"')
-    path.write_text(text.replace("<body>", f"<body><table id=t><tr><th>size{cells}</table>"), "utf-8")
+    path.write_text(
+        text.replace("<body>", f"<body><table id=t><tr><th>size{cells}</table>"), "utf-8"
+    )
     with browser.new_page() as page:
         page.goto(path.as_uri())
         assert "The explorer failed" in page.text_content("#explorer .warning")

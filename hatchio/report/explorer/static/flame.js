@@ -13,6 +13,7 @@ const FLAME_METRICS = {
 };
 const FLAME_ROW = 20; // pixels
 const FLAME_LEVELS = 60; // that are drawn below the box that is zoomed to
+const FLAME_IN_VIEW = 24; // levels
 const FLAME_FONT = { size: "12px", family: "sans-serif" };
 const FLAME_HUES = ["#8fd0b8", "#ddcc77", "#d9a5c3", "#a5c8e8", "#f0b98d", "#b9d78a", "#bdb2e0"];
 const FLAME_GREYS = { 1: "#c4c4c4", 2: "#dcdcdc", 3: "#9a9a9a" }; // by the function's kind
@@ -23,7 +24,8 @@ const CHANGE_COLORS = ["#2166ac", "#67a9cf", "#c5dfee", FLAME_PLAIN, "#fbd0b8", 
 const CHANGE_STEPS = [0.05, 0.25, 0.6]; // of the larger side
 
 /** Each function's colour: that of the timeline, or else a grey or a hue of its own. */
-function functionColors({ functions, chart }) {
+function functionColors({ code: { functions, chart }, regions }) {
+  const ofRegion = new Map(regions?.names.map((name, index) => [name, regions.colors[index]]));
   const ofStep = new Map();
   chart?.steps.label.forEach((label, step) => {
     const key = `${label}\n${chart.steps.file[step]}`;
@@ -32,7 +34,8 @@ function functionColors({ functions, chart }) {
   let hues = 0;
   return Array.from(functions.kind, (kind, index) => {
     const color = ofStep.get(`${functionLabel(functions, index)}\n${functionPlace(functions, index)}`);
-    return color ?? (kind === OWN_CODE ? FLAME_HUES[hues++ % FLAME_HUES.length] : FLAME_GREYS[kind]);
+    if (color || kind !== OWN_CODE) return color ?? FLAME_GREYS[kind];
+    return ofRegion.get(functions.name[index]) ?? FLAME_HUES[hues++ % FLAME_HUES.length];
   });
 }
 
@@ -90,6 +93,7 @@ class FlameFigure {
     this.area = element("div", { id: "flame" });
     const tooltip = element("div", { id: "flame-tooltip", hidden: true });
     this.element = element("div", { className: "flame-frame" }, this.area, tooltip);
+    this.element.style.maxHeight = `${FLAME_IN_VIEW * FLAME_ROW}px`;
     this.area.onmousemove = (event) => {
       const box = this.boxAt(event);
       tooltip.hidden = !box;
@@ -206,6 +210,8 @@ function flameSummary({ code, ranks }, choice, metric, { whole, hidden }, isEvid
   if (ranks.length > 1) text += `, summed over ${count(rankCount, "rank")}`;
   if (isEvidence) text += ", in the evidence of the chosen finding";
   if (hidden.some(Boolean)) text += `, without ${hidden.map(metric.format).join(" → ")} of imports`;
+  if (choice.span && !code.samples.start) text += ". These stacks have no times, so all count";
+  if (choice.finding !== null && !isEvidence) text += ". The finding singles out no stacks";
   return `${text}.`;
 }
 
@@ -247,7 +253,7 @@ async function flameView(data, choice) {
   const { code } = data;
   if (!code) return;
   const { functions } = code;
-  const colors = functionColors(code);
+  const colors = functionColors(data);
   const labels = functions.name.map((_, index) => functionLabel(functions, index));
   const { bar, inputs } = flameControls(code);
   const summary = element("p", { id: "flame-summary" });
@@ -298,8 +304,9 @@ async function flameView(data, choice) {
     legend.replaceChildren(
       ...(code.samples.side ? changeLegend(metric) : []),
       ` Each function stands above ${order}. Click a box to zoom in, and one above it to zoom out.`,
-      placed.isCut ? ` ${FLAME_LEVELS} levels are drawn: click a box for those below.` : "",
-      code.isEstimate ? " The stacks are estimates: a profile keeps only each direct caller." : "",
+      placed.boxes.at(-1).level >= FLAME_IN_VIEW ? " Scroll for deeper calls." : "",
+      placed.isCut ? ` Below ${FLAME_LEVELS} levels, they show only once you zoom in.` : "",
+      code.isEstimate ? " The stacks and their sums are estimates, as a profile has no stacks." : "",
     );
     await flame.draw(placed.boxes);
   }
