@@ -20,7 +20,15 @@ const FLAME_GREYS = { 1: "#c4c4c4", 2: "#dcdcdc", 3: "#9a9a9a" }; // by the func
 const FLAME_PLAIN = "#ececec";
 const FLAME_MATCH = "#f0c800";
 // From all gone, over no change, to all new.
-const CHANGE_COLORS = ["#2166ac", "#67a9cf", "#c5dfee", FLAME_PLAIN, "#fbd0b8", "#ef8a62", "#b2182b"];
+const CHANGE_COLORS = [
+  "#2166ac",
+  "#67a9cf",
+  "#c5dfee",
+  FLAME_PLAIN,
+  "#fbd0b8",
+  "#ef8a62",
+  "#b2182b",
+];
 const CHANGE_STEPS = [0.05, 0.25, 0.6]; // of the larger side
 
 /** Each function's colour: that of the timeline, or else a grey or a hue of its own. */
@@ -33,7 +41,9 @@ function functionColors({ code: { functions, chart }, regions }) {
   });
   let hues = 0;
   return Array.from(functions.kind, (kind, index) => {
-    const color = ofStep.get(`${functionLabel(functions, index)}\n${functionPlace(functions, index)}`);
+    const color = ofStep.get(
+      `${functionLabel(functions, index)}\n${functionPlace(functions, index)}`,
+    );
     if (color || kind !== OWN_CODE) return color ?? FLAME_GREYS[kind];
     return ofRegion.get(functions.name[index]) ?? FLAME_HUES[hues++ % FLAME_HUES.length];
   });
@@ -69,7 +79,10 @@ function placeBoxes(root, path, pixels) {
     if (above.level === zoomed.level + FLAME_LEVELS) return { boxes, zoomed, isCut: true };
     const isVisible = (box) => (box.width / zoomed.width) * pixels >= 1;
     let left = above.left;
-    for (const box of above.branches().filter(isVisible).sort((a, b) => b.width - a.width)) {
+    for (const box of above
+      .branches()
+      .filter(isVisible)
+      .sort((a, b) => b.width - a.width)) {
       const right = left + box.width / zoomed.width;
       boxes.push(Object.assign(box, { level: above.level + 1, left, right, above }));
       left = right;
@@ -204,7 +217,7 @@ function flameSummary({ code, ranks }, choice, metric, { whole, hidden }, isEvid
   const amount = code.samples.side ? amountInWords(whole, whole, metric) : metric.format(whole[0]);
   let text = `${metric.title}: ${amount}`;
   if (choice.span && code.samples.start) {
-    text += `, from ${seconds(choice.span[0])} to ${seconds(choice.span[1])}`;
+    text += `, in the chosen ${seconds(choice.span[1] - choice.span[0])}`;
   }
   const rankCount = choice.ranks?.size ?? ranks.length;
   if (ranks.length > 1) text += `, summed over ${count(rankCount, "rank")}`;
@@ -229,7 +242,11 @@ function flameControls({ functions, samples }) {
     .map(([value, { title }]) => element("option", { value }, title));
   const inputs = {
     metric: element("select", { id: "flame-metric" }, ...options),
-    search: element("input", { id: "flame-search", type: "search", placeholder: "function or file" }),
+    search: element("input", {
+      id: "flame-search",
+      type: "search",
+      placeholder: "function or file",
+    }),
     invert: checkbox("flame-invert"),
     imports: checkbox("flame-imports"),
     libraries: checkbox("flame-libraries"),
@@ -270,7 +287,9 @@ async function flameView(data, choice) {
 
   function describe(box) {
     const place = box.above ? functionPlace(functions, box.function) : "";
-    return [box.label, place, amountInWords(box.total, sums.whole, metric)].filter(Boolean).join("\n");
+    return [box.label, place, amountInWords(box.total, sums.whole, metric)]
+      .filter(Boolean)
+      .join("\n");
   }
 
   function choose(index) {
@@ -306,20 +325,25 @@ async function flameView(data, choice) {
       ` Each function stands above ${order}. Click a box to zoom in, and one above it to zoom out.`,
       placed.boxes.at(-1).level >= FLAME_IN_VIEW ? " Scroll for deeper calls." : "",
       placed.isCut ? ` Below ${FLAME_LEVELS} levels, they show only once you zoom in.` : "",
-      code.isEstimate ? " The stacks and their sums are estimates, as a profile has no stacks." : "",
+      code.isEstimate
+        ? " The stacks and their sums are estimates, as a profile has no stacks."
+        : "",
     );
     await flame.draw(placed.boxes);
   }
 
   function search() {
     const wanted = inputs.search.value.trim().toLowerCase();
-    const holdsIt = (label, i) => `${label}\n${functionPlace(functions, i)}`.toLowerCase().includes(wanted);
+    const holdsIt = (label, i) =>
+      `${label}\n${functionPlace(functions, i)}`.toLowerCase().includes(wanted);
     isMatch = wanted ? labels.map(holdsIt) : null;
     const found = tables.list(sums, metric.format, isMatch);
     matched.textContent = "";
     if (isMatch) {
       const amount = amountInWords(sums.matching(isMatch), sums.whole, metric);
-      matched.textContent = found ? `Found ${count(found, "function")}: ${amount}.` : "Nothing matches.";
+      matched.textContent = found
+        ? `Found ${count(found, "function")}: ${amount}.`
+        : "Nothing matches.";
     }
     tables.detail(chosen);
     return draw();
@@ -348,7 +372,16 @@ async function flameView(data, choice) {
     return draw();
   };
   const heading = element("h2", {}, "Flame graph");
-  const section = element("section", {}, heading, bar, summary, flame.element, legend, tables.element);
+  const section = element(
+    "section",
+    {},
+    heading,
+    bar,
+    summary,
+    flame.element,
+    legend,
+    tables.element,
+  );
   document.getElementById("explorer").append(section);
   await flame.show();
   await build();

@@ -6,7 +6,12 @@
 function functionLabel({ name, file }, index) {
   if (name[index] !== "<module>") return name[index];
   const isPackage = /__(init|main)__\.py$/.test(file[index]);
-  return file[index].split(/[/\\]/).slice(isPackage ? -2 : -1).join("/") || name[index];
+  return (
+    file[index]
+      .split(/[/\\]/)
+      .slice(isPackage ? -2 : -1)
+      .join("/") || name[index]
+  );
 }
 
 /** The end of the path of a function's file. */
@@ -75,7 +80,9 @@ function functionTables({ functions, frames, samples }, onChoose) {
     const amounts = amountColumns("inclusive", "total", () => row.total[0]);
     function part(id, columns, rows, onClick) {
       if (!rows.length) return "";
-      return Object.assign(table([...columns, ...amounts], byWeight(rows, "total"), onClick), { id });
+      return Object.assign(table([...columns, ...amounts], byWeight(rows, "total"), onClick), {
+        id,
+      });
     }
     const source = {
       title: "source",

@@ -117,7 +117,9 @@ class StackSums {
     this.ownWidth = ofNodes[0].map((first, node) => Math.max(first, ofNodes.at(-1)[node]));
     this.width = withDescendants(nodes.parent, this.ownWidth);
     this.whole = this.sumOwn(() => true);
-    this.hidden = sides.map((side) => side.reduce((sum, v, i) => (owner[i] < 0 ? sum + v : sum), 0));
+    this.hidden = sides.map((side) =>
+      side.reduce((sum, v, i) => (owner[i] < 0 ? sum + v : sum), 0),
+    );
   }
 
   sumOwn(isCounted) {
