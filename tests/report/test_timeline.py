@@ -56,7 +56,7 @@ class Explorer:
         return (255 * imread(io.BytesIO(png))[0, 0, :3]).round().tolist()
 
     def press(self, text):
-        self.page.get_by_role("button", name=text, exact=True).first.dispatch_event("click")
+        self.page.locator(f"#explorer button:text-is('{text}')").first.click()
 
     def files(self):
         rows = self.page.locator(".files tbody tr").all_inner_texts()
@@ -129,6 +129,11 @@ def test_the_wheel_zooms_to_one_sample(explore):
     page.wait_for_function("() => explorer.timeline.view.from > 1.9")
     assert explorer.hover("stacks", 2.0005, 0.7)[1:3] == ["1 sample in rare, line 7", rare[1].text]
     assert explorer.hover("stacks", 2.0015, 0.7)[1] == "1 sample in solve, line 2"
+    first, last = explorer.window()
+    page.keyboard.down("Shift")
+    explorer.drag("stacks", 2.01, 2.0)
+    assert explorer.window() == pytest.approx((first + 0.01, last + 0.01), abs=1e-3)
+    assert "Chosen" not in explorer.says(".choice")
 
 
 def test_counters_have_heat_maps_and_are_not_cut_by_time(explore):

@@ -77,7 +77,7 @@ function chosenFiles({ requests, files }, choice) {
   }
   notes.push("From the counters.");
   if (choice.span) {
-    notes.push("They cannot be cut by time: these are the totals of the files then in use.");
+    notes.push("They cannot be cut by time: a use of a file that overlaps counts whole.");
   }
   if (choice.ranks && files.rank.includes(-1)) {
     notes.push("A file that all ranks share has the totals of all.");
@@ -94,7 +94,7 @@ async function filesView(data, choice) {
     const { rows, notes } = chosenFiles(data, choice);
     const names = choice.finding === null ? null : filesOfFinding(data, choice.finding);
     const shown = names?.size ? rows.filter((file) => names.has(file.name)) : rows;
-    if (names?.size === 0) notes.push("The finding names no file, so none is left out.");
+    if (names?.size === 0) notes.push("None of these files shows the finding, so none is left out.");
     const chosen = choiceInWords(choice);
     heading.textContent = count(shown.length, "file") + (chosen ? ` for ${chosen}` : "");
     note.textContent = notes.join(" ");

@@ -45,6 +45,7 @@ function emptyPanel(title, legend, height) {
   });
   plot.grid.visible = false;
   plot.axis.minor_tick_line_color = null;
+  plot.axis.major_tick_in = 0;
   plot.axis.axis_line_color = null;
   plot.xaxis.formatter = new Bokeh.BasicTickFormatter({ use_scientific: false });
 
@@ -295,9 +296,10 @@ function barsPanel(bars, mostPixels) {
   return { ...panel, draw, describe };
 }
 
-function rankLabel(data, rank, rankStep = 1) {
-  if (rankStep > 1) return `ranks ${rank}-${Math.min(rank + rankStep - 1, data.ranks.at(-1))}`;
-  return data.rankLabels?.[data.ranks.indexOf(rank)] ?? `rank ${rank}`;
+function rankLane(data, rank, rankStep = 1) {
+  const last = Math.min(rank + rankStep - 1, data.ranks.at(-1));
+  const named = data.rankLabels?.[data.ranks.indexOf(rank)] ?? `rank ${rank}`;
+  return { label: last > rank ? `ranks ${rank}-${last}` : named, rank, rankStep };
 }
 
 /** A lane for each rank, or for each group of ranks that has rows. */
@@ -307,8 +309,26 @@ function rankLanes(data, { rank: column, rankStep }) {
   const sorted = [...ranks].sort((a, b) => a - b);
   const index = new Map(sorted.map((rank, lane) => [rank, lane]));
   const lane = column.map((rank) => index.get(rank));
-  const lanes = sorted.map((rank) => ({ label: rankLabel(data, rank, rankStep), rank, rankStep }));
+  const lanes = sorted.map((rank) => rankLane(data, rank, rankStep));
   return { lanes, laneOf: (row) => lane[row] };
+}
+
+/** The colours with most time, each with the name of its heaviest step. Greys are left out. */
+function stacksLegend(samples, { steps, levels }) {
+  const innermost = new Float64Array(steps.label.length);
+  samples.step.forEach((step, row) => (innermost[step] += samples.seconds[row]));
+  const time = new Float64Array(steps.label.length);
+  const isGrey = steps.color.map((color) => new Set(channels(color)).size === 1);
+  innermost.forEach((spent, step) => {
+    const top = levels.findLast((level) => level[step] >= 0 && !isGrey[level[step]]);
+    if (top) time[top[step]] += spent;
+  });
+  const names = new Map();
+  for (const step of [...time.keys()].sort((a, b) => time[b] - time[a])) {
+    const color = steps.color[step];
+    if (time[step] > 0 && !names.has(color)) names.set(color, steps.label[step]);
+  }
+  return [...names].slice(0, 7).map(([color, label]) => [label, color]);
 }
 
 function stacksPanel({ samples, chart, contexts, frames, functions, rankStep }) {
@@ -329,7 +349,7 @@ function stacksPanel({ samples, chart, contexts, frames, functions, rankStep }) 
   }
   const bars = {
     title: "stacks",
-    legend: [["grey: libraries, calls to C and waiting"]],
+    legend: [...stacksLegend(samples, chart), ["libraries, C, waiting", "#c4c4c4"]],
     colors: steps.color,
     rows: samples,
     lanes: chart.lanes.label.map((label, i) => ({ label, rank: chart.lanes.rank[i], rankStep })),
@@ -406,15 +426,16 @@ function heatPanel(data, { title, op, edges, ranks, rankStep, bytes }) {
   const most = moved.reduce((a, b) => Math.max(a, b));
   const levelOf = (each) => (most > least ? Math.log(each / least) / Math.log(most / least) : 1);
   const strengths = moved.map(levelOf);
+  const faintest = [size(least), `${OP_COLORS[op]}73`];
   const bars = {
     title,
-    legend: [[size(least), `${OP_COLORS[op]}73`], [size(most), OP_COLORS[op]], ["in a bin"]],
+    legend: [...(most > least ? [faintest] : []), [`${size(most)} in a bin`, OP_COLORS[op]]],
     colors: OP_COLORS,
     rows: {
       start: moved.map((_, row) => edges[cells[row] % columns]),
       end: moved.map((_, row) => edges[(cells[row] % columns) + 1]),
     },
-    lanes: Array.from(ranks, (rank) => ({ label: rankLabel(data, rank, rankStep), rank, rankStep })),
+    lanes: Array.from(ranks, (rank) => rankLane(data, rank, rankStep)),
     levels: 1,
     laneOf: (row) => Math.floor(cells[row] / columns),
     kindAt: () => op,
@@ -424,25 +445,42 @@ function heatPanel(data, { title, op, edges, ranks, rankStep, bytes }) {
   return barsPanel(bars, data.heat.length > 2 ? 90 : 150);
 }
 
-/** When the costliest records of counters were in use, for a log that has no finer times. */
+/** When the costliest files were in use, for a log that has no finer times than its counters. */
 function filesPanel(data) {
-  const { files } = data;
-  const { name, rank, start, end, read, written } = files;
-  const timed = [...name.keys()].filter((row) => end[row] >= start[row]);
-  const shown = timed.sort((a, b) => files.seconds[b] - files.seconds[a]).slice(0, 10).reverse();
+  const { name, rank, start, end } = data.files;
+  const files = new Map();
+  name.forEach((path, row) => {
+    if (!(end[row] >= start[row])) return;
+    if (!files.has(path)) files.set(path, { path, rows: [], seconds: 0 });
+    files.get(path).rows.push(row);
+    files.get(path).seconds += data.files.seconds[row];
+  });
+  const shown = [...files.values()].sort((a, b) => a.seconds - b.seconds).slice(-10);
   if (!shown.length) return null;
-  const owner = (row) => (rank[row] < 0 ? "all ranks" : rankLabel(data, rank[row]));
+  const combined = (column, combine) =>
+    shown.map(({ rows }) => rows.map((row) => column[row]).reduce((a, b) => combine(a, b)));
+  const read = combined(data.files.read, (a, b) => a + b);
+  const written = combined(data.files.written, (a, b) => a + b);
+  function lane({ rows }) {
+    if (rows.some((row) => rank[row] < 0)) return { label: "all ranks", rank: -1 };
+    if (rows.length > 1) return { label: count(rows.length, "rank"), rank: -1 };
+    return rankLane(data, rank[rows[0]]);
+  }
   const bars = {
     title: "costliest files, from first to last use",
     legend: [["mostly read", OP_COLORS[0]], ["mostly written", OP_COLORS[1]]],
     colors: [...OP_COLORS, "#909090"],
-    rows: files,
-    lanes: shown.map((row) => ({ label: owner(row), rank: rank[row] })),
+    rows: {
+      start: combined(start, Math.min),
+      end: combined(end, Math.max),
+      evidence: combined(data.files.evidence, (a, b) => a | b),
+    },
+    lanes: shown.map(lane),
     levels: 1,
-    laneOf: (row) => shown.indexOf(row),
+    laneOf: (row) => row,
     kindAt: (row) => (read[row] + written[row] ? Number(written[row] > read[row]) : 2),
-    label: (row) => name[row],
-    describe: (row) => [name[row], `${size(read[row])} read, ${size(written[row])} written`],
+    label: (row) => shown[row].path,
+    describe: (row) => [shown[row].path, `${size(read[row])} read, ${size(written[row])} written`],
   };
   return barsPanel(bars, 190);
 }

@@ -57,7 +57,9 @@ class Timeline {
     this.view = { from, to, width: 0, ranks: null, finding: null };
     this.tooltip = element("div", { className: "tooltip", role: "tooltip", hidden: true });
     this.root = element("div", { className: "timeline" }, ...panels.map((panel) => panel.root));
-    this.root.append(this.tooltip);
+    const sentence = "Nothing on the timeline shows this finding.";
+    this.noEvidence = element("p", { className: "note", hidden: true }, sentence);
+    this.root.prepend(this.noEvidence, this.tooltip);
     for (const panel of panels) this.listen(panel);
     for (const { plot } of panels.slice(0, -1)) plot.xaxis.major_label_text_font_size = "0px";
     panels.at(-1).plot.xaxis.axis_label = "time (s)";
@@ -125,6 +127,7 @@ class Timeline {
     const spanIn = (...tables) => (finding === null ? null : evidenceSpan(tables, finding));
     const span = spanIn(requests, code?.samples) ?? spanIn(files);
     this.view.finding = span ? finding : null;
+    this.noEvidence.hidden = finding === null || span !== null;
     this.zoomTo(span, null);
   }
 
