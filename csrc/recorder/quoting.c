@@ -100,7 +100,15 @@ size_t hio_quote_callee(hio_text source, hio_position at, char into[HIO_LONGEST_
         return 0;
     size_t from = start_of_line(source, at.line) + (size_t)at.column;
     size_t to = start_of_line(source, at.end_line) + (size_t)at.end_column;
-    if (from >= to || to > hio_length(source) || source.at[to - 1] != ')')
+    if (from >= to || to > hio_length(source))
+        return 0;
+    /* The call that ends a with block has the position of the whole statement. */
+    static const char EXIT[] = "__exit__";
+    if (to - from > 5 && memcmp(source.at + from, "with ", 5) == 0) {
+        memcpy(into, EXIT, sizeof EXIT);
+        return sizeof EXIT - 1;
+    }
+    if (source.at[to - 1] != ')')
         return 0;
     size_t len = 0;
     size_t callee = 0; /* the length before the latest opening parenthesis */
@@ -110,7 +118,7 @@ size_t hio_quote_callee(hio_text source, hio_position at, char into[HIO_LONGEST_
         size_t last = end_of_literal(source.at, i, to);
         bool opens = c == '(' || c == '[' || c == '{';
         depth -= c == ')' || c == ']' || c == '}';
-        if (depth < 0 || len + ROOM_FOR_ELLIPSIS > HIO_LONGEST_QUOTE)
+        if (depth < 0 || (depth == 0 && c == ':') || len + ROOM_FOR_ELLIPSIS > HIO_LONGEST_QUOTE)
             return 0;
         if (depth == 0 && c != '#' && c != '\\' && !is_space(c)) {
             callee = c == '(' ? len : callee;

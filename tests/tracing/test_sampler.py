@@ -195,3 +195,16 @@ def test_a_restless_program_survives_with_true_stacks(tmp_path):
     for function, file, line in zip(made["function"], made["file"], made["line"]):
         number = int(function.removeprefix("made"))
         assert os.path.basename(file) == f"<made {number}>" and line in (1, number % 50 + 2)
+
+
+def test_the_end_of_a_with_block_is_not_named_by_its_body(tmp_path):
+    code = """
+        def store():
+            for _ in range(20):
+                with open("data", "wb", buffering=8 << 20) as file:
+                    file.write(block)
+        block = bytes(4 << 20)
+        store()
+    """
+    calls = {path[-1] for path in paths(record(tmp_path, code)[0]) if path[-2:-1] == ("store",)}
+    assert calls and calls <= {"open", "file.write", "__exit__", "range"}
