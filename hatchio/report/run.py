@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..base.arrays import add_up
+from ..base.arrays import add_up, largest
 from ..base.errors import warn
 from ..base.text import percent, seconds, size
 from ..formats.darshan.findings.result import Findings
@@ -19,6 +19,7 @@ from ..formats.run.model import Recorded
 from ..formats.run.result import Run
 from ..formats.stacks.outline import is_passive
 from ..formats.stacks.summary import Account, Row
+from ..graph import frame
 from ..graph.labels import function_label
 from ..table.result import model_of
 from . import log
@@ -39,14 +40,20 @@ def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
     """The regions' hierarchy, added up by name, with their requests of one module."""
     if (calls := recorded.region_calls) is None or len(calls) == 0:
         return Section("Regions")
-    by_name = of_regions(recorded, clock).dataframe.groupby("name")
-    sums = by_name.sum(numeric_only=True)
-    own = sums["time"].drop(OUTSIDE, errors="ignore")
-    title, top = top_rows("region", own.to_numpy(), "own time", _TOP_REGIONS)
-    names = [*own.index[top], *sums.index.difference(own.index)]
-    shown = sums.loc[names]
-    columns: Cells = {title: names, "calls": [count(n) if n else "" for n in shown["calls"]]}
-    columns["own time"] = bars(shown["time"], seconds, own.max())
+    graph = frame.model_of(of_regions(recorded, clock))
+    names, of_node = np.unique(graph.topology.attrs["name"], return_inverse=True)
+    name, figures = of_node[graph.rows.node], graph.rows.columns
+    sums = {key: add_up(name, figures[key], len(names)) for key in graph.rows.figures()}
+    inside = np.flatnonzero(names != OUTSIDE)
+    own = sums["time"][inside]
+    title, top = top_rows("region", own, "own time", _TOP_REGIONS)
+    rows = np.append(inside[top], np.flatnonzero(names == OUTSIDE))
+    shown = {key: values[rows] for key, values in sums.items()}
+    columns: Cells = {
+        title: [*names[rows]],
+        "calls": [count(n) if n else "" for n in shown["calls"]],
+    }
+    columns["own time"] = bars(shown["time"], seconds, own.max(initial=0))
     note = f"{_ADDED_UP} What an inner region did is not counted for the outer one."
     if clock is not None:
         read, written = shown[f"{module} bytes read"], shown[f"{module} bytes written"]
@@ -61,7 +68,7 @@ def _regions(recorded: Recorded, clock: Clock | None, module: str) -> Section:
         columns["written in all"] = list(map(size, shown["bytes written"]))
         note += " The bytes in all are the kernel's, and are placed by the samples."
     if "peak" in sums:
-        columns["peak"] = list(map(_mebibytes, by_name["peak"].max()[names]))
+        columns["peak"] = list(map(_mebibytes, largest(name, figures["peak"], len(names))[rows]))
         note += " The peak does include inner regions, and is empty where no sample fell."
     return Section("Regions", tables=[PageTable(columns, note)])
 

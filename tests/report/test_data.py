@@ -158,6 +158,6 @@ def test_a_page_loads_no_heavy_library():
         "for path in sys.argv[1:]: hatchio.read(path).explore()\n"
         "print(*sys.modules)"
     )
-    paths = [example(name) for name in ("solver", "sim.darshan", "work.pstats", "mprofile.dat")]
+    paths = [example(name) for name in ("solver", "run", "sim.darshan", "mprofile.dat")]
     loaded = subprocess.check_output([sys.executable, "-c", program, *paths], text=True).split()
     assert "jinja2" in loaded and not {"matplotlib", "pandas", "bokeh"} & set(loaded)

@@ -100,7 +100,7 @@ class Code:
         samples, step = fitted(code.samples, "samples", _MOST_SAMPLES, _ROOM, notes)
         if chart is not None and step > 1:
             ranks = np.arange(code.samples["rank"].min(), code.samples["rank"].max() + 1, step)
-            names = [f"ranks {rank} to {rank + step - 1}" for rank in ranks]
+            names = [f"ranks {rank}-{rank + step - 1}" for rank in ranks]
             chart = chart | {"lanes": {"label": names, "rank": packed(ranks)}}
         functions, function = _numbered([each[:3] for each in code.frames])
         return {
