@@ -94,7 +94,7 @@ async function filesView(data, choice) {
     const { rows, notes } = chosenFiles(data, choice);
     const names = choice.finding === null ? null : filesOfFinding(data, choice.finding);
     const shown = names?.size ? rows.filter((file) => names.has(file.name)) : rows;
-    if (names?.size === 0) notes.push("None of these files shows the finding, so none is left out.");
+    if (names?.size === 0) notes.push("No file here shows the finding, so all are listed.");
     const chosen = choiceInWords(choice);
     heading.textContent = count(shown.length, "file") + (chosen ? ` for ${chosen}` : "");
     note.textContent = notes.join(" ");
