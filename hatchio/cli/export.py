@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import hatchio
 
@@ -80,7 +80,7 @@ def run(arguments: Namespace) -> None:
     if name == "chrome" and isinstance(result, hatchio.Run | hatchio.StackProfile):
         from ..formats.run.events import write_trace
 
-        write_trace(model_of(result), arguments.output)
+        write_trace(model_of(cast(Any, result)), arguments.output)
         return
     if wanted.is_of_frame:
         result = tree.frame_of(result, arguments)

@@ -119,13 +119,13 @@ def test_many_samples_are_binned_and_keep_their_sums():
     assert own(data["code"], "read") == {"f.read": 1000} and "200,200 samples" in data["notes"][0]
 
 
-def test_a_huge_tree_is_pruned_into_its_callers():
+def test_a_huge_tree_is_pruned_and_each_function_keeps_its_time():
     file = SampleFile().tick(Sample("main;heavy"), count=50)
     for number in range(31_000):
-        file.tick(Sample(f"main;f{number}"))
+        file.tick(Sample(f"main;via{number % 250};f{number // 250}"))
     data = explored(read(file)).data
-    assert own(data["code"]) == approx({"main": 31, "heavy": 0.05})
-    assert "count for their callers" in data["notes"][0]
+    assert own(data["code"]) == approx({"heavy": 0.05} | {f"f{n}": 0.25 for n in range(124)})
+    assert len(data["code"]["contexts"]["parent"]) < 1000 and "call paths" in data["notes"][0]
 
 
 def test_a_thinned_curve_keeps_its_peak():

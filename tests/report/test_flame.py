@@ -115,8 +115,8 @@ def test_the_flame_graph_zooms_searches_inverts_and_hides(tmp_path, explore):
     page.dispatch_event("#functions td:text-is('load')", "click")
     assert rows(page, "#callees") == {"parse": ["200 ms", "100%"]}
 
-    page.fill("#flame-search", "LO")  # load and _find_and_load
-    assert page.text_content("#flame-matched") == "Found 2 functions: 300 ms, 30% of all."
+    page.fill("#flame-search", "LO")
+    assert page.text_content("#flame-matched") == "Found 1 function: 200 ms, 20% of all."
     assert colors(page)["load"] != colors(page)["solve"] == colors(page)["grow"]
     page.fill("#flame-search", "")
     page.dispatch_event("#flame-invert", "click")

@@ -12,6 +12,7 @@ from ... import _core
 from ...base.arrays import Array, add_up, group
 from ...base.text import percent, seconds
 from ...formats.stacks import plots
+from ...formats.stacks.hierarchy import IMPORT
 from ...formats.stacks.model import IMPORTER, LIBRARY_FILE, Stacks
 from ...formats.stacks.outline import Outline
 from ...graph import labels
@@ -28,6 +29,7 @@ _MOST_CONTEXTS, _MOST_SAMPLES, _ROOM = 30_000, 150_000, 2_000_000
 _MOST_ESTIMATES = 8  # each is of some neighbouring ranks
 _LONGEST_TEXT = 160
 _FIGURES = ("seconds", "cpu", "growth", "read", "written")
+_AN_IMPORT = (IMPORT, f"{IMPORTER}>", 0, 0, "")
 Frame = tuple[str, str, int, int, str]  # a function's name, file and first line; a line, its text
 
 
@@ -71,7 +73,7 @@ class Code:
         return f"The heaviest function is {label}, with {seconds(own[top])} of its own{share}."
 
     def _pruned(self, notes: list[str]) -> Code:
-        """With the heaviest contexts by any figure. The others count for their callers."""
+        """With the heaviest contexts by any figure. The others keep only their last frame."""
         context, weight = self.samples["context"], np.zeros(len(self.parent))
         for name in self.samples.keys() & _FIGURES:
             own = add_up(context, np.abs(self.samples[name], dtype=float), len(weight))
@@ -82,15 +84,24 @@ class Code:
         least = 0.0
         if (count := np.count_nonzero(weight)) > _MOST_CONTEXTS:
             least = np.partition(weight, -_MOST_CONTEXTS)[-_MOST_CONTEXTS]
-            notes.append(f"The lightest of {count:,} call paths count for their callers. {DETAIL}")
+            notes.append(f"The lightest of {count:,} call paths lack some of their callers.")
         kept = (weight > least) | ((self.parent < 0) & (weight > 0))
         place = np.cumsum(kept, dtype=np.int32) - 1
-        context = place[_core.nearest_marked(self.parent, kept)][context]
-        used, frame = np.unique(self.frame[kept], return_inverse=True)
+        light = np.flatnonzero(~kept & (add_up(context, None, len(kept)) > 0))
+        for callers in (kept, kept & (self.parent < 0)):
+            caller = place[_core.nearest_marked(self.parent, callers)[light]]
+            leaf, firsts = group(caller, self.frame[light])
+            if len(firsts) <= _MOST_CONTEXTS:
+                break
+        parent = np.append(follow(place, self.parent[kept]), caller[firsts])
+        frames = np.append(self.frame[kept], self.frame[light[firsts]])
+        place[light] = np.count_nonzero(kept) + leaf
+        used, frame = np.unique(frames, return_inverse=True)
+        context = place[context]
         return replace(
             self,
             frames=[self.frames[each] for each in used.tolist()],
-            parent=follow(place, self.parent[kept]),
+            parent=parent,
             frame=frame,
             samples=self.samples | {"context": context},
         )
@@ -152,6 +163,7 @@ def of_stacks(stacks: Stacks, evidence: Array, hues: Mapping[str, str]) -> Code:
     names = ["function", "file", "first_line", "line", "text"]
     values = stacks.frames.values(names, np.arange(len(stacks.frames)))
     frames = list(zip(*(values[name].tolist() for name in names)))
+    frames = [_AN_IMPORT if each[1].startswith(IMPORTER) else each for each in frames]
     contexts, sites = stacks.contexts.columns, stacks.sites.columns
     calls = stacks.sites.labels["call"].array
     in_c = np.flatnonzero(calls.astype(bool)[sites["call"]])
@@ -164,7 +176,7 @@ def of_stacks(stacks: Stacks, evidence: Array, hues: Mapping[str, str]) -> Code:
         "rank": stacks["rank"],
         "seconds": np.where(stacks.idle_waits, 0.0, stacks["time"]),
         "cpu": stacks["cpu"],
-        "growth": np.rint(stacks["growth"].astype(float) * 2**20),
+        "growth": np.rint(stacks["growth"].clip(0).astype(float) * 2**20),
         "read": stacks["bytes_read"],
         "written": stacks["bytes_written"],
         "start": stacks["start"],

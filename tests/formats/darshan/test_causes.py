@@ -2,7 +2,10 @@
 
 import pickle
 
+import pandas as pd
 import pytest
+
+import hatchio
 
 from ...counted_jobs import KIB, MIB, in_a_row, log_of, mpiio, posix, requests
 from .test_findings import RANKS, a_file_each, kinds, one_file, public, reduced, segments
@@ -190,3 +193,9 @@ def test_small_files_explain_their_few_small_requests(pieces, expected):
     made = in_a_row("write", 512, pieces, each=0.02 / pieces)
     files = [posix(f"/f{n}", 0, made, OPENS=1, F_META_TIME=0.004) for n in range(300)]
     assert {each.kind for each in log_of({"POSIX": files}, ranks=1).findings()} == expected
+
+
+def test_a_trace_that_was_made_from_a_table_has_findings():
+    rows = [(rank, "write", "/f", i * MIB, MIB, i, i + 1) for i in range(20) for rank in (0, 1)]
+    table = pd.DataFrame(rows, columns=["rank", "op", "file", "offset", "length", "start", "end"])
+    assert "40 POSIX requests" in hatchio.IOTrace.from_pandas(table).findings().examined

@@ -18,10 +18,10 @@ _CLOCK_ERROR = 0.1  # seconds by which the clocks of a job's ranks may differ
 
 def _opens(requests: Requests, counters: Counters | None) -> Array:
     """How often each file of the trace was opened; infinite where that is not known."""
-    ids = requests.table.labels["file"].ids
+    labels = requests.table.labels["file"]
     if counters is None or counters.is_selection or counters.ops is not None:
-        return np.full(len(ids), np.inf)
-    rows = counters.place_of("POSIX")
+        return np.full(len(labels), np.inf)
+    ids, rows = labels.ids, counters.place_of("POSIX")
     member, firsts = group(np.append(ids, counters.files.ids[counters["file"][rows]]).view("i8"))
     opens = add_up(member[len(ids) :], counters["opens"][rows], len(firsts))[member[: len(ids)]]
     return np.where(opens > 0, opens, np.inf)

@@ -27,7 +27,8 @@ function callTree({ functions, frames, contexts }, { hideImports, hideLibraries 
     const called = functionOf(context);
     if (parent >= 0 && owner[parent] < 0) continue;
     if (hideImports && functions.kind[called] === IMPORT_CODE) continue;
-    if (parent >= 0 && isHidden(context)) {
+    const isSameImport = functions.kind[called] === IMPORT_CODE && called === functionOf(parent);
+    if (parent >= 0 && (isHidden(context) || isSameImport)) {
       owner[context] = owner[parent];
       continue;
     }
