@@ -142,6 +142,26 @@ function mergeToCells(bars, { strips, stripOf, levels }, view) {
   return { owner, kinds, isLit, strength };
 }
 
+/** As `mergeToCells`, but a pixel shows one whole stack, and never a mix that did not occur. */
+function mergeStacksToCells(bars, layout, view) {
+  const { strips, levels } = layout;
+  const { width } = view;
+  const winners = mergeToCells({ ...bars, kindAt: bars.stackOf }, { ...layout, levels: 1 }, view);
+  const length = strips.length * levels * width;
+  const owner = new Int32Array(length).fill(-1);
+  const kinds = new Int32Array(length);
+  const isLit = new Uint8Array(length);
+  winners.owner.forEach((row, pixel) => {
+    for (let level = 0; row >= 0 && level < levels; level++) {
+      const cell = (Math.floor(pixel / width) * levels + level) * width + (pixel % width);
+      kinds[cell] = bars.kindAt(row, level, levels);
+      owner[cell] = kinds[cell] < 0 ? -1 : row;
+      isLit[cell] = winners.isLit[pixel];
+    }
+  });
+  return { owner, kinds, isLit, strength: new Float32Array(length).fill(1) };
+}
+
 function channels(color) {
   return [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
 }
@@ -243,8 +263,8 @@ function findBar(bars, layout, view, time, y) {
  * title, legend, colors; rows (columns with start and end); lanes ({label, rank, rankStep});
  * levels (in each lane); laneOf(row), or -1; kindAt(row, level, levels), an index of colors or -1;
  * and describe(row, kind), the tooltip's lines. It may have label(row, kind); joins, if neighbours
- * of one kind are one bar; flattens, if a thin lane has one level; and darken(strength, row,
- * cover), a cell's strength with one more row.
+ * of one kind are one bar; flattens, if a thin lane has one level; stackOf(row), if a row has all
+ * levels at once; and darken(strength, row, cover), a cell's strength with one more row.
  */
 function barsPanel(bars, mostPixels) {
   const wanted = bars.lanes.length * (bars.levels * LEVEL_PIXELS + 4);
@@ -271,7 +291,7 @@ function barsPanel(bars, mostPixels) {
   function draw(view) {
     const { from, to, width } = view;
     layout = arrangeLanes(bars, view.ranks, height);
-    const cells = mergeToCells(bars, layout, view);
+    const cells = (bars.stackOf ? mergeStacksToCells : mergeToCells)(bars, layout, view);
     const { picture, labels } = paintCells(bars, layout, cells, width, height);
     const { Uint32NDArray } = Bokeh.require("core/util/ndarray");
     const pixels = new Uint32NDArray(picture.buffer, [height, width]);
@@ -356,6 +376,7 @@ function stacksPanel({ samples, chart, contexts, frames, functions, rankStep }) 
     levels: levels.length,
     laneOf: (row) => samples.lane[row],
     kindAt: (row, level) => levels[level][samples.step[row]],
+    stackOf: (row) => samples.step[row],
     joins: true,
     label: (row, step) => steps.label[step],
     describe,
