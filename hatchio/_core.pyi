@@ -280,6 +280,11 @@ class RegionPlace(TypedDict):
     rows: int
 
 def scan_regions(source: _Source, options: ReadOptions, /) -> RegionIndex: ...
+def scan_region_files(
+    paths: list[bytes], options: ReadOptions, /
+) -> list[tuple[RegionIndex, bytes]]:
+    """The index and the content of each path, up to the first that is not plain and small."""
+
 def fill_regions(
     source: _Source, options: ReadOptions, place: RegionPlace, columns: dict[str, _Array], /
 ) -> None:
@@ -344,6 +349,9 @@ class Mprofile(TypedDict):
     vector_rows: int
 
 def read_pstats(source: _Source, options: ReadOptions, /) -> Pstats: ...
+def read_mprofile_files(paths: list[bytes], options: ReadOptions, /) -> tuple[Mprofile, _Array]:
+    """The plain paths joined, with records of rows, calls and first_run for each."""
+
 def read_pstats_files(paths: list[bytes], options: ReadOptions, /) -> Pstats:
     """The paths up to the first that is not a plain and whole profile."""
 

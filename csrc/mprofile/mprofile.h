@@ -2,6 +2,7 @@
 #ifndef HIO_MPROFILE_H
 #define HIO_MPROFILE_H
 
+#include "core/batch.h"
 #include "core/intern.h"
 #include "core/source.h"
 
@@ -34,6 +35,15 @@ typedef struct {
 /* The caller releases *out whatever the status. */
 hio_status hio_mprofile_read(const hio_source *source, const hio_options *options,
                              hio_mprofile *out, hio_error *err);
+
+typedef struct {
+    int64_t rows, calls, first_run;
+} hio_mprof_input;
+
+/* The files that hio_read_files takes, with a hio_mprof_input for each. A file with calls has one
+ * run. The caller releases *out and *inputs whatever the status. */
+hio_status hio_mprofile_read_files(hio_paths paths, const hio_options *options, hio_mprofile *out,
+                                   hio_buffer *inputs);
 
 void hio_mprofile_release(hio_mprofile *profile);
 

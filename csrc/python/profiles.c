@@ -156,6 +156,25 @@ static PyObject *sum_rows(PyObject *module, PyObject *args) {
     return hio_py_done(&held, result);
 }
 
+static PyObject *mprofile_to_python(hio_mprofile *p) {
+    /* clang-format off */
+    return Py_BuildValue(
+        "{s{sN sN sN sN} sN sN sN sN sN sN sn}",
+        "columns",
+        "run", hio_py_array(&p->run, NPY_INT32),
+        "process", hio_py_codes(&p->process, 1 + hio_strings_count(&p->children)),
+        "timestamp", hio_py_array(&p->timestamp, NPY_DOUBLE),
+        "mem", hio_py_array(&p->mem, NPY_DOUBLE),
+        "children", hio_py_array(&p->children.bytes, NPY_INT64),
+        "runs", hio_py_records(&p->runs, RUN_FIELDS),
+        "commands", hio_py_bytes(p->commands.data, p->commands.size),
+        "calls", hio_py_records(&p->calls, CALL_FIELDS),
+        "names", hio_py_strings(&p->names),
+        "notes", hio_py_notes(&p->notes),
+        "vector_rows", (Py_ssize_t)p->vector_rows);
+    /* clang-format on */
+}
+
 static PyObject *read_mprofile(PyObject *module, PyObject *args) {
     (void)module;
     hio_py_read read;
@@ -165,25 +184,28 @@ static PyObject *read_mprofile(PyObject *module, PyObject *args) {
     PyThreadState *thread = PyEval_SaveThread();
     hio_status status = hio_mprofile_read(&read.source, &read.options, &p, &read.err);
     PyEval_RestoreThread(thread);
-    PyObject *result = NULL;
-    /* clang-format off */
-    if (hio_py_end_read(&read, status))
-        result = Py_BuildValue(
-            "{s{sN sN sN sN} sN sN sN sN sN sN sn}",
-            "columns",
-            "run", hio_py_array(&p.run, NPY_INT32),
-            "process", hio_py_codes(&p.process, 1 + hio_strings_count(&p.children)),
-            "timestamp", hio_py_array(&p.timestamp, NPY_DOUBLE),
-            "mem", hio_py_array(&p.mem, NPY_DOUBLE),
-            "children", hio_py_array(&p.children.bytes, NPY_INT64),
-            "runs", hio_py_records(&p.runs, RUN_FIELDS),
-            "commands", hio_py_bytes(p.commands.data, p.commands.size),
-            "calls", hio_py_records(&p.calls, CALL_FIELDS),
-            "names", hio_py_strings(&p.names),
-            "notes", hio_py_notes(&p.notes),
-            "vector_rows", (Py_ssize_t)p.vector_rows);
-    /* clang-format on */
+    PyObject *result = hio_py_end_read(&read, status) ? mprofile_to_python(&p) : NULL;
     hio_mprofile_release(&p);
+    return result;
+}
+
+static PyObject *read_mprofile_files(PyObject *module, PyObject *args) {
+    (void)module;
+    static const char *const fields[] = {"rows", "i8", "calls", "i8", "first_run", "i8", NULL};
+    PyObject *paths, *options, *result = NULL;
+    hio_py_read read;
+    hio_mprofile p;
+    hio_buffer inputs = {0};
+    if (!PyArg_ParseTuple(args, "OO", &paths, &options) ||
+        !hio_py_begin_batch(&read, paths, options))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    hio_status status = hio_mprofile_read_files(read.paths, &read.options, &p, &inputs);
+    PyEval_RestoreThread(thread);
+    if (hio_py_end_read(&read, status))
+        result = Py_BuildValue("NN", mprofile_to_python(&p), hio_py_records(&inputs, fields));
+    hio_mprofile_release(&p);
+    hio_buffer_free(&inputs);
     return result;
 }
 
@@ -192,6 +214,7 @@ static PyMethodDef methods[] = {
     {"read_pstats_files", read_pstats_files, METH_VARARGS, NULL},
     {"sum_rows", sum_rows, METH_VARARGS, NULL},
     {"read_mprofile", read_mprofile, METH_VARARGS, NULL},
+    {"read_mprofile_files", read_mprofile_files, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -8,6 +8,28 @@ static const char *const BLOCK[] = {
     "offset",   "i8", "data_offset", "i8", "first_row", "i8", "spans",        "i8", "ends", "i8",
     "checksum", "i8", "names",       "i8", "now",       "i8", "last_written", "i8", NULL};
 
+static PyObject *index_to_python(hio_regions_index *index) {
+    const hio_regions_header *h = &index->header;
+    /* clang-format off */
+    return Py_BuildValue(
+        "{si si si si sL sL sN sN sN sN sn sI sL sN}",
+        "rank", h->rank,
+        "ranks", h->ranks,
+        "pid", h->pid,
+        "parent", h->parent,
+        "now", (long long)h->now,
+        "wall", (long long)h->wall,
+        "host", hio_py_bytes(h->host, strnlen(h->host, sizeof h->host)),
+        "job", hio_py_bytes(h->job, strnlen(h->job, sizeof h->job)),
+        "blocks", hio_py_records(&index->blocks, BLOCK),
+        "names", hio_py_bytes(index->names.data, index->names.size),
+        "rows", (Py_ssize_t)index->rows,
+        "lanes", index->lanes,
+        "wall_jump", (long long)index->wall_jump,
+        "notes", hio_py_notes(&index->notes));
+    /* clang-format on */
+}
+
 static PyObject *scan_regions(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *source, *options;
@@ -19,29 +41,34 @@ static PyObject *scan_regions(PyObject *module, PyObject *args) {
     PyThreadState *thread = PyEval_SaveThread();
     hio_status status = hio_regions_scan(&read.source, &read.options, &index, &read.err);
     PyEval_RestoreThread(thread);
-    const hio_regions_header *h = &index.header;
-    PyObject *result = NULL;
-    /* clang-format off */
-    if (hio_py_end_read(&read, status))
-        result = Py_BuildValue(
-            "{si si si si sL sL sN sN sN sN sn sI sL sN}",
-            "rank", h->rank,
-            "ranks", h->ranks,
-            "pid", h->pid,
-            "parent", h->parent,
-            "now", (long long)h->now,
-            "wall", (long long)h->wall,
-            "host", hio_py_bytes(h->host, strnlen(h->host, sizeof h->host)),
-            "job", hio_py_bytes(h->job, strnlen(h->job, sizeof h->job)),
-            "blocks", hio_py_records(&index.blocks, BLOCK),
-            "names", hio_py_bytes(index.names.data, index.names.size),
-            "rows", (Py_ssize_t)index.rows,
-            "lanes", index.lanes,
-            "wall_jump", (long long)index.wall_jump,
-            "notes", hio_py_notes(&index.notes));
-    /* clang-format on */
+    PyObject *result = hio_py_end_read(&read, status) ? index_to_python(&index) : NULL;
     hio_regions_index_release(&index);
     return result;
+}
+
+static PyObject *scan_region_files(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *paths, *options;
+    hio_py_read read;
+    hio_buffer files = {0};
+    if (!PyArg_ParseTuple(args, "OO", &paths, &options) ||
+        !hio_py_begin_batch(&read, paths, options))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    hio_status status = hio_regions_scan_files(read.paths, &read.options, &files);
+    PyEval_RestoreThread(thread);
+    PyObject *list = hio_py_end_read(&read, status) ? PyList_New(0) : NULL;
+    for (size_t i = 0; list && i < HIO_COUNT(files, hio_scanned_file); i++) {
+        hio_scanned_file *file = HIO_ITEMS(files, hio_scanned_file) + i;
+        PyObject *pair = Py_BuildValue("NN", index_to_python(&file->index),
+                                       hio_py_bytes(file->content.data, file->content.size));
+        hio_buffer_free(&file->content);
+        if (!pair || PyList_Append(list, pair) != 0)
+            Py_CLEAR(list);
+        Py_XDECREF(pair);
+    }
+    hio_scanned_files_release(&files);
+    return list;
 }
 
 /* The data of a column to fill. A `width` of 0 takes the column's own. */
@@ -95,6 +122,7 @@ static PyObject *fill_regions(PyObject *module, PyObject *args) {
 
 static PyMethodDef methods[] = {
     {"scan_regions", scan_regions, METH_VARARGS, NULL},
+    {"scan_region_files", scan_region_files, METH_VARARGS, NULL},
     {"fill_regions", fill_regions, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -3,6 +3,7 @@
 #ifndef HIO_REGIONS_READER_H
 #define HIO_REGIONS_READER_H
 
+#include "core/batch.h"
 #include "core/intern.h"
 #include "core/source.h"
 #include "regions/format.h"
@@ -36,6 +37,16 @@ hio_status hio_regions_scan(const hio_source *source, const hio_options *options
                             hio_regions_index *out, hio_error *err);
 
 void hio_regions_index_release(hio_regions_index *index);
+
+typedef struct {
+    hio_regions_index index;
+    hio_buffer content;
+} hio_scanned_file;
+
+/* A hio_scanned_file for each file that hio_read_files takes. The caller releases *files whatever
+ * the status. */
+hio_status hio_regions_scan_files(hio_paths paths, const hio_options *options, hio_buffer *files);
+void hio_scanned_files_release(hio_buffer *files);
 
 typedef struct {
     const hio_block_entry *blocks;

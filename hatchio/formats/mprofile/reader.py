@@ -13,7 +13,7 @@ from ...base.errors import warn
 from ...base.notes import Note
 from ...inputs.listing import Source, list_inputs
 from ...inputs.many import Parts, read_parts
-from ...inputs.opening import Input, Options
+from ...inputs.opening import Entry, Input, Options
 from ...table.labels import Labels
 from ...table.packed import unpack
 from ...table.selection import Selection, TimeFilters, takes
@@ -59,7 +59,9 @@ def read_mprofile(
     selection, listing = Selection.of(filters), list_inputs(source, KINDS)
     if runs:
         listing = listing.as_runs()
-    samples = _join(read_parts(listing, read_one, Options(errors, threads), progress))
+    samples = _join(
+        read_parts(listing, _read_part, Options(errors, threads), progress, batch=_read_files)
+    )
     if listing.run is not None:
         samples = replace(samples, fixed_zeros=np.full(len(samples.commands), listing.run.origin))
     warn(samples.notes)
@@ -86,17 +88,18 @@ def _commands(raw: _core.Mprofile) -> list[bytes | None]:
     return [text if has else None for text, has in zip(texts, runs["has_command"].tolist())]
 
 
-def _calls(raw: _core.Mprofile) -> Table:
+def _calls(raw: _core.Mprofile, run: Array) -> Table:
     records, names = raw["calls"], Labels(raw["names"])
-    columns = {
-        "run": _runs_of_calls(
-            records["start"], raw["runs"]["first_row"], raw["columns"]["timestamp"]
-        ),
-        "name": records["name"].astype(code_type(len(names))),
-    }
+    columns = {"run": run, "name": records["name"].astype(code_type(len(names)))}
     for field in ("start", "end", "mem_start", "mem_end", "level"):
         columns[field] = records[field].copy()
     return Table(columns, {"name": names})
+
+
+def _samples(raw: _core.Mprofile, run_of_calls: Array, notes: list[Note]) -> Samples:
+    names = Labels.fixed(["main", *map(str, raw["children"].tolist())])
+    table, calls = Table(raw["columns"], {"process": names}), _calls(raw, run_of_calls)
+    return Samples(table=table, notes=notes, calls=calls, raw_commands=_commands(raw))
 
 
 def read_one(source: Input, options: Options) -> Samples:
@@ -107,27 +110,52 @@ def read_one(source: Input, options: Options) -> Samples:
     # mprof 0.61 writes pid 0 for a child that vanished, but no pid is 1 then.
     if 0 in children and 1 in children:
         notes.append(_NUMBERED_BY_POSITION)
-    table = Table(raw["columns"], {"process": Labels.fixed(["main", *map(str, children)])})
-    return Samples(table=table, notes=notes, calls=_calls(raw), raw_commands=_commands(raw))
+    starts, times = raw["calls"]["start"], raw["columns"]["timestamp"]
+    return _samples(raw, _runs_of_calls(starts, raw["runs"]["first_row"], times), notes)
 
 
-def _join(parts: Parts[Samples]) -> Samples:
+class _Files:
+    """The samples of one file or of several, with the numbers of rows and of calls in each."""
+
+    def __init__(self, samples: Samples, rows: list[int], calls: list[int]) -> None:
+        self.samples, self.rows, self.calls, self.notes = samples, rows, calls, samples.notes
+
+
+def _read_part(source: Input, options: Options) -> _Files:
+    samples = read_one(source, options)
+    return _Files(samples, [len(samples)], [len(samples.calls)])
+
+
+def _read_files(
+    paths: list[bytes], entries: list[Entry], options: Options
+) -> tuple[int, _Files | None]:
+    raw, files = _core.read_mprofile_files(paths, options.for_engine())
+    if len(files) == 0:
+        return 0, None
+    samples = _samples(raw, np.repeat(files["first_run"].astype(np.int32), files["calls"]), [])
+    return len(files), _Files(samples, files["rows"].tolist(), files["calls"].tolist())
+
+
+def _join(parts: Parts[_Files]) -> Samples:
     commands: list[bytes | None] = []
-    for part in parts.results:
+    results = [part.samples for part in parts.results]
+    for part in results:
         for table in (part.table, part.calls) if commands else ():
             table.columns["run"] += len(commands)
         commands += part.raw_commands
 
-    def joined(tables: list[Table]) -> Table:
+    def joined(tables: list[Table], sizes: list[int]) -> Table:
         if not parts.listing.many:
             return tables[0]
-        sizes = [len(table) for table in tables]
-        return with_sources(stack(tables)[0], sizes, parts.sources, parts.ranks)
+        table = tables[0] if len(tables) == 1 else stack(tables)[0]
+        return with_sources(table, sizes, parts.sources, parts.ranks)
 
+    rows = [count for part in parts.results for count in part.rows]
+    calls = [count for part in parts.results for count in part.calls]
     return Samples(
-        table=joined([part.table for part in parts.results]),
+        table=joined([part.table for part in results], rows),
         notes=parts.notes,
         is_labelled=parts.is_labelled,
-        calls=joined([part.calls for part in parts.results]),
+        calls=joined([part.calls for part in results], calls),
         raw_commands=commands,
     )

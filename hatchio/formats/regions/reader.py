@@ -30,7 +30,7 @@ from ...table.table import Table, with_sources
 from ...tracing.layout import MANIFEST
 from .model import RegionFile, Regions
 from .result import RegionTrace
-from .scanning import KINDS, NANOSECONDS, Scanned, files_of_run, is_stub, scan
+from .scanning import KINDS, NANOSECONDS, Scanned, files_of_run, is_stub, scan, scan_files
 
 _MOST_LANES = 1 << 30
 
@@ -69,8 +69,8 @@ def read_regions(
     """
     selection = Selection.of(filters)
     listing, options = _listing(source, run), Options(errors, threads)
-    parts = read_parts(listing, scan, options, progress, excuse=is_stub)
-    entries = dict(zip(parts.results, parts.entries))
+    parts = read_parts(listing, scan, options, progress, batch=scan_files, excuse=is_stub)
+    entries = dict(zip((file for part in parts.results for file in part), parts.entries))
     files, about_runs = _choose(entries, run if listing.run is None else "all")
     regions, failures = _fill_what_is_sound(files, entries, options, progress)
     files = [file for file in files if file not in failures]
@@ -150,53 +150,69 @@ def _empty_columns(rows: int, names: int) -> dict[str, Array]:
     return {name: np.zeros(rows, dtype) for name, dtype in types.items()}
 
 
-def _recording(file: Scanned, name: str, zero: int) -> RegionFile:
+def _recordings(files: list[Scanned], entries: Entries, origin: int) -> list[RegionFile]:
     """The header is the first write, and each block tells when the write before it ended."""
-    blocks = file.index["blocks"]
-    return RegionFile(
-        name=name,
-        rank=file.rank,
-        pid=file.index["pid"],
-        is_child=file.is_child,
-        write_offset=np.append(0, blocks["offset"]),
-        write_began=(np.append(file.index["now"], blocks["now"]) - zero) / NANOSECONDS,
-        write_ended=np.append((blocks["last_written"] - zero) / NANOSECONDS, np.inf),
-    )
+    parts = [file.index["blocks"] for file in files]
+    blocks = np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype)
+    counts = np.array(list(map(len, parts)))
+    lasts = np.cumsum(counts)
+    firsts, zeros = lasts - counts, np.array([_zero(file, origin) for file in files])
+    started, zero = np.array([file.index["now"] for file in files]), np.repeat(zeros, counts)
+    offset = np.insert(blocks["offset"], firsts, 0)
+    began = np.insert(blocks["now"] - zero, firsts, started - zeros) / NANOSECONDS
+    ended = np.insert((blocks["last_written"] - zero) / NANOSECONDS, lasts, np.inf)
+    edges = np.cumsum([0, *(counts + 1)]).tolist()
+    return [
+        RegionFile(
+            name=entries[file].name,
+            rank=file.rank,
+            pid=file.index["pid"],
+            is_child=file.is_child,
+            write_offset=offset[first:end],
+            write_began=began[first:end],
+            write_ended=ended[first:end],
+        )
+        for file, first, end in zip(files, edges, edges[1:])
+    ]
+
+
+def _zero(file: Scanned, origin: int) -> int:
+    """The file's clock at the Unix second `origin`."""
+    return file.index["now"] - (file.began - origin * NANOSECONDS)
 
 
 def _fill(
     files: list[Scanned], entries: Entries, options: Options, show: bool
 ) -> tuple[Regions, dict[Scanned, FormatError]]:
-    own_names = [Labels(pack(file.index["names"].split(b"\0")[:-1])) for file in files]
-    names, codes = Labels.join(own_names)
+    lists = list({file.index["names"]: None for file in files})  # most ranks have the same
+    names, codes = Labels.join([Labels(pack(each.split(b"\0")[:-1])) for each in lists])
+    codes_of, engine = dict(zip(lists, codes)), options.for_engine()
     total = sum(file.index["rows"] for file in files)
     columns = _empty_columns(total, len(names))
     origin = min(file.began for file in files) // NANOSECONDS  # which a float holds exactly
     lanes: dict[tuple[str | None, int], int] = {}  # that each rank of each label has used
-    recordings, failures, done = [], {}, 0
+    failures, done = {}, 0
     with contextlib.closing(Progress(total, "region", show)) as bar:
-        for file, name_codes in zip(files, codes):
+        for file in files:
             index, entry = file.index, entries[file]
             place: _core.RegionPlace = {
                 "blocks": index["blocks"],
-                "name_codes": name_codes,
+                "name_codes": codes_of[index["names"]],
                 "rank": file.rank,
                 "first_lane": lanes.get((entry.run, file.rank), 0),
                 "lanes": index["lanes"],
-                "zero": index["now"] - (file.began - origin * NANOSECONDS),
+                "zero": _zero(file, origin),
                 "rows": index["rows"],
             }
             lanes[entry.run, file.rank] = min(place["first_lane"] + index["lanes"], _MOST_LANES)
             part = {name: column[done : done + index["rows"]] for name, column in columns.items()}
             try:
-                with file.reopened(entry) as (source, content):
-                    source.run(_core.fill_regions, content, options.for_engine(), place, part)
+                file.fill(entry, engine, place, part)
             except FormatError as error:
                 if options.errors == "raise":
                     raise
                 failures[file] = error
-            recordings.append(_recording(file, entry.name, place["zero"]))
             done += index["rows"]
             bar.reach(done)
-    table = Table(columns, {"name": names})
+    table, recordings = Table(columns, {"name": names}), _recordings(files, entries, origin)
     return Regions(table=table, origin=float(origin), recordings=recordings), failures

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from ... import _core
-from ...base.errors import FormatError
+from ...base.caching import cached
+from ...base.errors import FormatError, format_error
 from ...base.notes import Note
 from ...base.text import moment, plural, seconds
 from ...inputs.many import Failure
@@ -24,9 +25,12 @@ Content = int | bytes | bytearray
 
 @dataclass(eq=False)
 class Scanned:
-    """One process's file. `content` may be a descriptor that has been closed since."""
+    """One process's file. `content` may be a descriptor that has been closed since.
 
-    input: Input
+    One that came in a batch has no `input`.
+    """
+
+    input: Input | None
     content: Content
     index: _core.RegionIndex
     notes: list[Note]
@@ -36,7 +40,7 @@ class Scanned:
         """In Unix nanoseconds, as is `last_heard`."""
         return self.index["wall"]
 
-    @property
+    @cached
     def last_heard(self) -> int:
         blocks = self.index["blocks"]
         return self.began + (int(blocks["now"][-1]) - self.index["now"] if len(blocks) else 0)
@@ -49,13 +53,25 @@ class Scanned:
     def is_child(self) -> bool:
         return bool(self.index["parent"])
 
-    @contextlib.contextmanager
-    def reopened(self, entry: Entry) -> Iterator[tuple[Input, Content]]:
-        if is_reusable(entry.file) and isinstance(self.content, int):
-            with opened(entry.file, "regions") as source:
-                yield source, source.for_seeking()
-        else:
-            yield self.input, self.content
+    def fill(self, entry: Entry, *arguments: Any) -> None:
+        """Call the engine's ``fill_regions`` on this file."""
+        if self.input is None:
+            try:
+                return _core.fill_regions(self.content, *arguments)
+            except _core.ParseError as error:
+                raise format_error(error.args[0], entry.name) from None
+        is_closed = is_reusable(entry.file) and isinstance(self.content, int)
+        with opened(entry.file if is_closed else self.input, "regions") as source:
+            content = source.for_seeking() if is_closed else self.content
+            return source.run(_core.fill_regions, content, *arguments)
+
+
+class ScannedFiles(list[Scanned]):
+    """What the driver gets for one file or for a batch. Each file has its own notes."""
+
+    def __init__(self, files: Iterable[Scanned]) -> None:
+        super().__init__(files)
+        self.notes: list[Note] = []
 
 
 def is_stub(entry: Entry, failure: Failure) -> bool:
@@ -65,11 +81,23 @@ def is_stub(entry: Entry, failure: Failure) -> bool:
     return os.path.getsize(entry.file) < _core.REGIONS_HEADER_SIZE
 
 
-def scan(source: Input, options: Options) -> Scanned:
+def scan(source: Input, options: Options) -> ScannedFiles:
     source.expect(*KINDS)
     content = source.for_seeking()
     index = source.run(_core.scan_regions, content, options.for_engine())
-    notes = source.all_notes(index["notes"])
+    return ScannedFiles([_scanned(source, content, index)])
+
+
+def scan_files(
+    paths: list[bytes], entries: list[Entry], options: Options
+) -> tuple[int, ScannedFiles | None]:
+    found = _core.scan_region_files(paths, options.for_engine())
+    files = ScannedFiles(_scanned(None, content, index) for index, content in found)
+    return len(files), files or None
+
+
+def _scanned(source: Input | None, content: Content, index: _core.RegionIndex) -> Scanned:
+    notes = [*(source.notes if source else ()), *map(Note.of_engine, index["notes"])]
     if abs(index["wall_jump"]) > _NOTABLE_JUMP:
         text = (
             f"the host's clock was set by {seconds(index['wall_jump'] / NANOSECONDS)} during the "
