@@ -11,7 +11,7 @@ C_DEPENDS := $(C_FILES) $(wildcard tests/c/*.[ch])
 STRICT := -std=c11 -D_GNU_SOURCE -Icsrc -Wall -Wextra -Wshadow -Wconversion -Werror
 TESTING := $(STRICT) -DHIO_TESTING -g -O1 -pthread -ffp-contract=off
 SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
-READERS := text log counters pstats mprofile regions samples
+READERS := text log counters pstats mprofile regions samples folded
 FUZZ_SECONDS ?= 600
 
 .PHONY: demo test bench bench-first lint lint-script test-core test-sanitized test-install \

@@ -244,6 +244,9 @@ class SamplePlace(TypedDict):
     durations: _Array  # is filled
 
 def scan_samples(source: _Source, options: ReadOptions, /) -> SampleIndex: ...
+def read_folded(
+    source: _Source, options: ReadOptions, /
+) -> tuple[bytes, _Array, list[EngineNote]]: ...
 def merge_definitions(of_files: tuple[bytes, ...], /) -> MergedDefinitions: ...
 def fill_samples(
     source: _Source, options: ReadOptions, place: SamplePlace, columns: dict[str, _Array], /

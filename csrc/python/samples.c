@@ -1,6 +1,7 @@
-/* Bindings of the reader of samples. */
+/* Bindings of the readers of samples and of folded stacks. */
 #include "python/module.h"
 
+#include "samples/folded.h"
 #include "samples/reader.h"
 
 static const char *const BLOCK[] = {"offset", "i8",   "length",  "i8",        "start",
@@ -44,6 +45,28 @@ static PyObject *scan_samples(PyObject *module, PyObject *args) {
             "notes", hio_py_notes(&index.notes));
     /* clang-format on */
     hio_samples_index_release(&index);
+    return result;
+}
+
+static PyObject *read_folded(PyObject *module, PyObject *args) {
+    (void)module;
+    static const char *const ROW[] = {"count", "f8",     "pid", "i8", "site",
+                                      "i4",    "thread", "i4",  NULL};
+    PyObject *source, *options;
+    hio_py_read read;
+    hio_folded folded;
+    if (!PyArg_ParseTuple(args, "OO", &source, &options) ||
+        !hio_py_begin_read(&read, source, options))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    hio_status status = hio_folded_read(&read.source, &read.options, &folded, &read.err);
+    PyEval_RestoreThread(thread);
+    const hio_buffer *definitions = &folded.definitions.bytes;
+    PyObject *result = NULL;
+    if (hio_py_end_read(&read, status))
+        result = Py_BuildValue("NNN", hio_py_bytes(definitions->data, definitions->size),
+                               hio_py_records(&folded.rows, ROW), hio_py_notes(&folded.notes));
+    hio_folded_release(&folded);
     return result;
 }
 
@@ -167,6 +190,7 @@ static PyObject *fill_samples(PyObject *module, PyObject *args) {
 
 static PyMethodDef methods[] = {
     {"scan_samples", scan_samples, METH_VARARGS, NULL},
+    {"read_folded", read_folded, METH_VARARGS, NULL},
     {"merge_definitions", merge_definitions, METH_VARARGS, NULL},
     {"fill_samples", fill_samples, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

@@ -48,6 +48,9 @@ def add_skip_errors(command: ArgumentParser) -> None:
     command.add_argument(
         "--skip-errors", action="store_true", help="leave out bad lines and files, with a warning"
     )
+    command.add_argument(
+        "--period", type=float, metavar="SECONDS", help="for folded stacks: what a count of 1 is"
+    )
 
 
 def add_output(command: ArgumentParser, what: str) -> None:
@@ -112,7 +115,9 @@ def read_inputs(arguments: Namespace, paths: list[str]) -> Any:
     source: Any = sources if len(sources) > 1 else sources[0]
     if getattr(arguments, "runs", False):
         source = dict(zip(paths, sources))
-    result = hatchio.read(source, errors="skip" if arguments.skip_errors else "raise")
+    errors = "skip" if arguments.skip_errors else "raise"
+    read = hatchio.read_stacks if given(arguments, ["period"]) else hatchio.read
+    result = read(source, errors=errors, **given(arguments, ["period"]))
     if not isinstance(result, hatchio.DarshanLog):
         refuse(result, given(arguments, ["counters"]))
     return result

@@ -17,6 +17,7 @@ from .measures import (
     LAYERS,
     PEAK,
     RUN_TIME,
+    TOTAL_COUNT,
     TOTAL_TIME,
     TOTALS,
     WALL_TIME,
@@ -26,7 +27,7 @@ from .measures import (
     measures_of,
 )
 
-_HEADLINES = (WALL_TIME, RUN_TIME, TOTAL_TIME, IO_TIME)
+_HEADLINES = (WALL_TIME, RUN_TIME, TOTAL_TIME, IO_TIME, TOTAL_COUNT)
 _LEAST_SPREAD = 0.02  # of a time, where no side has several runs to tell
 _LEAST_SHARE = 0.01  # of its table, for a function or a region to be listed
 _ONE_EACH = (

@@ -27,14 +27,14 @@ from ..formats.run.memory import total_peak
 from ..formats.run.model import Recorded
 from ..formats.run.summary import duration
 from ..formats.stacks.model import LIBRARY_FILE, Stacks
-from ..formats.stacks.summary import Account, function_in
+from ..formats.stacks.summary import Account, function_in, own_weights
 from ..graph.labels import short_name
 from ..table.result import model_of
 
 TOTALS, LAYERS, FINDINGS = "in all", "in each layer", "at stake in findings"
 FUNCTIONS, REGIONS, PEAKS = "time in your functions", "own time of regions", "peak in functions"
 WALL_TIME, RUN_TIME, TOTAL_TIME, IO_TIME = "wall time", "run time", "total time", "I/O time"
-PEAK = "peak memory"
+PEAK, TOTAL_COUNT = "peak memory", "total count"
 _MIB = 2**20
 _CPU_TICK = 0.01  # seconds, by which the kernel may count CPU time
 _MOST_CALLERS = 200  # of libraries, between a function and the user's code
@@ -137,7 +137,23 @@ def _in_any_cell(name: str) -> str:
     return re.sub(r"\bIn\[\d+\]", "In[]", name)
 
 
+def _add_folded(to: Measures, stacks: Stacks) -> None:
+    """Counts have no unit, so they meet only other counts. Each may be off by twice its root."""
+    own, is_timed = own_weights(stacks), "time" in stacks.figures
+    period = own.total() / (stacks["count"].sum() or 1)
+
+    def quantity(value: float) -> Quantity:
+        return Quantity(value, "s" if is_timed else "", 2 * abs(period * value) ** 0.5)
+
+    to.totals[TOTAL_TIME if is_timed else TOTAL_COUNT] = quantity(own.total())
+    title = FUNCTIONS if is_timed else "count in functions"
+    to.tables[title] = {name: quantity(value) for name, value in own.items()}
+
+
 def _add_stacks(to: Measures, stacks: Stacks) -> None:
+    if stacks.is_folded:
+        _add_folded(to, stacks)
+        return
     account = Account(stacks)
     whole = account.time.sum()
     period = whole / max(account.samples, 1)

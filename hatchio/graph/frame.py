@@ -414,7 +414,8 @@ class GraphFrame(HatchetShaped):
         """Write folded stacks, for speedscope and flamegraph.pl: ``root;...;leaf N``.
 
         N is whole nanoseconds, or in the metric's own unit, and has a sign in a difference. A
-        function is ``name (file:line)``, with ``,`` in place of ``;``.
+        function is ``name (file:line)``, with ``,`` in place of ``;``. If very many stacks are
+        very deep, they lose their middle, with a warning.
 
         Examples
         --------

@@ -14,6 +14,7 @@ from .model import TIME, GraphModel
 from .stacks import Stacks, doubt, edge_times, heaviest_callers, preorder, stacks_of
 from .table import INCLUSIVE
 
+_SPARE_FRAMES, _FRAMES_OF_A_LINE = 1_000_000, 64  # that a file of folded stacks may hold
 _FILLS = ((0.5, "#f0a882"), (0.1, "#f7dba0"), (0.0, "#dcebf5"))
 
 
@@ -29,6 +30,27 @@ def _whole_numbers(stacks: Stacks, scale: float) -> Array:
     return unsort(order, (whole + carried).astype(np.int64))
 
 
+def _frame_labels(attrs: dict[str, Array]) -> list[bytes]:
+    """``name (file:line)``, with as much of the place as a function has."""
+    names = labels.full_labels(attrs, np.arange(len(attrs["name"])))
+    if "file" in attrs and not labels.has_file_and_line(attrs):
+        names = [
+            f"{name} ({file})" if file and kind == "function" else name
+            for name, file, kind in zip(names, attrs["file"], attrs["type"])
+        ]
+    return [printable(name).replace(";", ",").encode() for name in names]
+
+
+def _most_frames(depths: Array) -> int:
+    """The depth to which these stacks are cut, so that the file grows only as their number does."""
+    most = int(depths.max(initial=0))
+    while np.minimum(depths, most).sum() > _SPARE_FRAMES + _FRAMES_OF_A_LINE * len(depths):
+        most //= 2
+    if cut := np.count_nonzero(depths > most):
+        warn([f"stacks of more than {most:,} frames have (...) for their middle: {cut:,} of them"])
+    return most
+
+
 def write_folded(model: GraphModel, path: Path, metric: str) -> None:
     model.check_one_run("to_folded")
     warn(list(filter(None, [doubt(model)])))
@@ -41,19 +63,18 @@ def write_folded(model: GraphModel, path: Path, metric: str) -> None:
     needed = _core.subtree_sums(stacks.parent, (values != 0).astype(np.int64)) > 0
     stacks, values = stacks.take(needed), values[needed]
     depth = stacks.depths() + 1
-    names = labels.full_labels(model.topology.attrs, np.arange(len(model.topology)))
-    encoded = [printable(name).replace(";", ",").encode() + b";" for name in names]
-    line, ends = bytearray(), [0]
+    names, most = _frame_labels(model.topology.attrs), _most_frames(depth[values != 0])
+    frames: list[bytes] = []
     with replacing(path) as file:
         for node, level, value in zip(stacks.node.tolist(), depth.tolist(), values.tolist()):
-            del ends[level:], line[ends[-1] :]
-            line += encoded[node]
-            ends.append(len(line))
+            frames[level - 1 :] = [names[node]]
             if value:
                 number = (
                     value if isinstance(value, int) else np.format_float_positional(value, trim="-")
                 )
-                file.write(line[:-1] + f" {number}\n".encode())
+                half = most // 2
+                shown = frames if level <= most else [*frames[:half], b"(...)", *frames[-half:]]
+                file.write(b";".join(shown) + f" {number}\n".encode())
 
 
 def _quoted(*lines: str) -> str:

@@ -28,6 +28,9 @@ class FileKind:
 
 _DARSHAN_MAGIC = rb"(?:\x37\x35\x64\0{5}|\0{5}\x64\x35\x37)"
 _GIVE_PSTATS = "Give read_pstats the file that dump_stats or `python -m cProfile -o FILE` writes"
+_COUNTED = rb"(?>[^\n\0]*[ \t]-?\d+(?:\.\d+)?[ \t\r]*(?:\n|\Z))"  # a line that ends in a number
+# Such a line with several frames or a Python file. One that opens with a date is a log's.
+_STACK = rb"(?!\[?\d\d|#)(?=.*(?:\S;(?:[^\s\d]|0x)|\.py(?::\d+)?\) -?\d+\s))" + _COUNTED
 
 KINDS = {
     "old log": FileKind(
@@ -59,6 +62,14 @@ KINDS = {
         reader="read_stacks",
         suffixes=(".samples",),
         magic=rb"\x89HIOSMP\n",
+    ),
+    "folded": FileKind(
+        "folded stacks, which read_stacks takes",
+        reader="read_stacks",
+        suffixes=(".folded", ".collapsed"),
+        # Three lines in a row after a banner, or a text that has nothing else.
+        hint=rb"\A(?:(?:.*\n){0,40}?%b%b{2}|%b*?%b%b?.*\s*\Z)"
+        % (_STACK, _COUNTED, _COUNTED, _STACK, _COUNTED),
     ),
     "pstats": FileKind(
         "a pstats file, which read_pstats takes",

@@ -154,7 +154,11 @@ def _in_directory(folder: str, kinds: tuple[str, ...]) -> Listing:
     found = Listing([each for each in entries if each.kind in kinds], True, may_repeat=has_links)
     others = [entry for entry in entries if entry.kind not in kinds]
     declared = {suffix for kind in kinds for suffix in KINDS[kind].suffixes}
-    in_use = {_suffix(entry.file) for entry in found.entries if others and entry.kind != "text"}
+    in_use = {
+        _suffix(entry.file)
+        for entry in found.entries
+        if others and entry.kind not in ("text", "folded")
+    }
     suffixes = (declared | in_use) - {""}
     for entry in others:
         if entry.kind is None and _suffix(entry.file) in suffixes:

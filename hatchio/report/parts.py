@@ -40,7 +40,7 @@ def part_sections(name: str, result: Any, data: ExplorerData) -> list[Section]:
     about = Section(summary.title, facts=summary.facts)
     if isinstance(result, CallProfile):
         return [head, about, functions(result)]
-    if isinstance(result, StackProfile) and data.code is not None:
+    if isinstance(result, StackProfile) and data.code and not model_of(result).is_folded:
         return [head, about, sampled_functions(Account(model_of(result)))]
     about.tables = [table_of(summary.table)]
     return [head, about]

@@ -9,6 +9,7 @@
 #include "mprofile/mprofile.h"
 #include "pstats/pstats.h"
 #include "regions/reader.h"
+#include "samples/folded.h"
 #include "samples/reader.h"
 #include "toy.h"
 
@@ -329,12 +330,36 @@ static outcome read_samples(const hio_source *source, const hio_options *options
     return o;
 }
 
+static outcome read_folded(const hio_source *source, const hio_options *options) {
+    hio_folded folded;
+    hio_error err;
+    hio_merged merged = {0};
+    hio_buffer site_of = {0};
+    hio_buffer threads = {0};
+    outcome o = begin(hio_folded_read(source, options, &folded, &err), &err, &folded.notes);
+    if (o.status == HIO_OK) {
+        const hio_buffer *bytes = &folded.definitions.bytes;
+        MIX(&o, bytes, &folded.rows);
+        o.rows = HIO_COUNT(folded.rows, hio_folded_row);
+        o.status = hio_merge_definitions(&merged, hio_text_of(bytes->data, bytes->size), &site_of,
+                                         &threads);
+        CHECK(o.status != HIO_FORMAT);
+    }
+    for (size_t i = 0; o.status == HIO_OK && i < o.rows; i++)
+        CHECK(HIO_ITEMS(site_of, int32_t)[HIO_ITEMS(folded.rows, hio_folded_row)[i].site] >= 0);
+    hio_buffer_free(&site_of);
+    hio_buffer_free(&threads);
+    hio_merged_release(&merged);
+    hio_folded_release(&folded);
+    return o;
+}
+
 const reader *reader_called(const char *name) {
     static const reader readers[] = {
         {"text", read_text, true},        {"log", read_log, false},
         {"pstats", read_pstats, false},   {"mprofile", read_mprofile, true},
         {"regions", read_regions, false}, {"counters", read_counters, false},
-        {"samples", read_samples, false},
+        {"samples", read_samples, false}, {"folded", read_folded, true},
     };
     const reader *r = readers;
     for (; strcmp(r->name, name) != 0; r++)

@@ -15,6 +15,7 @@ RECORDED = {
     "pstats": "pstats/*",
     "mprofile": "mprofile/*",
     "regions": "regions-v1/*",
+    "folded": "folded/*",
     "samples": "**/*.samples",
 }
 

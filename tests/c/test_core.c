@@ -345,6 +345,7 @@ int main(int count, char **arguments) {
     test_file("mprofile", "tests/data/mprofile/children_both.dat", 44);
     test_file("mprofile", "tests/data/mprofile/appended.dat", 40);
     test_file("regions", "tests/data/regions-v1/sample.regions", 6);
+    test_file("folded", "tests/data/folded/py-spy.txt", 6);
     test_file("samples", "tests/c/samples.toy", 17);
     test_every_plan_fits();
     test_former_faults();

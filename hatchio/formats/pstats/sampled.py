@@ -66,9 +66,10 @@ def call_profile(stacks: Stacks) -> CallProfile:
     sampled = np.searchsorted(keys, of_row[firsts].astype(np.int64) * size + node_of_row[firsts])
     above = tree.parent[node]
     parent = np.where(above < 0, -1, np.searchsorted(keys, process * size + above))
+    counts = stacks["count"].astype(np.int64) if stacks.is_folded else None
     own = [
         add_up(sampled, add_up(pair, values, len(firsts)), len(keys))
-        for values in (None, stacks["time"][rows])
+        for values in (counts, stacks["time"][rows])
     ]
     below = [_core.subtree_sums(parent, values) for values in own]
 

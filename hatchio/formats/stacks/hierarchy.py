@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, add_up, group
-from ...graph.build import BYTES, MIB, SECONDS, Figures, of_hierarchy, sorted_codes, texts
+from ...graph.build import BYTES, COUNT, MIB, SECONDS, Figures, of_hierarchy, sorted_codes, texts
 from ...graph.topology import follow, merge_paths
 from .model import IMPORTER, Stacks
 
@@ -26,6 +26,7 @@ _METRICS = {
     "growth": MIB,
     "bytes_read": BYTES,
     "bytes_written": BYTES,
+    "count": COUNT,
 }
 
 
@@ -108,7 +109,9 @@ def graphframe(stacks: Stacks, *, with_idle: bool = False) -> GraphFrame:
     tree, processes = CallTree.of(stacks, across_runs=True), stacks.processes
     node = tree.of_site[stacks.site]
     pair, firsts = group(processes.of_row, node)
-    sums = {name: add_up(pair, stacks[name], len(firsts)) for name in _METRICS}
+    sums = {
+        name: add_up(pair, stacks[name], len(firsts)) for name in _METRICS if name in stacks.figures
+    }
     idle = []
     if not with_idle and stacks.is_idle.any():
         sums["time"] = add_up(np.where(stacks.idle_waits, -1, pair), stacks["time"], len(firsts))
@@ -120,10 +123,10 @@ def graphframe(stacks: Stacks, *, with_idle: bool = False) -> GraphFrame:
     place = np.cumsum(kept, dtype=np.int32) - 1
     attrs = {key: values[tree.function[kept]] for key, values in tree.attrs.items()}
     figures: Figures = {
-        name.replace("_", " "): (sums[name][has_figures], metric)
-        for name, metric in _METRICS.items()
+        name.replace("_", " "): (values[has_figures], _METRICS[name])
+        for name, values in sums.items()
     }
-    return of_hierarchy(
+    frame = of_hierarchy(
         attrs | {"type": texts("function", len(attrs["name"]))},
         follow(place, tree.parent[kept]),
         node=place[node[firsts]],
@@ -132,3 +135,5 @@ def graphframe(stacks: Stacks, *, with_idle: bool = False) -> GraphFrame:
         exclusive=figures,
         metadata={"origin": stacks.origin, "idle threads": idle},
     )
+    frame.default_metric = stacks.figures[0]
+    return frame

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from ...table.selection import Selection, all_of
 from ...table.table import Table
 
 RUNNING, WAITING, AWAITING_GIL, READING, WRITING = range(5)  # the states of a thread
-FIGURES = ("time", "cpu", "bytes_read", "bytes_written", "growth")
+FIGURES = ("time", "cpu", "bytes_read", "bytes_written", "growth", "count")
 UNREADABLE = "(unreadable)"  # the one frame of a stack that changed while it was copied
 IMPORTER = "<frozen importlib"  # how the files of the import machinery begin
 LIBRARY_FILE = re.compile(
@@ -23,6 +23,8 @@ LIBRARY_FILE = re.compile(
     r"|^<(?!stdin>|dynamic-code>|ipython)"  # cloudpickle gives the second name to joblib's tasks
 )
 _IDLE_SHARE = 0.05
+NO_UNIT = "folded stacks do not say what they count: period= or --period gives the seconds of one"
+_NO_AXIS = "folded stacks have no time axis: they hold only the sum of each stack"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -55,8 +57,24 @@ class Stacks(Model):
     sites: Table
     contexts: Table
     frames: Table
-    recordings: Table
-    sharing: Table
+    recordings: Table = field(default_factory=lambda: Table({}, {}))
+    sharing: Table = field(default_factory=lambda: Table({}, {}))
+
+    def __getitem__(self, name: str) -> Array:
+        """A view that needs what folded stacks lack is refused here, with the reason."""
+        if name not in self.columns and name in ("start", "time"):
+            raise ValueError(NO_UNIT if name == "time" else _NO_AXIS)
+        return self.columns[name]
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether the rows are sums, with a ``count`` and perhaps a ``time`` as their figures."""
+        return "count" in self.columns
+
+    @property
+    def figures(self) -> list[str]:
+        """The columns that add up. The first says how heavy a row is."""
+        return [name for name in FIGURES if name in self.columns]
 
     @property
     def process_keys(self) -> list[str]:
@@ -110,6 +128,8 @@ class Stacks(Model):
     def is_idle(self) -> Array:
         """For each lane, whether it only waits while another of its rank works, like a poller."""
         lane, count = self.lanes[0], len(self.lanes[1])
+        if self.is_folded:
+            return np.zeros(count, bool)
         is_waiting = (self.sites.columns["state"] == WAITING)[self.site]
         # A poller that wakes must queue for the GIL too, so it is the CPU time that tells work.
         on_files = (self.sites.columns["state"] >= READING)[self.site]

@@ -1,4 +1,4 @@
-"""Reading the files of samples that ``hatchio run`` records.
+"""Reading the files of samples that ``hatchio run`` records, and folded stacks.
 
 All files are scanned and their definitions merged, so that the engine can then fill one set of
 columns in place.
@@ -28,7 +28,7 @@ from ...table.table import Table, with_sources
 from .model import Stacks
 from .result import StackProfile
 
-KINDS = ("samples",)
+KINDS = ("samples", "folded")
 _MIB = 2**20
 _MOST_WORKERS = 16
 # A column without a type holds codes. Durations and growth are single floats, to fit in 64 bytes.
@@ -53,18 +53,22 @@ _DETAILS = {"site": "i4", "reads": "i4", "writes": "i4"}
 def read_stacks(
     source: Source,
     *,
+    period: float | None = None,
     errors: str = "raise",
     threads: int | None = None,
     progress: bool = True,
     **filters: Any,
 ) -> StackProfile:
-    """Read the stacks that ``hatchio run`` sampled.
+    """Read the stacks that ``hatchio run`` sampled, or folded stacks: ``root;...;leaf count``.
 
     Parameters
     ----------
     source : directory, path, binary file, list, glob or mapping
         ``{"before": a, "after": b}`` gives labelled runs, with their labels in ``source``. The
         times of each count from its own start.
+    period : float
+        For folded stacks, the seconds that a count of 1 stands for: 0.01 at py-spy's usual rate,
+        and 1e-9 for ``to_folded``. Without it they have a ``count`` and no ``time``.
     errors, threads, progress
         As for :func:`read_dxt`. To choose the program's threads, use :meth:`StackProfile.select`.
     **filters
@@ -72,8 +76,13 @@ def read_stacks(
     """
     selection, options = Selection.of(filters), Options(errors, threads)
     listing = list_inputs(source, KINDS)
-    parts = read_parts(listing, _scan, options, progress, excuse=_is_stub)
-    stacks = _join(parts, options, progress)
+    if period is not None and not 0 < period < np.inf:
+        raise ValueError(f"period must be a positive number of seconds, not {period}")
+    parts: Parts[Any] = read_parts(listing, _scan, options, progress, excuse=_is_stub)
+    kinds = set(map(type, parts.results))
+    if _SampleFile in kinds and (len(kinds) > 1 or period):
+        raise ValueError("samples have their own times: give no period or folded stacks with them")
+    stacks = _join(parts, options, progress) if _SampleFile in kinds else _fold(parts, period)
     if listing.run is not None:
         stacks = stacks.counted_from(listing.run.origin)
     warn(stacks.notes)
@@ -109,8 +118,23 @@ class _SampleFile:
         return place["rows"]
 
 
-def _scan(source: Input, options: Options) -> _SampleFile:
+@dataclass(eq=False)
+class _FoldedFile:
+    """Definitions as a file of samples has them, and a row for each line."""
+
+    definitions: bytes
+    rows: Array
+    notes: list[Note]
+
+
+def _scan(source: Input, options: Options) -> _SampleFile | _FoldedFile:
     source.expect(*KINDS)
+    is_text = source.head[:1] not in b"\x89" and b"\0" not in source.head
+    if source.kind == "folded" or (is_text and not source.name.endswith(".samples")):
+        definitions, rows, notes = source.run(
+            _core.read_folded, source.stream(), options.for_engine()
+        )
+        return _FoldedFile(definitions, rows, source.all_notes(notes))
     content = source.for_seeking()
     index = source.run(_core.scan_samples, content, options.for_engine())
     return _SampleFile(source, content, index, source.all_notes(index["notes"]))
@@ -120,7 +144,9 @@ def _is_stub(entry: Entry, failure: Failure) -> bool:
     """A full disk can leave a file without even its header."""
     if not isinstance(failure, FormatError) or not is_reusable(entry.file):
         return False
-    return os.path.getsize(entry.file) < _core.SAMPLES_HEADER_SIZE
+    return (
+        entry.name.endswith(".samples") and os.path.getsize(entry.file) < _core.SAMPLES_HEADER_SIZE
+    )
 
 
 def _name_threads(merged: _core.MergedDefinitions) -> tuple[Labels, list[Array]]:
@@ -228,6 +254,45 @@ def _sharing(files: list[_SampleFile], recordings: Table) -> Table:
     time = recordings.columns["start"][recording] + rows["time"] / 1e6
     sizes = {name: rows[name] / _MIB for name in ("private", "shared")}
     return Table({"recording": recording, "time": time, **sizes}, {})
+
+
+def _fold(parts: Parts[_FoldedFile], period: float | None) -> Stacks:
+    merged = _core.merge_definitions(tuple(file.definitions for file in parts.results))
+    labels = {name: Labels(packed) for name, packed in merged["labels"].items()}
+    labels["thread"], threads_of = _name_threads(merged)
+    for file, (site_of, _), thread_of in zip(parts.results, merged["of_files"], threads_of):
+        file.rows["site"], file.rows["thread"] = (
+            site_of[file.rows["site"]],
+            thread_of[file.rows["thread"]],
+        )
+    rows = np.concatenate([file.rows for file in parts.results])
+    sizes = [len(file.rows) for file in parts.results]
+    ranks = parts.ranks or [entry.rank or 0 for entry in parts.entries]
+    sites, contexts, frames = (
+        _table(each, labels) for each in (merged["sites"], merged["contexts"], merged["frames"])
+    )
+    innermost = frames.take(contexts.columns["frame"][sites.columns["context"][rows["site"]]])
+    count = rows["count"]
+    columns = {
+        "rank": np.repeat(np.array(ranks, np.int32), sizes),
+        "pid": rows["pid"].astype(np.int32),
+        "thread": rows["thread"].astype(code_type(len(labels["thread"]))),
+        "count": count.astype(float if (count % 1).any() or abs(count).sum() > 2**62 else np.int64),
+        **({"time": count * period} if period else {}),
+        **{name: innermost.columns[name] for name in ("function", "file", "line")},
+    }
+    table = Table(columns, {name: labels[name] for name in columns if name in labels})
+    if parts.is_labelled:
+        table = with_sources(table, sizes, [str(entry.run) for entry in parts.entries], ranks)
+    return Stacks(
+        table=table,
+        notes=parts.notes,
+        is_labelled=parts.is_labelled,
+        details=Table({"site": rows["site"].copy()}, {}),
+        sites=sites,
+        contexts=contexts,
+        frames=frames,
+    )
 
 
 def _join(parts: Parts[_SampleFile], options: Options, show: bool) -> Stacks:

@@ -24,6 +24,9 @@ class StackProfile(Result[Stacks]):
     ``time`` and ``cpu`` seconds that the sample stands for; the innermost Python frame's
     ``function``, ``file`` and ``line``; ``bytes_read``, ``bytes_written``, and the ``growth`` of
     resident memory in MiB. Labelled runs add ``source``.
+
+    Folded stacks have a row for each line, whose only figures are ``count`` and, given a period,
+    ``time``. They have no ``start``.
     """
 
     _model_type = Stacks
@@ -87,8 +90,15 @@ class StackProfile(Result[Stacks]):
     ) -> Axes:
         """The stacks over time, in a lane for each "rank" or "thread", as `by` says.
 
-        ``time=`` sets the window.
+        ``time=`` sets the window. Folded stacks have no time axis, and give their flame graph.
         """
+        if self._model.is_folded and by is None:
+            from ...plot.style import set_title
+
+            ax = self.to_graphframe(**filters).plot(ax=ax)
+            if title is not None:
+                set_title(ax, title)
+            return ax
         from .plots import plot
 
         return plot(self._model, Selection.of(filters), by=by, ax=ax, title=title)

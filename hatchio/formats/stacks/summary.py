@@ -11,9 +11,10 @@ import numpy as np
 from ...base.arrays import Array, add_up, group, order_within, rows_of_each
 from ...base.text import percent, plural, seconds, shorten, size
 from ...graph.labels import short_path
+from ...graph.table import COUNT, SECONDS
 from ...table.summary import Summary
 from . import usage
-from .model import UNREADABLE, Stacks
+from .model import NO_UNIT, UNREADABLE, Stacks
 from .outline import IMPORT, OWN, Outline, is_passive
 
 _MOST_OWN, _MOST_LIBRARIES, _MOST_MOVERS, _MOST_STEPS, _MOST_RUNS = 6, 3, 3, 4, 8
@@ -247,8 +248,36 @@ def extent(stacks: Stacks) -> str:
     return f"{plural(len(stacks), 'sample')} of {plural(len(stacks.lanes[1]), 'thread')}"
 
 
+def own_weights(stacks: Stacks) -> Counter[str]:
+    """The time, or else the count, of each innermost function."""
+    member, firsts = group(stacks["function"], stacks["file"])
+    names = map(function_in, *stacks.table.values(["function", "file"], firsts).values())
+    sums = Counter[str]()
+    for name, weight in zip(names, add_up(member, stacks[stacks.figures[0]], len(firsts))):
+        sums[name] += weight
+    return sums
+
+
+def _of_folded(stacks: Stacks) -> Summary:
+    figure, processes = stacks.figures[0], stacks.processes
+    show = (SECONDS if figure == "time" else COUNT).format
+    title = f"StackProfile: {plural(len(stacks), 'folded stack')}"
+    result = Summary(title, {} if figure == "time" else {"unit": NO_UNIT})
+    if len(np.unique(processes.run)) > 1:
+        sums = add_up(processes.run[processes.of_row], stacks[figure], len(processes.runs))
+        result.table = [["run", figure], *map(list, zip(processes.runs, map(show, sums)))]
+        return result
+    own, whole = own_weights(stacks), np.abs(stacks[figure]).sum() or 1
+    result.facts |= {figure: show(own.total()), "ranks": f"{len(processes):,}"}
+    rows = [[name, show(n), percent(n / whole)] for name, n in own.most_common(_MOST_OWN)]
+    result.table = [["innermost function", figure, "share"], *rows]
+    return result
+
+
 def summary(stacks: Stacks) -> Summary:
     """Labelled runs are not added up: each gets a line."""
+    if stacks.is_folded:
+        return _of_folded(stacks)
     processes = stacks.processes
     result = Summary(f"StackProfile: {extent(stacks)}")
     if len(stacks) == 0:

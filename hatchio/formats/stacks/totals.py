@@ -11,7 +11,7 @@ from ...base.arrays import add_up, group
 from ...base.errors import check_choice
 from ...table.frames import frame
 from ...table.selection import listed
-from .model import FIGURES, Stacks
+from .model import Stacks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,10 +29,11 @@ def totals(stacks: Stacks, by: str | Iterable[str]) -> pd.DataFrame:
     apart = [*keys, "file"] if "line" in keys and "file" not in keys else keys
     member, firsts = group(*(stacks[key] for key in apart))
     columns = stacks.table.values(apart, firsts)
-    columns["samples"] = add_up(member, None, len(firsts))
-    columns |= {name: add_up(member, stacks[name], len(firsts)) for name in FIGURES}
-    if "line" in keys:
+    if not stacks.is_folded:
+        columns["samples"] = add_up(member, None, len(firsts))
+    columns |= {name: add_up(member, stacks[name], len(firsts)) for name in stacks.figures}
+    if "line" in keys and not stacks.is_folded:
         context = stacks.sites.columns["context"][stacks.site[firsts]]
         columns |= stacks.frames.values(["text"], stacks.contexts.columns["frame"][context])
-    order = np.argsort(-columns["time"], kind="stable")
+    order = np.argsort(-columns[stacks.figures[0]], kind="stable")
     return frame({name: values[order] for name, values in columns.items()}).set_index(keys)

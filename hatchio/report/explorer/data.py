@@ -171,6 +171,8 @@ def data_of(result: Any, found: Findings) -> ExplorerData:
         data.add_run(model, found)
     elif isinstance(model, Log):
         data.add_log(PlacedLog(model.asked(), found))
+    elif isinstance(model, Stacks) and len(model) and model.is_folded:
+        data.add_graph(result.to_graphframe())
     elif isinstance(model, Stacks) and len(model):
         data.add_stacks(model, found)
     elif isinstance(model, Regions) and len(model):
