@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import gc
 import json
 import random
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import hatchio
 from hatchio.base.text import seconds
 
 #: The works of this process that fell short of their targets.
@@ -99,8 +101,7 @@ def in_fresh_process(work: str, setup: str = "") -> tuple[float, int, int]:
 
 _FIRST_READ = """
 import gc, time, warnings
-import numpy, pandas
-pandas.DataFrame({{"name": ["text"]}})
+import numpy
 warnings.simplefilter("ignore")
 {setup}
 gc.collect()
@@ -116,15 +117,20 @@ class Read(NamedTuple):
     work: str
     setup: str = "from hatchio import *"
     processes: int = 21
+    with_pandas: bool = True
+
+
+_PANDAS = "import pandas; pandas.DataFrame({'name': ['text']})\n"  # this ends its own imports
 
 
 def first_reads(*reads: Read) -> list[float]:
     """The median seconds of each expression, run once in each of several new processes.
 
     They take turns in a shuffled order, so that all meet the same moods of the machine, of which
-    some come at regular times. Untimed, NumPy and pandas are imported, a frame of one cell makes
-    pandas finish its own imports, and the set-up is run. The files are in the page cache.
+    some come at regular times. NumPy's import and the set-up are not timed, nor is that of pandas
+    for a read `with_pandas`. The files are in the page cache, and the bytecode is compiled.
     """
+    compileall.compile_dir(hatchio.__path__[0], quiet=1)
     rng = random.Random(1)
     turns = sorted(
         ((turn + rng.random()) / read.processes, number)
@@ -133,9 +139,31 @@ def first_reads(*reads: Read) -> list[float]:
     )
     times: list[list[float]] = [[] for _ in reads]
     for _, number in turns:
-        code = _FIRST_READ.format(setup=reads[number].setup, work=reads[number].work)
+        read = reads[number]
+        code = _FIRST_READ.format(setup=_PANDAS * read.with_pandas + read.setup, work=read.work)
         times[number].append(float(subprocess.check_output([sys.executable, "-c", code])))
     return list(map(statistics.median, times))
+
+
+def script_gains(work: str, reader: str, path: object, peer: Read, target: float) -> None:
+    """From ``import hatchio`` to the columns in a process with only NumPy, and the read alone."""
+    read = f"{reader}({str(path)!r}).columns"
+    whole, alone, theirs = first_reads(
+        Read(f"__import__('hatchio').{read}", "", with_pandas=False),
+        Read(read, f"from hatchio import {reader}", with_pandas=False),
+        peer,
+    )
+    faster(work, whole, theirs, target)
+    faster("  the read alone", alone, theirs)
+
+
+def against_numpy(work: str, words: list[Any], limit: float) -> None:
+    """A whole Python command against one that only imports NumPy: the medians of runs in turn."""
+    compileall.compile_dir(hatchio.__path__[0], quiet=1)
+    commands = command(*words), command("-c", "import numpy")
+    times = [[once(each)[0] for each in commands] for _ in range(31)]
+    ours, floor = map(statistics.median, zip(*times))
+    within(work, ours, floor, limit)
 
 
 def command(*words: Any) -> Callable[[], Any]:

@@ -10,28 +10,27 @@ from pathlib import Path
 import hatchio
 
 from . import inputs
-from .harness import Read, agree, faster, first_reads, timed
+from .harness import Read, against_numpy, agree, faster, first_reads, script_gains, timed
 
-_OURS = "from hatchio import read_mprofile, read_pstats"
+_OURS = "from hatchio import read_pstats"
 _COPIES = 1000
 
 
 def call_profile() -> None:
     path = str(inputs.large_pstats())
     agree(hatchio.read_pstats(path).stats == pstats.Stats(path).stats, "the profile")
+    peer = Read(f"pstats.Stats({path!r})", "import pstats", with_pandas=False)
+    script_gains("a script's pstats file: pstats.Stats", "read_pstats", path, peer, 11)
     faster(
-        "pstats to a DataFrame, first read: pstats.Stats",
-        *first_reads(
-            Read(f"read_pstats({path!r}).to_pandas()", _OURS),
-            Read(f"pstats.Stats({path!r})", "import pstats"),
-        ),
-        30,
-    )
-    faster(
-        "  repeated reads",
+        "  repeated reads, on to a DataFrame",
         timed(lambda: hatchio.read_pstats(path).to_pandas()),
         timed(lambda: pstats.Stats(path)),
     )
+
+
+def info_command() -> None:
+    path = hatchio.examples.path("work.pstats")
+    against_numpy("info on a small profile: import numpy", ["-m", "hatchio", "info", path], 1.3)
 
 
 def _copies() -> Path:
@@ -73,19 +72,19 @@ def memory_profile() -> None:
     agree(frame["timestamp"].tolist() == theirs["timestamp"], "their times")
     agree(read_mprofile_file(path) == theirs, "the dict")
     del theirs, frame
-    ours, drop_in, peer = first_reads(
-        Read(f"read_mprofile({path!r}).to_pandas()", _OURS),
+    peer = Read(f"mprof.read_mprofile_file({path!r})", "import mprof", 7, with_pandas=False)
+    script_gains("a script's million mprof lines: mprof", "read_mprofile", path, peer, 42)
+    drop_in, original = first_reads(
         Read(
             f"read_mprofile_file({path!r})",
             "from hatchio.compat.mprof import read_mprofile_file",
             5,
         ),
-        Read(f"mprof.read_mprofile_file({path!r})", "import mprof", 7),
+        peer,
     )
-    faster("a million mprof lines to a DataFrame, first read: mprof", ours, peer, 70)
-    faster("  the drop-in", drop_in, peer, 5)
+    faster("  the drop-in", drop_in, original, 5)
     faster(
-        "  repeated reads",
+        "  repeated reads, on to a DataFrame",
         timed(lambda: hatchio.read_mprofile(path).to_pandas()),
         timed(lambda: mprof.read_mprofile_file(path)),
     )

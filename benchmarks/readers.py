@@ -1,7 +1,7 @@
 """The DXT readers, against the programs that they replace and against their floors.
 
-A "first read" is the median of several new processes, for hatchio and its peer alike. All other
-figures are the best of repeated reads.
+A "first read" is the median of several new processes, for hatchio and its peer alike. "A script's"
+also counts hatchio's imports, and not the peer's. All other figures are the best of repeated reads.
 """
 
 from __future__ import annotations
@@ -22,12 +22,14 @@ from . import inputs
 from .darshan_peers import only_inflate, original_loop, pydarshan_frames
 from .harness import (
     Read,
+    against_numpy,
     agree,
     command,
     faster,
     figure,
     first_reads,
     in_fresh_process,
+    script_gains,
     timed,
     within,
 )
@@ -56,11 +58,7 @@ def first_text() -> None:
         agree(len(rows) == len(frame) and np.array_equal(posix, mine), "the rows")
         setup = f"{PEERS}; from benchmarks import inputs; theirs = inputs.original_dxt_analyzer()"
         peer = Read(f"original_loop(theirs, {str(path)!r})", setup, processes=7)
-        faster(
-            "first read of a DXT text: dxt_analyzer.py's loop",
-            *first_reads(_to_frame(path), peer),
-            200,
-        )
+        script_gains("a script's DXT text: dxt_analyzer.py's loop", "read_dxt", path, peer, 70)
 
 
 def first_gzipped_text() -> None:
@@ -96,11 +94,14 @@ def first_log() -> None:
     frame = hatchio.read_dxt(path).to_pandas()
     agree(np.array_equal(_requests_of(pydarshan_frames(path)), frame[VALUES]), "the requests")
     peer = Read(f"pydarshan_frames({str(path)!r})", f"{PEERS}; import darshan", processes=5)
-    faster(
-        "first read of a Darshan log: PyDarshan and to_df()",
-        *first_reads(_to_frame(path), peer),
-        120,
-    )
+    script_gains("a script's Darshan log: PyDarshan and to_df()", "read_dxt", path, peer, 60)
+
+
+def findings_command() -> None:
+    path = inputs.SHARED / "data/public/darshan/imbalanced-io.darshan"
+    path = path if path.exists() else hatchio.examples.path("sim.darshan")
+    words = ["-m", "hatchio", "info", "--findings", path]
+    against_numpy(f"info --findings {path.name}: import numpy", words, 1.5)
 
 
 def first_folder() -> None:
