@@ -7,11 +7,10 @@ import os
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import _core
 
-Array = NDArray[Any]
+Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 
 def cpus() -> int:
@@ -24,6 +23,17 @@ def cpus() -> int:
 def code_type(labels: int) -> type[np.signedinteger[Any]]:
     """The integer type that pandas holds the codes of so many labels in."""
     return np.int8 if labels < 127 else np.int16 if labels < 32767 else np.int32
+
+
+def distinct(values: Array) -> Array:
+    """The values, sorted and each once. Without the counts, NumPy would first import numpy.ma."""
+    return np.unique(values, return_counts=True)[0]
+
+
+def median(values: Array) -> float:
+    """As ``np.median``, which would first import numpy.ma."""
+    middle = np.sort(values)[(len(values) - 1) // 2 : len(values) // 2 + 1]
+    return math.nan if np.isnan(values).any() else float(middle.mean())
 
 
 def run_starts(*keys: Array) -> Array:

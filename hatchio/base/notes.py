@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _MOST_PATHS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Note:
     """One warning.
 

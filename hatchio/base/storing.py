@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import pkgutil
 import typing
 from types import UnionType
 from typing import Any, Self
@@ -77,6 +76,8 @@ class _PublicClass:
         self._name = name
 
     def __reduce__(self) -> tuple[Any, ...]:
+        import pkgutil
+
         return pkgutil.resolve_name, (f"hatchio:{self._name}",)
 
 

@@ -9,27 +9,17 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 import hatchio
 
 from ..base import commands
 from ..base.text import printable
-from . import diff, export, info, plot, report, run, stats, tree, triage
 
 __all__ = ["main"]
 
-_COMMANDS = {
-    "run": run,
-    "info": info,
-    "plot": plot,
-    "export": export,
-    "tree": tree,
-    "diff": diff,
-    "report": report,
-    "stats": stats,
-    "triage": triage,
-}
+_COMMANDS = ("run", "info", "plot", "export", "tree", "diff", "report", "stats", "triage")
 
 
 class _CommandParser(argparse.ArgumentParser):
@@ -37,14 +27,15 @@ class _CommandParser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {printable(message)} (see {self.prog} --help)\n")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
     parser = _CommandParser(
         "hatchio",
         description="Read Darshan logs and DXT texts, pstats files, mprof files and region traces.",
     )
     parser.add_argument("--version", action="version", version=f"hatchio {hatchio.__version__}")
     choices = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for name in names:
+        module = import_module(f".{name}", __name__)
         command = choices.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         module.add_arguments(command)
@@ -59,8 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         from ..compat import dxt_analyzer
 
         return dxt_analyzer.main(words[1:], prog="hatchio dxt-analyzer")
-    arguments = _parser().parse_args(words)
-    if arguments.run is run.run:  # the program's errors, warnings and exit status are its own
-        run.run(arguments)
+    named = [name for name in words[:1] if name in _COMMANDS]
+    arguments = _parser(named or _COMMANDS).parse_args(words)
+    if named == ["run"]:  # the program's errors, warnings and exit status are its own
+        arguments.run(arguments)
         return 0
     return commands.run("hatchio", lambda: arguments.run(arguments))

@@ -109,6 +109,11 @@ def keep_inputs(paths: list[str], output: str) -> None:
             raise ValueError(f"{output}: the output would replace an input")
 
 
+def _is_log(result: Any) -> bool:
+    """Whether it is a DarshanLog. Naming that class would load Darshan's code for any input."""
+    return hasattr(type(result), "counters")
+
+
 def read_inputs(arguments: Namespace, paths: list[str]) -> Any:
     """What ``hatchio.read`` gives for the paths."""
     sources = [sys.stdin.buffer if path == "-" else path for path in paths]
@@ -118,7 +123,7 @@ def read_inputs(arguments: Namespace, paths: list[str]) -> Any:
     errors = "skip" if arguments.skip_errors else "raise"
     read = hatchio.read_stacks if given(arguments, ["period"]) else hatchio.read
     result = read(source, errors=errors, **given(arguments, ["period"]))
-    if not isinstance(result, hatchio.DarshanLog):
+    if not _is_log(result):
         refuse(result, given(arguments, ["counters"]))
     return result
 
@@ -127,7 +132,7 @@ def trace_of(result: Any, arguments: Namespace) -> hatchio.IOTrace | None:
     """A Darshan log's trace, unless it has none or --counters is given."""
     from ..table.result import model_of
 
-    if not isinstance(result, hatchio.DarshanLog) or getattr(arguments, "counters", False):
+    if not _is_log(result) or getattr(arguments, "counters", False):
         return None
     return result.trace if model_of(result).has_trace else None
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import pkgutil
-from typing import Any
+from typing import Any, cast
+
+import hatchio
 
 from ..base.errors import FormatError
 from ..inputs.kinds import HEAD, KINDS, READABLE
-from ..inputs.listing import Source, list_inputs
+from ..inputs.listing import Source, is_run, list_inputs
 from ..inputs.opening import Input
-from ..inputs.runs import runs_at
 from ..inputs.sniffing import sniff
 
 
@@ -27,8 +27,8 @@ def read(source: Source | Any, **options: Any) -> Any:
     >>> type(log).__name__, len(log.trace)
     ('DarshanLog', 368)
     """
-    if runs_at(source):
-        return pkgutil.resolve_name("hatchio:read_run")(source, **options)
+    if is_run(source):
+        return hatchio.read_run(cast(str, source), **options)
     listing = list_inputs(source)
     unknown = [entry for entry in listing.entries if entry.kind is None]
     with contextlib.ExitStack() as kept_open:
@@ -44,7 +44,7 @@ def read(source: Source | Any, **options: Any) -> Any:
             uses = ", ".join(f"{path} is for {reader}" for reader, path in readers.items())
             raise FormatError(f"the files are of several kinds, so choose a reader: {uses}")
         [reader] = ["read_darshan"] if set(kinds) == {"log"} else readers
-        return pkgutil.resolve_name(f"hatchio:{reader}")(listing, **options)
+        return getattr(hatchio, str(reader))(listing, **options)
 
 
 def _refusal(source: Input) -> FormatError:

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import io
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..base.errors import FormatError
 from ..base.notes import Note
@@ -16,10 +16,9 @@ _ALLOWANCE = 64 << 20
 _RATIO = 200
 
 
-class Compression(NamedTuple):
-    name: str
-    suffix: str
-    magic: bytes
+class Compression:
+    def __init__(self, name: str, suffix: str, magic: bytes) -> None:
+        self.name, self.suffix, self.magic = name, suffix, magic
 
 
 COMPRESSIONS = (

@@ -8,31 +8,30 @@ from __future__ import annotations
 import contextlib
 import errno
 import functools
-import glob
 import io
 import marshal
 import operator
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..base.errors import FormatError
 from ..base.notes import Note
 from ..base.text import escape_surrogates, printable, short_names
+from ..table.selection import is_glob
 from .inflate import COMPRESSIONS
 from .kinds import KINDS, READABLE
 from .naming import natural_order, ranks_in_names
 from .opening import Entry, Failure, File, Input, is_path
-from .runs import RunFolder, runs_at, why_absent
-from .sniffing import sniff
+
+if TYPE_CHECKING:
+    from .runs import RunFolder
 
 Files = File | Iterable[File]
 Source = Files | Mapping[int, File] | Mapping[str, Files | Mapping[int, File]]
 
 _LONGEST_PATH = 4096
-_WILD = re.compile(r"[*?[]")
 _PACKED_SUFFIXES = {f".{each.suffix}" for each in COMPRESSIONS}
 _TEXT_SUFFIXES = (".txt", ".dat")  # other programs use them too
 _RECORDINGS = {  # the parts of a run that each kind of reader takes, the best first
@@ -44,7 +43,7 @@ _RECORDINGS = {  # the parts of a run that each kind of reader takes, the best f
 }
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Listing:
     """The inputs of one read. `many` holds even for a list of one, so that columns are stable."""
 
@@ -122,8 +121,19 @@ def _trouble(path: str, seen: Input | Failure) -> str | None:
     return "the file is empty" if not seen.head and _suffix(path) in _TEXT_SUFFIXES else None
 
 
+def is_run(source: Any) -> bool:
+    """Whether it names recorded runs. An ordinary file is told without the code that reads them."""
+    if not is_path(source) or (os.path.isfile(source) and _suffix(os.fsdecode(source)) != ".json"):
+        return False
+    from .runs import runs_at
+
+    return bool(runs_at(source))
+
+
 def _in_run(source: str, kinds: tuple[str, ...]) -> Listing:
     """The files that the latest run's records name, of the first of the kinds that it has."""
+    from .runs import RunFolder, why_absent
+
     run = RunFolder.at(source, errors="skip")
     if kinds == READABLE:  # no reader has been chosen
         entries = [entry for recording in run.rows for entry in run.entries(recording)]
@@ -145,7 +155,9 @@ def _in_run(source: str, kinds: tuple[str, ...]) -> Listing:
 
 def _in_directory(folder: str, kinds: tuple[str, ...]) -> Listing:
     """The files of the wanted kinds, and those named as if they were, which are then damaged."""
-    if runs_at(folder):
+    from .sniffing import sniff
+
+    if is_run(folder):
         return _in_run(folder, kinds)
     paths, has_links = _files_in(folder)
     entries = list(map(Entry, paths))
@@ -177,10 +189,12 @@ def _in_directory(folder: str, kinds: tuple[str, ...]) -> Listing:
 
 def _closed_folders(pattern: str) -> list[Note]:
     """The folders that glob would have searched, and passes over silently."""
+    import glob
+
     parts = pattern.split(os.sep)
     searched: dict[str, None] = {}
     for i, part in enumerate(parts):
-        if i and (_WILD.search(part) or _WILD.search(parts[i - 1])):
+        if i and (is_glob(part) or is_glob(parts[i - 1])):
             above = parts[: i + 1] if part == "**" else parts[:i]
             searched.update(dict.fromkeys(glob.glob(os.sep.join([*above, ""]), recursive=True)))
     return [
@@ -191,6 +205,8 @@ def _closed_folders(pattern: str) -> list[Note]:
 
 
 def _by_glob(pattern: str, kinds: tuple[str, ...]) -> Listing:
+    import glob
+
     matches = dict.fromkeys(glob.glob(pattern, recursive=True))
     entries = [Entry(match) for match in matches if not os.path.isdir(match)]
     notes = _closed_folders(os.path.join(os.curdir, pattern))
@@ -254,12 +270,12 @@ def _one(source: Any) -> Entry:
 def _expand(source: Any, kinds: tuple[str, ...]) -> Listing:
     """List a directory, a glob or one input."""
     if isinstance(source, str | os.PathLike) and os.path.isfile(source):
-        return _in_run(os.fsdecode(source), kinds) if runs_at(source) else Listing.of_one(source)
+        return _in_run(os.fsdecode(source), kinds) if is_run(source) else Listing.of_one(source)
     entry = _one(source)
     path = os.fsdecode(entry.file) if is_path(entry.file) else ""
     if os.path.isdir(path):
         return _in_directory(path, kinds)
-    if _WILD.search(path) and not os.path.lexists(path):
+    if is_glob(path) and not os.path.lexists(path):
         return _by_glob(path, kinds)
     return Listing([entry], many=False)
 

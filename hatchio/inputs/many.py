@@ -7,7 +7,6 @@ Each other one is opened here, where compression, errors and skipping are known.
 from __future__ import annotations
 
 import dataclasses
-import threading
 from collections.abc import Callable, Iterator
 from typing import Generic, Protocol, TypeVar
 
@@ -42,17 +41,17 @@ BatchReader = Callable[[list[bytes], list[Entry], Options], tuple[int, P | None]
 Excuse = Callable[[Entry, Failure], bool]
 
 
-@dataclasses.dataclass
 class Parts(Generic[P]):
     """What could be read of a listing. Each result holds the entries in one of the `ranges`.
 
     `about_listing` are the notes on the files that were left out or given twice.
     """
 
-    listing: Listing
-    results: list[P]
-    ranges: list[range]
-    about_listing: list[Note]
+    def __init__(
+        self, listing: Listing, results: list[P], ranges: list[range], about_listing: list[Note]
+    ) -> None:
+        self.listing, self.about_listing = listing, about_listing
+        self.results, self.ranges = results, ranges
 
     @cached
     def entries(self) -> list[Entry]:
@@ -118,6 +117,7 @@ def _read_batches(
 def _read_several(
     entries: list[Entry], reader: Reader[P], options: Options, show: bool, excuse: Excuse | None
 ) -> list[P | Failure]:
+    import threading
     from concurrent.futures import ThreadPoolExecutor
 
     cancelled = threading.Event()

@@ -25,10 +25,10 @@ File = str | os.PathLike[str] | IO[bytes]
 Failure = FormatError | OSError
 _T = TypeVar("_T")
 _MOST_THREADS = 1024
-_NULS_BETWEEN_LETTERS = re.compile(rb"\0?(?:[\t-~]\0){12}")
+_NULS_BETWEEN_LETTERS = rb"\0?(?:[\t-~]\0){12}"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Options:
     """How the engine runs one read. `progress` is called with the bytes or files done."""
 
@@ -70,7 +70,7 @@ def name_of(source: Any) -> str:
     return os.fsdecode(name) if name and is_path(name) else f"<{type(source).__name__}>"
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Entry:
     """One input. `kind` is set once it has been sniffed."""
 
@@ -188,7 +188,7 @@ class Input:
         else:
             self._source = direct
         self.kind = kind or kind_of(self.head)
-        if _NULS_BETWEEN_LETTERS.match(self.head):
+        if self.head[:25].count(0) >= 12 and re.match(_NULS_BETWEEN_LETTERS, self.head):
             raise self.refusal(
                 "every other byte is NUL, as in UTF-16 without a byte-order mark. "
                 "Convert it to UTF-8"

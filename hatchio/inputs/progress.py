@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _thread
 import importlib.util
 import sys
-import threading
 import time
 from typing import Any
 
@@ -23,7 +23,7 @@ class Progress:
         self._total, self._unit, self._wanted = total, unit, wanted
         self._began = time.monotonic()
         self._bar: Any = None
-        self._lock = threading.Lock()
+        self._lock = _thread.allocate_lock()
 
     def _open(self, done: int) -> None:
         self._wanted = False

@@ -56,7 +56,7 @@ def _tell_apart(labels: list[str], tags: Sequence[str] | None, exact: Sequence[b
     return labels
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Labels(Storable):
     """The distinct names of a column, as bytes. A row's code is the number of its name.
 

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from types import MappingProxyType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ..base.arrays import Array
 from ..base.caching import cached
 from ..base.notes import Note
 from ..base.storing import NOT_STORED, State, Storable
 from .labels import Labels
-from .processes import Processes
 from .selection import Selection, all_of
 from .table import Table
+
+if TYPE_CHECKING:
+    from .processes import Processes
 
 
 class _Categories(Mapping[str, Array]):
@@ -36,7 +38,7 @@ class _Categories(Mapping[str, Array]):
         return repr(dict(self))
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Model(Storable):
     """A table, the Unix time at which its clock reads zero, and what was wrong with its input.
 
@@ -73,6 +75,8 @@ class Model(Storable):
 
     @cached
     def processes(self) -> Processes:
+        from .processes import Processes
+
         return Processes.of(self.table, is_labelled=self.is_labelled, keys=self.process_keys)
 
     def take(self, rows: Array) -> Self:

@@ -16,7 +16,7 @@ NO_RANK = np.iinfo(np.int32).min  # -1 is taken: Darshan gives it to a record th
 _MOST_NAMED = 20
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Processes:
     """A row for each process of a table, with its `run`, its `rank` and its `source`.
 

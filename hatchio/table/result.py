@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.output import Path
 from ..base.storing import State, Stored
 from .model import Model
-from .summary import Summary
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..base.output import Path
     from ..report.notebook import Explorer
+    from .summary import Summary
 
 M = TypeVar("M", bound=Model)
 

@@ -14,7 +14,7 @@ from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, distinct
 from ..base.storing import Storable
 from ..base.text import escape_surrogates
 
@@ -110,7 +110,7 @@ def _ranks(ranks: Ranks) -> tuple[int, ...] | None:
     array = np.asarray(given if hasattr(given, "__array__") else list(given)).ravel()
     if len(array) and (array.dtype.kind not in "iuf" or (array != np.round(array)).any()):
         raise TypeError(f"ranks must be whole numbers, not {ranks!r}")
-    return tuple(np.unique(array.astype(np.int64)).tolist())
+    return tuple(distinct(array.astype(np.int64)).tolist())
 
 
 def _span(time: Span) -> tuple[float, float] | None:
@@ -141,7 +141,7 @@ def _matching(names: Sequence[str], filters: tuple[str, ...] | None) -> Array:
     return wanted
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Selection(Storable):
     """What a user asked for. None stands for all, and `ranks` are sorted and distinct."""
 

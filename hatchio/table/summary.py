@@ -15,7 +15,7 @@ def _clip(text: object) -> str:
     return text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Summary:
     """A title, some facts, and a small table whose first row is its header."""
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..export.arrow import Columns
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Table(Storable):
     """Columns, with labels for those that hold codes."""
 

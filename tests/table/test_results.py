@@ -163,6 +163,24 @@ def test_reading_and_tracing_load_neither_pandas_nor_matplotlib(tmp_path):
     assert python(tmp_path, code).stdout == "set()\n"
 
 
+@pytest.mark.parametrize(
+    ("reader", "name", "most"),
+    [("dxt", "sim.darshan", 46), ("pstats", "work.pstats", 32), ("mprofile", "nested.dat", 32)],
+)
+def test_a_read_loads_few_modules_and_no_view(tmp_path, reader, name, most):
+    code = f"""
+        import sys, numpy
+        before = set(sys.modules)
+        import hatchio
+        hatchio.read_{reader}({str(hatchio.examples.path(name))!r}).columns
+        print(*(name for name in set(sys.modules) - before if sys.modules[name].__spec__))
+    """
+    loaded = python(tmp_path, code).stdout.split()
+    words = {word for module in loaded for word in module.split(".")}
+    assert not words & {"graph", "plot", "plots", "summary", "export", "tracing", "json", "ma"}
+    assert sum(module.startswith("hatchio") for module in loaded) <= most
+
+
 def test_a_child_forked_during_another_threads_question_can_ask_too(tmp_path):
     """The thread is held inside a cached property, where functools' would hold its lock."""
     code = f"""

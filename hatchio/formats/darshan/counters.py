@@ -183,7 +183,7 @@ def lifetimes(records: Records, delay: Array) -> tuple[Array, Array]:
     return np.fmin(start, end), end
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Counters(Evidence):
     """The records of every module that was read, with the table of their common columns.
 

@@ -14,10 +14,10 @@ from ...table.model import Model
 from ...table.selection import EVERYTHING, Selection
 from .job import Jobs
 
-_REGION_FILE = re.compile(r"(?:^|/)rank[0-9]+-[^/]*-[0-9]+-[0-9]+\.regions$")
+_REGION_FILE = r"(?:^|/)rank[0-9]+-[^/]*-[0-9]+-[0-9]+\.regions$"
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Evidence(Model):
     """A table of I/O, with ``module``, ``rank`` and ``file``, and ``source`` for many logs."""
 
@@ -38,8 +38,8 @@ class Evidence(Model):
     def recorder_files(self) -> Array:
         """For each file, whether hatchio.tracing wrote it. Those writes tie the clocks together."""
         names = self.table.labels["file"].names
-        is_own = [name.endswith(".regions") and bool(_REGION_FILE.search(name)) for name in names]
-        return np.array(is_own, bool)
+        own = [name.endswith(".regions") and bool(re.search(_REGION_FILE, name)) for name in names]
+        return np.array(own, bool)
 
     def marked_by(self, selection: Selection) -> Self:
         """Note that the rows have passed a filter. One module of a job is still the whole job."""

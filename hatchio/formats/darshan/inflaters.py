@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import _thread
 import functools
 import importlib.util
 import os
-import threading
-import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +24,8 @@ class _Decoder:
 
             self.decoder = bz2.BZ2Decompressor()
         else:
+            import zlib
+
             self.decoder = zlib.decompressobj()
 
     def step(self, data: bytes, room: int) -> tuple[bytes, int, bool] | None:
@@ -33,6 +34,8 @@ class _Decoder:
         None if the stream is corrupt. Data is used only when all before it has been, so at the
         stream's end what is left over is part of it.
         """
+        import zlib
+
         decoder = self.decoder
         held = not getattr(decoder, "needs_input", True)
         try:
@@ -54,7 +57,7 @@ def log_stepper() -> Callable[[int, int, bytes, int], tuple[bytes, int, bool] | 
     current: dict[int, _Decoder] = {}  # by thread, as each may be at a log of its own
 
     def step(codec: int, first: int, data: bytes, room: int) -> tuple[bytes, int, bool] | None:
-        thread = threading.get_ident()
+        thread = _thread.get_ident()
         if first:
             current[thread] = _Decoder("bzip2" if codec else "zlib")
         return current[thread].step(data, room)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ... import _core
-from ...base.arrays import Array
+from ...base.arrays import Array, distinct
 from ...base.notes import Note, merge
 from ...base.text import plural, size
-from .counters import COUNTERS, is_possible, stored_figures
 from .job import Job, Jobs, is_traced
 from .modules import SLOTS, TRACERS, in_prose, slot_name
-from .records import Records
-from .schema import schema_of
+
+if TYPE_CHECKING:
+    from .records import Records
 
 UNTRACED = "the log has no DXT data"
 
@@ -107,7 +108,7 @@ def about_unknown_osts(moved: int) -> Iterator[Note]:
 def _about(names: list[str], logs: Array, text: str, *, lost: bool = False) -> Iterator[Note]:
     """One note for all of some logs, if there are any."""
     if len(logs):
-        yield Note(text, lost=lost, paths=tuple(names[log] for log in np.unique(logs).tolist()))
+        yield Note(text, lost=lost, paths=tuple(names[log] for log in distinct(logs).tolist()))
 
 
 def about_unfinished(facts: Array, names: list[str]) -> Iterator[Note]:
@@ -117,6 +118,8 @@ def about_unfinished(facts: Array, names: list[str]) -> Iterator[Note]:
 
 def about_sections(sections: Array, names: list[str]) -> list[Note]:
     """The modules that are cut off, that hold stale bytes, or that the table of fields lacks."""
+    from .schema import schema_of
+
     odd = (sections["slot"] >= len(SLOTS)) | (sections["slot"] == 0)
     odd |= (sections["state"] == _core.SECTION_UNKNOWN) | (sections["state"] == _core.SECTION_CUT)
     text = (
@@ -141,6 +144,8 @@ def about_sections(sections: Array, names: list[str]) -> list[Note]:
 
 def about_values(modules: Mapping[str, Records], names: list[str]) -> Iterator[Note]:
     """The counters that cannot be true."""
+    from .counters import COUNTERS, is_possible, stored_figures
+
     for records in (each for name, each in modules.items() if name in COUNTERS and len(each)):
         odd: dict[str, Array] = {}
         for _, counters, values in stored_figures(records):

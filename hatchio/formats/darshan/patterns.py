@@ -13,6 +13,7 @@ from ...base.arrays import (
     cpus,
     group,
     largest,
+    median,
     nesting_order,
     order_within,
     ratio,
@@ -61,7 +62,7 @@ def phases(requests: Requests, gap: float | None) -> Columns:
     start, end = requests["start"], requests["end"]
     if gap is None and len(requests):
         first, last = requests.span()
-        gap = max(min((last - first) / 100, 1.0), float(np.median(requests.seconds)))
+        gap = max(min((last - first) / 100, 1.0), median(requests.seconds))
     together = np.zeros(len(requests), np.int32)
     order = order_within(together, start)
     fresh, idle = _core.sweep_time(together, order, start, end)

@@ -20,7 +20,7 @@ from .request_reader import read_requests
 from .requests import Requests
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class LogFiles(Storable):
     """A row of `facts` for each log, and one of `sections` for each module that has data in one.
 

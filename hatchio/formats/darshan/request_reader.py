@@ -71,7 +71,7 @@ def engine_filter(
     }
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class _RawRequests(Model):
     """What one call of the engine read. Each row is still on the clock of its own job."""
 

@@ -35,7 +35,7 @@ def _telling(start: Array, end: Array) -> Array:
     return np.unique(np.concatenate([even, before_pause, before_pause + 1, longest]))
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Requests(Evidence):
     """A row for each request.
 

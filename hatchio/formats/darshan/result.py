@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from ...base.arrays import Array, corners
 from ...base.errors import check_choice, warn
-from ...base.output import Path
 from ...table.frames import frame as to_frame
 from ...table.result import Result
 from ...table.selection import IOFilters, Names, Selection, takes
-from ...table.summary import Summary
-from .counters import Counters
-from .job import Job
 from .model import Log
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from ...base.output import Path
     from ...graph.frame import GraphFrame
+    from ...table.summary import Summary
+    from .counters import Counters
     from .findings import Findings
+    from .job import Job
     from .totals import By
 
 

@@ -10,7 +10,7 @@ from ... import _core
 from .modules import SLOTS
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FieldRun:
     """Consecutive fields of one type, each of so many 8-byte words, from word `start` on.
 
@@ -28,7 +28,7 @@ class FieldRun:
         return self.start + self.words * len(self.names)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class RowShape:
     """The fields of a row. `places` has the run of each and its first word."""
 
@@ -37,7 +37,7 @@ class RowShape:
     words: int
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Schema:
     """One module: its records, its header, and the items of the lists that follow a record."""
 

@@ -42,7 +42,7 @@ def _from_matrix(matrix: Array) -> Array:
     return components
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Storage(Storable):
     """`components` go by job and file, since a path may be striped anew between jobs.
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...base.arrays import add_up
+from ...base.arrays import add_up, distinct
 from ...base.text import moment, plural, seconds, size
 from ...table.summary import Summary
 from .counters import Counters
@@ -84,13 +84,13 @@ def _table(rows: Counters | Requests) -> list[list[str]]:
 
 def summarize(log: Log, *, with_jobs: bool = True) -> Summary:
     rows, program = log.rows, log.asked()
-    files = len(np.unique(rows["file"]) if isinstance(rows, Counters) else rows.used("file"))
+    files = len(distinct(rows["file"]) if isinstance(rows, Counters) else rows.used("file"))
     facts = _about_jobs(log) if with_jobs else {}
     if isinstance(rows, Counters):
         title = f"DarshanLog: {plural(len(rows), 'record')}"
         modules = log.jobs.first.modules if len(log.jobs) == 1 else rows.records
         facts["modules"] = ", ".join(modules) or "none"
-        apart = plural(files - len(np.unique(program["file"])), "file")
+        apart = plural(files - len(distinct(program["file"])), "file")
     else:
         noun = "process" if "source" in rows.columns else "rank"
         processes = plural(len(rows.uncached().processes), noun)

@@ -35,7 +35,7 @@ OP_NAMES = np.array(list(FIGURES_OF_OP), object)
 _KEYS = ("module", "op", "file", "mount", "file_system", "rank", "source", "host", "thread", "ost")
 _OF_JOBS = ("user", "application")
 _OF_REQUESTS = {"host", "thread", "ost"}
-_INTERPRETER = re.compile(r"(?i:python|pypy|perl|ruby|julia|Rscript|bash|sh)[\d.]*t?")
+_INTERPRETER = r"(?i:python|pypy|perl|ruby|julia|Rscript|bash|sh)[\d.]*t?"
 # The options of Python and of `hatchio run` whose value is the next word.
 _WITH_VALUE = {"-W", "-X", "-o", "--output", "--interval", "--darshan"}
 # Darshan's classes of request size. Each includes its upper edge.
@@ -82,7 +82,7 @@ def application_of(command: str | None) -> str:
     name = posixpath.basename(program)
     if name == "hatchio" and words[:1] == ["run"]:
         del words[0]
-    elif not _INTERPRETER.fullmatch(name):
+    elif not re.fullmatch(_INTERPRETER, name):
         return name
     rest = iter(words)
     for word in rest:

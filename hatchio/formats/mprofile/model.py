@@ -50,7 +50,7 @@ class NestedCalls(NamedTuple):
     parent: Array  # in that order
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Samples(Model):
     """The columns of a MemoryProfile.
 

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from ...table.result import Result
 from ...table.selection import Selection, TimeFilters, takes
-from ...table.summary import Summary
 from .model import Samples
-from .summary import summarize
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
     from ...graph.frame import GraphFrame
+    from ...table.summary import Summary
 
 
 class MemoryProfile(Result[Samples]):
@@ -137,4 +136,6 @@ class MemoryProfile(Result[Samples]):
         return plot(self._model, Selection.of(filters), ax, **looks)
 
     def _summary(self) -> Summary:
+        from .summary import summarize
+
         return summarize(self._model)

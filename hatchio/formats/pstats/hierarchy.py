@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ...base.arrays import Array
-from ...graph import build, stacks
-from ...graph.frame import GraphFrame, model_of
 from .model import COUNTS, Functions
+
+if TYPE_CHECKING:
+    from ...graph.frame import GraphFrame
 
 
 def _with_nan(counts: Array) -> Array:
@@ -15,6 +18,8 @@ def _with_nan(counts: Array) -> Array:
 
 
 def graphframe(functions: Functions) -> GraphFrame:
+    from ...graph import build
+
     columns, edges = functions.table.columns, functions.edges.columns
     function, firsts = functions.distinct()
     attrs = {name: functions.categories[name][columns[name][firsts]] for name in ("name", "file")}
@@ -57,4 +62,7 @@ def doubt(merged: Functions) -> str | None:
     longest = np.fmax.reduce(merged["time (inc)"], initial=0)
     if len(merged.blank_edges()) == 0 and longest <= np.nansum(merged["time"]):
         return None
+    from ...graph import stacks
+    from ...graph.frame import model_of
+
     return stacks.doubt(model_of(graphframe(merged)))

@@ -41,7 +41,7 @@ def writer_of_all(writers: list[str]) -> str:
     return next((each for each in writers if each in _WITHOUT_CALLS), writers[0])
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Functions(Model):
     """The columns of a CallProfile. `edges` name its rows, and `writers` has one for each source.
 

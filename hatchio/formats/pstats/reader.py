@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
@@ -75,28 +74,18 @@ def read_pstats(
     return CallProfile(functions.select(selection))
 
 
-@dataclass
 class _Profiles:
     """The rows of one file or of several, with a size and a writer for each."""
 
-    table: Table
-    edges: Table
-    sizes: list[int]
-    writers: list[str]
-    notes: list[Note]
-
-    @classmethod
-    def of_engine(cls, raw: _core.Pstats, notes: list[Note]) -> _Profiles:
+    def __init__(self, raw: _core.Pstats, notes: list[Note]) -> None:
         columns, inputs = raw["functions"], raw["inputs"]
         if (added := columns.pop("added")).any():
             columns["added"] = added
-        return cls(
-            table=Table(columns, {"file": Labels(raw["files"]), "name": Labels(raw["names"])}),
-            edges=Table(raw["edges"], {}),
-            sizes=inputs["rows"].tolist(),
-            writers=[_core.PSTATS_WRITERS[code] for code in inputs["writer"].tolist()],
-            notes=notes,
-        )
+        self.table = Table(columns, {"file": Labels(raw["files"]), "name": Labels(raw["names"])})
+        self.edges = Table(raw["edges"], {})
+        self.sizes: list[int] = inputs["rows"].tolist()
+        self.writers = [_core.PSTATS_WRITERS[code] for code in inputs["writer"].tolist()]
+        self.notes = notes
 
 
 def _read_one(source: Input, options: Options) -> _Profiles:
@@ -104,7 +93,7 @@ def _read_one(source: Input, options: Options) -> _Profiles:
     raw = source.run(
         _core.read_pstats, source.for_seeking(_core.PSTATS_MAX_SIZE), options.for_engine()
     )
-    return _Profiles.of_engine(raw, source.all_notes(raw["notes"]))
+    return _Profiles(raw, source.all_notes(raw["notes"]))
 
 
 def _read_files(
@@ -112,7 +101,7 @@ def _read_files(
 ) -> tuple[int, _Profiles | None]:
     raw = _core.read_pstats_files(paths, options.for_engine())
     taken = len(raw["inputs"])
-    return taken, _Profiles.of_engine(raw, []) if taken else None
+    return taken, _Profiles(raw, []) if taken else None
 
 
 def _join(parts: Parts[_Profiles]) -> Functions:

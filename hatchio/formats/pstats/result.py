@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Self, Unpack
 
-from ...base.output import Path
 from ...table.result import Result
 from ...table.selection import RankFilters, Selection, takes
-from ...table.summary import Summary
 from .model import Functions
-from .writer import Stats, stats_of, write_pstats
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from ...base.output import Path
     from ...graph.frame import GraphFrame
     from ...graph.nodes import Node
+    from ...table.summary import Summary
+    from .writer import Stats
 
 
 class CallProfile(Result[Functions]):
@@ -125,6 +125,8 @@ class CallProfile(Result[Functions]):
         --------
         >>> hatchio.read_pstats(hatchio.examples.path("run")).to_pstats("all-ranks.pstats")
         """
+        from .writer import write_pstats
+
         write_pstats(self._model.select(Selection.of(filters)), path)
 
     def create_stats(self) -> None:
@@ -133,6 +135,8 @@ class CallProfile(Result[Functions]):
     @property
     def stats(self) -> Stats:
         """A new dict in the form of ``pstats.Stats.stats``, summed over the ranks."""
+        from .writer import stats_of
+
         return stats_of(self._model)
 
     @stats.setter

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...base.arrays import Array, add_up, group, largest
+from ...base.arrays import Array, add_up, distinct, group, largest
 from ...base.text import plural, seconds, short_names, shorten
 from ...graph.labels import short_name, short_path
 from ...table.summary import Summary
@@ -104,7 +104,7 @@ def summarize(functions: Functions) -> Summary:
     summary.facts["written by"] = ", ".join(dict.fromkeys(functions.writers))
     if functions.slowdown:
         summary.facts["cost"] = cost_of(functions)
-    runs = np.unique(processes.run)
+    runs = distinct(processes.run)
     if processes.runs and len(runs):
         summary.facts["runs"] = f"{len(runs):,}"
         if len(runs) > _MOST_RUNS:

@@ -15,7 +15,7 @@ from ..modules import READ, WRITE
 from .weighing import Blame, Inspection, Thresholds, Way
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class OpNames:
     """The names that reading and writing have in the table, and in Darshan's counters."""
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....base.arrays import Array, add_up, group, ratio
+from ....base.arrays import Array, add_up, distinct, group, ratio
 from ....base.text import percent, plural, seconds, shorten, size
 from ..modules import READ, WRITE
 from .counter_inspection import OPS, CounterInspection, OpNames, share_of
@@ -345,7 +345,7 @@ def one_stripe(inspection: CounterInspection) -> IOFault | None:
     if (at_stake := inspection.stake(inspection.by_process(cost))) is None:
         return None
     row = inspection.costliest(cost)
-    place, files = _place(inspection, row), len(np.unique(inspection.file[rows]))
+    place, files = _place(inspection, row), len(distinct(inspection.file[rows]))
     ranks = int(inspection.sharers[row])
     return IOFault(
         kind="one stripe",

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from .... import _core
-from ....base.arrays import Array, add_up, cpus, group, largest, order_within, ratio
+from ....base.arrays import Array, add_up, cpus, group, largest, median, order_within, ratio
 from ....base.caching import cached
 from ....base.text import seconds, shorten, size
 from ....table.table import Table
@@ -421,8 +421,8 @@ def overloaded_ost(inspection: RequestInspection) -> IOFault | None:
     hot = int(time.argmax())
     usual_bytes, usual, against = 0.0, 0.0, ", the only one used"
     if len(osts) > 1:
-        usual_bytes = float(np.median(np.delete(moved, hot)))
-        usual = float(np.median(np.delete(time, hot)))
+        usual_bytes = median(np.delete(moved, hot))
+        usual = median(np.delete(time, hot))
         against = f"; the median OST has {size(usual_bytes)} in {seconds(usual)}"
     if time[hot] <= limits.imbalance * usual:
         return None

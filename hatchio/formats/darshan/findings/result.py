@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -158,6 +157,8 @@ class Findings(Stored, list[Finding]):
         return "\n".join([*(f"{i}. {each!r}" for i, each in enumerate(self, 1)), *self._notes()])
 
     def _repr_html_(self) -> str:
+        import html
+
         items = "".join(
             f"<li><strong>{each.kind}</strong>, {seconds(each.seconds)} at stake. "
             f"{html.escape(printable(' '.join([each.summary, *origins_of(each)])))}<br>"

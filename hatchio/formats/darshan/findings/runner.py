@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ....base.arrays import distinct
 from ....base.text import percent, plural, seconds, shorten
 from ..counters import Counters
 from ..model import Log
@@ -119,7 +120,7 @@ def _io_time(inspection: CounterInspection) -> float:
 def _about_counters(inspection: CounterInspection) -> str:
     counters = inspection.counters
     modules = ", ".join(map(in_prose, counters.places))
-    files = len(np.unique(counters["file"][inspection.counted]))
+    files = len(distinct(counters["file"][inspection.counted]))
     return (
         f"Examined the counters of {plural(files, 'file')} ({modules}), with "
         f"{seconds(_io_time(inspection))} of I/O in all. A fault had to cost one process "

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ....base.arrays import Array, add_up, ratio
+from ....base.arrays import Array, add_up, median, ratio
 from ....base.text import percent, plural, seconds, shorten, size
 from ..evidence import Evidence
 from ..modules import READ, WRITE
@@ -21,7 +21,7 @@ SEEK_MATTERS = 4 << 20  # a larger request takes longer than the seek before it
 _RANKS_OF_A_NODE = 256  # an aggregator for each node is normal, and few nodes hold more
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Thresholds:
     """The options of ``findings()``, whose docstring explains them."""
 
@@ -82,7 +82,7 @@ class IOFault:
     is_traced: bool = False
 
 
-@dataclass(kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Blame:
     """The rows that a test suspects, with the seconds and the calls that it puts down to them."""
 
@@ -202,7 +202,7 @@ def out_of(count: float, total: float) -> str:
 # ---- Ranks against each other
 
 
-@dataclass(kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Loads:
     """The time, bytes, requests and rank of each process.
 
@@ -264,8 +264,8 @@ def _straggler(inspection: Inspection, loads: Loads) -> IOFault | None:
     peers = others & (moved >= moved[slowest] / 100)
     if not peers.any():
         peers = others
-    time, usual = float(loads.time[slowest]), float(np.median(loads.time[peers]))
-    usual_bytes, stake = float(np.median(moved[peers])), time - usual
+    time, usual = float(loads.time[slowest]), median(loads.time[peers])
+    usual_bytes, stake = median(moved[peers]), time - usual
     is_straggler = inspection.limits.is_straggler(time, usual, loads.requests[slowest])
     if not (is_straggler and inspection.is_worth_naming(stake)):
         return None
