@@ -74,7 +74,7 @@ def test_what_cannot_be_opened_is_named(folder):
             except FileNotFoundError as error:
                 print(error)
     """
-    in_folder, in_glob, no_match = as_nobody(folder, "hatchio.read_dxt('*.darshan')", code)
+    in_folder, in_glob, no_match = as_nobody(folder, "hatchio.read_dxt(['*.darshan', '.'])", code)
     (folder / "closed").chmod(0o700)
     assert "secret.txt: left out: Permission denied" in in_folder
     assert "closed/: left out: Permission denied" in in_glob
