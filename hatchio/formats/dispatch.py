@@ -57,6 +57,6 @@ def _refusal(source: Input) -> FormatError:
         )
     return source.refusal(
         "this is no Darshan log, darshan-dxt-parser text, pstats file, mprof file, file of "
-        f"samples, folded stacks or region trace, judging by its first {HEAD >> 10} KiB. It starts with "
-        f"{source.head[:40]!r}"
+        f"samples, folded stacks or region trace, judging by its first {HEAD >> 10} KiB. It "
+        f"starts with {source.head[:40]!r}"
     )

@@ -68,7 +68,7 @@ KINDS = {
         reader="read_stacks",
         suffixes=(".folded", ".collapsed"),
         # Three lines in a row after a banner, or a text that has nothing else.
-        hint=rb"\A(?:(?:.*\n){0,40}?%b%b{2}|%b*?%b%b?.*\s*\Z)"
+        hint=rb"\A(?:(?:.*\n){0,40}?%b%b{2}|%b*?%b%b?.*+\s*+\Z)"
         % (_STACK, _COUNTED, _COUNTED, _STACK, _COUNTED),
     ),
     "pstats": FileKind(

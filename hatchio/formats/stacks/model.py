@@ -62,7 +62,7 @@ class Stacks(Model):
 
     def __getitem__(self, name: str) -> Array:
         """A view that needs what folded stacks lack is refused here, with the reason."""
-        if name not in self.columns and name in ("start", "time"):
+        if name not in self.columns and name in ("start", "time", "cpu"):
             raise ValueError(NO_UNIT if name == "time" else _NO_AXIS)
         return self.columns[name]
 

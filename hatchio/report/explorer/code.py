@@ -59,6 +59,7 @@ class Code:
     chart: Part | None = None
     rank_step: int = 1
     is_estimate: bool = False
+    is_count: bool = False  # "seconds" holds the counts of folded stacks, whose unit is unknown
 
     def verdict(self) -> str:
         """A sentence on the function with most time of its own, or with the largest change."""
@@ -67,10 +68,11 @@ class Code:
         own = add_up(function[self.frame[self.samples["context"]]], time, len(functions))
         top = int(np.abs(own).argmax())
         label = labels.function_label(*functions[top])
+        amount = f"a count of {own[top]:,.0f}" if self.is_count else seconds(own[top])
         if "side" in self.samples:
-            return f"The largest change is in {label}: {seconds(own[top])}."
+            return f"The largest change is in {label}: {amount}."
         share = f", or {percent(own[top] / own.sum())} of all" if own.sum() > 0 else ""
-        return f"The heaviest function is {label}, with {seconds(own[top])} of its own{share}."
+        return f"The heaviest function is {label}, with {amount} of its own{share}."
 
     def _pruned(self, notes: list[str]) -> Code:
         """With the heaviest contexts by any figure. The others keep only their last frame."""
@@ -128,6 +130,7 @@ class Code:
             "contexts": {"parent": packed(code.parent), "frame": packed(code.frame)},
             "samples": samples,
             "rankStep": max(step, self.rank_step),
+            "isCount": self.is_count,
             "isEstimate": self.is_estimate,
             "chart": chart,
         }
@@ -212,6 +215,7 @@ def _joined(frames: list[Frame], pieces: list[Code]) -> Code:
         merged(samples),
         rank_step=max(each.rank_step for each in pieces),
         is_estimate=any(each.is_estimate for each in pieces),
+        is_count=pieces[0].is_count,
     )
 
 
@@ -228,10 +232,11 @@ def of_graph(model: GraphModel, notes: list[str]) -> Code | None:
     step = 1 if len(ranks) <= _MOST_ESTIMATES else int(np.ptp(ranks)) // _MOST_ESTIMATES + 1
     if step > 1:
         notes.append(f"The stacks are those of {step:,} ranks at a time. {DETAIL}")
+    is_count = model.exclusive == ["count"]
     pieces, firsts = [], ranks - (ranks - ranks[0]) % step
     for first in np.unique(firsts):
         chosen = Selection(ranks=tuple(ranks[firsts == first]) if len(ranks) > 1 else None)
-        stacks = stacks_of(model.selected(chosen), TIME)
+        stacks = stacks_of(model.selected(chosen), "count" if is_count else TIME)
         used = np.flatnonzero(stacks.own)
         samples = {"context": used, "rank": np.full(len(used), first)}
         samples["seconds"] = np.abs(stacks.own[used])
@@ -239,7 +244,7 @@ def of_graph(model: GraphModel, notes: list[str]) -> Code | None:
             samples["side"] = (stacks.own[used] > 0).astype(np.int8)
         is_estimate = model.is_estimated or not model.topology.nested
         pieces.append(Code(frames, stacks.parent, stacks.node, samples, None, step, is_estimate))
-    code = _joined(frames, pieces)
+    code = replace(_joined(frames, pieces), is_count=is_count)
     return code if len(code.samples["rank"]) else None
 
 

@@ -140,7 +140,7 @@ class ExplorerData:
 
     def compared_with(self, before: ExplorerData) -> ExplorerData:
         """The code of both sides if both have any, and else this side alone."""
-        if self.code is None or before.code is None:
+        if self.code is None or before.code is None or self.code.is_count != before.code.is_count:
             self.notes.insert(0, "The explorer shows the side after the change.")
             return self
         return ExplorerData(ranks=self.ranks | before.ranks, code=of_both(before.code, self.code))

@@ -11,6 +11,8 @@ const FLAME_METRICS = {
   read: { title: "Bytes read", format: size, more: "more", less: "less" },
   written: { title: "Bytes written", format: size, more: "more", less: "less" },
 };
+// What stands in for the time of folded stacks whose unit is unknown.
+const FLAME_COUNT = { title: "Count", format: (value) => count(value), more: "more", less: "less" };
 const FLAME_ROW = 20; // pixels
 const FLAME_LEVELS = 60; // that are drawn below the box that is zoomed to
 const FLAME_IN_VIEW = 24; // levels
@@ -234,10 +236,10 @@ function changeLegend({ less, more }) {
   return [`${less} or gone `, ...swatches, ` ${more} or new. ${widths}`];
 }
 
-function flameControls({ functions, samples }) {
+function flameControls({ functions, samples, isCount }) {
   const labelled = (...parts) => element("label", {}, ...parts);
   const checkbox = (id) => element("input", { id, type: "checkbox" });
-  const options = Object.entries(FLAME_METRICS)
+  const options = Object.entries(isCount ? { seconds: FLAME_COUNT } : FLAME_METRICS)
     .filter(([column]) => column === "seconds" || samples[column]?.some((value) => value > 0))
     .map(([value, { title }]) => element("option", { value }, title));
   const inputs = {
@@ -351,7 +353,7 @@ async function flameView(data, choice) {
 
   function sum() {
     const { sides, isEvidence } = sumSamples(code, inputs.metric.value, choice);
-    metric = FLAME_METRICS[inputs.metric.value];
+    metric = code.isCount ? FLAME_COUNT : FLAME_METRICS[inputs.metric.value];
     sums = new StackSums(tree, sides);
     summary.replaceChildren(flameSummary(data, choice, metric, sums, isEvidence), " ", matched);
     return search();
