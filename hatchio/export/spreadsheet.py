@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ..base.output import Path, replacing
+from ..base.output import STDOUT, Path, replacing
+from ..base.text import printable
 from .arrow import Column, Columns, TextColumn, as_arrow, numbers, text_column
 
 _EXPONENT_FROM = 1e10  # from which Arrow prints a float with an exponent
@@ -36,9 +37,11 @@ def _cells(column: Column, protect: Callable[[str], str]) -> pa.Array:
 def write_csv(columns: Columns, path: Path, *, protect: Callable[[str], str] = as_text) -> None:
     """Write a header and the rows. Text is quoted, and NaN is an empty cell.
 
-    `protect` changes a name that the file's reader would not take for text.
+    `protect` changes a name that the file's reader would not take for text. Control characters
+    are escaped for a terminal, and for standard output, which may reach one through a pipe.
     """
-    cells = [_cells(column, protect) for column in columns.values()]
-    table = pa.Table.from_arrays(cells, names=[as_text(str(name)) for name in columns])
     with replacing(path) as file:
+        shown = printable if path == STDOUT or file.isatty() else str
+        cells = [_cells(each, lambda name: protect(shown(name))) for each in columns.values()]
+        table = pa.Table.from_arrays(cells, names=[as_text(shown(name)) for name in columns])
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(batch_size=8192))
