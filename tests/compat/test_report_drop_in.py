@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import hatchio
+import hatchio.compat.pydarshan as drop_in
 from hatchio.compat.pydarshan import DarshanReport
 
 from ..counter_logs import counter_log, record_id
@@ -183,3 +184,67 @@ def test_it_needs_no_pydarshan_and_names_the_cause_of_a_failure(tmp_path):
     path.write_bytes(counter_log({"POSIX": [{"file": "/another"}]}))
     with pytest.raises(hatchio.FormatError, match="has changed"):
         report.read_all()
+
+
+@pytest.mark.parametrize("path", LOGS)
+def test_the_backend_and_a_reports_log(darshan, path):
+    seen = []
+    for package in (drop_in, darshan):
+        backend = package.backend.cffi_backend
+        log = backend.log_open(str(path))
+        facts = [list(log), backend.log_get_modules(log), backend.log_get_job(log)]
+        backend.log_close(log)
+        with package.DarshanReport(str(path), filter_patterns=["^/"]) as report:
+            facts += [report.log["modules"], report.log["name_records"]]
+            facts += [backend.log_get_job(report.log), backend.get_lib_version()]
+        seen.append(facts)
+    assert_same(*seen)
+
+
+def test_a_script_prints_the_same_with_another_import_line(darshan, tmp_path):
+    script = f"""
+        import PACKAGE as darshan
+        import PACKAGE.backend.cffi_backend as darshanll
+        print(darshanll.log_get_job(darshanll.log_open({SIM!r})), darshan.enable_experimental())
+        report = darshan.DarshanReport({SIM!r})
+        report.log["name_records"].popitem()
+        print(report.name_records, callable(report.create_dxttimeline))
+    """
+    absent = "\n        import sys; sys.modules['darshan'] = None"
+    ours = python(tmp_path, absent + script.replace("PACKAGE", "hatchio.compat.pydarshan"))
+    theirs = python(tmp_path, script.replace("PACKAGE", "darshan"))
+    assert ours.stdout == theirs.stdout and "'nprocs': 4" in ours.stdout
+
+
+@pytest.mark.parametrize("dtype", ["numpy", "dict", "pandas"])
+@pytest.mark.parametrize("module", ["POSIX", "LUSTRE", "DXT_POSIX", "DXT_MPIIO", "HEATMAP"])
+def test_records_one_by_one(darshan, module, dtype, tmp_path):
+    path = SIM
+    if module in ("POSIX", "LUSTRE"):  # with small ids, which keep PyDarshan's frames integers
+        names = [name for name in map("/f{}".format, range(9)) if record_id(name) < 2**63]
+        stripes = {"components": [{"LUSTRE_COMP_STRIPE_COUNT": 1}] * 2, "ost_ids": [3, 4]}
+        fields = stripes if module == "LUSTRE" else {"READS": 7}
+        records = [{"file": name, "rank": rank, **fields} for rank, name in enumerate(names)]
+        (path := tmp_path / "log").write_bytes(counter_log({module: records}))
+    backend = darshan.backend.cffi_backend
+    log = backend.log_open(str(path))
+    theirs = list(iter(lambda: backend.log_get_record(log, module, dtype), None))
+    backend.log_close(log)
+    report = DarshanReport(path, read_all=False)
+    assert len(theirs) > 1 and list(report.mod_records("DAOS")) == []
+    assert_same(list(report.mod_records(module, dtype)), theirs)
+
+
+def test_a_record_has_its_keys():
+    records = DarshanReport(SIM).records
+    assert all("counters" in each and "hostname" not in each for each in records["POSIX"])
+    assert "read_segments" in records["DXT_POSIX"][0]
+
+
+@pytest.mark.parametrize("times", [{"start": 2**62}, {"start": -(2**40)}, {"run_time": 2**40}])
+def test_a_damaged_time(times, tmp_path):
+    (path := tmp_path / "log").write_bytes(counter_log({"POSIX": [{"file": "/a"}]}, **times))
+    edge = "start" if "start" in times else "end"
+    with pytest.raises(hatchio.FormatError, match=f"{edge} time") as caught:
+        DarshanReport(path)
+    assert caught.value.path == str(path)

@@ -1,13 +1,18 @@
-"""Drop-ins for PyDarshan's ``DarshanReport`` and its ``create_dxttimeline``."""
+"""A drop-in for PyDarshan: ``import hatchio.compat.pydarshan as darshan``."""
 
 from __future__ import annotations
 
 import importlib
 
+from . import backend
 from ._report import DarshanReport
 from ._timeline import create_dxttimeline
 
-__all__ = ["DarshanReport", "create_dxttimeline", "install"]
+__all__ = ["DarshanReport", "backend", "create_dxttimeline", "enable_experimental", "install"]
+
+
+def enable_experimental(verbose: bool = False) -> None:
+    """Do nothing: ``create_dxttimeline``, the one experimental method here, is always on."""
 
 
 def install() -> None:

@@ -59,6 +59,11 @@ class DarshanRecordCollection(MutableSequence[Any]):
             return DarshanRecordCollection(self.mod, self._records[key])
         return DarshanRecordCollection(self.mod, [self._records[key]], is_one=True)
 
+    def __contains__(self, key: object) -> bool:
+        if self._is_one and isinstance(key, str):
+            return key in self._records[0]
+        return super().__contains__(key)
+
     def __iter__(self) -> Iterator[Any]:
         return (DarshanRecordCollection(self.mod, [each], is_one=True) for each in self._records)
 

@@ -90,9 +90,9 @@ def _counted_frames(records: Records, attach: Any) -> dict[str, pd.DataFrame]:
     }
 
 
-def as_one_record(records: Records) -> Record:
+def stacked_frames(records: Records) -> Record:
     """What ``dtype="pandas"`` makes of a module that has ``counters`` and ``fcounters``."""
-    record: Record = {"rank": -1, "id": -1}
+    record: Record = {}
     for key, frame in _counted_frames(records, attach=()).items():
         frame.insert(0, "rank", records["rank"].astype(frame.dtypes.iloc[0]))
         frame.insert(0, "id", records["id"].copy())
@@ -116,6 +116,18 @@ def _lustre_dicts(records: Records, dtype: str) -> list[Record]:
         if dtype == "dict":
             component |= {"counters": dict(zip(names, values)), "ost_ids": osts.tolist()}
         made[row]["components"].append(component)
+    return made
+
+
+def _heatmap_dicts(records: Records) -> list[Record]:
+    made = _keys(records)
+    for key in ("bin_width_seconds", "nbins"):
+        for record, value in zip(made, records[key].tolist()):
+            record[key] = value
+    for key in ("write_bins", "read_bins"):
+        bins = records.lists[key]
+        for record, start, count in zip(made, bins.starts.tolist(), bins.lengths.tolist()):
+            record[key] = bins.values[start : start + count].copy()
     return made
 
 
@@ -185,6 +197,8 @@ def pending(rows: Records | Requests, dtype: str) -> PendingRecords:
         return PendingRecords(len(firsts), partial(make, dtype), partial(make, "pandas"))
     if rows.module in ("APMPI", "APXC"):
         return PendingRecords(len(rows.headers) + len(rows), partial(_headed_dicts, rows))
+    if rows.module == "HEATMAP":
+        return PendingRecords(len(rows), partial(_heatmap_dicts, rows))
     if rows.module == "LUSTRE":
         return PendingRecords(len(rows), partial(_lustre_dicts, rows, dtype))
     dicts, frames = partial(_counted_dicts, rows, dtype), partial(_counted_frames, rows)

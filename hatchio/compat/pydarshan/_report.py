@@ -7,7 +7,6 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Any, Self
 
 import numpy as np
@@ -30,8 +29,8 @@ from ...table.packed import unpack
 from ...table.selection import Selection
 from ._collection import DarshanRecordCollection, as_json
 from ._heatmap import Heatmap
-from ._records import as_one_record, counter_names, pending
-from ._timeline import create_dxttimeline
+from ._records import counter_names, pending, stacked_frames
+from ._timeline import create_dxttimeline, local_time
 
 Patterns = Iterable[str] | None
 
@@ -77,6 +76,25 @@ def _names_as_stored(files: Labels) -> list[str]:
         return list(map(label_of, files.raw()))
 
 
+def _names_of(module: str) -> dict[str, list[str]]:
+    return counter_names(module) if module == "LUSTRE" or module not in _SPECIAL else {}
+
+
+def _frames_of(records: Records) -> dict[str, Any]:
+    """What ``dtype="pandas"`` makes of a module's counters."""
+    if records.module != "LUSTRE":
+        return stacked_frames(records)
+    frame = DarshanRecordCollection("LUSTRE", pending(records, "numpy")).to_df()["components"]
+    frame.index = np.zeros(len(frame), np.int64)
+    return {"components": frame}
+
+
+def _rows_of(contents: RawCounters, module: str) -> Records | Requests | None:
+    if module in TRACERS:
+        return files_of(contents, False, Selection(modules=(module,)), Options()).requests
+    return contents.modules.get(module_name(module))
+
+
 class DarshanReport:
     """A Darshan log, with the attributes and the methods of PyDarshan's class of this name.
 
@@ -112,6 +130,7 @@ class DarshanReport:
         self.data: dict[str, Any] = {"version": 1}
         for name in ("metadata", "records", "summary", "modules", "counters", "name_records"):
             self.data[name] = getattr(self, name)
+        self.log: dict[str, Any] = {}
         self._read_ahead: RawCounters | None = None
         if filename:
             self.open(filename, read_all, filter_patterns, filter_mode)
@@ -132,6 +151,7 @@ class DarshanReport:
         """Read what the log says about its job, and with `read_all` its records too."""
         self.filename, self._path = filename, os.path.abspath(filename)
         self._filters = filter_patterns, filter_mode
+        self.log = {"handle": self._path, "modules": None, "name_records": None}
         self.read_metadata()
         if read_all:
             self.read_all()
@@ -146,10 +166,10 @@ class DarshanReport:
         text = texts[self._facts["text"]]
         self.metadata["job"] = job = _job_of(self._facts, texts)
         self.metadata["exe"] = escape_bytes(text.partition(b"\n")[0])
-        self.start_time = datetime.fromtimestamp(job["start_time_sec"])
-        self.end_time = datetime.fromtimestamp(job["end_time_sec"])
+        self.start_time = local_time(job["start_time_sec"], "start", self._path)
+        self.end_time = local_time(job["end_time_sec"], "end", self._path)
         self.data["mounts"] = self.mounts = sorted(mounts_in(text), key=lambda m: -len(m[0]))
-        self.data["modules"] = self.modules = _modules_of(contents)
+        self.log["modules"] = self.data["modules"] = self.modules = _modules_of(contents)
 
     def _read(self, modules: Iterable[str]) -> RawCounters:
         slots = sum(1 << SLOTS.index(module_name(module)) for module in modules)
@@ -169,6 +189,7 @@ class DarshanReport:
             patterns, mode = self._filters
         listed = int(contents.facts[0]["names"])
         names = dict(zip(contents.files.ids[:listed].tolist(), _names_as_stored(contents.files)))
+        self.log["name_records"] = names
         if patterns:
             if mode not in ("exclude", "include"):
                 raise RuntimeError(f"filter_mode must be 'exclude' or 'include', not {mode!r}")
@@ -192,17 +213,16 @@ class DarshanReport:
 
     def _named(self, contents: RawCounters, module: str) -> Records | Requests | None:
         """The module's records or requests, of the files that are in ``name_records``."""
-        if module in TRACERS:
-            requests = files_of(contents, False, Selection(modules=(module,)), Options()).requests
-            keep = self._is_named(requests.table.labels["file"].ids)[requests["file"]]
-            return requests if keep.all() else requests.take(keep)
-        records = contents.modules.get(module_name(module))
-        if records is None or module in ("APMPI", "APXC"):
-            return records
-        keep = self._is_named(contents.files.ids)[records.file]
+        rows = _rows_of(contents, module)
+        if isinstance(rows, Requests):
+            keep = self._is_named(rows.table.labels["file"].ids)[rows["file"]]
+            return rows if keep.all() else rows.take(keep)
+        if rows is None or module in ("APMPI", "APXC"):
+            return rows
+        keep = self._is_named(contents.files.ids)[rows.file]
         if module == "POSIX":  # version 1 has the files of fopen here, which PyDarshan drops
-            keep &= records["POSIX_FOPENS"] <= 0
-        return records.where(keep)
+            keep &= rows["POSIX_FOPENS"] <= 0
+        return rows.where(keep)
 
     def _load(
         self, module: str, dtype: str | None, patterns: Patterns, mode: str, refresh: bool
@@ -216,14 +236,9 @@ class DarshanReport:
         content: Any = [] if rows is None else pending(rows, dtype)
         self.records[module] = records = DarshanRecordCollection(module, content)
         self.modules[module]["num_records"] = len(records)
-        has_names = module == "LUSTRE" or module not in _SPECIAL
-        self.counters.setdefault(module, counter_names(module) if has_names else {})
-        if dtype == "pandas" and isinstance(rows, Records) and module not in _SPECIAL:
-            self.records[module] = [as_one_record(rows)]
-        elif dtype == "pandas" and module == "LUSTRE":
-            frame = records.to_df()["components"]
-            frame.index = np.zeros(len(frame), np.int64)
-            self.records[module] = [{"rank": -1, "id": -1, "components": frame}]
+        self.counters.setdefault(module, _names_of(module))
+        if dtype == "pandas" and isinstance(rows, Records) and _names_of(module):
+            self.records[module] = [{"rank": -1, "id": -1} | _frames_of(rows)]
 
     def _has(self, module: str, warnings: bool) -> bool:
         if warnings and module not in self.modules:
@@ -352,10 +367,14 @@ class DarshanReport:
 
     def mod_records(self, mod: str, dtype: str = "numpy", warnings: bool = True) -> Iterator[Any]:
         """The records of a module one by one, without keeping them."""
-        self.counters[mod] = counter_names(mod)
-        records = self._contents_for(mod).modules.get(module_name(mod))
-        if records is not None:
-            yield from pending(records, dtype).dicts()
+        check_choice("dtype", dtype, ("numpy", "dict", "pandas"))
+        if mod not in self.modules or (rows := _rows_of(self._contents_for(mod), mod)) is None:
+            return
+        self.counters[mod] = _names_of(mod)
+        for row, record in enumerate(pending(rows, dtype).dicts()):
+            if dtype == "pandas" and isinstance(rows, Records) and self.counters[mod]:
+                record.update(_frames_of(rows.take(np.array([row]))))
+            yield record
 
     def info(self, metadata: bool = False) -> None:
         """Print the job, and how much has been read."""

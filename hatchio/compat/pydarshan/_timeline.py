@@ -9,11 +9,20 @@ import numpy as np
 
 from ... import _core
 from ...base.arrays import order_within, run_lengths, run_starts
-from ...base.errors import check_choice
+from ...base.errors import FormatError, check_choice
 from ...base.objects import many_objects
 from ...formats.darshan.reader import read_dxt
 from ...formats.darshan.result import IOTrace
 from ...table.result import model_of
+
+
+def local_time(seconds: int, edge: str, path: str) -> datetime:
+    """A job's start or end as PyDarshan gives it, without a zone."""
+    try:
+        return datetime.fromtimestamp(seconds)
+    except (OSError, OverflowError, ValueError):
+        cause = f"the job's {edge} time, {seconds} s, is no date"
+        raise FormatError(cause, path, offset=0) from None
 
 
 def _records(trace: IOTrace) -> list[tuple[Any, ...]]:
@@ -55,13 +64,14 @@ def create_dxttimeline(
     is_report = hasattr(report_or_path, "summary")
     if is_report and not report_or_path.filename:
         raise ValueError("the report was not opened from a log, so it has no DXT data to read")
-    trace = read_dxt(report_or_path.filename if is_report else report_or_path)
+    path = report_or_path.filename if is_report else report_or_path
+    trace = read_dxt(path)
     files, hosts = model_of(trace).table.labels["file"], trace.categories["host"].tolist()
     ids = files.ids.tolist()
     if getattr(report_or_path, "name_records_read", False):  # the report may have filtered them
         is_named = np.array([each in report_or_path.name_records for each in ids], bool)
         trace = trace[is_named[trace.columns["file"]]]
-    zero = datetime.fromtimestamp(int(trace.origin))
+    zero = local_time(int(trace.origin), "start", str(path))
     groups: dict[str, dict[str, Any]] = {}
     items = []
     with many_objects():

@@ -1,0 +1,5 @@
+"""A drop-in for ``darshan.backend``."""
+
+from . import cffi_backend
+
+__all__ = ["cffi_backend"]
