@@ -11,7 +11,9 @@
 #include "dxt/logs.h"
 #include "dxt/text.h"
 #include "mprofile/mprofile.h"
+#include "mprofile/mprofile.h"
 #include "pstats/files.h"
+#include "regions/reader.h"
 #include "raster/raster.h"
 #include "readers.h"
 #include "regions/recorder.h"
@@ -326,12 +328,36 @@ static void test_batch_of_profiles(void) {
     hio_failing_allocation = 0;
 }
 
+static void test_batches_of_memory_and_regions(void) {
+    const char *memory[4], *regions[4];
+    for (int i = 0; i < 4; i++) {
+        memory[i] = i == 2 ? "tests/c/requests.toy" : "tests/data/mprofile/python_nested.dat";
+        regions[i] = i == 2 ? "tests/c/requests.toy" : "tests/data/regions-v1/sample.regions";
+    }
+    const hio_options options = {.threads = 3};
+    for (long nth = 1; hio_failing_allocation <= 0; nth++) {
+        hio_mprofile profile;
+        hio_buffer inputs = {0}, files = {0};
+        hio_failing_allocation = nth;
+        hio_status status =
+            hio_mprofile_read_files((hio_paths){memory, 4}, &options, &profile, &inputs);
+        CHECK(status == HIO_OK ? HIO_COUNT(inputs, hio_mprof_input) == 2 : status == HIO_NOMEM);
+        status = hio_regions_scan_files((hio_paths){regions, 4}, &options, &files);
+        CHECK(status == HIO_OK ? HIO_COUNT(files, hio_scanned_file) == 2 : status == HIO_NOMEM);
+        hio_mprofile_release(&profile);
+        hio_buffer_free(&inputs);
+        hio_scanned_files_release(&files);
+    }
+    hio_failing_allocation = 0;
+}
+
 int main(int count, char **arguments) {
     CHECK(count == 2);
     test_maps();
     test_batch();
     test_batch_of_counters();
     test_batch_of_profiles();
+    test_batches_of_memory_and_regions();
     /* The rows are those that independent readers count. */
     test_file("text", "tests/data/dxt-text/mixed-3.5.0-pfl.by-dev.txt", 143);
     test_file("text", "tests/data/dxt-text/threads-dev.by-dev.txt", 341);
