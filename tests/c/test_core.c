@@ -171,7 +171,7 @@ static void test_guessed_stream_starts(void) {
         hio_error err;
         hio_inflaters toy = {&(hio_whole_inflater){toy_open, toy_whole, toy_close}, toy_step,
                              &seen};
-        hio_section section = {"toy", 0, packed.size, HIO_ZLIB, 300, &out, gather, NULL};
+        hio_section section = {"toy", 0, packed.size, HIO_ZLIB, 300, &out, gather, NULL, NULL};
         CHECK(hio_read_section(&(hio_source){.memory = packed.data, .size = packed.size}, &section,
                                &toy, &(hio_options){.threads = 4, .chunk = chunk}, &err) == HIO_OK);
         CHECK(out.size == plain.size && memcmp(out.data, plain.data, out.size) == 0);
