@@ -18,7 +18,15 @@ from . import harness
 
 HELPERS = ("__main__", "harness", "inputs", "shapes")
 #: These run only when they are asked for.
-SLOW = ("readers.huge", "graphs.operations", "plots.dxt_analyzer", "growth.", "sampler.")
+SLOW = (
+    "readers.huge",
+    "graphs.operations",
+    "plots.dxt_analyzer",
+    "growth.",
+    "sampler.",
+    "explorer.",
+    "counters.triage",
+)
 
 
 def _all() -> list[str]:

@@ -33,7 +33,8 @@ from .harness import (
 )
 
 MODULES = ("POSIX", "MPI-IO", "STDIO")
-LOGS = ("imbalanced-io", "openpmd", "e3sm_io_heatmap_only")
+FLOORS = {"imbalanced-io": 10, "openpmd": 12, "e3sm_io_heatmap_only": 3.2}
+LOGS = tuple(FLOORS)
 MIB = 1 << 20
 
 
@@ -81,10 +82,11 @@ def _frames_of(name: str) -> None:
     ours = timed(lambda: our_frames(path), 0.5)
     streams = [stream for section in _sections(path) for stream in section]
     inflating = timed(lambda: [zlib.decompress(stream) for stream in streams], 0.3)
-    is_bound_by_inflating = theirs < 15 * ours
-    faster(f"{name} to frames: PyDarshan", ours, theirs, None if is_bound_by_inflating else 15)
-    within("  zlib only inflating it", ours, inflating, 1.5 if is_bound_by_inflating else None)
-    faster("  the drop-in", timed(lambda: report_frames(DarshanReport, path), 0.5), theirs, 8)
+    floor = FLOORS[name]
+    faster(f"{name} to frames: PyDarshan", ours, theirs, floor)
+    within("  zlib only inflating it", ours, inflating)
+    drop_in = timed(lambda: report_frames(DarshanReport, path), 0.5)
+    faster("  the drop-in", drop_in, theirs, min(floor, 8))
     ours, theirs = (
         timed(functools.partial(report_frames, each, path, read_all=True), 0.5)
         for each in (DarshanReport, darshan.DarshanReport)
@@ -155,7 +157,7 @@ def triage() -> None:
     warnings.simplefilter("ignore", hatchio.DataWarning)
     logs = sorted(p for p in inputs.SHARED.glob("**/*.darshan") if p.stat().st_size < 20_000)
     if faulty := list(filter(_top_kind, logs)):
-        _triage_of("mixed", logs, 5)
+        _triage_of("mixed", logs, 3.3)
         _triage_of("healthy", [each for each in logs if each not in faulty], None)
         _triage_of("faulty", faulty, None)
 

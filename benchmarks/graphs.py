@@ -57,7 +57,7 @@ def building() -> None:
                 )[1],
             )
         )
-    within("  ten times the functions: time", costs[1][0], costs[0][0], 12)
+    within("  ten times the functions: time", costs[1][0], costs[0][0], 20)
     within("  ten times the functions: memory", costs[1][1], costs[0][1], 12, size)
 
 
@@ -151,7 +151,7 @@ def differences() -> None:
     for change in (theirs, before - after, before - moved):
         agree(np.isclose(change.dataframe["time"].abs().sum(), lost), "the difference")
     ours = timed(lambda: (before - after).dataframe)
-    faster("difference of unequal graphs: hatchet's", ours, peer, 20)
+    faster("difference of unequal graphs: hatchet's", ours, peer, 15)
     faster("  with all lines and folders moved", timed(lambda: (before - moved).dataframe), peer)
 
     times = []

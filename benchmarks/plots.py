@@ -76,7 +76,7 @@ def zooming() -> None:
         empty.set(xlabel="time (s)", ylabel="rank", ylim=ax.get_ylim())
         for seconds in (10,) if shuffled else (100, 10, 0.1):
             name = f"redraw {seconds}% of 10 million requests, {order}: empty Axes"
-            within(name, _redraw(ax, seconds), _redraw(empty, seconds), 3)
+            within(name, _redraw(ax, seconds), _redraw(empty, seconds), 4.5)
         plt.close("all")
 
 

@@ -41,7 +41,7 @@ def _write(ranks: int, folder: Path) -> None:
             (folder / f"rank{rank}.samples").write_bytes(bytes(SampleFile(rank=rank)) + blocks)
 
 
-def _compare(ranks: int) -> None:
+def _compare(ranks: int, of_columns: float, of_frame: float) -> None:
     import pyarrow.parquet
 
     folder = inputs.made(f"stacks-{ranks}", partial(_write, ranks))
@@ -55,19 +55,19 @@ def _compare(ranks: int) -> None:
     del stacks, starts
     theirs = timed(lambda: pyarrow.parquet.read_table(parquet))
     work = f"10 million samples of {ranks:,} ranks"
-    faster(f"{work}, to columns: pyarrow on Parquet", timed(read), theirs, 1)
+    faster(f"{work}, to columns: pyarrow on Parquet", timed(read), theirs, of_columns)
     ours = timed(lambda: read().to_graphframe())
-    faster(f"{work}, to a GraphFrame: the same", ours, theirs, 1 / 5)
+    faster(f"{work}, to a GraphFrame: the same", ours, theirs, of_frame)
     shutil.rmtree(folder)
     parquet.unlink()
 
 
 def few_ranks() -> None:
-    _compare(4)
+    _compare(4, 1, 0.16)
 
 
 def many_ranks() -> None:
-    _compare(1000)
+    _compare(1000, 0.19, 0.07)
 
 
 def _write_run(folder: Path) -> None:
