@@ -59,7 +59,7 @@ def originals():
         "frame-of-regions": table.to_graphframe(io=log, offset=0.0),
         "frame-difference": ranks.to_graphframe().merge() - profile.to_graphframe(),
         "frame-grouped": ranks.to_graphframe().groupby("file"),
-        "frame-imbalance": ranks.to_graphframe().load_imbalance(),
+        "frame-imbalance": ranks.to_graphframe().load_imbalance(metric="time"),
         "frame-edited": _edited(ranks.to_graphframe()),
         "nodes": profile.to_graphframe().graph.roots,
         "tree": profile.to_graphframe().tree(),

@@ -83,28 +83,32 @@ def combine(left: GraphModel, operator: Operator, right: GraphModel) -> GraphMod
     return model
 
 
-def load_imbalance(model: GraphModel, metric: str) -> GraphModel:
+def load_imbalance(model: GraphModel, metrics: list[str]) -> GraphModel:
+    """The merged rows, with how the ranks share each metric. The last one leads the views."""
     model.check_one_run("load_imbalance")
     rows, count = model.rows, len(model.topology)
     if not rows.levels:
         raise ValueError("load imbalance needs a frame with ranks: read one file for each rank")
-    rows.check_metric(metric)
-    values = np.nan_to_num(rows.columns[metric].astype(float))
-    mean = add_up(rows.node, values, count) / rows.processes
-    most = largest(rows.node, values, count)
-    slowest = np.zeros(count, np.intp)
-    at_most = np.flatnonzero(values == most[rows.node])[::-1]
-    slowest[rows.node[at_most]] = rows.process[at_most]
     levels = [each.tolist() for each in rows.levels.values()]
     names = np.fromiter(levels[0] if len(levels) == 1 else zip(*levels), object)
-
     model = model.merged()
-    added = {"mean": mean, "max": most, "imbalance": ratio(most, mean), "slowest": names[slowest]}
-    columns = {f"{metric}.{name}": each[model.rows.node] for name, each in added.items()}
-    kind = Metric(rows.metric(metric).unit)
-    metrics = {f"{metric}.mean": kind, f"{metric}.max": kind, f"{metric}.imbalance": RATIO}
-    rows = replace(model.rows, columns=model.rows.columns | columns, metrics=rows.metrics | metrics)
-    return replace(model, rows=rows, default_metric=f"{metric}.imbalance")
+    columns, kinds = dict(model.rows.columns), dict(rows.metrics)
+    for metric in metrics:
+        rows.check_metric(metric)
+        values = np.nan_to_num(rows.columns[metric].astype(float))
+        mean = add_up(rows.node, values, count) / rows.processes
+        most = largest(rows.node, values, count)
+        at_most = np.flatnonzero(values == most[rows.node])[::-1]
+        # Of ranks with equal figures, the slowest is the one with most in its callees.
+        at_most = at_most[np.argsort(rows.columns[metrics[-1]][at_most], kind="stable")]
+        slowest = np.full(count, names[:1])
+        slowest[rows.node[at_most]] = names[rows.process[at_most]]
+        added = {"mean": mean, "max": most, "imbalance": ratio(most, mean), "slowest": slowest}
+        columns |= {f"{metric}.{name}": each[model.rows.node] for name, each in added.items()}
+        kind = Metric(rows.metric(metric).unit)
+        kinds |= {f"{metric}.mean": kind, f"{metric}.max": kind, f"{metric}.imbalance": RATIO}
+    rows = replace(model.rows, columns=columns, metrics=kinds)
+    return replace(model, rows=rows, default_metric=f"{metrics[-1]}.imbalance")
 
 
 def across_processes(model: GraphModel, function: Any) -> GraphModel:

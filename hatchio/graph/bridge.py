@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,9 +13,10 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.caching import cached
-from ..base.errors import require
+from ..base.errors import require, warn
 from ..base.objects import many_objects
 from .model import GraphModel
+from .reshape import acyclic
 from .table import NodeRows
 from .topology import Topology
 
@@ -101,3 +103,31 @@ def to_hatchet(model: GraphModel) -> Any:
     if not hasattr(frame.dataframe, "swapaxes"):
         frame.filter = partial(frame.filter, num_procs=1)
     return frame
+
+
+def call(model: GraphModel, method: str, *arguments: Any, **options: Any) -> Any:
+    """Call a method of hatchet's frame; of the acyclic one, if hatchet cannot walk the graph."""
+    one_path = require("hatchet.node", "hatchet").MultiplePathError
+    try:
+        return getattr(to_hatchet(model), method)(*arguments, **options)
+    except (RecursionError, one_path):
+        warn([f"hatchet's {method} cannot walk this graph, so it saw to_hatchet(acyclic=True)"])
+    return getattr(to_hatchet(acyclic(model)), method)(*arguments, **options)
+
+
+def is_query(keep: Any) -> bool:
+    if isinstance(keep, str):
+        return re.match(r"\s*(\{\s*)*MATCH\s*\(", keep) is not None
+    if isinstance(keep, list):
+        return any(isinstance(step, dict | tuple | str) for step in keep[:1])
+    return any(each.__module__.startswith(("hatchet.", "thicket.")) for each in type(keep).__mro__)
+
+
+def queried(model: GraphModel, query: Any, mode: str) -> GraphModel:
+    """The rows of the nodes that a query of hatchet's matches."""
+    options = {} if mode == "off" else {"multi_index_mode": mode}
+    asked = model.merged() if isinstance(query, list | str) and not options else model
+    # hatchet may get other node numbers, and gets rows of zeros, so ours travel along, from 1.
+    rows = replace(asked.rows, columns=asked.rows.columns | {"_number": asked.rows.node + 1})
+    found = call(replace(asked, rows=rows), "filter", query, squash=False, **options).dataframe
+    return model.with_rows(model.rows.take(np.isin(model.rows.node + 1, found["_number"])))

@@ -6,7 +6,7 @@ import html
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +20,7 @@ from .estimate import blank_arcs
 from .model import TIME, GraphModel
 from .stacks import doubt, edge_times
 from .table import INCLUSIVE, SECONDS
-from .topology import Topology, find_roots, renumbered
+from .topology import find_roots, renumbered
 
 _DEEPEST_INDENT = 40  # past this a line states its depth, or the text would grow quadratically
 _MOST_DISPLAYED = 250  # lines in a notebook
@@ -107,10 +107,21 @@ def _wants_color() -> bool:
     return shown and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def _labels(topology: Topology, nodes: Array) -> dict[int, str]:
-    attrs = topology.attrs
-    names = list(map(printable, labels.names(attrs, nodes)))
-    if labels.has_file_and_line(attrs):
+def _labels(model: GraphModel, nodes: Array, texts: tuple[str, str | None, str]) -> dict[int, str]:
+    attrs, (name, annotation, context) = model.topology.attrs, texts
+
+    def cells(column: str) -> list[str]:
+        of_node = dict(zip(model.rows.node.tolist(), model.rows.columns[column].tolist()))
+        return [printable(str(of_node.get(node, ""))) for node in nodes.tolist()]
+
+    names: Iterable[str] = map(printable, labels.names(attrs, nodes))
+    if name != "name":
+        names = cells(name)
+    if annotation:
+        names = map("{} [{}]".format, names, cells(annotation))
+    if context != "file" and context in model.rows.columns:
+        names = map("{}  \x1b[2m{}\x1b[0m".format, names, cells(context))
+    elif context == "file" and labels.has_file_and_line(attrs):
         files = attrs["file"][nodes].tolist()
         short = {file: printable(labels.short_path(file, 2)) for file in set(files)}
         names = [
@@ -249,10 +260,13 @@ def render_tree(
     color: bool | None = None,
     precision: int | None = None,
     spread: bool = False,
+    texts: tuple[str, str | None, str] = ("name", None, "file"),
+    header: bool = True,
 ) -> Tree:
     """The tree. The first metric orders siblings; `threshold` is a share of its largest value.
 
-    With `spread`, several ranks get columns on how that metric differs among them.
+    With `spread`, several ranks get columns on how that metric differs among them. `texts` are
+    the columns that give a node's name, annotation and context.
     """
     columns = _columns(model, metrics, precision)
     leading = [column.values for column in columns[: len(columns) // len(metrics)]]
@@ -261,7 +275,7 @@ def render_tree(
     if spread:
         columns += _spread(model, metrics[0], columns[0].show)
     outline = _outline(model, metrics[0], lead, threshold * scale)
-    names, heat = _labels(model.topology, outline.nodes), (lead / (scale or 1)).tolist()
+    names, heat = _labels(model, outline.nodes, texts), (lead / (scale or 1)).tolist()
     widths = [max(len(column.title), 10) for column in columns]
     cells = [(each.show, each.values.tolist(), width) for each, width in zip(columns, widths)]
     figures: dict[int, str] = {}
@@ -305,6 +319,8 @@ def render_tree(
                 (outline.callees[edge], edge, level + 1, weight, indent + fork, indent + rail)
             )
 
+    if not header:
+        del lines.colored[0], lines.levels[0], lines.weights[0]
     text = "\n".join(lines.colored)
     tree = Tree(text if (_wants_color() if color is None else color) else _uncolored(text))
     if color is False:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, add_up, group, unsort
-from ..base.text import plural, shorten
+from ..base.text import shorten
 from . import labels
 from .model import TIME, GraphModel
 from .stacks import Stacks, additive_metric, doubt, gains_and_losses, stacks_of
@@ -135,9 +135,10 @@ def _summed_caption(model: GraphModel, metric: str) -> str:
     count = len(next(iter(levels.values())))
     if model.compares_runs:
         return "summed over each run's ranks" if count > len(model.runs()) else ""
-    return (
-        f"summed over {plural(count, 'rank' if 'rank' in levels else 'file')}" if count > 1 else ""
-    )
+    if "rank" not in levels:
+        return f"summed over {count:,} files" if count > 1 else ""
+    word = "ranks" if len(np.unique(levels["rank"])) == count else "processes"
+    return f"summed over {count:,} {word}" if count > 1 else ""
 
 
 def _own_time_caption(model: GraphModel, metric: str) -> str:
@@ -199,4 +200,6 @@ def draw(
         remark=_own_time_caption(model, metric) if estimated and not has_runs else "",
         caution="the profile's edges are unreliable" if doubt(model) else None,
     )
-    return draw_flame(ax, flame, search)
+    ax = draw_flame(ax, flame, search)
+    ax.texts[-1].set_in_layout(True)  # the remark, which a notebook's tight bounds must hold
+    return ax

@@ -37,6 +37,29 @@ if TYPE_CHECKING:
     from ..report.notebook import Explorer
 
 
+class _TreeOptions(RankFilters, total=False):
+    """The filters, and those of hatchet's arguments that change nothing in this tree."""
+
+    thread: int
+    expand_name: bool
+    highlight_name: bool
+    colormap: str
+    invert_colormap: bool
+    colormap_annotations: Any
+    min_value: float | None
+    max_value: float | None
+
+
+def _writer(name: str) -> Callable[..., Any]:
+    """A method that hands the frame to hatchet's writer of that name."""
+
+    def write(self: GraphFrame, *arguments: Any, **options: Any) -> Any:
+        return bridge.call(self._model(), name, *arguments, **options)
+
+    write.__name__, write.__doc__ = name, f"Call hatchet's ``{name}``, which needs hatchet."
+    return write
+
+
 @dataclass(init=False, repr=False, eq=False)
 class GraphFrame(HatchetShaped):
     """A graph with metrics, in hatchet's shape. Each result's ``to_graphframe()`` makes one.
@@ -118,17 +141,21 @@ class GraphFrame(HatchetShaped):
 
     # Views
 
-    @takes(RankFilters)
+    @takes(_TreeOptions)
     def tree(
         self,
+        metric_column: str | Sequence[str] | None = None,
         *,
         metric: str | Sequence[str] | None = None,
         depth: int | None = None,
         threshold: float = 0.0,
         color: bool | None = None,
-        metric_column: str | Sequence[str] | None = None,
         precision: int | None = None,
-        **filters: Unpack[RankFilters],
+        name_column: str = "name",
+        annotation_column: str | None = None,
+        context_column: str = "file",
+        render_header: bool = True,
+        **filters: Unpack[_TreeOptions],
     ) -> str:
         """The graph as an indented tree, to print or to show in a notebook, where it folds.
 
@@ -150,6 +177,9 @@ class GraphFrame(HatchetShaped):
             By default only in a terminal or a notebook.
         precision : int
             Show plain numbers with so many decimals, and no units.
+        name_column, annotation_column, context_column : str
+            The columns that label a node, as in hatchet. Its arguments on threads, colours and
+            the length of names are taken too, and change nothing.
 
         Examples
         --------
@@ -160,12 +190,16 @@ class GraphFrame(HatchetShaped):
         """
         if metric is not None and metric_column is not None:
             raise TypeError("give metric or metric_column, not both")
-        model = model_of(self, **filters)
+        model = self._model()
+        chosen: Any = {key: filters.get(key) for key in RankFilters.__annotations__}
+        if chosen.get("rank") == 0 and not model.rows.levels:  # hatchet's default
+            del chosen["rank"]
+        model = model.selected(Selection.of(chosen))
         metric = metric or metric_column or display.default_metrics(model)
         metrics = [metric] if isinstance(metric, str) else list(metric)
-        return display.render_tree(
-            model, metrics, depth=depth, threshold=threshold, color=color, precision=precision
-        )
+        texts = name_column, annotation_column, context_column
+        form: Any = {"depth": depth, "threshold": threshold, "color": color, "precision": precision}
+        return display.render_tree(model, metrics, texts=texts, header=render_header, **form)
 
     @takes(RankFilters)
     def plot(
@@ -221,12 +255,25 @@ class GraphFrame(HatchetShaped):
 
     # Other frames
 
-    def filter(self, keep: Callable[[Any], Any] | str | Any, *, squash: bool = True) -> GraphFrame:
-        """The rows that a function of one row, a pandas query or a boolean mask keeps.
+    def filter(
+        self,
+        keep: Callable[[Any], Any] | str | Any = None,
+        squash: bool = True,
+        *,
+        filter_obj: Any = None,
+        update_inc_cols: bool = True,
+        multi_index_mode: str = "off",
+        num_procs: int | None = None,
+        rec_limit: int | None = None,
+    ) -> GraphFrame:
+        """The rows that a function of one row, a mask, or a query of pandas or hatchet keeps.
 
         With `squash`, nodes without rows leave the graph and those around them are joined. In a
-        hierarchy the inclusive metrics are then summed anew. A call graph keeps the measured
-        ones, and its stacks give the time of dropped functions to their nearest kept callers.
+        hierarchy, `update_inc_cols` sums the inclusive metrics anew. A call graph keeps the
+        measured ones, and its stacks give dropped functions' time to their nearest kept callers.
+
+        hatchet's lists and strings see the sum over the ranks, unless `multi_index_mode` is "any"
+        or "all". `filter_obj` is its name for `keep`; `num_procs` and `rec_limit` change nothing.
 
         Examples
         --------
@@ -234,8 +281,10 @@ class GraphFrame(HatchetShaped):
         >>> len(frame.filter("name == 'main'"))
         1
         """
-        reshape.refuse_hatchets_query(keep)
-        if callable(keep):
+        keep = filter_obj if keep is None else keep
+        if bridge.is_query(keep):
+            model = bridge.queried(self._model(), keep, multi_index_mode)
+        elif callable(keep):
             model = self._model()
             model = model.with_rows(
                 reshape.rows_by_function(model.rows, nodes_of(self.graph), keep)
@@ -243,7 +292,7 @@ class GraphFrame(HatchetShaped):
         else:
             mask = self.dataframe.eval(keep, level=1) if isinstance(keep, str) else keep
             model = self._model(reshape.rows_by_mask(self.dataframe, mask))
-        return self._like(reshape.squash(model) if squash else model)
+        return self._like(reshape.squash(model, update_inc_cols) if squash else model)
 
     def squash(self) -> GraphFrame:
         """Drop the nodes that have no rows, as :meth:`filter` does by default."""
@@ -317,6 +366,7 @@ class GraphFrame(HatchetShaped):
 
         Adds to the merged rows ``METRIC.mean``, ``.max``, ``.imbalance`` (max over mean) and
         ``.slowest`` (the rank with the max). A rank without a row for a node counts as zero.
+        By default it adds them for own and for inclusive time, and the views show the latter.
 
         Examples
         --------
@@ -325,7 +375,9 @@ class GraphFrame(HatchetShaped):
         >>> bool((table["time.max"] >= table["time.mean"]).all())
         True
         """
-        return self._like(arithmetic.load_imbalance(self._model(), metric or self.default_metric))
+        model = self._model()
+        metrics = [metric] if metric else [self.default_metric, model.inclusive_twin(None)]
+        return self._like(arithmetic.load_imbalance(model, metrics))
 
     # Arithmetic
 
@@ -406,6 +458,9 @@ class GraphFrame(HatchetShaped):
         """
         model = self._model() if by_rank else self._model().merged()
         return bridge.to_hatchet(reshape.acyclic(model) if acyclic else model)
+
+    to_literal, to_dict, to_json = map(_writer, ("to_literal", "to_dict", "to_json"))
+    to_flamegraph, to_hdf = map(_writer, ("to_flamegraph", "to_hdf"))
 
     @takes(RankFilters)
     def to_folded(

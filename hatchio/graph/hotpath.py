@@ -75,7 +75,7 @@ class _Descent:
 
 
 def _follow(stacks: Stacks, start: Array | None, threshold: float) -> Steps:
-    """The heaviest path in stacks. No edge repeats, but a node may, as a decorator's wrapper."""
+    """The heaviest path in stacks. An edge repeats only on the way to a new one."""
     if len(stacks.node) == 0:
         return []
     descent = _Descent(stacks)
@@ -88,15 +88,21 @@ def _follow(stacks: Stacks, start: Array | None, threshold: float) -> Steps:
     node = int(np.bincount(descent.node[tops], descent.value[tops] + np.finfo(float).tiny).argmax())
     members = tops[descent.node[tops] == node].tolist()
     steps, taken = [(node, descent.total(members))], set()
+    repeated: list[tuple[int, int]] = []  # since the last new edge
     while True:
         ways = descent.onward(members)
-        values = {head: descent.total(ways[head]) for head in ways if (node, head) not in taken}
-        best = max(values, key=values.__getitem__, default=None)
-        if best is None or values[best] <= 0 or values[best] < threshold * steps[-1][1]:
-            return steps
+        values = {head: descent.total(ways[head]) for head in ways if (node, head) not in repeated}
+        most, least = max(values.values(), default=0), threshold * steps[-1][1]
+        if most <= 0 or most < least:
+            return steps[: len(steps) - len(repeated)]
+        # A new edge of like weight comes first, so that a recursion is not unrolled.
+        new = {head: value for head, value in values.items() if (node, head) not in taken}
+        if max(new.values(), default=0) >= max(least, most / 2):
+            values, most = new, max(new.values())
         # Of callees that have the same time, one lies under the other: the outer comes first.
-        level = [head for head in values if values[head] >= _EQUAL * values[best]]
+        level = [head for head in values if values[head] >= _EQUAL * most]
         best = min(level, key=lambda head: (descent.depth_of(ways[head]), -values[head]))
+        repeated = [*repeated, (node, best)] if (node, best) in taken else []
         taken.add((node, best))
         node, members = best, ways[best]
         steps.append((node, values[best]))

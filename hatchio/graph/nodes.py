@@ -71,6 +71,15 @@ class Node(HatchetShaped):
         """This node and all that it reaches, depth first and each once."""
         return self._graph._traverse(np.array([self._hatchet_nid]), order)
 
+    def __eq__(self, other: object) -> bool:
+        """A node equals its twin in a deep copy, so that their tables align."""
+        if not isinstance(other, Node) or self._hatchet_nid != other._hatchet_nid:
+            return False
+        return self._graph._topology is other._graph._topology
+
+    def __hash__(self) -> int:
+        return self._hatchet_nid
+
     def __lt__(self, other: Node) -> bool:
         return self._hatchet_nid < other._hatchet_nid
 
@@ -88,8 +97,6 @@ class Node(HatchetShaped):
 
     def _restore(self, state: State) -> None:
         self._graph, self._hatchet_nid = state["graph"], state["number"]
-        # Nodes compare by identity, so the graph must hand out this very object.
-        self._graph._loaded.append(self)
 
 
 class Graph(HatchetShaped):
@@ -99,18 +106,10 @@ class Graph(HatchetShaped):
         self._topology = topology
 
     @cached
-    def _loaded(self) -> list[Node]:
-        """The nodes that came out of a pickle."""
-        return []
-
-    @cached
     def _nodes(self) -> Array:
         with many_objects():
             made = map(Node, itertools.repeat(self), range(len(self)))
-            nodes = np.fromiter(made, object, len(self))
-        for node in self._loaded:
-            nodes[node._hatchet_nid] = node
-        return nodes
+            return np.fromiter(made, object, len(self))
 
     def _traverse(self, roots: Array, order: str) -> Iterator[Node]:
         check_choice("order", order, ("pre", "post"))
@@ -156,14 +155,15 @@ def nodes_of(graph: Graph) -> Array:
 
 
 def numbers_of(nodes: Sequence[Any], graph: Graph) -> Array:
-    if any(getattr(node, "_graph", None) is not graph for node in nodes):
+    graphs = {getattr(node, "_graph", None) for node in nodes}
+    if any(getattr(each, "_topology", None) is not graph._topology for each in graphs):
         raise ValueError("the dataframe's index holds nodes of another graph")
     return np.array([node._hatchet_nid for node in nodes], np.int32)
 
 
 def find_node(node: Node, graph: Graph) -> Array:
     """The number of a node; for one of another graph, the numbers of those with its frame."""
-    if node._graph is graph:
+    if node._graph._topology is graph._topology:
         return np.array([node._hatchet_nid])
     attrs, is_same = graph._topology.attrs, np.ones(len(graph), bool)
     for key, value in node.frame.items():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -45,17 +44,6 @@ class _FilterRow(dict[str, Any]):
             raise AttributeError(name) from None
 
 
-def refuse_hatchets_query(keep: Any) -> None:
-    if isinstance(keep, str):
-        is_query = re.match(r"\s*MATCH\s*\(", keep) is not None
-    elif isinstance(keep, list):
-        is_query = any(isinstance(step, dict | tuple | str) for step in keep[:1])
-    else:
-        is_query = type(keep).__module__.startswith(("hatchet.", "thicket."))
-    if is_query:
-        raise TypeError("this is a query of hatchet's: give it to to_hatchet().filter()")
-
-
 def rows_by_function(rows: NodeRows, nodes: Array, keep: Callable[[Any], Any]) -> NodeRows:
     columns = {"node": nodes[rows.node], **rows.level_columns(), **rows.columns}
     cells = zip(*(column.tolist() for column in columns.values()))
@@ -95,14 +83,14 @@ def _kept_nodes(model: GraphModel) -> tuple[Array, Array, dict[str, Array]]:
     return kept, np.where(kept, np.cumsum(kept) - 1, -1), attrs
 
 
-def _squash_hierarchy(model: GraphModel) -> GraphModel:
+def _squash_hierarchy(model: GraphModel, sums_anew: bool = True) -> GraphModel:
     kept, place, attrs = _kept_nodes(model)
     parent = model.topology.parent
     above = follow(_core.nearest_marked(parent, kept), parent[kept])
     topology, number = merge_equal_paths(attrs, follow(place, above))
     model = model.moved(topology, follow(number, place))
     rows = model.rows
-    whole = rows.rolled_up(topology, model.summable())
+    whole = rows.rolled_up(topology, model.summable() if sums_anew else [])
     return replace(model, rows=whole.take(np.searchsorted(whole.keys(), rows.keys())))
 
 
@@ -153,11 +141,11 @@ def _bridges(model: GraphModel, kept: Array) -> tuple[Array, Array]:
     return np.concatenate(tails), np.concatenate(heads)
 
 
-def squash(model: GraphModel) -> GraphModel:
+def squash(model: GraphModel, sums_anew: bool = True) -> GraphModel:
     """Drop the nodes without rows, and join those around them."""
     topology, edges = model.topology, model.topology.edges
     if topology.nested:
-        return _squash_hierarchy(model)
+        return _squash_hierarchy(model, sums_anew)
     kept = model.rows.has_node(len(topology))
     if kept.all():
         return model

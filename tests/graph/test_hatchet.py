@@ -1,5 +1,6 @@
 """The hand-over to hatchet, and the drop-in for its reader. CI runs these with both hatchets."""
 
+import inspect
 import operator
 import re
 
@@ -11,7 +12,7 @@ import hatchio
 from hatchio.compat import hatchet as drop_in
 
 from ..programs import profiled
-from ..support import DATA, example, python, quietly, rows, shared, trace_of
+from ..support import DATA, example, profile_of, python, quietly, rows, shared, trace_of
 
 hatchet = pytest.importorskip("hatchet")
 FOLDER = DATA / "pstats"
@@ -196,9 +197,6 @@ def test_hatchets_other_names_point_to_it():
             if not name.startswith("_") and not hasattr(mine, name):
                 with pytest.raises(AttributeError, match="to_hatchet"):
                     getattr(mine, name)
-    for query in ([{"name": "main"}, "*"], 'MATCH (".", p) WHERE p."name" = "main"'):
-        with pytest.raises(TypeError, match="to_hatchet"):
-            ours.filter(query)
     with pytest.raises(AttributeError, match=r"no attribute 'nonsense'"):
         ours.nonsense  # noqa: B018
 
@@ -223,3 +221,56 @@ def test_hatchets_filter_returns_with_its_default_arguments(tmp_path):
                 print(*frame.filter(lambda row: row["name"] == "main").dataframe["name"])
     """
     assert python(tmp_path, code).stdout.split() == ["main", "main"]
+
+
+def query_object():
+    kind = getattr(hatchet.query, "Query", None) or hatchet.QueryMatcher
+    return kind().match(".", lambda row: row["name"] == "main").rel(".", lambda row: row.time > 0.2)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        [{"name": "main"}, {"name": "so.*"}],
+        'MATCH (".", p)->(".", q) WHERE p."name" = "main" AND q."time" > 0.2',
+        query_object(),
+    ],
+)
+def test_our_filter_takes_hatchets_queries(query):
+    found = job(300).filter(query)
+    assert type(found) is hatchio.GraphFrame
+    assert by_name(found, "time (inc)") == pytest.approx({"main": 0.41, "solve": 0.3})
+
+
+def test_a_query_keeps_the_rows_of_every_rank():
+    frame = FRAMES["ranks"]()
+    found = frame.filter([{"name": "main"}, {"name": "compute"}])
+    assert sorted(found.dataframe["name"]) == ["compute"] * 4 + ["main"] * 4
+
+
+def test_a_query_through_a_cycle_says_what_hatchet_saw():
+    frame = profile_of({("main", "a"): 1, ("a", "b"): 1, ("b", "a"): 1, ("main", "c"): 1})
+    with pytest.warns(UserWarning, match="acyclic"):
+        found = frame.to_graphframe().filter([{"name": "a"}, "*"])
+    assert sorted(found.dataframe["name"]) == ["a", "b"]
+
+
+def test_hatchets_writers_work_on_our_frame():
+    frame = job(3000)
+    [root] = frame.to_literal()
+    assert {each["frame"]["name"] for each in root["children"]} == {"solve", "write"}
+    assert "main; solve 3" in frame.to_flamegraph(metric="time")
+    if hasattr(hatchet.GraphFrame, "to_json"):
+        again = hatchet.GraphFrame.from_json(frame.to_json())
+        assert by_name(again) == pytest.approx({"main": 0.01, "solve": 3, "write": 0.1})
+        assert len(frame.to_dict()["dataframe"]) == 3
+    with pytest.warns(UserWarning, match="acyclic"):
+        assert "main" in hatchio.read(example("work.pstats")).to_graphframe().to_flamegraph()
+
+
+def test_tree_and_filter_take_every_argument_of_hatchets():
+    frame = job(200)
+    for name, given in (("tree", {}), ("filter", {"filter_obj": lambda row: True})):
+        taken = inspect.signature(getattr(hatchet.GraphFrame, name)).parameters.values()
+        defaults = {each.name: each.default for each in taken if each.default is not each.empty}
+        assert "solve" in str(getattr(frame, name)(**defaults, **given))

@@ -5,6 +5,7 @@ import pytest
 import hatchio
 
 from ..programs import profiled, random_program
+from ..support import DATA
 
 thicket = pytest.importorskip("thicket")
 
@@ -31,3 +32,11 @@ def test_after_unify_each_function_is_one_node(cycles):
     total = sum(truth.total() for _, truth in runs) / 1e3
     assert together.dataframe["time"].sum() == pytest.approx(total)
     assert len(study(frames, acyclic=True).graph) > len(functions)
+
+
+def test_a_study_knows_each_runs_command_host_and_date():
+    runs = [hatchio.read_run(DATA / "run-reruns" / name, run=0) for name in ("same", "slow")]
+    metadata = study(hatchio.unify(run.to_graphframe() for run in runs)).metadata
+    assert list(metadata["host"]) == ["node1", "node1"]
+    assert metadata["command"].str.contains("app.py").all()
+    assert metadata["date"].str.fullmatch(r"20\d\d-\d\d-\d\d [\d:]{8} UTC").all()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from copy import copy
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ...base.arrays import Array, add_up
 from ...base.errors import check_choice
+from ...base.text import moment
 from ...graph.frame import GraphFrame
 from ...table.selection import Selection
 from ..regions import hierarchy
@@ -61,16 +63,22 @@ def of_regions(recorded: Recorded, clock: Clock | None) -> GraphFrame:
 
 
 def graphframe(recorded: Recorded, of: str | None, selection: Selection) -> GraphFrame:
-    recorded, window = (
-        recorded.select(replace(selection, time=None)),
-        Selection(time=selection.time),
-    )
+    """The frame of one part, with the run's command, hosts and date in its metadata."""
+    recorded = recorded.select(replace(selection, time=None))
+    frame = _of_part(recorded, of, Selection(time=selection.time))
+    hosts = dict.fromkeys(recorded.table.values(["host"], np.arange(len(recorded)))["host"])
+    frame.metadata["command"] = shlex.join(recorded.command)
+    frame.metadata.update(host=", ".join(hosts), date=moment(recorded.origin))
+    return frame
+
+
+def _of_part(recorded: Recorded, of: str | None, window: Selection) -> GraphFrame:
     if of is None:
         code = "profile" if recorded.stacks is None else "stacks"
         of = "regions" if recorded.has_regions or getattr(recorded, code) is None else code
     check_choice("of", of, ("regions", "stacks", "profile"))
     if of == "profile" and recorded.profile is not None:
-        if selection.time is not None:
+        if window.time is not None:
             raise ValueError("a profile has no time axis, so time= cannot cut it")
         return recorded.profile.to_graphframe()
     if of != "regions" and recorded.stacks is not None:
