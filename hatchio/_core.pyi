@@ -132,6 +132,11 @@ def read_counters(
 ) -> CounterTables:
     """Of one log; or of a list of paths, up to the first that is no small, plain and sound log."""
 
+def read_counters_text(
+    source: _Source, options: ReadOptions, slots: int, /
+) -> tuple[CounterTables, list[EngineNote]]:
+    """Of darshan-parser's text. Its log has no `version`, and its `text` describes the job."""
+
 # Readers
 def read_heads(paths: list[bytes], size: int, options: ReadOptions, /) -> list[bytes]:
     """The first bytes of each regular file; empty for all else, and where reading fails."""

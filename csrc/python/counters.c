@@ -3,7 +3,7 @@
 #include "python/inflaters.h"
 #include "python/module.h"
 
-#include "counters/logs.h"
+#include "counters/text.h"
 
 /* Steals `item`. On failure the list is cleared. */
 static void append(PyObject **list, PyObject *item) {
@@ -92,6 +92,27 @@ static PyObject *read_counters(PyObject *module, PyObject *args) {
     return result;
 }
 
+static PyObject *read_counters_text(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *source, *options;
+    unsigned long long wanted = 0;
+    hio_py_read read;
+    if (!PyArg_ParseTuple(args, "OOK", &source, &options, &wanted) ||
+        !hio_py_begin_read(&read, source, options))
+        return NULL;
+    hio_counters counters = {0};
+    hio_notes notes = {0};
+    PyThreadState *thread = PyEval_SaveThread();
+    hio_status status =
+        hio_counters_read_text(&read.source, wanted, &read.options, &counters, &notes, &read.err);
+    PyEval_RestoreThread(thread);
+    PyObject *result = NULL;
+    if (hio_py_end_read(&read, status))
+        result = Py_BuildValue("NN", counters_to_python(&counters), hio_py_notes(&notes));
+    hio_counters_release(&counters);
+    return result;
+}
+
 static PyObject *fields_to_python(const hio_fields *fields) {
     static const char *const types[] = {
         [HIO_FIELD_INT] = "int",     [HIO_FIELD_LINK] = "int",  [HIO_FIELD_UINT] = "uint",
@@ -122,6 +143,7 @@ static PyObject *counter_fields(PyObject *module, PyObject *argument) {
 
 static PyMethodDef methods[] = {
     {"read_counters", read_counters, METH_VARARGS, NULL},
+    {"read_counters_text", read_counters_text, METH_VARARGS, NULL},
     {"counter_fields", counter_fields, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };

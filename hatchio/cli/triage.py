@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> None:
     from ..formats.darshan.triage import as_table, headline, hours, verdicts, worst_first
     from ..inputs.listing import list_inputs
 
-    listing = list_inputs(stats.sources_of(arguments), ("log",))
+    listing = list_inputs(stats.sources_of(arguments), ("log", "counters"))
     warn(listing.notes)
     table = worst_first(as_table(verdicts(listing.entries, None, True)))
     shown = stats.first_rows(table, arguments)

@@ -17,7 +17,8 @@ from ..inputs.sniffing import sniff
 def read(source: Source | Any, **options: Any) -> Any:
     """Read whatever `source` holds, with the reader that its content calls for.
 
-    The options go to that reader: :func:`read_darshan` for binary logs, :func:`read_dxt` if there
+    The options go to that reader: :func:`read_darshan` for binary logs and their text,
+    :func:`read_dxt` if there
     is a DXT text, :func:`read_pstats`, :func:`read_mprofile`, :func:`read_regions`,
     :func:`read_stacks`, or for the folder of ``hatchio run``, :func:`read_run`.
 
@@ -38,12 +39,14 @@ def read(source: Source | Any, **options: Any) -> Any:
         ]
         kinds = {each.kind: each for each in reversed(listing.entries) if each.kind in READABLE}
         readers = {KINDS[str(kind)].reader: entry.name for kind, entry in kinds.items()}
+        if "log" in kinds and "text" not in kinds:  # two readers take a log
+            readers["read_darshan"] = readers.pop("read_dxt")
         if not readers:
             raise refusals[0]
         if len(readers) > 1:
             uses = ", ".join(f"{path} is for {reader}" for reader, path in readers.items())
             raise FormatError(f"the files are of several kinds, so choose a reader: {uses}")
-        [reader] = ["read_darshan"] if set(kinds) == {"log"} else readers
+        [reader] = readers
         return getattr(hatchio, str(reader))(listing, **options)
 
 

@@ -84,9 +84,10 @@ KINDS = {
         line=rb"(?:MEM|CHLD)[ \t]+\d\S*[ \t]+\d|FUNC[ \t].*\d\.\d|CMDLINE[ \t]",
     ),
     "counters": FileKind(
-        "the output of darshan-parser, which holds counters and no DXT rows. Give read_darshan or "
-        "read_dxt the .darshan log itself, or read_dxt the output of darshan-dxt-parser",
-        line=rb"# description of columns|#<module>|# [\w/-]+ module data",
+        "the output of darshan-parser, which has counters and no DXT rows. read_darshan takes it",
+        reader="read_darshan",
+        line=rb"# description of columns|#<module>|# [\w/-]+ module data|[A-Z-]+\t-?\d+\t\d+\t[A-Z]",
+        sure=b"\n# description of columns:",
     ),
     "report": FileKind(
         f"the printed report of pstats, which is not pstats data. {_GIVE_PSTATS}",

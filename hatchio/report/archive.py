@@ -35,7 +35,7 @@ def is_archive(paths: list[str]) -> bool:
         return False
     listing = list_inputs(paths[0])
     kinds = {entry.kind for entry in listing.entries}
-    return listing.many and ("log" in kinds or kinds == {None})
+    return listing.many and ("log" in kinds or "counters" in kinds or kinds == {None})
 
 
 def _totals(entries: list[Entry]) -> pd.DataFrame:
@@ -83,7 +83,7 @@ def _jobs(faulty: pd.DataFrame) -> list[Section]:
 
 def archive_page(paths: list[str]) -> str:
     """The jobs to look at, the top users, applications and file systems, and the bad logs."""
-    listing = list_inputs(paths, ("log",))
+    listing = list_inputs(paths, ("log", "counters"))
     warn(listing.notes)
     rows = triage.verdicts(listing.entries, None, True)
     if not (sound := [entry for entry, row in zip(listing.entries, rows) if row.error is None]):

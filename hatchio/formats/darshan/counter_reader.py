@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -61,18 +62,31 @@ def _read_batch(
     return taken, _CounterPart(tables) if taken else None
 
 
-def _read_log(source: Input, options: Options, slots: int) -> _CounterPart:
-    source.expect("log")
+def _read_log(source: Input, options: Options, slots: int, kinds: tuple[str, ...]) -> _CounterPart:
+    source.expect(*kinds)
     if not source.head:
         raise source.refusal("the file is empty")
     if source.kind is None:
         raise source.refusal("this is not a Darshan log: its magic number is missing")
+    if source.kind == "counters":
+        return _read_text(source, options, slots)
     log = source.for_seeking()
     if source.modified is None:
         log = _content_of(log) if isinstance(log, int) else bytes(log)
     tables = source.run(_call_engine, log, options, slots)
     tables["logs"]["modified"] = source.modified or 0
     return _CounterPart(tables, log if isinstance(log, bytes) else None, source.notes)
+
+
+def _read_text(source: Input, options: Options, slots: int) -> _CounterPart:
+    from .text_reader import read_text
+
+    content = None
+    if not os.path.isfile(source.name):  # triage reads each job again
+        text = source.for_seeking()
+        content = _content_of(text) if isinstance(text, int) else bytes(text)
+    tables, notes = read_text(source, content or source.stream(), options, slots)
+    return _CounterPart(tables, content, notes)
 
 
 def _content_of(descriptor: int) -> bytes:
@@ -121,9 +135,11 @@ def _join(parts: list[_core.CounterTables]) -> _core.CounterTables:
     }
 
 
-def read_counters(listing: Listing, slots: int, options: Options, show: bool) -> RawCounters:
+def read_counters(
+    listing: Listing, slots: int, options: Options, show: bool, kinds: tuple[str, ...] = ("log",)
+) -> RawCounters:
     """Read every record of the modules whose `slots` have a bit."""
-    reader = functools.partial(_read_log, slots=slots)
+    reader = functools.partial(_read_log, slots=slots, kinds=kinds)
     batch = functools.partial(_read_batch, slots=slots)
     parts = read_parts(listing, reader, options, show, batch=batch)
     notes, entries, contents = parts.notes, list[Entry](), {}

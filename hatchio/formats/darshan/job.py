@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -149,6 +149,9 @@ def job_of_log(fields: _core.LogHeader) -> Job:
 def _job_of_facts(facts: np.void, texts: list[bytes]) -> Job:
     """From a row of the engine's table of many logs, and the texts that its codes stand for."""
     fields: Any = dict(zip(facts.dtype.names or (), facts.item()))
+    if not fields["version"]:  # darshan-parser's text
+        modules = {key: modules_in(fields[key]) for key in ("modules", "partial")}
+        return replace(job_of_text(texts[fields["text"]], 0), **modules)  # type: ignore[arg-type]
     for edge in ("start", "end"):
         fields[edge] = fields[edge], fields[f"{edge}_ns"]
     fields["version"] = fields["version"].decode()
@@ -224,10 +227,18 @@ def headings_of(facts: Array, packed_texts: Packed) -> list[Heading]:
 
     is_complete = ((facts["end"] != 0) & (facts["partial"] == 0)).tolist()
     rows = facts[["start", "start_ns", "jobid", "text", "nprocs"]].tolist()
-    return [
+    headings = [
         Heading(s * 10**9 + ns, id, command(text), ranks, is_complete[i], functools.partial(job, i))
         for i, (s, ns, id, text, ranks) in enumerate(rows)
     ]
+    for i in texts_among(facts):
+        headings[i] = Heading.of(job(i))
+    return headings
+
+
+def texts_among(facts: Array) -> list[int]:
+    """The rows of that table which come from darshan-parser's text, and not from a log."""
+    return np.flatnonzero(facts["version"] == b"").tolist()  # type: ignore[no-any-return]
 
 
 class Jobs(Sequence[Job]):

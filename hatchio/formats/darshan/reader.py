@@ -1,4 +1,4 @@
-"""Reading Darshan's binary logs, and the text of darshan-dxt-parser."""
+"""Reading Darshan's binary logs, and the texts of darshan-parser and darshan-dxt-parser."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Unpack
 
 from ...base.errors import warn
 from ...inputs.listing import Listing, Source, list_inputs
-from ...inputs.opening import Options
+from ...inputs.opening import Options, name_of
 from ...table.selection import EVERYTHING, IOFilters, Selection, takes
 from . import notes
 from .counter_reader import RawCounters, read_counters
@@ -17,6 +17,8 @@ from .modules import SLOTS, TRACERS
 from .reopening import LogFiles
 from .request_reader import KINDS, read_requests, source_of
 from .result import DarshanLog, IOTrace
+
+_COUNTED = ("log", "counters")  # the kinds of input that have counters
 
 
 @takes(IOFilters)
@@ -33,7 +35,7 @@ def read_darshan(
     Parameters
     ----------
     source, threads, progress
-        As for :func:`read_dxt`.
+        As for :func:`read_dxt`. The text that darshan-parser prints can stand for its log.
     errors : "raise" or "skip"
         With "skip", a damaged module, or a bad file among many, is left out with a warning.
     run, ranks, time, modules, op, files
@@ -42,7 +44,7 @@ def read_darshan(
     Raises
     ------
     FormatError
-        If an input is not a binary Darshan log, or is damaged.
+        If an input is neither a Darshan log nor the text of darshan-parser, or is damaged.
 
     Examples
     --------
@@ -53,7 +55,7 @@ def read_darshan(
     True
     """
     selection = checked(Selection.of(filters), has_counters=True)
-    log = read_log(list_inputs(source, ("log",)), selection, Options(errors, threads), progress)
+    log = read_log(list_inputs(source, _COUNTED), selection, Options(errors, threads), progress)
     log.check_ranks(selection)
     warn(log.notes)
     return DarshanLog(log)
@@ -108,7 +110,7 @@ def read_dxt(
 
 def files_of(raw: RawCounters, many: bool, selection: Selection, options: Options) -> LogFiles:
     paths = [
-        None if log in raw.contents else os.fsdecode(entry.file)
+        None if log in raw.contents else name_of(entry.file)
         for log, entry in enumerate(raw.entries)
     ]
     return LogFiles(
@@ -128,9 +130,10 @@ def files_of(raw: RawCounters, many: bool, selection: Selection, options: Option
 
 
 def read_log(listing: Listing, selection: Selection, options: Options, show: bool) -> Log:
-    """Read the counters of binary logs, for a `selection` that has been `checked`."""
+    """Read the counters of logs and their texts, for a `selection` that has been `checked`."""
     modules = SLOTS if selection.modules is None else selection.modules
-    raw = read_counters(listing, sum(1 << SLOTS.index(each) for each in {*modules}), options, show)
+    slots = sum(1 << SLOTS.index(each) for each in {*modules})
+    raw = read_counters(listing, slots, options, show, _COUNTED)
     files = files_of(raw, listing.many, selection, options)
     jobs, names = files.jobs, files.names
     lacking = [*raw.notes, *notes.about_sections(raw.sections, names)]

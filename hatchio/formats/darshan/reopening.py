@@ -5,19 +5,25 @@ from __future__ import annotations
 import contextlib
 import io
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...base.arrays import Array
 from ...base.caching import cached
 from ...base.errors import FormatError
+from ...base.notes import Note
 from ...base.storing import NOT_STORED, State, Storable
 from ...inputs.listing import Listing
 from ...inputs.opening import Entry, Options
-from ...table.packed import Packed
+from ...table.packed import Packed, unpack
 from ...table.selection import Selection
-from .job import Jobs, headings_of
+from .job import Jobs, headings_of, texts_among
 from .request_reader import read_requests
 from .requests import Requests
+
+_NO_REQUESTS = (
+    "the text of darshan-parser has no requests. If the job was traced, read its log, or give "
+    "read_dxt the text of darshan-dxt-parser"
+)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -59,7 +65,20 @@ class LogFiles(Storable):
             raise FormatError(cause, self.names[log], offset=0)
         return path
 
+    @cached
+    def _headers(self) -> dict[int, bytes]:
+        """For each text of darshan-parser, its job as a DXT text without requests."""
+        texts = unpack(self.texts)
+        return {
+            log: b"# " + texts[self.facts["text"][log]].replace(b"\n", b"\n# ") + b"no DXT\n"
+            for log in texts_among(self.facts)
+        }
+
     def _entry(self, log: int) -> Entry:
+        if log in self._headers:
+            file = io.BytesIO(self._headers[log])
+            file.name = self.names[log]
+            return Entry(file, "text", label=self.sources[log])
         if log not in self.contents:
             return Entry(self._unchanged_path(log), "log", label=self.sources[log])
         file = io.BytesIO(self.contents[log])
@@ -72,15 +91,17 @@ class LogFiles(Storable):
         logs = range(len(self.names))
         listing = Listing(list(map(self._entry, logs)), many=self.many)
         requests = read_requests(listing, self.selection, Options(self.errors, self.threads), False)
-        for log in logs:
-            if log not in self.contents:
-                self._unchanged_path(log)
+        for log in logs - self.contents.keys() - self._headers.keys():
+            self._unchanged_path(log)
+        if texts := tuple(self.names[log] for log in self._headers):
+            notes = [each for each in requests.notes if not set(each.paths or "?") <= set(texts)]
+            return replace(requests, notes=[*notes, Note(_NO_REQUESTS, paths=texts)])
         return requests
 
     def state(self) -> State:
         """A pickle may be opened where the files are not, so it holds them."""
         contents = dict(self.contents)
-        for log in range(len(self.names)) - contents.keys():
+        for log in range(len(self.names)) - contents.keys() - self._headers.keys():
             # Asking for the trace of a log that has gone names the cause, there as here.
             with (
                 contextlib.suppress(OSError, FormatError),

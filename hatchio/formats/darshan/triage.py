@@ -164,7 +164,7 @@ def triage_of(log: Log, processes: int | None, show: bool) -> pd.DataFrame:
     files = log.files
     assert files is not None
     entries = [
-        Entry(os.path.join(files.folder, path or ""), "log", label=source)
+        Entry(os.path.join(files.folder, path or ""), label=source)
         for path, source in zip(files.paths, files.sources)
     ]
     for i, content in files.contents.items():
