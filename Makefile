@@ -11,7 +11,7 @@ C_DEPENDS := $(C_FILES) $(wildcard tests/c/*.[ch])
 STRICT := -std=c11 -D_GNU_SOURCE -Icsrc -Wall -Wextra -Wshadow -Wconversion -Werror
 TESTING := $(STRICT) -DHIO_TESTING -g -O1 -pthread -ffp-contract=off
 SANITIZE := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
-READERS := text log counters pstats mprofile regions samples folded
+READERS := text log counters parsed pstats mprofile regions samples folded
 FUZZ_SECONDS ?= 600
 
 .PHONY: demo test bench bench-first lint lint-script test-core test-sanitized test-install \
@@ -119,7 +119,7 @@ fuzz: $(READERS:%=fuzz-%)
 fuzz-%: build/fuzz-%
 	$(PYTHON) -m tests.c.seed $* build/corpus-$*
 	$(FIXED) $< build/corpus-$* -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
-	    -max_len=$(if $(filter log counters,$*),24000,6000) -artifact_prefix=build/ -verbosity=0 -print_funcs=0 -print_final_stats=1
+	    -max_len=$(if $(filter log counters parsed,$*),24000,6000) -artifact_prefix=build/ -verbosity=0 -print_funcs=0 -print_final_stats=1
 .PRECIOUS: build/fuzz-%
 
 NEWEST ?= python3.13

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import gzip
 import io
+import itertools
 import shutil
 import struct
 import warnings
@@ -17,7 +19,7 @@ import pandas as pd
 import hatchio
 from hatchio.base.text import size
 from hatchio.compat.pydarshan import DarshanReport
-from tests import counter_logs
+from tests import counter_logs, parser_texts
 
 from . import inputs
 from .harness import (
@@ -160,6 +162,38 @@ def triage() -> None:
         _triage_of("mixed", logs, 3.3)
         _triage_of("healthy", [each for each in logs if each not in faulty], None)
         _triage_of("faulty", faulty, None)
+
+
+def _long_text(path: Path) -> None:
+    """100 MB: one recorded POSIX record, for many ranks and files."""
+    stored = Path(counter_logs.__file__).parent / "data/parser-text"
+    text = gzip.decompress((stored / "mixed-3.5.0-pfl.by-3.5.0.txt.gz").read_bytes()).decode()
+    rows = [line.split("\t") for line in text.splitlines() if line.startswith("POSIX\t")]
+    counters = {row[3]: row[4] for row in rows if row[1:3] == rows[0][1:3]}
+    with path.open("w") as file:
+        file.write(parser_texts.text({"POSIX": ""}).decode().replace("nprocs: 2", "nprocs: 64"))
+        for i in itertools.takewhile(lambda _: file.tell() < 10**8, itertools.count()):
+            tail = f"/scratch/project/run/part-{i:07}.dat\t/scratch\tlustre"
+            file.write(parser_texts.record("POSIX", counters, rank=i % 64, id=2**63 + i, tail=tail))
+
+
+def _split_lines(path: Path) -> dict[tuple[str, str, str], dict[str, float]]:
+    """The loop that people write."""
+    records: dict[tuple[str, str, str], dict[str, float]] = {}
+    with path.open() as file:
+        for line in file:
+            if not line.startswith("#") and line.strip():
+                module, rank, _, counter, value, name, _, _ = line.split("\t")
+                records.setdefault((module, rank, name), {})[counter] = float(value)
+    return records
+
+
+def parser_text() -> None:
+    path = inputs.made("parser-text.txt", _long_text)
+    written = [each["POSIX_BYTES_WRITTEN"] for each in _split_lines(path).values()]
+    agree(hatchio.read_darshan(path).to_pandas().bytes_written.tolist() == written, "the bytes")
+    ours, theirs = timed(lambda: hatchio.read_darshan(path)), timed(lambda: _split_lines(path))
+    faster("100 MB of darshan-parser's text: a loop that splits lines", ours, theirs, 30)
 
 
 RECORDS, WORDS = 1_000_000, 88

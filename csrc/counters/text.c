@@ -7,7 +7,7 @@
 #include "counters/assemble.h"
 
 enum { LONGEST_TAIL = 1 << 14 };
-enum { NOTE_LINE, NOTE_RECORD, NOTE_CUT, NOTE_LACKING, NOTE_FOREIGN };
+enum { NOTE_LINE, NOTE_RECORD, NOTE_CUT, NOTE_LACKING, NOTE_FOREIGN, NOTE_UNKNOWN };
 
 typedef enum { BEFORE_HEADER, IN_COMMAND, IN_HEADER, IN_MODULES } stage;
 
@@ -168,10 +168,9 @@ static hio_status begin_module(reader *r, hio_text name, int64_t line) {
     r->begun |= 1ULL << slot;
     r->after_banner = true;
     r->is_passed = true;
-    if (slot == 0 && !hio_take(&name, "DXT_"))
-        HIO_NOTE_LOSS(r->notes, NOTE_FOREIGN,
-                      "the module %s was left out: this hatchio does not know it",
-                      hio_quote(name.at, hio_length(name)).text);
+    if (slot == 0 && !r->notes->count[NOTE_UNKNOWN] && !hio_take(&name, "DXT_"))
+        return HIO_FAIL_AT_LINE(r->err, line, "the header lists no module '%s'",
+                                hio_quote(name.at, hio_length(name)).text);
     if (!hio_is_printed_plainly(slot) || !(r->wanted >> slot & 1))
         return HIO_OK;
     r->is_passed = section->version > hio_counter_modules[slot].newest;
@@ -181,8 +180,13 @@ static hio_status begin_module(reader *r, hio_text name, int64_t line) {
 }
 
 /* The rest of a line such as "# POSIX module: 1049 bytes (compressed), ver=4". */
-static void list_module(reader *r, int slot, hio_text rest) {
+static void list_module(reader *r, hio_text name, hio_text rest) {
+    const int slot = hio_printed_slot(name);
     int64_t version = 0;
+    if (slot == 0 && !hio_take(&name, "DXT_"))
+        HIO_NOTE_LOSS(r->notes, NOTE_UNKNOWN,
+                      "the module %s was left out: darshan-parser or hatchio does not know it",
+                      hio_quote(name.at, hio_length(name)).text);
     if (slot == 0 || !hio_take_integer(&rest, &r->sections[slot].length))
         return;
     if (hio_take_keyed(&rest, " bytes (compressed), ver=", &version) && version > 0)
@@ -217,8 +221,8 @@ static hio_status take_comment(reader *r, hio_text text, int64_t line) {
             r->after_banner = false;
         return HIO_OK;
     }
-    if (hio_take(&rest, " module: ")) {
-        list_module(r, hio_printed_slot(word), rest);
+    if (hio_take(&rest, " module: ") || hio_take(&rest, " module (id ")) {
+        list_module(r, word, rest);
         return HIO_OK;
     }
     r->has_columns |= is(text, "description of columns:");
@@ -272,8 +276,8 @@ static hio_status take_other(reader *r, hio_text text, int64_t line) {
         return end_record(r);
     return forgive(r,
                    HIO_FAIL_SKIPPABLY(r->err, line,
-                                      "expected a module, a rank, an id, a counter and its value "
-                                      "with tabs between them, found '%s'",
+                                      "expected a row of darshan-parser, with tabs between a "
+                                      "module, rank, id, known counter and value. Found '%s'.",
                                       hio_quote(text.at, hio_length(text)).text),
                    NOTE_LINE);
 }
@@ -364,11 +368,10 @@ static hio_status finish(reader *r) {
         r->record_line = 0;
     }
     HIO_TRY(end_record(r));
-    if (r->cut_line) {
+    if (r->cut_line)
         HIO_NOTE_LOSS(r->notes, NOTE_CUT,
                       "the text is cut off: the records from line %" PRId64 " on are missing",
                       r->cut_line);
-    }
     HIO_TRY(note_lacking(r));
     const uint64_t present = r->listed | r->with_rows;
     for (int slot = 1; slot < HIO_COUNTER_SLOTS; slot++)

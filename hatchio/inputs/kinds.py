@@ -86,7 +86,8 @@ KINDS = {
     "counters": FileKind(
         "the output of darshan-parser, which has counters and no DXT rows. read_darshan takes it",
         reader="read_darshan",
-        line=rb"# description of columns|#<module>|# [\w/-]+ module data|[A-Z-]+\t-?\d+\t\d+\t[A-Z]",
+        line=rb"# description of columns|#<module>|# [\w/-]+ module data"
+        rb"|[A-Z-]+\t-?\d+\t\d+\t[A-Z]",
         sure=b"\n# description of columns:",
     ),
     "report": FileKind(

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "counters/logs.h"
+#include "counters/text.h"
 #include "dxt/log.h"
 #include "dxt/stripes.h"
 #include "dxt/text.h"
@@ -157,6 +157,22 @@ static outcome read_counters(const hio_source *source, const hio_options *option
         CHECK(strlen(fault->error.message) > 0);
         mix(&o, fault->error.message, strlen(fault->error.message));
     }
+    if (o.status == HIO_OK) {
+        MIX(&o, &counters.logs, &counters.sections, &counters.texts.bytes, &counters.files.bytes);
+        for (int slot = 0; slot < HIO_COUNTER_SLOTS; slot++)
+            if (hio_counter_modules[slot].name)
+                mix_records(&o, &counters, slot);
+    }
+    hio_counters_release(&counters);
+    return o;
+}
+
+static outcome read_parsed(const hio_source *source, const hio_options *options) {
+    hio_counters counters = {0};
+    hio_notes notes = {0};
+    hio_error err;
+    outcome o = begin(hio_counters_read_text(source, UINT64_MAX, options, &counters, &notes, &err),
+                      &err, &notes);
     if (o.status == HIO_OK) {
         MIX(&o, &counters.logs, &counters.sections, &counters.texts.bytes, &counters.files.bytes);
         for (int slot = 0; slot < HIO_COUNTER_SLOTS; slot++)
@@ -360,6 +376,7 @@ const reader *reader_called(const char *name) {
         {"pstats", read_pstats, false},   {"mprofile", read_mprofile, true},
         {"regions", read_regions, false}, {"counters", read_counters, false},
         {"samples", read_samples, false}, {"folded", read_folded, true},
+        {"parsed", read_parsed, true},
     };
     const reader *r = readers;
     for (; strcmp(r->name, name) != 0; r++)

@@ -1,17 +1,19 @@
 """Fill a fuzzer's corpus from the recorded files: ``python -m tests.c.seed READER FOLDER``."""
 
+import gzip
 import random
 import re
 import sys
 from pathlib import Path
 
-from tests import counter_logs, sample_files, writers
+from tests import counter_logs, parser_texts, sample_files, writers
 
 DATA = Path(__file__).parent.parent / "data"
 RECORDED = {
     "text": "dxt-text/*",
     "log": "darshan/*uncompressed*",
     "counters": "darshan/*uncompressed*",
+    "parsed": "parser-text/*",
     "pstats": "pstats/*",
     "mprofile": "mprofile/*",
     "regions": "regions-v1/*",
@@ -55,7 +57,19 @@ def toy_samples():
     return bytes(sample_files.random_file(random.Random(1), ticks=12))
 
 
+def parsed_modules(path):
+    """For each module of a text of darshan-parser, a text with its first rows and a short name."""
+    header, *modules = re.split(rb"(?m)^(?=# \S+ module data)", gzip.decompress(path.read_bytes()))
+    for module in modules:
+        lines = [line for line in module.splitlines(True) if not line.startswith(b"#  ")]
+        yield header + re.sub(rb"\t/\S+/", b"\t/", b"".join(lines[:200]))
+
+
 def seeds(reader):
+    if reader == "parsed":
+        yield from (text for path in DATA.glob(RECORDED[reader]) for text in parsed_modules(path))
+        yield parser_texts.of_rare_modules()
+        return
     yield from (path.read_bytes() for path in DATA.glob(RECORDED[reader]))
     for seed in range(4):
         records = writers.random_records(random.Random(seed), threads=seed % 2, records=3, most=4)

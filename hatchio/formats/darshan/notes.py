@@ -83,14 +83,16 @@ def about_clocks(jobs: Jobs) -> Iterator[Note]:
             "from its own process's start. To have one clock, read the logs that were merged"
         )
         yield Note(text, paths=merged)
-    undated, twins, seen = [], [], dict[tuple[object, ...], str]()
+    undated, twins, seen = [], [], dict[tuple[object, ...], tuple[str, bool]]()
     for job, source in zip(jobs.headings, jobs.sources if len(jobs) > 1 else []):
         if job.start_ns is None:
             undated.append(source)
-        elif job.ranks != 1:  # the processes of one script can share id, second and command
-            key = job.id, job.start_ns // 10**9, job.command
-            if seen.setdefault(key, source) != source:
-                twins.append((source, seen[key]))
+        else:
+            key, is_whole = (job.id, job.start_ns // 10**9, job.command), job.start_ns % 10**9 == 0
+            first, first_is_whole = seen.setdefault(key, (source, is_whole))
+            # The processes of one script can share the key, but only a text loses the fraction.
+            if first != source and (job.ranks != 1 or is_whole != first_is_whole):
+                twins.append((source, first))
     if twins:
         text = f"this seems to be the same job as {twins[0][1]}, and counts twice"
         yield Note(text, kind="twins", paths=tuple(source for source, _ in twins))
