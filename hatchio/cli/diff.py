@@ -35,6 +35,7 @@ def add_sides(command: ArgumentParser, what: str) -> None:
     command.add_argument(
         "--to", nargs="+", metavar="AFTER", help="the runs after a change; each FILE is one before"
     )
+    options.add_period(command)
 
 
 def read_sides(arguments: Namespace) -> list[list[tuple[str, Any]]]:

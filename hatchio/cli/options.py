@@ -48,6 +48,9 @@ def add_skip_errors(command: ArgumentParser) -> None:
     command.add_argument(
         "--skip-errors", action="store_true", help="leave out bad lines and files, with a warning"
     )
+
+
+def add_period(command: ArgumentParser) -> None:
     command.add_argument(
         "--period", type=float, metavar="SECONDS", help="for folded stacks: what a count of 1 is"
     )
@@ -71,6 +74,7 @@ def add_inputs(command: ArgumentParser) -> None:
     add("--runs", action="store_true", help="each FILE is a run of its own, and not a rank of one")
     add("--counters", action="store_true", help="for a Darshan log: its counters, not its trace")
     add_skip_errors(command)
+    add_period(command)
     add = command.add_argument_group("filters").add_argument
     add("--module", help="POSIX or MPIIO; for counters any module, such as STDIO")
     add("--op", help="read or write")
