@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -22,9 +22,11 @@ from ...base.arrays import (
 from ...base.caching import cached
 from ...base.text import escape_bytes, plural
 from ...table.model import Model
-from ...table.processes import Processes
 from ...table.selection import EVERYTHING, Selection
 from ...table.table import Table
+
+if TYPE_CHECKING:
+    from ...table.processes import Processes
 
 NO_CALLS = (
     "the profile has no FUNC lines. mprof writes them for functions under @profile, but not if "
@@ -93,6 +95,8 @@ class Samples(Model):
     @cached
     def _processes_of_runs(self) -> tuple[Processes, Array]:
         """The processes that have samples or calls, and that of each run; -1 for an empty run."""
+        from ...table.processes import Processes
+
         heads = [table.take(run_starts(table.columns["run"])) for table in (self.table, self.calls)]
         shared = heads[0].columns.keys() & heads[1].columns.keys()
         columns = {key: np.concatenate([each.columns[key] for each in heads]) for key in shared}

@@ -53,7 +53,7 @@ class Way(enum.Enum):
     COLLECTIVE = enum.auto()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Place:
     """The file and op in which a fault costs most."""
 
@@ -64,7 +64,7 @@ class Place:
     is_hdf5: bool = False
 
 
-@dataclass(kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class IOFault:
     """What a test found. `mask` picks the rows that show it, and `cause` chooses the advice.
 
