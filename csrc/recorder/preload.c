@@ -62,7 +62,7 @@ static int on_close(int fd) {
             dup2(fd, fd); /* pushes what Darshan is about to pop, as the parent's file stays open */
     } else if (pushed_by_child) { /* subprocess closes a pipe as soon as vfork returns */
         for (int stream = 0; stream < STANDARD_STREAMS; stream++)
-            forget(stream, pushed_by_child >> stream & 1);
+            forget(stream, (int)(pushed_by_child >> stream & 1));
         pushed_by_child = 0;
     }
     return real_close(fd);

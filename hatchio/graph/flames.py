@@ -200,6 +200,4 @@ def draw(
         remark=_own_time_caption(model, metric) if estimated and not has_runs else "",
         caution="the profile's edges are unreliable" if doubt(model) else None,
     )
-    ax = draw_flame(ax, flame, search)
-    ax.texts[-1].set_in_layout(True)  # the remark, which a notebook's tight bounds must hold
-    return ax
+    return draw_flame(ax, flame, search)

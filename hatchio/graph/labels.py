@@ -62,7 +62,7 @@ def function_label(name: str, file: str, line: int) -> str:
     """Such as ``solve (grid.py:12)``, or ``compile`` for a built-in."""
     if file in _NO_FILE:
         return _name_in(name, file)
-    return f"{short_name(name)} ({short_path(file)}:{line})"
+    return f"{short_name(name)} ({short_path(file)}{f':{line}' if line else ''})"
 
 
 def has_file_and_line(attrs: dict[str, Array]) -> bool:

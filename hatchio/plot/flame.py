@@ -85,7 +85,7 @@ class _Explorer(PolyCollection):
         self._found = ax.annotate(
             "", (0, 1), xytext=(0, 5), xycoords=ax.transAxes, textcoords="offset points"
         )
-        self._found.set(fontsize="small", in_layout=False)
+        self._found.set(fontsize="small")
         self.set_in_layout(False)
         ax.add_collection(self, autolim=False)
         ax.figure.canvas.mpl_connect("button_press_event", self._click)
