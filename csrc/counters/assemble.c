@@ -142,7 +142,7 @@ static bool take_uuids(hio_text text, unsigned char *out) {
     for (; text.at < text.end; text.at++) {
         if (*text.at == '-' || *text.at == ':')
             continue;
-        const char *digit = memchr(DIGITS, *text.at, 16);
+        const char *digit = *text.at ? strchr(DIGITS, *text.at) : NULL;
         if (!digit || count == 64)
             return false;
         out[count / 2] = (unsigned char)((out[count / 2] << 4) | (digit - DIGITS));

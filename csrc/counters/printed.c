@@ -50,34 +50,49 @@ int hio_printed_slot(hio_text module) {
     return 0;
 }
 
-/* Append each name that one pattern stands for, after the `len` bytes that *name has. */
-static hio_status expand_one(const char *pattern, size_t len, hio_printed_name *name,
-                             hio_buffer *out) {
-    for (; *pattern && *pattern != ' ' && *pattern != '{'; pattern++)
-        name->text[len++] = *pattern;
-    if (*pattern != '{') {
-        memset(name->text + len, 0, HIO_NAME_ROOM - len);
-        name->text[len] = '\t';
-        name->fixed = (uint8_t)strcspn(name->text, "#");
-        HIO_TRY(HIO_PUSH(out, *name));
-        name->word++;
-        return HIO_OK;
+/* The product of the numbers of choices in all braces, up to the end of one pattern. */
+static size_t count_choices(const char *pattern) {
+    size_t product = 1;
+    for (size_t choices = 1; *pattern && *pattern != ' '; pattern++) {
+        choices += *pattern == ',';
+        if (*pattern == '}') {
+            product *= choices;
+            choices = 1;
+        }
     }
-    const char *rest = strchr(pattern, '}') + 1;
-    for (const char *choice = pattern + 1; choice < rest;) {
-        const size_t size = strcspn(choice, ",}");
-        memcpy(name->text + len, choice, size);
-        HIO_TRY(expand_one(rest, len + size, name, out));
-        choice += size + 1;
+    return product;
+}
+
+/* Write name `number` of those that one pattern stands for. */
+static void spell(const char *pattern, size_t number, char *into) {
+    for (; *pattern && *pattern != ' '; pattern++) {
+        if (*pattern != '{') {
+            *into++ = *pattern;
+            continue;
+        }
+        const char *close = strchr(pattern, '}');
+        const size_t count = count_choices(close + 1);
+        for (size_t skipped = 0; skipped < number / count; skipped++)
+            pattern = strchr(pattern + 1, ',');
+        number %= count;
+        for (pattern++; *pattern != ',' && *pattern != '}'; pattern++)
+            *into++ = *pattern;
+        pattern = close;
     }
-    return HIO_OK;
+    *into = '\t';
 }
 
 /* Append the names of the patterns, as consecutive words from that of `first` on. */
 static hio_status expand(const char *patterns, hio_printed_name first, hio_buffer *out) {
     for (const char *at = patterns; at; at = strchr(at, ' ')) {
         at += *at == ' ';
-        HIO_TRY(expand_one(at, 0, &first, out));
+        const size_t count = count_choices(at);
+        for (size_t number = 0; number < count; number++, first.word++) {
+            hio_printed_name name = first;
+            spell(at, number, name.text);
+            name.fixed = (uint8_t)strcspn(name.text, "#");
+            HIO_TRY(HIO_PUSH(out, name));
+        }
     }
     return HIO_OK;
 }
@@ -111,13 +126,14 @@ static hio_status add_renamed(hio_printed_names *names, size_t row, const hio_bu
     HIO_TRY(expand(RENAMED[row].fields, (hio_printed_name){0}, pairs));
     const hio_printed_name *printed = HIO_ITEMS(*pairs, hio_printed_name);
     for (size_t i = 0; i < count; i++) {
-        const hio_printed_name *field = HIO_ITEMS(*fields, hio_printed_name);
-        while (strcmp(field->text, printed[count + i].text) != 0)
-            field++;
-        hio_printed_name name = *field;
-        memcpy(name.text, printed[i].text, HIO_NAME_ROOM);
-        name.fixed = printed[i].fixed;
-        HIO_TRY(add(names, &name));
+        for (size_t field = 0; field < HIO_COUNT(*fields, hio_printed_name); field++) {
+            hio_printed_name name = HIO_ITEMS(*fields, hio_printed_name)[field];
+            if (strcmp(name.text, printed[count + i].text) != 0)
+                continue;
+            memcpy(name.text, printed[i].text, HIO_NAME_ROOM);
+            name.fixed = printed[i].fixed;
+            HIO_TRY(add(names, &name));
+        }
     }
     return HIO_OK;
 }

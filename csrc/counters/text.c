@@ -100,11 +100,12 @@ static hio_status end_record(reader *r) {
         return HIO_OK;
     r->record_line = 0;
     hio_text name = hio_trim_end(tail_of(r));
+    hio_text type;
     hio_text mount;
     const char *fault = NULL;
     if (!hio_assembly_is_whole(&r->record))
         fault = "lacks some of its counters, has one twice, or changes its file";
-    else if (!take_last_column(&name, &mount) || !take_last_column(&name, &mount) ||
+    else if (!take_last_column(&name, &type) || !take_last_column(&name, &mount) ||
              !hio_assembly_locate(&r->record, &name, mount))
         fault = "does not end with a file, a mount point and a type of file system";
     if (fault)
@@ -132,13 +133,16 @@ static hio_status take_rows(reader *r, const hio_scan *scan, const hio_passage *
         return HIO_FAIL_AT_LINE(r->err, line,
                                 "these rows of darshan-parser lack the comments above them, which "
                                 "describe the job. Give its whole output");
-    if (rows->slot != r->slot)
-        return forgive(r,
-                       HIO_FAIL_SKIPPABLY(r->err, line,
-                                          "a row of %s is not under the line '# %s module data'",
-                                          hio_counter_modules[rows->slot].name,
-                                          hio_counter_modules[rows->slot].name),
-                       NOTE_LINE);
+    if (rows->slot != r->slot) {
+        const char *module = hio_counter_modules[rows->slot].name;
+        for (size_t i = 0; i < rows->count; i++) {
+            const hio_status status =
+                HIO_FAIL_SKIPPABLY(r->err, line + (int64_t)i,
+                                   "the row is not under the line '# %s module data'", module);
+            HIO_TRY(forgive(r, status, NOTE_LINE));
+        }
+        return HIO_OK;
+    }
     r->with_rows |= 1ULL << r->slot;
     r->after_banner = false;
     const hio_printed_value *values = HIO_ITEMS(scan->values, hio_printed_value) + rows->first;
@@ -215,7 +219,7 @@ static hio_status take_comment(reader *r, hio_text text, int64_t line) {
     if (is(rest, " module data"))
         return begin_module(r, word, line);
     if (r->stage == IN_MODULES) {
-        if (hio_find(text, "module contains incomplete data") && r->slot > 0)
+        if (r->after_banner && r->slot > 0 && hio_find(text, "module contains incomplete data"))
             r->partial |= 1ULL << r->slot;
         if (is(word, "*WARNING*:") || is(word, "description"))
             r->after_banner = false;
@@ -240,9 +244,10 @@ static bool is_derived(hio_text text) {
 }
 
 static bool has_last_columns(hio_text tail) {
-    hio_text column;
+    hio_text type;
+    hio_text mount;
     return hio_length(tail) > LONGEST_TAIL ||
-           (take_last_column(&tail, &column) && take_last_column(&tail, &column));
+           (take_last_column(&tail, &type) && take_last_column(&tail, &mount));
 }
 
 static bool is_part_of_name(const reader *r, hio_text line) {

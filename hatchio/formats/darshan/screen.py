@@ -22,7 +22,7 @@ from .evidence import Evidence
 from .findings.counter_inspection import CounterInspection
 from .findings.runner import counted_faults
 from .findings.weighing import Blame, Thresholds
-from .job import Job, Jobs
+from .job import Job, Jobs, texts_among
 from .model import Log
 from .reader import read_log
 from .request_reader import read_requests, source_of
@@ -119,6 +119,7 @@ def cleared(entries: list[Entry]) -> dict[str, Job]:
     is_sound, is_idle = np.ones(len(jobs), bool), _most_seconds(log) < _floors(jobs)
     is_damaged = np.isin(sections["state"], (_core.SECTION_CUT, _core.SECTION_DAMAGED))
     is_sound[sections["log"][is_damaged]] = False
+    is_sound[texts_among(log.files.facts)] = False  # their sections do not show a skipped line
     by_source = {source_of(entry): entry for entry in entries}
     sources = np.array(jobs.sources, object)
     clear = set(sources[is_sound & is_idle & ~jobs.is_traced])

@@ -110,6 +110,14 @@ def test_a_text_beside_its_log_is_noticed(ranks):
         hatchio.read([log, io.BytesIO(text)])
 
 
+def test_triage_names_a_damaged_text(tmp_path):
+    healthy = parser_texts.of_rare_modules()
+    (tmp_path / "a.txt").write_bytes(healthy)
+    (tmp_path / "b.txt").write_bytes(healthy.replace(b"# MDHIM", b"srun: error\n# MDHIM"))
+    table = quietly(hatchio.read_darshan, tmp_path, errors="skip").triage(processes=1)
+    assert table.sort_values("source").error.notna().tolist() == [False, True]
+
+
 def test_only_the_modules_asked_for():
     assert list(read(TEXT, modules="STDIO").counters) == ["STDIO"]
 
