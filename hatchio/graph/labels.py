@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 
 import numpy as np
@@ -168,6 +167,8 @@ def find(attrs: dict[str, Array], text: str) -> Array:
     rows = np.array(_matches(attrs, text), np.intp)
     if len(rows) == 0:
         known = dict.fromkeys(map(short_name, attrs["name"].tolist()))
+        import difflib
+
         close = difflib.get_close_matches(text, known)
         hint = f"; the nearest are {', '.join(map(repr, close))}" if close else ""
         raise KeyError(f"there is no function {text!r}{hint}")

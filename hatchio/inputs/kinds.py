@@ -9,7 +9,7 @@ HEAD = 1 << 16
 MAGIC_HEAD = 512
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FileKind:
     """A format, or something that users mistake for one.
 

@@ -40,7 +40,7 @@ class RawCounters(NamedTuple):
     notes: list[Note]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _CounterPart:
     """The tables of one log, or of a batch. `content` is that of a log which cannot be reopened."""
 

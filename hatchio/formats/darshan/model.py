@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from ...base.text import plural
 from ...table.labels import Labels
 from ...table.model import Model
 from ...table.selection import EVERYTHING, Selection
-from .counters import FIGURES_OF_OP, Counters, common_table
 from .job import Jobs
 from .modules import LAYERS, OPS, TRACED, TRACERS, WITH_HEATMAP, module_name
-from .records import Records
-from .reopening import LogFiles
 from .requests import Requests
+
+if TYPE_CHECKING:  # a trace that is read by itself needs none of these
+    from .counters import Counters
+    from .records import Records
+    from .reopening import LogFiles
 
 _UNCUT = "without a trace nothing can be cut by time: these are the files that were in use then"
 
@@ -31,6 +33,8 @@ def checked(selection: Selection, *, has_counters: bool) -> Selection:
     modules = None if selection.modules is None else tuple(map(module_name, selection.modules))
     ops = None if selection.ops is None else tuple(map(str.lower, selection.ops))
     for op in ops or ():
+        from .counters import FIGURES_OF_OP
+
         check_choice("op", op, list(FIGURES_OF_OP) if has_counters else OPS)
     for module in () if has_counters else modules or ():
         check_choice("module", TRACERS.get(module, module), TRACED)
@@ -43,7 +47,7 @@ def _lowest_layer(moved: Any) -> Any:
     return (100 * moved >= moved.max(axis=0)).argmax(axis=0)
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Log(Model):
     """The jobs of a read, with their `counters` and their `requests`.
 
@@ -67,6 +71,8 @@ class Log(Model):
         cls, records: dict[str, Records], names: Labels, files: LogFiles, **about: Any
     ) -> Self:
         """`about` has the other fields of the counters."""
+        from .counters import Counters, common_table
+
         table = common_table(records, names, files.jobs.labels if files.many else None)
         return cls.of(Counters(table=table, records=records, jobs=files.jobs, **about), files=files)
 
@@ -81,7 +87,7 @@ class Log(Model):
 
     @property
     def counters(self) -> Counters | None:
-        return self.rows if isinstance(self.rows, Counters) else None
+        return None if isinstance(self.rows, Requests) else self.rows
 
     @property
     def has_trace(self) -> bool:
@@ -349,6 +355,9 @@ class Log(Model):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        from .records import Records
+        from .reopening import LogFiles
+
         if "logs" not in state:
             return cls.of(Requests.from_state(state))
         files = LogFiles.from_state(state["logs"])

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from ...base.errors import warn
 from ...inputs.listing import Listing, Source, list_inputs
 from ...inputs.opening import Options, name_of
 from ...table.selection import EVERYTHING, IOFilters, Selection, takes
 from . import notes
-from .counter_reader import RawCounters, read_counters
 from .model import Log, checked
 from .modules import SLOTS, TRACERS
-from .reopening import LogFiles
 from .request_reader import KINDS, read_requests, source_of
 from .result import DarshanLog, IOTrace
+
+if TYPE_CHECKING:
+    from .counter_reader import RawCounters
+    from .reopening import LogFiles
 
 _COUNTED = ("log", "counters")  # the kinds of input that have counters
 
@@ -109,6 +111,8 @@ def read_dxt(
 
 
 def files_of(raw: RawCounters, many: bool, selection: Selection, options: Options) -> LogFiles:
+    from .reopening import LogFiles
+
     paths = [
         None if log in raw.contents else name_of(entry.file)
         for log, entry in enumerate(raw.entries)
@@ -131,6 +135,8 @@ def files_of(raw: RawCounters, many: bool, selection: Selection, options: Option
 
 def read_log(listing: Listing, selection: Selection, options: Options, show: bool) -> Log:
     """Read the counters of logs and their texts, for a `selection` that has been `checked`."""
+    from .counter_reader import read_counters
+
     modules = SLOTS if selection.modules is None else selection.modules
     slots = sum(1 << SLOTS.index(each) for each in {*modules})
     raw = read_counters(listing, slots, options, show, _COUNTED)
