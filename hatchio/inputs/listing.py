@@ -164,6 +164,10 @@ def _in_directory(folder: str, kinds: tuple[str, ...]) -> Listing:
     with contextlib.ExitStack() as files:
         troubles = {entry.name: _trouble(entry.name, seen) for entry, seen in sniff(entries, files)}
     found = Listing([each for each in entries if each.kind in kinds], True, may_repeat=has_links)
+    if any(entry.kind == "log" for entry in found.entries):
+        cause = "the folder has binary logs, of which this may be the text. To read it, name it"
+        found.notes += [_left_out(e.file, cause) for e in found.entries if e.kind == "counters"]
+        found.entries = [entry for entry in found.entries if entry.kind != "counters"]
     others = [entry for entry in entries if entry.kind not in kinds]
     declared = {suffix for kind in kinds for suffix in KINDS[kind].suffixes}
     in_use = {

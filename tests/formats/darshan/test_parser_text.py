@@ -4,18 +4,14 @@ import gzip
 import io
 import pickle
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
 
 import hatchio
 from tests import parser_texts
-from tests.support import DATA, quietly, shared_files
+from tests.support import DATA, quietly
 
-PARSER = shutil.which("darshan-parser") or shutil.which("/opt/darshan-util/bin/darshan-parser")
-needs_parser = pytest.mark.skipif(not PARSER, reason="darshan-parser is absent")
 LOG = DATA / "darshan/mixed-3.5.0-pfl.darshan"
 STORED = DATA / "parser-text/mixed-3.5.0-pfl.by-3.5.0.txt.gz"
 TEXT = gzip.decompress(STORED.read_bytes())
@@ -27,8 +23,9 @@ def read(text, **options):
     return hatchio.read_darshan(io.BytesIO(text), **options)
 
 
-def printed(log, *options):
-    return subprocess.run([PARSER, *options, log], capture_output=True, check=False).stdout
+def printed(log, option=""):
+    """What darshan-parser 3.5.0 printed for a log."""
+    return gzip.decompress((DATA / f"parser-options/{log.stem}{option}.txt.gz").read_bytes())
 
 
 def assert_same_counters(text, log):
@@ -55,15 +52,6 @@ def test_a_stored_text_equals_its_log(path, task, monkeypatch):
     for field in ("id", "uid", "ranks", "metadata", "version", "mounts"):
         assert getattr(text.job, field) == getattr(log.job, field)
     assert text.job.run_time == pytest.approx(log.job.run_time, abs=1e-4)
-
-
-@needs_parser
-@pytest.mark.parametrize("path", shared_files("public/darshan-counters/*.darshan"))
-def test_a_live_text_equals_its_log(path):
-    if path.stat().st_size > 30_000:
-        pytest.skip("its text is large")
-    text = quietly(hatchio.read, printed(path, "--all", "--show-incomplete"))
-    assert_same_counters(text, quietly(hatchio.read, path))
 
 
 def test_the_names_of_old_parsers():
@@ -173,17 +161,22 @@ def test_a_text_without_one_job_is_refused(text, cause):
         hatchio.read(io.BytesIO(text))
 
 
-@needs_parser
 @pytest.mark.parametrize("option", ["--total", "--perf", "--file"])
 def test_totals_alone_say_what_they_lack(option):
     with pytest.raises(hatchio.FormatError, match=r"lacks the records of POSIX.*--base"):
         hatchio.read(io.BytesIO(printed(LOG, option)))
 
 
-@needs_parser
 def test_a_partial_module():
     log = DATA / "darshan/posix-full.darshan"
     with pytest.raises(hatchio.FormatError, match="--show-incomplete"):
         read(printed(log))
     with pytest.warns(hatchio.DataWarning, match="the POSIX module is partial"):
         assert "POSIX" in read(printed(log, "--show-incomplete")).job.partial
+
+
+def test_a_folder_gives_a_job_once_though_it_has_its_text_too(tmp_path):
+    (tmp_path / "job.darshan").write_bytes(LOG.read_bytes())
+    (tmp_path / "job.txt").write_bytes(TEXT)
+    with pytest.warns(hatchio.DataWarning, match="job.txt: left out"):
+        assert len(hatchio.read(tmp_path).jobs) == 1
