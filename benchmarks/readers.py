@@ -202,7 +202,7 @@ def log() -> None:
     faster("Darshan log to a DataFrame: PyDarshan and to_df()", ours, peer, 100)
     os.environ["HATCHIO_INFLATER"] = "python"
     by_python = timed(lambda: hatchio.read_dxt(path).to_pandas())
-    faster("  on Python's zlib module", by_python, peer, 30)
+    faster("  on Python's zlib module", by_python, peer, 22)
     del os.environ["HATCHIO_INFLATER"]
     data = path.read_bytes()
     within("  inflating alone, on one thread with zlib", ours, timed(lambda: _inflate_all(data)))

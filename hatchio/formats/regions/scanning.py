@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ... import _core
-from ...base.caching import cached
 from ...base.errors import FormatError, format_error
 from ...base.notes import Note
 from ...base.text import moment, plural, seconds
@@ -35,23 +34,11 @@ class Scanned:
     index: _core.RegionIndex
     notes: list[Note]
 
-    @property
-    def began(self) -> int:
-        """In Unix nanoseconds, as is `last_heard`."""
-        return self.index["wall"]
-
-    @cached
-    def last_heard(self) -> int:
-        blocks = self.index["blocks"]
-        return self.began + (int(blocks["now"][-1]) - self.index["now"] if len(blocks) else 0)
-
-    @property
-    def rank(self) -> int:
-        return self.index["rank"]
-
-    @property
-    def is_child(self) -> bool:
-        return bool(self.index["parent"])
+    def __post_init__(self) -> None:
+        index, blocks = self.index, self.index["blocks"]
+        self.rank, self.is_child = index["rank"], bool(index["parent"])
+        self.began = index["wall"]  # in Unix nanoseconds, as is `last_heard`
+        self.last_heard = self.began + (int(blocks["now"][-1]) - index["now"] if len(blocks) else 0)
 
     def fill(self, entry: Entry, *arguments: Any) -> None:
         """Call the engine's ``fill_regions`` on this file."""
