@@ -70,6 +70,7 @@ CALLS: dict[str, Call] = {
         for name in ("add", "sub", "mul", "div", "__add__", "__sub__", "__mul__", "__truediv__")
     },
 }
+_OF_HATCHET = ("to_literal", "to_dict", "to_json", "to_flamegraph", "to_hdf")  # its own code
 _SPECIAL = ("__repr__", "_repr_html_", "__arrow_c_stream__")
 _KINDS = {hatchio.IOTrace: ("heatmap", "bandwidth", "sizes")}
 
@@ -89,7 +90,8 @@ def _call_of(kind: type, name: str) -> Call:
 
 def _members(kind: type) -> Iterator[tuple[str, Call]]:
     for name in dir(kind):
-        if not name.startswith("_") or name in CALLS or name in _SPECIAL:
+        is_public = not name.startswith("_") and name not in _OF_HATCHET
+        if is_public or name in CALLS or name in _SPECIAL:
             yield f"{kind.__name__}.{name}", _call_of(kind, name)
     for each in _KINDS.get(kind, ()):
         yield f"{kind.__name__}.plot({each})", functools.partial(_drawn, kind=each)
@@ -165,6 +167,10 @@ def memories() -> None:
 
 def regions() -> None:
     _group("regions")
+
+
+def stacks() -> None:
+    _group("stacks")
 
 
 def runs() -> None:

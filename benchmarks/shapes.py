@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import io
 import json
 import marshal
 import random
@@ -16,6 +17,7 @@ import pandas as pd
 import hatchio
 from tests import writers
 from tests.counter_logs import counter_log
+from tests.sample_files import Sample, SampleFile
 
 from .inputs import made, made_pstats
 
@@ -217,6 +219,28 @@ def run_of_ranks(count: int) -> Read:
     return functools.partial(hatchio.read_run, folder)
 
 
+def _stacks(files: dict[int, SampleFile]) -> Read:
+    contents = {rank: bytes(file) for rank, file in files.items()}
+    return lambda: hatchio.read_stacks({rank: io.BytesIO(each) for rank, each in contents.items()})
+
+
+def stacks_of_functions(count: int) -> Read:
+    file = SampleFile()
+    for number in range(count):
+        file.tick(Sample(f"main;f{number // 20};g{number}", growth=number % 7, bytes_read=number))
+    return _stacks({0: file})
+
+
+def stacks_of_threads(count: int) -> Read:
+    samples = [Sample("run;work", f"worker {number}") for number in range(count)]
+    return _stacks({0: SampleFile().tick(*samples, count=10)})
+
+
+def stacks_of_ranks(count: int) -> Read:
+    work = Sample("main;work")
+    return _stacks({rank: SampleFile(rank=rank).tick(work, count=50) for rank in range(count)})
+
+
 #: Each shape with its smaller count.
 SHAPES: dict[Callable[[int], Read], int] = {
     trace_of_ranks: 2000,
@@ -235,5 +259,8 @@ SHAPES: dict[Callable[[int], Read], int] = {
     memory_of_ranks: 300,
     regions_of_ranks: 2000,
     regions_of_names: 5000,
+    stacks_of_functions: 2000,
+    stacks_of_threads: 300,
+    stacks_of_ranks: 200,
     run_of_ranks: 300,
 }
