@@ -52,7 +52,7 @@ def size(count: float) -> str:
     """Bytes in binary units."""
     for unit in ("B", "KiB", "MiB", "GiB", "TiB", "PiB"):
         if not abs(count) >= 1024:
-            return f"{_digits(count)} {unit}"
+            return f"{_digits(count + 0)} {unit}"  # adding 0 turns -0.0 into 0.0
         count /= 1024
     return f"{_digits(count)} EiB"
 
