@@ -181,4 +181,7 @@ def comparison_of(before: Inputs, after: Inputs) -> Comparison:
             result = result.trace
         return measures_of(name, result)
 
-    return compare([measured(*each) for each in before], [measured(*each) for each in after])
+    comparison = compare([measured(*each) for each in before], [measured(*each) for each in after])
+    if has_text and any(isinstance(result, DarshanLog) for _, result in [*before, *after]):
+        comparison.notes.append("Beside a DXT text, a log is measured by its trace if it has one.")
+    return comparison

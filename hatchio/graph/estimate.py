@@ -28,7 +28,7 @@ _TOLERANCE = 0.02  # a smaller share of the total is no contradiction worth a wo
 class Estimate(NamedTuple):
     """A forest of stacks, parents first. Each has a `share` of its function's own time.
 
-    `tangled` marks the functions that call themselves through others. Stacks that pass them are
+    `tangled` marks the functions that call themselves through others. StackTree that pass them are
     the least sure.
     """
 

@@ -13,7 +13,7 @@ from ..base.arrays import Array, add_up, group, unsort
 from ..base.text import shorten
 from . import labels
 from .model import TIME, GraphModel
-from .stacks import Stacks, additive_metric, doubt, gains_and_losses, stacks_of
+from .stacks import StackTree, additive_metric, doubt, gains_and_losses, stacks_of
 from .table import INCLUSIVE
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class _LazyTexts(Sequence[str]):
         return iter(self._make(self._nodes) + self._others)
 
 
-def _with_gaps(stacks: Stacks, whole: float, depth: int) -> Stacks:
+def _with_gaps(stacks: StackTree, whole: float, depth: int) -> StackTree:
     """Put one box in place of the callers that are too thin or too deep to draw.
 
     The functions at which such stacks end stand under that box, so none loses its own time.
@@ -79,14 +79,14 @@ def _with_gaps(stacks: Stacks, whole: float, depth: int) -> Stacks:
     drawn = stacks.take(kept)
     gap, gaps = group(anchor)
     under = np.where(is_direct, anchor, len(drawn.node) + gap)
-    return Stacks(
+    return StackTree(
         np.concatenate([drawn.parent, anchor[gaps], under]),
         np.concatenate([drawn.node, np.full(len(gaps), ELIDED), stacks.node[lost]]) - ELIDED,
         np.concatenate([drawn.own, np.zeros(len(gaps)), stacks.own[lost]]),
     ).merged()[0]
 
 
-def _place(stacks: Stacks, whole: float, depth: int, estimated: bool) -> FlameBoxes:
+def _place(stacks: StackTree, whole: float, depth: int, estimated: bool) -> FlameBoxes:
     """Lay out stacks from zero to the right, with the widest first among siblings."""
     if estimated:
         stacks = _with_gaps(stacks, whole, depth)
@@ -103,7 +103,7 @@ def _place(stacks: Stacks, whole: float, depth: int, estimated: bool) -> FlameBo
     return FlameBoxes(stacks.node, level, left, width, is_cut)
 
 
-def lay_out(stacks: Stacks, depth: int, estimated: bool) -> FlameBoxes:
+def lay_out(stacks: StackTree, depth: int, estimated: bool) -> FlameBoxes:
     whole = float(np.abs(stacks.own).sum())
     if not (stacks.own < 0).any():
         return _place(stacks, whole, depth, estimated)

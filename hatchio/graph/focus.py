@@ -13,7 +13,7 @@ from ..base.arrays import Array, add_up, group
 from .estimate import STEPS, contradiction, own_times
 from .model import TIME, Arcs, CallData, GraphModel, Measured
 from .reshape import merge_equal_paths, squash, without_empty_nodes
-from .stacks import Stacks, function_stacks, is_import, join, measured_calls, without_hidden
+from .stacks import StackTree, function_stacks, is_import, join, measured_calls, without_hidden
 from .table import INCLUSIVE, SECONDS, NodeRows, find_processes
 from .topology import follow, texts
 
@@ -22,15 +22,15 @@ _FEWEST_STEPS = 4000  # for each of many processes
 _REFITS = 4
 _FINEST_WAY = 1e-3  # of the time of a function whose estimated callers are listed
 # Picks some of a profile's stacks, whose nodes are the rows of its functions.
-StackFilter = Callable[[CallData, Stacks], Stacks]
+StackFilter = Callable[[CallData, StackTree], StackTree]
 
 
-def _outermost_of(stacks: Stacks, wanted: Array) -> Array:
+def _outermost_of(stacks: StackTree, wanted: Array) -> Array:
     is_wanted = wanted[stacks.node]
     return is_wanted & _core.outermost(stacks.parent, is_wanted.astype(np.int32))
 
 
-def _refit(calls: CallData, stacks: Stacks, row: int) -> Stacks:
+def _refit(calls: CallData, stacks: StackTree, row: int) -> StackTree:
     """Scale the stacks under one function, so that they add up to what was measured for it.
 
     Without recursion that is known for each of its callees too. No function should get more than
@@ -62,7 +62,7 @@ def _is_refittable(calls: CallData, rows: Array) -> bool:
     return len(rows) == 1 and calls.timed and not calls.derived and contradiction(calls) is None
 
 
-def _stacks_under(nodes: Array, calls: CallData, stacks: Stacks) -> Stacks:
+def _stacks_under(nodes: Array, calls: CallData, stacks: StackTree) -> StackTree:
     """The stacks that pass through the nodes, from their outermost calls on."""
     wanted = np.isin(calls.row_nodes, nodes)
     stacks = stacks.take(stacks.below(_outermost_of(stacks, wanted))).merged()[0]
@@ -70,7 +70,7 @@ def _stacks_under(nodes: Array, calls: CallData, stacks: Stacks) -> Stacks:
     return _refit(calls, stacks, int(rows[0])) if _is_refittable(calls, rows) else stacks
 
 
-def _stacks_into(nodes: Array, calls: CallData, stacks: Stacks) -> Stacks:
+def _stacks_into(nodes: Array, calls: CallData, stacks: StackTree) -> StackTree:
     """The stacks that end in the nodes' outermost calls, which have their inclusive time."""
     wanted = np.isin(calls.row_nodes, nodes)
     own = stacks.inclusive() * _outermost_of(stacks, wanted)
@@ -86,18 +86,18 @@ def _stacks_into(nodes: Array, calls: CallData, stacks: Stacks) -> Stacks:
     return stacks._replace(own=own)
 
 
-def _outside_imports(calls: CallData, stacks: Stacks) -> Stacks:
+def _outside_imports(calls: CallData, stacks: StackTree) -> StackTree:
     return stacks.take(~stacks.below(calls.functions.imports[stacks.node]))
 
 
 def _as_calls(
-    calls: CallData, pieces: list[tuple[int, CallData, Stacks]], model: GraphModel
+    calls: CallData, pieces: list[tuple[int, CallData, StackTree]], model: GraphModel
 ) -> CallData:
     """Turn stacks into a profile of their own, in which each function has one caller."""
     stacks = join([each for _, _, each in pieces])
     count, inclusive = len(stacks.node), stacks.inclusive()
 
-    def column(values: Callable[[int, CallData, Stacks], Array], kind: type) -> Array:
+    def column(values: Callable[[int, CallData, StackTree], Array], kind: type) -> Array:
         return np.concatenate([np.empty(0, kind), *(values(*piece) for piece in pieces)])
 
     functions = Measured(
@@ -152,13 +152,13 @@ def _by_process(model: GraphModel) -> GraphModel:
     return model.merged()
 
 
-def _forest_of(profiles: list[CallData]) -> tuple[Stacks, Array]:
+def _forest_of(profiles: list[CallData]) -> tuple[StackTree, Array]:
     """Turn the results of `_as_calls` back into signed stacks, and give the process of each."""
     pieces = []
     for calls in profiles:
         parent = np.full(len(calls.node), -1, np.int32)
         parent[calls.arcs.callee] = calls.arcs.caller
-        pieces.append(Stacks(parent, calls.node, calls.sign * calls.functions.own))
+        pieces.append(StackTree(parent, calls.node, calls.sign * calls.functions.own))
     return join(pieces), np.concatenate([calls.functions.process for calls in profiles])
 
 
@@ -192,7 +192,11 @@ def _call_graph(model: GraphModel, select: StackFilter) -> GraphModel:
 
 
 def _inverted(
-    model: GraphModel, stacks: Stacks, process: Array, values: dict[str, Array], finest: float = 0.0
+    model: GraphModel,
+    stacks: StackTree,
+    process: Array,
+    values: dict[str, Array],
+    finest: float = 0.0,
 ) -> GraphModel:
     """A hierarchy of the stacks that have values, each read from its end to its root.
 
@@ -231,9 +235,9 @@ def _inverted(
     )
 
 
-def _outermost_nodes(model: GraphModel, nodes: Array) -> tuple[Stacks, Array]:
+def _outermost_nodes(model: GraphModel, nodes: Array) -> tuple[StackTree, Array]:
     count = len(model.topology)
-    tree = Stacks(model.topology.parent, np.arange(count), np.zeros(count))
+    tree = StackTree(model.topology.parent, np.arange(count), np.zeros(count))
     return tree, _outermost_of(tree, np.isin(tree.node, nodes))
 
 
@@ -261,8 +265,8 @@ def into(model: GraphModel, nodes: Array) -> GraphModel:
         tree, marked = _outermost_nodes(model, nodes)
         rows = model.rows.take(marked[model.rows.node])
         # Each row is a stack of its own, which continues the tree.
-        leaves = Stacks(tree.parent[rows.node], rows.node, np.zeros(len(rows.node)))
-        stacks = Stacks(*map(np.concatenate, zip(tree, leaves)))
+        leaves = StackTree(tree.parent[rows.node], rows.node, np.zeros(len(rows.node)))
+        stacks = StackTree(*map(np.concatenate, zip(tree, leaves)))
         above = np.zeros(len(tree.node), np.int32)
         summed = model.summable()
         values = {name: np.append(above, rows.columns[name + INCLUSIVE]) for name in summed}

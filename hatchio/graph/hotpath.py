@@ -13,7 +13,7 @@ from ..base.text import printable
 from . import labels
 from .model import GraphModel
 from .nodes import Node
-from .stacks import Stacks, additive_metric, doubt, gains_and_losses, preorder, stacks_of
+from .stacks import StackTree, additive_metric, doubt, gains_and_losses, preorder, stacks_of
 from .topology import follow, starts_of
 
 _MOST_PRINTED = 200
@@ -38,7 +38,7 @@ class HotPath(list[Node]):
 class _Descent:
     """An index of stacks, to step from those that end in one node to its callees' stacks."""
 
-    def __init__(self, stacks: Stacks) -> None:
+    def __init__(self, stacks: StackTree) -> None:
         stacks = preorder(stacks)
         count, parent, self.node = len(stacks.node), stacks.parent, stacks.node
         self.value = stacks.inclusive()
@@ -74,7 +74,7 @@ class _Descent:
         return sum(map(self.value.item, members))
 
 
-def _follow(stacks: Stacks, start: Array | None, threshold: float) -> Steps:
+def _follow(stacks: StackTree, start: Array | None, threshold: float) -> Steps:
     """The heaviest path in stacks. An edge repeats only on the way to a new one."""
     if len(stacks.node) == 0:
         return []

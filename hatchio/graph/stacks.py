@@ -1,6 +1,6 @@
 """The stacks of a GraphFrame, and the time on its edges.
 
-Stacks are exact for a hierarchy, and estimated for a call graph. The flame graph, the hot path,
+StackTree are exact for a hierarchy, and estimated for a call graph. The flame graph, the hot path,
 ``focus``, folded stacks and the edges that a filter adds are all read from them.
 """
 
@@ -20,7 +20,7 @@ from .topology import Topology, follow, merge_paths, renumbered, starts_of
 _NOISE = 1e-3  # the share of the total by which two estimates of one stack may differ
 
 
-class Stacks(NamedTuple):
+class StackTree(NamedTuple):
     """A forest of stacks, parents first. Each ends in a `node`, and has its `own` value there."""
 
     parent: Array
@@ -38,18 +38,18 @@ class Stacks(NamedTuple):
         """A mask of the marked stacks, and of all that continue them."""
         return _core.path_sums(self.parent, marked.astype(float)) > 0
 
-    def take(self, kept: Array) -> Stacks:
+    def take(self, kept: Array) -> StackTree:
         """The stacks that a mask keeps. One whose parent goes becomes a root."""
         place = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1)
-        return Stacks(follow(place, self.parent[kept]), self.node[kept], self.own[kept])
+        return StackTree(follow(place, self.parent[kept]), self.node[kept], self.own[kept])
 
-    def merged(self) -> tuple[Stacks, Array]:
+    def merged(self) -> tuple[StackTree, Array]:
         """Equal stacks added up into one, and the new number of each stack."""
         path, firsts, parents = merge_paths(self.parent, self.node)
-        return Stacks(parents, self.node[firsts], add_up(path, self.own, len(firsts))), path
+        return StackTree(parents, self.node[firsts], add_up(path, self.own, len(firsts))), path
 
 
-def join(pieces: list[Stacks]) -> Stacks:
+def join(pieces: list[StackTree]) -> StackTree:
     if len(pieces) == 1:
         return pieces[0]
     parents, before = [np.empty(0, np.int32)], 0
@@ -58,28 +58,28 @@ def join(pieces: list[Stacks]) -> Stacks:
         before += len(piece.parent)
     nodes = np.concatenate([np.empty(0, np.int32), *(piece.node for piece in pieces)])
     own = np.concatenate([np.empty(0), *(piece.own for piece in pieces)])
-    return Stacks(np.concatenate(parents), nodes, own)
+    return StackTree(np.concatenate(parents), nodes, own)
 
 
-def preorder(stacks: Stacks) -> Stacks:
+def preorder(stacks: StackTree) -> StackTree:
     """The stacks in the order of a depth-first walk."""
     children = sort_order(stacks.parent)
     starts = starts_of(stacks.parent + 1, len(children) + 1)
     roots, children = np.split(children, starts[1:2])
     order = _core.walk(starts[1:] - len(roots), children, roots)[0]
-    return Stacks(renumbered(stacks.parent, order), stacks.node[order], stacks.own[order])
+    return StackTree(renumbered(stacks.parent, order), stacks.node[order], stacks.own[order])
 
 
-def _charge_upwards(stacks: Stacks, kept: Array) -> tuple[Stacks, Array]:
+def _charge_upwards(stacks: StackTree, kept: Array) -> tuple[StackTree, Array]:
     """Leave out stacks, whose values go to their nearest kept ancestors; and where each went."""
     nearest = _core.nearest_marked(stacks.parent, kept)
     own = add_up(nearest, stacks.own, len(kept))
     place = np.cumsum(kept, dtype=np.int32) - 1
-    charged = Stacks(follow(nearest, stacks.parent), stacks.node, own)
+    charged = StackTree(follow(nearest, stacks.parent), stacks.node, own)
     return charged.take(kept), follow(place, nearest)
 
 
-def without_hidden(stacks: Stacks) -> tuple[Stacks, Array]:
+def without_hidden(stacks: StackTree) -> tuple[StackTree, Array]:
     """Drop the stacks that end in -1 or repeat their parent. Also says where each went, or -1."""
     went = np.arange(len(stacks.node))
     if (stacks.node < 0).any():
@@ -142,7 +142,7 @@ def doubt(model: GraphModel) -> str | None:
     return next(filter(None, map(contradiction, model.present_calls())), None)
 
 
-def _narrowed_to_fit(model: GraphModel, values: Array) -> Stacks:
+def _narrowed_to_fit(model: GraphModel, values: Array) -> StackTree:
     """Stacks for values that are inclusive already: each node once, under its heaviest caller.
 
     Children that would outgrow their parent are narrowed to fit.
@@ -153,7 +153,7 @@ def _narrowed_to_fit(model: GraphModel, values: Array) -> Stacks:
     below = add_up(parent, sizes, len(sizes))
     fit = np.divide(sizes, below, out=np.ones(len(sizes)), where=(below > sizes) & (sizes > 0))
     scale = np.exp(_core.path_sums(parent, np.append(np.log(fit), 0.0)[parent]))
-    return Stacks(parent, order, np.sign(values[order]) * np.maximum(sizes - below, 0) * scale)
+    return StackTree(parent, order, np.sign(values[order]) * np.maximum(sizes - below, 0) * scale)
 
 
 def additive_metric(model: GraphModel, metric: str) -> str | None:
@@ -186,7 +186,7 @@ def _function_values(model: GraphModel, profiles: list[CallData], metric: str) -
     return np.split(measured, np.cumsum([len(own) for own in times])[:-1])
 
 
-def _cancel_noise(stacks: Stacks, unsure: Array) -> Stacks:
+def _cancel_noise(stacks: StackTree, unsure: Array) -> StackTree:
     """In a difference, let a node's unsure gains and losses offset each other.
 
     Two estimates place some time differently, although nothing changed. Each node keeps its sum.
@@ -199,13 +199,13 @@ def _cancel_noise(stacks: Stacks, unsure: Array) -> Stacks:
     return stacks._replace(own=np.where(unsure, stacks.own * left, stacks.own))
 
 
-def _estimated(model: GraphModel, metric: str) -> Stacks:
+def _estimated(model: GraphModel, metric: str) -> StackTree:
     profiles = [calls.summed() for calls in measured_calls(model)]
     pieces, tangled = [], []
     for calls, values in zip(profiles, _function_values(model, profiles, metric)):
         found = estimate(calls)
         own = found.share * values[found.function]
-        pieces.append(Stacks(found.parent, calls.row_nodes[found.function], own))
+        pieces.append(StackTree(found.parent, calls.row_nodes[found.function], own))
         tangled.append((found.tangled[found.function] & (found.parent >= 0)) | calls.derived)
     nodes = profiles[0].row_nodes
     if len(profiles) == 1 and (nodes >= 0).all() and np.bincount(nodes).max(initial=0) <= 1:
@@ -220,7 +220,7 @@ def _estimated(model: GraphModel, metric: str) -> Stacks:
     return _cancel_noise(stacks, unsure | (abs(stacks.own) < _NOISE * abs(whole.own).sum()))
 
 
-def stacks_of(model: GraphModel, metric: str) -> Stacks:
+def stacks_of(model: GraphModel, metric: str) -> StackTree:
     """The stacks of a metric, over all processes. Time in filtered functions is their callers'."""
     model.rows.check_metric(metric)
     own = additive_metric(model, metric)
@@ -228,11 +228,11 @@ def stacks_of(model: GraphModel, metric: str) -> Stacks:
         return _narrowed_to_fit(model, np.nan_to_num(model.by_node(metric), posinf=0, neginf=0))
     if model.topology.nested:
         values = np.nan_to_num(model.by_node(own))
-        return Stacks(model.topology.parent, np.arange(len(values)), values)
+        return StackTree(model.topology.parent, np.arange(len(values)), values)
     return _estimated(model, own)
 
 
-def gains_and_losses(stacks: Stacks) -> tuple[Stacks, Stacks]:
+def gains_and_losses(stacks: StackTree) -> tuple[StackTree, StackTree]:
     """The gains, and the losses as positive values."""
     own = stacks.own
     return stacks._replace(own=np.maximum(own, 0)), stacks._replace(own=np.maximum(-own, 0))
@@ -251,20 +251,20 @@ class EdgeTimes(NamedTuple):
     timed: bool
 
 
-def function_stacks(calls: CallData, steps: float = STEPS) -> Stacks:
+def function_stacks(calls: CallData, steps: float = STEPS) -> StackTree:
     """The estimated stacks of one profile's time. Their nodes are the rows of its functions."""
     found = estimate(calls, steps)
-    return Stacks(found.parent, found.function, found.share * own_times(calls)[found.function])
+    return StackTree(found.parent, found.function, found.share * own_times(calls)[found.function])
 
 
-def time_stacks(calls: CallData) -> Stacks:
+def time_stacks(calls: CallData) -> StackTree:
     """The estimated stacks of one profile's time, on the nodes of the graph."""
     calls = calls.summed()
     stacks = function_stacks(calls)
     return without_hidden(stacks._replace(node=calls.row_nodes[stacks.node]))[0]
 
 
-def _time_on_edges(topology: Topology, stacks: Stacks) -> Array:
+def _time_on_edges(topology: Topology, stacks: StackTree) -> Array:
     """The time of the stacks that hold each edge. One that holds it twice counts once."""
     edge = topology.find_edges(follow(stacks.node, stacks.parent), stacks.node)
     times = stacks.inclusive() * _core.outermost(stacks.parent, edge + 1)

@@ -11,14 +11,14 @@ from ..base.output import Path, replacing
 from ..base.text import printable
 from . import labels
 from .model import TIME, GraphModel
-from .stacks import Stacks, doubt, edge_times, heaviest_callers, preorder, stacks_of
+from .stacks import StackTree, doubt, edge_times, heaviest_callers, preorder, stacks_of
 from .table import INCLUSIVE
 
 _SPARE_FRAMES, _FRAMES_OF_A_LINE = 1_000_000, 64  # that a file of folded stacks may hold
 _FILLS = ((0.5, "#f0a882"), (0.1, "#f7dba0"), (0.0, "#dcebf5"))
 
 
-def _whole_numbers(stacks: Stacks, scale: float) -> Array:
+def _whole_numbers(stacks: StackTree, scale: float) -> Array:
     """The scaled values of stacks, rounded so that each node's stacks keep their sum."""
     order = sort_order(stacks.node)
     values, node = stacks.own[order] * scale, stacks.node[order]

@@ -114,29 +114,29 @@ def read_one(source: Input, options: Options) -> Samples:
     return _samples(raw, _runs_of_calls(starts, raw["runs"]["first_row"], times), notes)
 
 
-class _Files:
+class _MemoryFiles:
     """The samples of one file or of several, with the numbers of rows and of calls in each."""
 
     def __init__(self, samples: Samples, rows: list[int], calls: list[int]) -> None:
         self.samples, self.rows, self.calls, self.notes = samples, rows, calls, samples.notes
 
 
-def _read_part(source: Input, options: Options) -> _Files:
+def _read_part(source: Input, options: Options) -> _MemoryFiles:
     samples = read_one(source, options)
-    return _Files(samples, [len(samples)], [len(samples.calls)])
+    return _MemoryFiles(samples, [len(samples)], [len(samples.calls)])
 
 
 def _read_files(
     paths: list[bytes], entries: list[Entry], options: Options
-) -> tuple[int, _Files | None]:
+) -> tuple[int, _MemoryFiles | None]:
     raw, files = _core.read_mprofile_files(paths, options.for_engine())
     if len(files) == 0:
         return 0, None
     samples = _samples(raw, np.repeat(files["first_run"].astype(np.int32), files["calls"]), [])
-    return len(files), _Files(samples, files["rows"].tolist(), files["calls"].tolist())
+    return len(files), _MemoryFiles(samples, files["rows"].tolist(), files["calls"].tolist())
 
 
-def _join(parts: Parts[_Files]) -> Samples:
+def _join(parts: Parts[_MemoryFiles]) -> Samples:
     commands: list[bytes | None] = []
     results = [part.samples for part in parts.results]
     for part in results:

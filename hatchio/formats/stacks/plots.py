@@ -17,7 +17,7 @@ from ...plot.layout import NAME_COLORS, Coloring, Lanes
 from ...table.selection import Selection
 from .model import Stacks
 from .outline import CALL, IMPORT, LIBRARY, OWN, READ, WAIT, WRITE, Outline, Step
-from .usage import Usage, is_compiled
+from .usage import UsageChart, is_compiled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -164,10 +164,10 @@ class Chart:
     inches: float  # the height that it asks for
 
     @classmethod
-    def of(cls, stacks: Stacks, by: str | None = None) -> Chart | Usage:
+    def of(cls, stacks: Stacks, by: str | None = None) -> Chart | UsageChart:
         """`stacks` must have samples. Neighbours that are in one step become one box."""
         if by is None and is_compiled(stacks):
-            return Usage(stacks)
+            return UsageChart(stacks)
         outline, (lanes, shown) = Outline.of(stacks), lanes_of(stacks, by)
         lane = lanes.lane[stacks.lanes[0]]
         order = order_within(lane, stacks["start"])

@@ -28,7 +28,7 @@ _LONGEST_LINE = 200
 _IMPORTS = "imports"
 
 
-class Place(NamedTuple):
+class Origin(NamedTuple):
     """What the samples of one site are put down to."""
 
     function: str
@@ -61,7 +61,7 @@ class Account:
         self.time = add_up(active, stacks["time"], len(self.places))
         self.cpu = add_up(active, stacks["cpu"], len(self.places))
 
-    def _places(self) -> list[Place]:
+    def _places(self) -> list[Origin]:
         stacks, steps = self.stacks, self.outline.steps
         innermost = stacks.contexts.columns["frame"][stacks.sites.columns["context"]]
         answering = stacks.frames.values(["function", "file", "line", "text"], stacks.answerable)
@@ -80,7 +80,7 @@ class Account:
             ):
                 call = spelled[0]
             function = steps[step.own].name if step.own >= 0 else function
-            places.append(Place(function, short_path(file), line, call, step.own >= 0, library))
+            places.append(Origin(function, short_path(file), line, call, step.own >= 0, library))
         return places
 
     def _rows(self, names: list[str]) -> list[tuple[str, Array]]:
@@ -227,13 +227,13 @@ def function_in(function: str, file: str) -> str:
     return f"{shorten(function, 40)} ({shorten(short_path(file), 32)})" if file else function
 
 
-def _short(place: Place) -> str:
+def _short(place: Origin) -> str:
     if place.library == _IMPORTS:
         return _IMPORTS
     return shorten(place.file if place.function == "<module>" else place.function, 32)
 
 
-def _located(place: Place) -> str:
+def _located(place: Origin) -> str:
     """Such as ``solve (heat.py:40, np.sort)``."""
     if place.function == UNREADABLE:
         return UNREADABLE

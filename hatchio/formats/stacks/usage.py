@@ -77,7 +77,7 @@ def cores_in_use(stacks: Stacks) -> tuple[Array, Array]:
 
 
 @dataclass
-class Usage:
+class UsageChart:
     """The cores in use, and the bytes read and written so far, of all processes together."""
 
     stacks: Stacks
