@@ -81,7 +81,7 @@ def test_planted_memory_cpu_and_bytes(tmp_path, app, is_wrapped):
     run = hatchio.read_run(tmp_path / "out")
     samples = run.stacks.to_pandas()
     assert samples["bytes_written"].sum() == 64 * MIB
-    assert 100 <= run.to_pandas()["peak"][0] < 110
+    assert 100 <= run.to_pandas()["peak"][0] < 120  # a preloaded sanitizer adds 5 MiB to each
     threads = samples[samples["function"] == "app"].groupby("thread", observed=True)["cpu"].sum()
     assert len(threads) == 2 and threads.min() > 0.15 and samples["cpu"].sum() > 0.38
     assert "64 MiB in 1 call" in str(run) and "your functions" not in str(run)

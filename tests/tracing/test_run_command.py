@@ -475,7 +475,8 @@ def test_without_mpi_each_process_has_a_log_and_no_command_has_darshan(tmp_path,
             os._exit(4)
     """
     status, printed, _ = record(tmp_path, code, "--darshan", darshan)
-    assert status == 4 and printed == f"{os.environ.get('LD_PRELOAD', '')}\n" * 4
+    others = os.environ.get("LD_PRELOAD", "").replace(" ", ":")
+    assert status == 4 and printed == f"{others}\n" * 4
     processes = records(tmp_path / FIRST)
     logs = [(tmp_path / FIRST / each["files"]["io"]).read_text() for each in processes]
     assert logs == [str(each["pid"]) for each in processes] and len(logs) == 4
