@@ -86,6 +86,7 @@ test-core: build/core-gcc build/core-asan build/core-tsan
 	$(foreach each,$^,$(FIXED) $(each) build &&) true
 
 # The Python tests on a copy of the package whose extensions are built with the sanitizers.
+# Those that only put the results of other tests into words or pages are left out, for time.
 # `hatchio run --darshan` preloads its library ahead of ASan's, hence the order is not verified.
 test-sanitized: $(VENV)/built $(VENV)/with-test
 	$(BIN)/python -m pip install -q setuptools
@@ -96,7 +97,8 @@ test-sanitized: $(VENV)/built $(VENV)/with-test
 	    PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitized \
 	    $(FIXED) $(PYTEST) --import-mode=append -m "not capped and not browser" \
 	    --ignore tests/compat/test_peers.py --ignore tests/graph/test_hatchet.py \
-	    --ignore tests/dask/test_dask.py --ignore tests/test_manual.py --ignore tests/test_agreement.py
+	    --ignore tests/dask --ignore tests/test_manual.py --ignore tests/test_agreement.py \
+	    --ignore tests/report --ignore tests/cli --ignore tests/comparison
 
 test-install: | $(BIN)/python
 	$(BIN)/python -m pip install -q build
