@@ -212,7 +212,7 @@ static PyObject *move_into_array(hio_buffer *buffer, PyArray_Descr *type) {
     hio_buffer *owned = PyMem_RawMalloc(sizeof *owned);
     PyObject *capsule =
         owned ? PyCapsule_New(owned, "hatchio.buffer", free_buffer) : PyErr_NoMemory();
-    if (!capsule) {
+    if (!owned || !capsule) {
         PyMem_RawFree(owned);
         Py_DECREF(type);
         return NULL;
