@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+import warnings
 
 import pandas as pd
 import pytest
@@ -99,5 +100,7 @@ def test_the_processes_of_a_pool_are_not_called_ranks(tmp_path):
     (tmp_path / "app.py").write_text(POOL)
     command = [sys.executable, "-m", "hatchio", "run", "--cprofile", "-o", "out", "app.py"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=60)
-    label = hatchio.read_run(tmp_path / "out").to_graphframe(of="profile").plot().get_xlabel()
+    # From Python 3.12 on, cProfile mixes the pool's threads, which is warned of.
+    with warnings.catch_warnings(action="ignore", category=hatchio.DataWarning):
+        label = hatchio.read_run(tmp_path / "out").to_graphframe(of="profile").plot().get_xlabel()
     assert "summed over 3 processes" in label

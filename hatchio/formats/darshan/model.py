@@ -143,7 +143,7 @@ class Log(Model):
     def check_ranks(self, selection: Selection) -> None:
         """A job's idle ranks are no error, nor is -1, the rank of the records that all share."""
         if selection.ranks is not None:
-            present = np.append(self["rank"], -1) if self.counters is not None else self["rank"]
+            present = self["rank"] if self.counters is None else np.append(self["rank"], [-1])
             selection.check_ranks(present, up_to=int(self.jobs.ranks.max()))
 
     def notes_on(self, selection: Selection) -> list[Note]:

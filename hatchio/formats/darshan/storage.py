@@ -120,7 +120,7 @@ class Storage(Storable):
         """Without a stripe size the bytes can only be shared out evenly."""
         data, ends = self.lists.packed
         ids = np.frombuffer(data, np.int64)
-        bounds = np.append(0, ends // ids.itemsize)
+        bounds = np.append([0], ends // ids.itemsize)
         starts = bounds[listed[rows] - 1]
         counts = bounds[listed[rows]] - starts
         request, places = np.repeat(rows, counts), spans(starts, counts)
@@ -197,11 +197,12 @@ class Storage(Storable):
         component = self._components_at(columns)
         size, count = self.ordered["stripe_size"], self.ordered["stripe_count"]
         usable = (size > 0) & (count > 0)
-        sizes, counts = np.append(size * usable, 0), np.append(count * usable, 0).astype(np.int32)
+        sizes = np.append(size * usable, [0])
+        counts = np.append(count * usable, [0]).astype(np.int32)
         return sizes[component], counts[component]
 
 
 def _listed_anew(part: Storage, codes: Array, size: int) -> Array:
     if part.listed is None:
         return np.zeros(size, np.int32)
-    return np.append(0, codes + np.int32(1))[part.listed]
+    return np.append([0], codes + np.int32(1))[part.listed]

@@ -141,7 +141,7 @@ class Samples(Model):
         calls, processes, (first, last) = self.calls.columns, self.processes, self._spans()
         begins = np.fmin(first, -largest(calls["run"], -calls["start"], len(first)))
         if "rank" in processes.keys:
-            job = np.append(processes.run, 0)[self.process_of_run]
+            job = np.append(processes.run, [0])[self.process_of_run]
             return -largest(job, -begins, len(processes.runs) or 1)[job]
         earliest_end = np.fmin.reduce(last, initial=np.nan)
         if processes.keys and not processes.runs and not (begins > earliest_end).any():

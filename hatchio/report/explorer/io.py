@@ -42,7 +42,7 @@ def evidence_in(rows: Model, found: Findings) -> Array:
         elif isinstance(examined, Evidence) and isinstance(rows, Evidence):
             files = set(examined.categories["file"][np.unique(examined["file"][mask])])
             is_named = np.array([name in files for name in rows.categories["file"]], bool)
-            ranks = np.append(np.unique(examined["rank"][mask]), -1)
+            ranks = np.append(np.unique(examined["rank"][mask]), [-1])
             of_ranks = np.isin(rows["rank"], ranks) | (ranks[0] < 0)
             bits[is_named[rows["file"]] & of_ranks] |= 1 << number
         elif type(examined) is type(rows):

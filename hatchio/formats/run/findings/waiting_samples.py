@@ -42,7 +42,7 @@ class Grid:
 
     def seconds(self, mask: Array, weight: Array) -> Array:
         """The seconds of each of these samples, by a weight of each moment. The others get 0."""
-        before = np.append(0.0, np.cumsum(weight * self.step))
+        before = np.append([0.0], np.cumsum(weight * self.step))
         result = np.zeros(len(mask))
         result[mask] = before[self.last[mask]] - before[self.first[mask]]
         return result
@@ -74,7 +74,7 @@ class Scene:
         found, above = np.append(of_frame[contexts["frame"]], False), contexts["parent"]
         while (above >= 0).any():
             found[:-1] |= found[above]
-            above = np.append(above, -1)[above]
+            above = np.append(above, [-1])[above]
         return found[self.stacks.sites.columns["context"]]
 
     @cached
