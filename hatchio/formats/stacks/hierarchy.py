@@ -38,10 +38,7 @@ def _one_step_for_an_import(
     Returns the new parents and labels, and where the nodes `end` went.
     """
     is_inside = is_machinery[label]
-    own = np.arange(len(parent), dtype=np.int32)
-    first = np.where(is_inside & (parent >= 0) & is_inside[parent], parent, own)
-    while (first[first] != first).any():
-        first = first[first]
+    first = _core.nearest_marked(parent, ~(is_inside & (parent >= 0) & is_inside[parent]))
     label = np.where(is_inside, label[is_inside][:1].sum(), label).astype(np.int32)
     return follow(first, parent), label, first[end]
 

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from ... import _core
 from ...base.arrays import Array, add_up, group, largest
 from ...base.caching import cached
 from ...table.model import Model
@@ -158,9 +159,7 @@ class Stacks(Model):
         In a stack without any, that is the innermost frame.
         """
         parent, frame = self.contexts.columns["parent"], self.contexts.columns["frame"]
-        nearest = np.where(self.is_own[frame] | (parent < 0), np.arange(len(frame)), parent)
-        while (nearest[nearest] != nearest).any():
-            nearest = nearest[nearest]
+        nearest = _core.nearest_marked(parent, self.is_own[frame] | (parent < 0))
         return np.where(self.is_own[frame[nearest]], frame[nearest], frame)[
             self.sites.columns["context"]
         ]

@@ -244,17 +244,20 @@ def random(inspection: RequestInspection) -> IOFault | None:
     )
 
 
-def repeated_reads(inspection: RequestInspection) -> IOFault | None:
-    mask = inspection.rereads
+def _repeated(inspection: RequestInspection, mask: Array, op: str) -> IOFault | None:
     repeated = inspection.overlaps[0][mask]
     total = int(repeated.sum())
     return inspection.fault(
-        "repeated reads",
+        f"repeated {op}s",
         inspection.blame(mask, share=repeated / inspection.length[mask]),
-        f"{inspection.count(mask)} read {size(total)} that other requests read too",
+        f"{inspection.count(mask)} {op} {size(total)} that other requests {op} too",
         least=1,
         figures={"repeated_bytes": total},
     )
+
+
+def repeated_reads(inspection: RequestInspection) -> IOFault | None:
+    return _repeated(inspection, inspection.rereads, "read")
 
 
 def repeated_writes(inspection: RequestInspection) -> IOFault | None:
@@ -266,15 +269,7 @@ def repeated_writes(inspection: RequestInspection) -> IOFault | None:
     )
     again = add_up(file[mask], inspection.overlaps[0][mask], inspection.files)
     mask &= (3 * again >= written)[file]  # less is a header that is kept up to date
-    repeated = inspection.overlaps[0][mask]
-    total = int(repeated.sum())
-    return inspection.fault(
-        "repeated writes",
-        inspection.blame(mask, share=repeated / inspection.length[mask]),
-        f"{inspection.count(mask)} write {size(total)} that other requests write too",
-        least=1,
-        figures={"repeated_bytes": total},
-    )
+    return _repeated(inspection, mask, "write")
 
 
 def strided(inspection: RequestInspection) -> IOFault | None:
