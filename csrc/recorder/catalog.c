@@ -18,7 +18,8 @@ typedef struct {
     size_t size, setup;
     int first_line;
     uint32_t name, file;
-    size_t path_len, locations_from, locations_len; /* the path comes just before the locations */
+    int32_t path; /* among the catalog's */
+    size_t locations_from, locations_len;
 } known_code;
 
 /* One instruction of one code object. */
@@ -31,13 +32,37 @@ static bool holds(hio_catalog *c, hio_status status) {
     return !c->is_out_of_memory;
 }
 
-/* The number of a definition, whose bytes are both its key and its form in the file. */
-static uint32_t define_bytes(hio_catalog *c, const char *bytes, size_t len) {
+/* The number of the definition with this key. */
+static uint32_t number_of(hio_catalog *c, const void *key, size_t len, bool *is_new) {
     size_t count = hio_strings_count(&c->definitions);
     int32_t code = 0;
-    if (holds(c, hio_strings_intern(&c->definitions, bytes, len, &code)) && (size_t)code == count)
-        holds(c, hio_buffer_append(&c->unwritten, bytes, len));
+    *is_new =
+        holds(c, hio_strings_intern(&c->definitions, key, len, &code)) && (size_t)code == count;
     return c->forgotten + (uint32_t)code + 1;
+}
+
+/* These bytes are both a definition's key and its form in the file. */
+static uint32_t define_bytes(hio_catalog *c, const char *bytes, size_t len) {
+    bool is_new;
+    uint32_t number = number_of(c, bytes, len, &is_new);
+    if (is_new)
+        holds(c, hio_buffer_append(&c->unwritten.ready, bytes, len));
+    return number;
+}
+
+/* Only its number is given here, since reading the source may take long. */
+static uint32_t define_quote(hio_catalog *c, int32_t path, hio_position at, bool is_call) {
+    /* No other key starts with a zero. */
+    int32_t key[] = {0, path, is_call, at.line, at.end_line, at.column, at.end_column};
+    bool is_new;
+    uint32_t number = number_of(c, key, sizeof key, &is_new);
+    if (is_new) {
+        hio_text name = hio_strings_get(&c->paths, path);
+        hio_citation quote = {c->unwritten.ready.size, hio_length(name), at, is_call};
+        if (holds(c, hio_buffer_append(&c->unwritten.paths, name.at, hio_length(name))))
+            holds(c, HIO_PUSH(&c->unwritten.quotes, quote));
+    }
+    return number;
 }
 
 static uint32_t define(hio_catalog *c, hio_definition kind, const uint32_t *fields, size_t count) {
@@ -52,46 +77,18 @@ static uint32_t define(hio_catalog *c, hio_definition kind, const uint32_t *fiel
     define(c, kind, (uint32_t[]){__VA_ARGS__}, sizeof((uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t))
 
 static uint32_t define_text(hio_catalog *c, const char *text, size_t len) {
-    char head[1 + HIO_LONGEST_VARINT] = {HIO_DEFINE_TEXT};
     c->scratch.size = 0;
-    if (len == 0 ||
-        !holds(c, hio_buffer_append(&c->scratch, head, 1 + hio_put_varint(head + 1, len))) ||
-        !holds(c, hio_buffer_append(&c->scratch, text, len)))
+    if (len == 0 || !holds(c, hio_put_text(&c->scratch, hio_text_of(text, len))))
         return 0;
     return define_bytes(c, c->scratch.data, c->scratch.size);
-}
-
-static hio_text next_string(const hio_buffer *strings, size_t *at) {
-    hio_text text = hio_text_of(strings->data + *at, strlen(strings->data + *at));
-    *at += hio_length(text) + 1;
-    return text;
-}
-
-static bool starts_with(hio_text text, hio_text start) {
-    return hio_length(text) >= hio_length(start) &&
-           memcmp(text.at, start.at, hio_length(start)) == 0;
-}
-
-/* If the file is a cell, replace its name by the one to show, and give its source. */
-static bool find_cell(const hio_catalog *c, hio_text *file, hio_text *source) {
-    for (size_t at = 0; at < c->cells.size;) {
-        hio_text name = next_string(&c->cells, &at);
-        hio_text shown = next_string(&c->cells, &at);
-        *source = next_string(&c->cells, &at);
-        if (hio_length(name) == hio_length(*file) && starts_with(*file, name)) {
-            *file = shown;
-            return true;
-        }
-    }
-    return false;
 }
 
 static code_role role_of(const hio_catalog *c, uintptr_t address, hio_text file) {
     for (size_t i = 0; i < HIO_COUNT(c->roots, uintptr_t); i++)
         if (HIO_ITEMS(c->roots, uintptr_t)[i] == address)
             return ROOT;
-    for (size_t at = 0; at < c->hidden.size;)
-        if (starts_with(file, next_string(&c->hidden, &at)))
+    for (size_t at = 0; at < c->hidden.size; at += strlen(c->hidden.data + at) + 1)
+        if (hio_take(&file, c->hidden.data + at))
             return HIDDEN;
     return SHOWN;
 }
@@ -106,15 +103,14 @@ static bool load_code(hio_catalog *c, uintptr_t address, known_code *known) {
                           .size = code->size,
                           .setup = code->setup,
                           .first_line = code->first_line,
-                          .path_len = hio_length(file),
-                          .locations_from = c->locations.size + hio_length(file),
+                          .locations_from = c->locations.size,
                           .locations_len = code->locations.size};
     if (known->role != SHOWN)
         return true;
-    holds(c, hio_buffer_append(&c->locations, file.at, hio_length(file)));
+    holds(c, hio_strings_intern(&c->paths, file.at, hio_length(file), &known->path));
     holds(c, hio_buffer_append(&c->locations, code->locations.data, code->locations.size));
     hio_text unused;
-    find_cell(c, &file, &unused);
+    hio_find_cell(&c->cells, &file, &unused);
     known->name = define_text(c, code->name.data, code->name.size);
     known->file = define_text(c, file.at, hio_length(file));
     return !c->is_out_of_memory;
@@ -138,18 +134,11 @@ static int32_t find_code(hio_catalog *c, uintptr_t address) {
 static known_place new_place(hio_catalog *c, const known_code *code, size_t offset) {
     const char *locations = c->locations.size ? c->locations.data + code->locations_from : "";
     hio_position at = c->python->locate(locations, code->locations_len, code->first_line, offset);
-    hio_text file = {locations - code->path_len, locations};
-    hio_text source;
-    if (!find_cell(c, &file, &source))
-        source = hio_source_of(&c->files, file);
-    char callee[HIO_LONGEST_QUOTE];
-    hio_text line = hio_quote_line(source, at.line);
-    uint32_t text = define_text(c, line.at, hio_length(line));
-    uint32_t call = define_text(c, callee, hio_quote_callee(source, at, callee));
+    uint32_t text = define_quote(c, code->path, (hio_position){.line = at.line}, false);
     uint32_t first_line = (uint32_t)code->first_line;
     uint32_t frame =
         DEFINE(c, HIO_DEFINE_FRAME, code->name, code->file, first_line, (uint32_t)at.line, text);
-    return (known_place){frame, call};
+    return (known_place){frame, define_quote(c, code->path, at, true)};
 }
 
 static known_place find_place(hio_catalog *c, int32_t code, size_t offset) {
@@ -212,7 +201,7 @@ bool hio_catalog_stack(hio_catalog *catalog, const hio_buffer *frames, hio_seen 
         if (role == HIDDEN)
             continue;
         /* A hidden wrapper stands for the call that it wraps, as tracing.wrap's do. */
-        if (c->chain.size == 0 && place.call && c->python->calls_c(frame[0].instruction))
+        if (c->chain.size == 0 && c->python->calls_c(frame[0].instruction))
             seen->call = place.call;
         holds(c, HIO_PUSH(&c->chain, place.frame));
     }
@@ -243,6 +232,7 @@ static void forget(hio_catalog *c) {
     hio_strings_free(&c->definitions);
     hio_strings_free(&c->code_keys);
     hio_strings_free(&c->place_keys);
+    hio_strings_free(&c->paths);
     c->codes.size = c->places.size = c->locations.size = 0;
 }
 
@@ -250,26 +240,24 @@ void hio_catalog_trim(hio_catalog *catalog) {
     hio_catalog *c = catalog;
     size_t entries = hio_strings_count(&c->definitions) + hio_strings_count(&c->place_keys);
     if (entries > MOST_ENTRIES ||
-        c->definitions.bytes.size + c->locations.size + c->codes.size > MOST_BYTES)
+        c->definitions.bytes.size + c->paths.bytes.size + c->locations.size + c->codes.size >
+            MOST_BYTES)
         forget(c);
 }
 
 void hio_catalog_free(hio_catalog *catalog) {
     hio_catalog *c = catalog;
     forget(c);
-    hio_buffer *buffers[] = {&c->roots,
-                             &c->hidden,
-                             &c->cells,
-                             &c->unwritten,
-                             &c->codes,
-                             &c->places,
-                             &c->locations,
-                             &c->chain,
-                             &c->scratch,
-                             &c->loaded.name,
-                             &c->loaded.locations,
-                             &c->loaded.file};
+    hio_buffer *buffers[] = {&c->roots,       &c->hidden,           &c->cells,      &c->codes,
+                             &c->places,      &c->locations,        &c->chain,      &c->scratch,
+                             &c->loaded.name, &c->loaded.locations, &c->loaded.file};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
         hio_buffer_free(buffers[i]);
-    hio_source_files_free(&c->files);
+    hio_unwritten_free(&c->unwritten);
+}
+
+void hio_unwritten_free(hio_unwritten *unwritten) {
+    hio_buffer_free(&unwritten->ready);
+    hio_buffer_free(&unwritten->quotes);
+    hio_buffer_free(&unwritten->paths);
 }

@@ -45,6 +45,26 @@ void hio_source_files_free(hio_source_files *files) {
     *files = (hio_source_files){0};
 }
 
+static hio_text next_string(const hio_buffer *strings, size_t *at) {
+    hio_text text = hio_text_of(strings->data + *at, strlen(strings->data + *at));
+    *at += hio_length(text) + 1;
+    return text;
+}
+
+bool hio_find_cell(const hio_buffer *cells, hio_text *file, hio_text *source) {
+    for (size_t at = 0; at < cells->size;) {
+        hio_text name = next_string(cells, &at);
+        hio_text shown = next_string(cells, &at);
+        *source = next_string(cells, &at);
+        if (hio_length(name) == hio_length(*file) &&
+            memcmp(name.at, file->at, hio_length(name)) == 0) {
+            *file = shown;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Where a line starts, or the length of the source if it has no such line. */
 static size_t start_of_line(hio_text source, int line) {
     size_t at = hio_length(source) >= 3 && memcmp(source.at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;

@@ -23,6 +23,10 @@ typedef struct {
 hio_text hio_source_of(hio_source_files *files, hio_text path);
 void hio_source_files_free(hio_source_files *files);
 
+/* If the file is one of the catalog's cells, replace its name by the one to show, and give its
+ * source. */
+bool hio_find_cell(const hio_buffer *cells, hio_text *file, hio_text *source);
+
 /* A line without the space around it, and cut to HIO_LONGEST_QUOTE bytes. */
 hio_text hio_quote_line(hio_text source, int line);
 

@@ -26,17 +26,36 @@ void hio_join_thread(pthread_t thread, const int *id) {
 #endif
 }
 
+/* Setting the system's time back must not hold up the ticks. */
+static void wait_for(hio_ticker *ticker, int64_t nanoseconds) {
+#ifdef __APPLE__
+    struct timespec span = {nanoseconds / HIO_SECOND, nanoseconds % HIO_SECOND};
+    pthread_cond_timedwait_relative_np(&ticker->wake, &ticker->lock, &span);
+#else
+    int64_t until = hio_read_clock(CLOCK_MONOTONIC) + nanoseconds;
+    struct timespec deadline = {until / HIO_SECOND, until % HIO_SECOND};
+    pthread_cond_timedwait(&ticker->wake, &ticker->lock, &deadline);
+#endif
+}
+
+static void make_wake(hio_ticker *ticker) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+#ifndef __APPLE__
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+#endif
+    pthread_cond_init(&ticker->wake, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 static void *tick_until_stopped(void *argument) {
     hio_ticker *ticker = argument;
     ticker->thread_id = hio_thread_id();
     pthread_mutex_lock(&ticker->lock);
     if (ticker->enter)
         ticker->enter(ticker->argument);
-    while (!ticker->stopping) {
-        int64_t until = ticker->tick(ticker->argument) + hio_read_clock(CLOCK_REALTIME);
-        struct timespec deadline = {until / HIO_SECOND, until % HIO_SECOND};
-        pthread_cond_timedwait(&ticker->wake, &ticker->lock, &deadline);
-    }
+    while (!ticker->stopping)
+        wait_for(ticker, ticker->tick(ticker->argument));
     if (ticker->leave)
         ticker->leave(ticker->argument);
     pthread_mutex_unlock(&ticker->lock);
@@ -47,6 +66,7 @@ void hio_ticker_start(hio_ticker *ticker) {
     if (ticker->running)
         return;
     ticker->stopping = false;
+    make_wake(ticker);
     ticker->running = hio_start_deaf_thread(&ticker->thread, tick_until_stopped, ticker);
 }
 
@@ -58,5 +78,6 @@ void hio_ticker_stop(hio_ticker *ticker) {
     pthread_cond_signal(&ticker->wake);
     pthread_mutex_unlock(&ticker->lock);
     hio_join_thread(ticker->thread, &ticker->thread_id);
+    pthread_cond_destroy(&ticker->wake);
     ticker->running = false;
 }

@@ -36,10 +36,7 @@ typedef struct {
 } hio_ticker;
 
 #define HIO_TICKER(function, its_argument)                                                         \
-    {                                                                                              \
-        .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER, .tick = (function),   \
-        .argument = (its_argument)                                                                 \
-    }
+    { .lock = PTHREAD_MUTEX_INITIALIZER, .tick = (function), .argument = (its_argument) }
 
 /* The first tick comes at once. Each does nothing a second time. */
 void hio_ticker_start(hio_ticker *ticker);

@@ -208,3 +208,20 @@ def test_the_end_of_a_with_block_is_not_named_by_its_body(tmp_path):
     """
     calls = {path[-1] for path in paths(record(tmp_path, code)[0]) if path[-2:-1] == ("store",)}
     assert calls and calls <= {"open", "file.write", "__exit__", "range"}
+
+
+def test_sampling_goes_on_while_the_disk_stalls(tmp_path):
+    """The file of memory becomes a full pipe. A fork has the sampler open its files anew."""
+    code = """
+        def during():
+            time.sleep(0.3)
+        path = "out/hatchio-run-1/rank0.dat"
+        os.remove(path), os.mkfifo(path)
+        pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        full = os.write(pipe, bytes(1 << 20))
+        child = os.fork() or os.execv("/bin/true", ["true"])
+        time.sleep(0.3)
+        during()
+        os.read(pipe, full), os.waitpid(child, 0)
+    """
+    assert inclusive(record(tmp_path, code)[0])["during"] > 0.15

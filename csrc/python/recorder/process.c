@@ -42,7 +42,7 @@ static PyObject *arm_guard(PyObject *module, PyObject *callable) {
 
 /* The interrupted thread may hold a lock that the flush needs, so it does not wait for ever. */
 static void wait_for_flush(void) {
-    nanosleep(&(struct timespec){.tv_nsec = 200L * HIO_MILLISECOND}, NULL);
+    sleep(HIO_GUARD_GRACE);
     hio_guard_terminate();
 }
 

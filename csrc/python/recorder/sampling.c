@@ -53,8 +53,8 @@ static int configure(hio_sampler *s, const char *samples, const char *memory,
     for (size_t i = 0; i < 3; i++)
         if (hio_buffer_append(copies[i], lists[i].buf, (size_t)lists[i].len) != HIO_OK)
             return ENOMEM;
-    if (snprintf(s->samples_file.path, HIO_LONGEST_PATH, "%s", samples) >= HIO_LONGEST_PATH ||
-        snprintf(s->memory_file.path, HIO_LONGEST_PATH, "%s", memory) >= HIO_LONGEST_PATH)
+    if (snprintf(s->writer.samples.path, HIO_LONGEST_PATH, "%s", samples) >= HIO_LONGEST_PATH ||
+        snprintf(s->writer.memory.path, HIO_LONGEST_PATH, "%s", memory) >= HIO_LONGEST_PATH)
         return ENAMETOOLONG;
     return 0;
 }
