@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from .objects import light_dataclass
 from .text import printable
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_PATHS = 3
 
 
-@dataclass(frozen=True, repr=False)
+@light_dataclass()
 class Note:
     """One warning.
 
@@ -29,7 +30,7 @@ class Note:
     refused: tuple[str, str] | None = None  # the path of a file that was skipped, and why
 
     def __post_init__(self) -> None:
-        vars(self)["kind"] = self.kind or self.text
+        self.kind = self.kind or self.text
 
     @classmethod
     def of_engine(cls, note: _core.EngineNote) -> Note:

@@ -106,7 +106,7 @@ def keep_inputs(paths: list[str], output: str) -> None:
     """Refuse an output that is one of the inputs."""
     if not os.path.isfile(output):
         return
-    from ..inputs.listing import list_inputs
+    from ..inputs.many import list_inputs
 
     for entry in list_inputs(paths).entries:
         if os.path.isfile(entry.file) and os.path.samefile(entry.file, output):

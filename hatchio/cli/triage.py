@@ -17,7 +17,7 @@ def add_arguments(command: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from ..export.spreadsheet import write_csv
     from ..formats.darshan.triage import as_table, headline, hours, verdicts, worst_first
-    from ..inputs.listing import list_inputs
+    from ..inputs.many import list_inputs
 
     listing = list_inputs(stats.sources_of(arguments), ("log", "counters"))
     warn(listing.notes)

@@ -13,8 +13,8 @@ from ..base.errors import DataWarning, FormatError, check_choice, require, warn
 from ..base.notes import Note
 from ..formats.darshan.request_reader import read_headers, source_of
 from ..formats.darshan.triage import in_batches, size_of
-from ..inputs.listing import Listing, Source, list_inputs
-from ..inputs.many import skipped
+from ..inputs.listing import Listing, Source
+from ..inputs.many import list_inputs, skipped
 from ..inputs.opening import Entry, Options, is_path, opened
 
 if TYPE_CHECKING:

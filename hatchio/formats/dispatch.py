@@ -9,7 +9,8 @@ import hatchio
 
 from ..base.errors import FormatError
 from ..inputs.kinds import HEAD, KINDS, READABLE
-from ..inputs.listing import Source, is_run, list_inputs
+from ..inputs.listing import Source, is_run
+from ..inputs.many import list_inputs
 from ..inputs.opening import Input
 from ..inputs.sniffing import sniff
 
@@ -18,9 +19,9 @@ def read(source: Source | Any, **options: Any) -> Any:
     """Read whatever `source` holds, with the reader that its content calls for.
 
     The options go to that reader: :func:`read_darshan` for binary logs and their text,
-    :func:`read_dxt` if there
-    is a DXT text, :func:`read_pstats`, :func:`read_mprofile`, :func:`read_regions`,
-    :func:`read_stacks`, or for the folder of ``hatchio run``, :func:`read_run`.
+    :func:`read_dxt` if there is a DXT text, :func:`read_pstats`, :func:`read_mprofile`,
+    :func:`read_regions`, :func:`read_stacks`, or for the folder of ``hatchio run``,
+    :func:`read_run`.
 
     Examples
     --------

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.caching import cached
 from ..base.errors import require, warn
-from ..base.objects import many_objects
+from ..base.objects import cached, many_objects
 from .model import GraphModel
 from .reshape import acyclic
 from .table import NodeRows

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.caching import cached
 from ..base.errors import check_choice
-from ..base.objects import many_objects
+from ..base.objects import cached, many_objects
 from ..base.storing import State, Stored
 from .topology import Topology, forest, texts
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, group, sort_order, unsort
-from ..base.caching import cached
+from ..base.objects import cached
 from ..base.storing import Storable
 
 

@@ -1,4 +1,4 @@
-"""The one driver for many files: it reads the inputs of a listing in parallel.
+"""The one driver for many files: it lists the inputs of a source, and reads them in parallel.
 
 Files that are plain, small and sound go to the engine in batches, so that none costs Python's time.
 Each other one is opened here, where compression, errors and skipping are known.
@@ -8,15 +8,16 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from .. import _core
 from ..base.arrays import cpus
-from ..base.caching import cached
 from ..base.errors import FormatError
 from ..base.notes import Note, merge
+from ..base.objects import cached
 from ..table.model import Model
-from .listing import Listing
+from .kinds import READABLE
+from .listing import Listing, is_ordinary_file
 from .opening import Entry, Input, Options, opened
 from .opening import Failure as Failure
 from .opening import skipped as skipped
@@ -83,6 +84,17 @@ class Parts(Generic[P]):
             for note in result.notes
         ]
         return [*merge(self.about_listing), *merge(named)]
+
+
+def list_inputs(source: Any, kinds: tuple[str, ...] = READABLE) -> Listing:
+    """List the inputs of a source. `kinds` chooses among the files of a directory."""
+    if isinstance(source, Listing):
+        return source
+    if is_ordinary_file(source):
+        return Listing.of_one(source)
+    from .searching import search
+
+    return search(source, kinds)
 
 
 class _Cancelled(Exception):

@@ -25,8 +25,6 @@ def natural_order(names: list[str]) -> list[int]:
 
 def ranks_in_names(names: list[str]) -> list[int] | None:
     """The one small number in which the names differ, if there is one."""
-    if len(names) < 2:
-        return None
     number, stamp = re.compile(_NUMBER), re.compile(_STAMP)
     split = [number.split(stamp.sub("@", name)) for name in names]
     if len({tuple(parts[::2]) for parts in split}) > 1:

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import io
-import itertools
 import os
 import re
 import stat
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from .. import _core
 from ..base.arrays import cpus
 from ..base.errors import FormatError, check_choice, format_error
 from ..base.notes import Note
+from ..base.objects import light_dataclass
 from ..base.text import escape_surrogates
-from .inflate import PIECE, PieceReader, compression_of, inflated
-from .kinds import HEAD, KINDS, kind_of
+from .kinds import HEAD, KINDS, compression_of, kind_of, wide_encoding
+
+if TYPE_CHECKING:
+    from .streams import PieceReader
 
 File = str | os.PathLike[str] | IO[bytes]
 Failure = FormatError | OSError
@@ -28,7 +28,7 @@ _MOST_THREADS = 1024
 _NULS_BETWEEN_LETTERS = rb"\0?(?:[\t-~]\0){12}"
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Options:
     """How the engine runs one read. `progress` is called with the bytes or files done."""
 
@@ -70,7 +70,7 @@ def name_of(source: Any) -> str:
     return os.fsdecode(name) if name and is_path(name) else f"<{type(source).__name__}>"
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Entry:
     """One input. `kind` is set once it has been sniffed."""
 
@@ -102,44 +102,6 @@ class Entry:
         return b"" if b"\0" in path else path
 
 
-def _pieces_of(file: Any, notes: list[Note]) -> Iterator[bytes]:
-    # read1 hands over what a cut gzip.open() has before it raises.
-    has_read1 = getattr(type(file), "read1", None) not in (None, io.BufferedIOBase.read1)
-    read = file.read1 if has_read1 else file.read
-    try:
-        while piece := read(PIECE):
-            if isinstance(piece, str):
-                raise TypeError("the file is open in text mode: open it with 'rb'")
-            yield bytes(piece)
-    except EOFError:
-        notes.append(Note("the compressed data is cut off: what follows is missing", lost=True))
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    """UTF-16 or UTF-32, if a byte-order mark says so. A redirect in PowerShell writes one."""
-    if head.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
-        return "utf-32"
-    return "utf-16" if head.startswith((b"\xff\xfe", b"\xfe\xff")) else None
-
-
-def _to_utf8(
-    pieces: Iterator[bytes], encoding: str, name: str, notes: list[Note]
-) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
-    offset = 0
-    for piece in pieces:
-        try:
-            text = decoder.decode(piece)
-        except UnicodeError as error:
-            raise FormatError(f"the {encoding} text is corrupt", name, offset=offset) from error
-        offset += len(piece)
-        if text:
-            yield text.encode("utf-8", "surrogatepass")
-    if decoder.getstate()[0]:
-        cut = f"the {encoding} text is cut off within a character, at byte {offset}"
-        notes.append(Note(cut, lost=True))
-
-
 def _in_place(file: Any) -> int | bytes | None:
     """The descriptor or the bytes of a file that the engine can read by itself."""
     raw = file.raw if type(file) is io.BufferedReader else file
@@ -150,19 +112,6 @@ def _in_place(file: Any) -> int | bytes | None:
     elif isinstance(file, io.BytesIO) and type(file).read is io.BytesIO.read and file.tell() == 0:
         return file.getvalue()
     return None
-
-
-def _from_start(file: Any, notes: list[Note]) -> Iterator[bytes]:
-    file.seek(0)
-    yield from _pieces_of(file, notes)
-
-
-def _peek(pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    """The first HEAD bytes, and the pieces as they were."""
-    start = bytearray()
-    while len(start) < HEAD and (piece := next(pieces, b"")):
-        start += piece
-    return bytes(start[:HEAD]), itertools.chain([bytes(start)] if start else [], pieces)
 
 
 class Input:
@@ -183,8 +132,10 @@ class Input:
             self.head = os.pread(direct, wanted, 0) if isinstance(direct, int) else direct[:wanted]
         self._can_seek = direct is not None
         self._source: int | bytes | PieceReader
-        if direct is None or compression_of(self.head) or _wide_encoding(self.head):
-            self._source = self._unwrap(file)
+        if direct is None or compression_of(self.head) or wide_encoding(self.head):
+            from .streams import unwrapped
+
+            self.head, self._source = unwrapped(file, name, self.notes, can_seek=self._can_seek)
         else:
             self._source = direct
         self.kind = kind or kind_of(self.head)
@@ -193,19 +144,6 @@ class Input:
                 "every other byte is NUL, as in UTF-16 without a byte-order mark. "
                 "Convert it to UTF-8"
             )
-
-    def _unwrap(self, file: Any) -> PieceReader:
-        """Set `head`, and return the content, inflated and in UTF-8."""
-        self.head, pieces = _peek(_pieces_of(file, self.notes))
-        if method := compression_of(self.head):
-            again = _from_start(file, self.notes) if self._can_seek else None
-            self.head, pieces = _peek(inflated(pieces, again, method, self.name, self.notes))
-            if inner := compression_of(self.head):
-                cause = f"the {method.name} data holds {inner.name} data: unpack it once"
-                raise FormatError(cause, self.name, offset=0)
-        if encoding := _wide_encoding(self.head):
-            self.head, pieces = _peek(_to_utf8(pieces, encoding, self.name, self.notes))
-        return PieceReader(pieces)
 
     @property
     def size(self) -> int | None:
@@ -218,13 +156,13 @@ class Input:
         One of the engine's threads inflates while another parses. But a pipe stays on the caller's
         thread, as Ctrl-C must end its wait.
         """
-        if isinstance(self._source, PieceReader):
-            return self._source.readinto, self._can_seek
-        return self._source
+        if isinstance(self._source, int | bytes):
+            return self._source
+        return self._source.readinto, self._can_seek
 
     def for_seeking(self, limit: float = float("inf")) -> int | bytes | bytearray:
         """A descriptor or the content, for a reader that seeks. A stream stops past the limit."""
-        if not isinstance(self._source, PieceReader):
+        if isinstance(self._source, int | bytes):
             return self._source
         data = bytearray()
         while len(data) <= limit and (piece := next(self._source.pieces, b"")):

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ..base.arrays import Array, largest
-from ..base.caching import cached
+from ..base.objects import cached
 from . import style
 from .brackets import MarkedCalls, draw_calls
 from .layout import thin

@@ -10,7 +10,8 @@ from ..base.text import escape_surrogates, seconds, size
 from ..formats.darshan import triage
 from ..formats.darshan.reader import read_log
 from ..formats.darshan.totals import UNKNOWN, totals_of
-from ..inputs.listing import Listing, list_inputs
+from ..inputs.listing import Listing
+from ..inputs.many import list_inputs
 from ..inputs.opening import Entry, Options
 from ..inputs.runs import runs_at
 from ..table.frames import frame

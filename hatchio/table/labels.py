@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .. import _core
 from ..base.arrays import Array, code_type, cpus
-from ..base.caching import cached
+from ..base.objects import cached, light_dataclass
 from ..base.storing import Storable
 from ..base.text import escape_bytes, escape_surrogates
-from .packed import Packed, pack, unpack
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ID_SIZE = 8
+Packed = tuple[bytes, Array]  # byte strings as the engine holds them: back to back, and their ends
+
+
+def pack(strings: Iterable[bytes]) -> Packed:
+    strings = list(strings)
+    ends = itertools.accumulate(map(len, strings))
+    return b"".join(strings), np.fromiter(ends, np.int64, len(strings))
+
+
+def unpack(packed: Packed) -> list[bytes]:
+    data, ends = packed
+    stops = ends.tolist()
+    return [data[start:stop] for start, stop in zip([0, *stops], stops)]
 
 
 def label_of(raw: bytes) -> str:
@@ -56,7 +68,7 @@ def _tell_apart(labels: list[str], tags: Sequence[str] | None, exact: Sequence[b
     return labels
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Labels(Storable):
     """The distinct names of a column, as bytes. A row's code is the number of its name.
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Self
 
 from ..base.arrays import Array
-from ..base.caching import cached
 from ..base.notes import Note
+from ..base.objects import cached, light_dataclass
 from ..base.storing import NOT_STORED, State, Storable
 from .labels import Labels
 from .selection import Selection, all_of
@@ -38,7 +38,7 @@ class _Categories(Mapping[str, Array]):
         return repr(dict(self))
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Model(Storable):
     """A table, the Unix time at which its clock reads zero, and what was wrong with its input.
 

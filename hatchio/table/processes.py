@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..base.arrays import Array, group
-from ..base.caching import cached
+from ..base.objects import cached, light_dataclass
 from ..base.text import short_names
 from .selection import Selection
 from .table import Table
@@ -16,7 +14,7 @@ NO_RANK = np.iinfo(np.int32).min  # -1 is taken: Darshan gives it to a record th
 _MOST_NAMED = 20
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Processes:
     """A row for each process of a table, with its `run`, its `rank` and its `source`.
 

@@ -7,7 +7,6 @@ import inspect
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from numbers import Number
 from typing import Any, TypedDict, TypeVar, cast
@@ -15,6 +14,7 @@ from typing import Any, TypedDict, TypeVar, cast
 import numpy as np
 
 from ..base.arrays import Array, distinct
+from ..base.objects import light_dataclass
 from ..base.storing import Storable
 from ..base.text import escape_surrogates
 
@@ -141,7 +141,7 @@ def _matching(names: Sequence[str], filters: tuple[str, ...] | None) -> Array:
     return wanted
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Selection(Storable):
     """What a user asked for. None stands for all, and `ranks` are sorted and distinct."""
 
@@ -152,6 +152,9 @@ class Selection(Storable):
     ops: tuple[str, ...] | None = None
     files: tuple[str, ...] | None = None
     threads: tuple[str, ...] | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Selection) and vars(self) == vars(other)
 
     @classmethod
     def of(cls, filters: Mapping[str, Any]) -> Selection:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from ..base.objects import light_dataclass
 from ..base.text import NO_MATH, printable
 
 _WIDEST = 160
@@ -15,7 +16,7 @@ def _clip(text: object) -> str:
     return text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Summary:
     """A title, some facts, and a small table whose first row is its header."""
 

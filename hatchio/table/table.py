@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ..base.arrays import Array, code_type
+from ..base.objects import light_dataclass
 from ..base.storing import Storable
 from .frames import shareable, shared_frame
 from .labels import Labels
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..export.arrow import Columns
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Table(Storable):
     """Columns, with labels for those that hold codes."""
 

@@ -24,8 +24,7 @@ from ...formats.darshan.records import Records
 from ...formats.darshan.requests import Requests
 from ...inputs.listing import Listing
 from ...inputs.opening import Options
-from ...table.labels import ID_SIZE, Labels, label_of
-from ...table.packed import unpack
+from ...table.labels import ID_SIZE, Labels, label_of, unpack
 from ...table.selection import Selection
 from ._collection import DarshanRecordCollection, as_json
 from ._heatmap import Heatmap

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +13,11 @@ from ... import _core
 from ...base.arrays import Array
 from ...base.errors import FormatError
 from ...base.notes import Note
+from ...base.objects import light_dataclass
 from ...inputs.listing import Listing
 from ...inputs.many import read_parts
 from ...inputs.opening import Entry, Input, Options
-from ...table.labels import Labels
-from ...table.packed import Packed
+from ...table.labels import Labels, Packed
 from .inflaters import fastest_inflater, log_stepper
 from .modules import slot_name
 from .records import Records
@@ -40,7 +40,7 @@ class RawCounters(NamedTuple):
     notes: list[Note]
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class _CounterPart:
     """The tables of one log, or of a batch. `content` is that of a log which cannot be reopened."""
 

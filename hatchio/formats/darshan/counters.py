@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...base.arrays import Array, code_type
-from ...base.caching import cached
+from ...base.objects import cached, light_dataclass
 from ...table.labels import Labels
 from ...table.selection import Selection, all_of
 from ...table.table import Table
@@ -183,7 +183,7 @@ def lifetimes(records: Records, delay: Array) -> tuple[Array, Array]:
     return np.fmin(start, end), end
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Counters(Evidence):
     """The records of every module that was read, with the table of their common columns.
 

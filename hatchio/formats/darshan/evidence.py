@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from ...base.arrays import Array
-from ...base.caching import cached
+from ...base.objects import cached, light_dataclass
 from ...table.model import Model
 from ...table.selection import EVERYTHING, Selection
 from .job import Jobs
@@ -17,7 +17,7 @@ from .job import Jobs
 _REGION_FILE = r"(?:^|/)rank[0-9]+-[^/]*-[0-9]+-[0-9]+\.regions$"
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Evidence(Model):
     """A table of I/O, with ``module``, ``rank`` and ``file``, and ``source`` for many logs."""
 

@@ -14,8 +14,7 @@ from ... import _core
 from ...base.arrays import Array, add_up, group, spans
 from ...base.errors import check_choice, warn
 from ...base.notes import Note
-from ...table.labels import Labels
-from ...table.packed import pack
+from ...table.labels import Labels, pack
 from ...table.selection import Selection, listed
 from ...table.table import Table
 from .model import Log

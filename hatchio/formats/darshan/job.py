@@ -12,11 +12,10 @@ import numpy as np
 
 from ... import _core
 from ...base.arrays import Array
-from ...base.caching import cached
+from ...base.objects import cached
 from ...base.storing import State, Stored
 from ...base.text import escape_bytes
-from ...table.labels import Labels
-from ...table.packed import Packed, unpack
+from ...table.labels import Labels, Packed, unpack
 from .modules import TRACERS, modules_in, spelled
 
 _FIRST_MOUNT = re.compile(rb"\n\S+\t")

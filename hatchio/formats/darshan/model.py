@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ...base.arrays import Array, add_up
-from ...base.caching import cached
 from ...base.errors import check_choice
 from ...base.notes import Note, news
+from ...base.objects import cached, light_dataclass
 from ...base.storing import State
 from ...base.text import plural
 from ...table.labels import Labels
@@ -47,7 +47,7 @@ def _lowest_layer(moved: Any) -> Any:
     return (100 * moved >= moved.max(axis=0)).argmax(axis=0)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Log(Model):
     """The jobs of a read, with their `counters` and their `requests`.
 

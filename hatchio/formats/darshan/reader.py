@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
 from ...base.errors import warn
-from ...inputs.listing import Listing, Source, list_inputs
+from ...inputs.listing import Listing, Source
+from ...inputs.many import list_inputs
 from ...inputs.opening import Options, name_of
 from ...table.selection import EVERYTHING, IOFilters, Selection, takes
 from . import notes

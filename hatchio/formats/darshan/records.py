@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, spans
-from ...base.caching import cached
+from ...base.objects import cached, light_dataclass
 from ...base.storing import State
 from ...base.text import escape_bytes
 from ...table.frames import shareable
@@ -30,7 +30,7 @@ def _as_uuid(raw: bytes) -> str:
 _TEXTS: dict[str, Callable[[bytes], str]] = {"text": _as_text, "uuid": _as_uuid}
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Words:
     """A matrix of 8-byte words, whose columns are known by Darshan's names."""
 
@@ -70,7 +70,7 @@ class Words:
         return Words(self.shape, self.words[rows])
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Lists:
     """A list for each record: all their `items` back to back, and how many each has."""
 
@@ -91,7 +91,7 @@ class Lists:
         return Lists(self.items.take(spans(self.starts[rows], lengths)), lengths)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Records:
     """One module's records from all logs, in order. ``records["POSIX_OPENS"]`` is a column.
 
@@ -224,7 +224,7 @@ _OF_VERSION_1 = {
 }
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Layouts:
     """A row for each component of each record. ``layouts["LUSTRE_COMP_STRIPE_COUNT"]`` is a column.
 

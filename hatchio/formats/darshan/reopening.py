@@ -5,16 +5,16 @@ from __future__ import annotations
 import contextlib
 import io
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from ...base.arrays import Array
-from ...base.caching import cached
 from ...base.errors import FormatError
 from ...base.notes import Note
+from ...base.objects import cached, light_dataclass
 from ...base.storing import NOT_STORED, State, Storable
 from ...inputs.listing import Listing
 from ...inputs.opening import Entry, Options
-from ...table.packed import Packed, unpack
+from ...table.labels import Packed, unpack
 from ...table.selection import Selection
 from .job import Jobs, headings_of, texts_among
 from .request_reader import read_requests
@@ -26,7 +26,7 @@ _NO_REQUESTS = (
 )
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class LogFiles(Storable):
     """A row of `facts` for each log, and one of `sections` for each module that has data in one.
 

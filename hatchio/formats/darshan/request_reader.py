@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -13,13 +13,13 @@ import numpy as np
 from ... import _core
 from ...base.errors import FormatError
 from ...base.notes import Note
+from ...base.objects import light_dataclass
 from ...base.text import escape_bytes
 from ...inputs.listing import Listing
 from ...inputs.many import Parts, read_parts
 from ...inputs.opening import Entry, Input, Options, is_reusable
-from ...table.labels import Labels, file_label
+from ...table.labels import Labels, file_label, unpack
 from ...table.model import Model
-from ...table.packed import unpack
 from ...table.selection import EVERYTHING, Selection, is_glob
 from ...table.table import Table, stack, with_sources
 from .inflaters import fastest_inflater, log_stepper
@@ -71,7 +71,7 @@ def engine_filter(
     }
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class _RawRequests(Model):
     """What one call of the engine read. Each row is still on the clock of its own job."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Self
 
 import numpy as np
 
 from ...base.arrays import Array, add_up, order_within, run_starts, spans, unsort
-from ...base.caching import cached
+from ...base.objects import cached, light_dataclass
 from ...base.storing import NOT_STORED, State
 from ...table.selection import Selection, all_of
 from .evidence import Evidence
@@ -35,7 +35,7 @@ def _telling(start: Array, end: Array) -> Array:
     return np.unique(np.concatenate([even, before_pause, before_pause + 1, longest]))
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Requests(Evidence):
     """A row for each request.
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
-from dataclasses import dataclass
 
 from ... import _core
+from ...base.objects import light_dataclass
 from .modules import SLOTS
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class FieldRun:
     """Consecutive fields of one type, each of so many 8-byte words, from word `start` on.
 
@@ -28,7 +28,7 @@ class FieldRun:
         return self.start + self.words * len(self.names)
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class RowShape:
     """The fields of a row. `places` has the run of each and its first word."""
 
@@ -37,7 +37,7 @@ class RowShape:
     words: int
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Schema:
     """One module: its records, its header, and the items of the lists that follow a record."""
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, run_lengths, run_starts, sort_order, spans
-from ...base.caching import cached
+from ...base.objects import cached, light_dataclass
 from ...base.storing import State, Storable
-from ...table.labels import Labels
-from ...table.packed import pack
+from ...table.labels import Labels, pack
 
 Columns = Mapping[str, Array]
 Mounts = dict[int, tuple[str, str]]  # the path and the type, by the file's code
@@ -42,7 +41,7 @@ def _from_matrix(matrix: Array) -> Array:
     return components
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Storage(Storable):
     """`components` go by job and file, since a path may be striped anew between jobs.
 

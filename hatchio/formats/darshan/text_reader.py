@@ -7,7 +7,7 @@ from typing import Any
 from ... import _core
 from ...base.notes import Note
 from ...inputs.opening import Input, Options
-from ...table.packed import unpack
+from ...table.labels import unpack
 from .job import job_of_text
 
 

@@ -16,8 +16,7 @@ from ... import _core
 from ...base.arrays import Array, add_up, group, order_within, ratio, run_starts
 from ...base.errors import check_choice
 from ...base.text import size_classes
-from ...table.labels import Labels
-from ...table.packed import pack
+from ...table.labels import Labels, pack
 from ...table.selection import listed
 from ...table.table import Table
 from .counters import FIGURES, FIGURES_OF_OP, Counters, measured

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from ...base.arrays import (
     run_starts,
     unsort,
 )
-from ...base.caching import cached
+from ...base.objects import cached, light_dataclass
 from ...base.text import escape_bytes, plural
 from ...table.model import Model
 from ...table.selection import EVERYTHING, Selection
@@ -52,7 +52,7 @@ class NestedCalls(NamedTuple):
     parent: Array  # in that order
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Samples(Model):
     """The columns of a MemoryProfile.
 

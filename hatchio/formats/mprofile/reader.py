@@ -11,11 +11,10 @@ from ... import _core
 from ...base.arrays import Array, code_type
 from ...base.errors import warn
 from ...base.notes import Note
-from ...inputs.listing import Source, list_inputs
-from ...inputs.many import Parts, read_parts
+from ...inputs.listing import Source
+from ...inputs.many import Parts, list_inputs, read_parts
 from ...inputs.opening import Entry, Input, Options
-from ...table.labels import Labels
-from ...table.packed import unpack
+from ...table.labels import Labels, unpack
 from ...table.selection import Selection, TimeFilters, takes
 from ...table.table import Table, stack, with_sources
 from .model import Samples

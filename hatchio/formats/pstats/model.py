@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, add_up, group, sort_order, unsort
+from ...base.objects import light_dataclass
 from ...table.model import Model
 from ...table.table import Table
 
@@ -41,7 +42,7 @@ def writer_of_all(writers: list[str]) -> str:
     return next((each for each in writers if each in _WITHOUT_CALLS), writers[0])
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Functions(Model):
     """The columns of a CallProfile. `edges` name its rows, and `writers` has one for each source.
 

@@ -9,8 +9,8 @@ import numpy as np
 from ... import _core
 from ...base.errors import warn
 from ...base.notes import Note
-from ...inputs.listing import Source, list_inputs
-from ...inputs.many import Parts, read_parts
+from ...inputs.listing import Source
+from ...inputs.many import Parts, list_inputs, read_parts
 from ...inputs.opening import Entry, Input, Options
 from ...table.labels import Labels
 from ...table.result import model_of

@@ -8,8 +8,7 @@ from ... import _core
 from ...base.arrays import Array, add_up, code_type, group
 from ...graph.build import sorted_codes
 from ...graph.topology import follow
-from ...table.labels import Labels
-from ...table.packed import pack
+from ...table.labels import Labels, pack
 from ...table.table import Table
 from ..stacks.hierarchy import CallTree
 from ..stacks.model import Stacks

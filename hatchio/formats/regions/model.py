@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, add_up, group, largest, nest, nesting_order, run_starts
-from ...base.caching import cached
+from ...base.objects import cached
 from ...base.storing import NOT_STORED, Storable
 from ...table.model import Model
 from ...table.selection import Selection, all_of

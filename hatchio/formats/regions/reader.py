@@ -18,13 +18,12 @@ from ...base.arrays import Array, code_type
 from ...base.errors import FormatError, warn
 from ...base.notes import Note, merge
 from ...base.text import plural
-from ...inputs.listing import Listing, Source, list_inputs
-from ...inputs.many import read_parts, skipped
+from ...inputs.listing import Listing, Source
+from ...inputs.many import list_inputs, read_parts, skipped
 from ...inputs.opening import Entry, Options
 from ...inputs.progress import Progress
 from ...inputs.runs import RunFolder, runs_at
-from ...table.labels import Labels
-from ...table.packed import pack
+from ...table.labels import Labels, pack
 from ...table.selection import Selection, TimeFilters, takes
 from ...table.table import Table, with_sources
 from ...tracing.layout import MANIFEST

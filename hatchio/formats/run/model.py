@@ -8,9 +8,9 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from ...base.arrays import Array, group
-from ...base.caching import cached
 from ...base.errors import warn
 from ...base.notes import Note
+from ...base.objects import cached
 from ...inputs.runs import why_absent
 from ...table.model import Model
 from ...table.result import Result, model_of

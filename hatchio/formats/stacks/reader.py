@@ -17,12 +17,11 @@ from ... import _core
 from ...base.arrays import Array, code_type, cpus, spans
 from ...base.errors import FormatError, warn
 from ...base.notes import Note
-from ...inputs.listing import Source, list_inputs
-from ...inputs.many import Failure, Parts, read_parts
+from ...inputs.listing import Source
+from ...inputs.many import Failure, Parts, list_inputs, read_parts
 from ...inputs.opening import Entry, Input, Options, is_reusable, opened
 from ...inputs.progress import Progress
-from ...table.labels import Labels
-from ...table.packed import pack, unpack
+from ...table.labels import Labels, pack, unpack
 from ...table.selection import Selection, TimeFilters, takes
 from ...table.table import Table, with_sources
 from .model import Stacks

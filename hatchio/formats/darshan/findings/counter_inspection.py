@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ....base.arrays import Array, add_up, group, largest, ratio
-from ....base.caching import cached
+from ....base.objects import cached, light_dataclass
 from ....base.text import shorten
 from ..counters import TIMES, Counters, column, common_table
 from ..model import Log
@@ -15,7 +13,7 @@ from ..modules import READ, WRITE
 from .weighing import Blame, Inspection, Thresholds, Way
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class OpNames:
     """The names that reading and writing have in the table, and in Darshan's counters."""
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .... import _core
 from ....base.arrays import Array, add_up, cpus, group, largest, median, order_within, ratio
-from ....base.caching import cached
+from ....base.objects import cached
 from ....base.text import seconds, shorten, size
 from ....table.table import Table
 from ..model import Log

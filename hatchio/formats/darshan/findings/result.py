@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ....base.arrays import Array
-from ....base.caching import cached
+from ....base.objects import cached
 from ....base.storing import State, Storable, Stored
 from ....base.text import NO_MATH, percent, printable, seconds
 from ....graph.labels import short_path

@@ -8,11 +8,12 @@ from __future__ import annotations
 import abc
 import enum
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from ....base.arrays import Array, add_up, median, ratio
+from ....base.objects import light_dataclass
 from ....base.text import percent, plural, seconds, shorten, size
 from ..evidence import Evidence
 from ..modules import READ, WRITE
@@ -21,7 +22,7 @@ SEEK_MATTERS = 4 << 20  # a larger request takes longer than the seek before it
 _RANKS_OF_A_NODE = 256  # an aggregator for each node is normal, and few nodes hold more
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Thresholds:
     """The options of ``findings()``, whose docstring explains them."""
 
@@ -53,7 +54,7 @@ class Way(enum.Enum):
     COLLECTIVE = enum.auto()
 
 
-@dataclass(eq=False, repr=False)
+@light_dataclass()
 class Place:
     """The file and op in which a fault costs most."""
 
@@ -64,7 +65,7 @@ class Place:
     is_hdf5: bool = False
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class IOFault:
     """What a test found. `mask` picks the rows that show it, and `cause` chooses the advice.
 
@@ -82,7 +83,7 @@ class IOFault:
     is_traced: bool = False
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Blame:
     """The rows that a test suspects, with the seconds and the calls that it puts down to them."""
 
@@ -202,7 +203,7 @@ def out_of(count: float, total: float) -> str:
 # ---- Ranks against each other
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@light_dataclass(kw_only=True)
 class Loads:
     """The time, bytes, requests and rank of each process.
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....base.arrays import Array, add_up
-from ....base.caching import cached
+from ....base.objects import cached
 from ....table.result import model_of
 from ...darshan.findings.result import Finding
 from ...darshan.findings.weighing import Thresholds

@@ -1,36 +1,25 @@
-"""The content of a compressed file, through xopen, with a limit on its size and a note on a cut."""
+"""The content of an input that cannot be read in place: a pipe, UTF-16, or compressed data.
+
+That is inflated by xopen, with a limit on its size and a note on a cut.
+"""
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import functools
 import io
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 from ..base.errors import FormatError
 from ..base.notes import Note
+from .kinds import HEAD, Compression, compression_of, wide_encoding
 
 PIECE = 1 << 17
 _ALLOWANCE = 64 << 20
 _RATIO = 200
-
-
-class Compression:
-    def __init__(self, name: str, suffix: str, magic: bytes) -> None:
-        self.name, self.suffix, self.magic = name, suffix, magic
-
-
-COMPRESSIONS = (
-    Compression("gzip", "gz", b"\x1f\x8b\x08"),
-    Compression("bzip2", "bz2", b"BZh"),
-    Compression("xz", "xz", b"\xfd7zXZ\x00"),
-    Compression("zstd", "zst", b"\x28\xb5\x2f\xfd"),
-)
-
-
-def compression_of(head: bytes) -> Compression | None:
-    return next((each for each in COMPRESSIONS if head.startswith(each.magic)), None)
 
 
 class PieceReader(io.RawIOBase):
@@ -82,7 +71,7 @@ def _decompressed(packed: Any, suffix: Any, again: Iterator[bytes] | None) -> It
         raise
 
 
-def inflated(
+def _inflated(
     pieces: Iterator[bytes],
     again: Iterator[bytes] | None,
     method: Compression,
@@ -114,3 +103,63 @@ def inflated(
     else:
         if not packed.ended:  # the readers of xz and bzip2 stop silently at what is no stream
             raise fault("is corrupt or padded after a stream. If it is sound, unpack it first")
+
+
+def _pieces_of(file: Any, notes: list[Note]) -> Iterator[bytes]:
+    # read1 hands over what a cut gzip.open() has before it raises.
+    has_read1 = getattr(type(file), "read1", None) not in (None, io.BufferedIOBase.read1)
+    read = file.read1 if has_read1 else file.read
+    try:
+        while piece := read(PIECE):
+            if isinstance(piece, str):
+                raise TypeError("the file is open in text mode: open it with 'rb'")
+            yield bytes(piece)
+    except EOFError:
+        notes.append(Note("the compressed data is cut off: what follows is missing", lost=True))
+
+
+def _to_utf8(
+    pieces: Iterator[bytes], encoding: str, name: str, notes: list[Note]
+) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
+    offset = 0
+    for piece in pieces:
+        try:
+            text = decoder.decode(piece)
+        except UnicodeError as error:
+            raise FormatError(f"the {encoding} text is corrupt", name, offset=offset) from error
+        offset += len(piece)
+        if text:
+            yield text.encode("utf-8", "surrogatepass")
+    if decoder.getstate()[0]:
+        cut = f"the {encoding} text is cut off within a character, at byte {offset}"
+        notes.append(Note(cut, lost=True))
+
+
+def _from_start(file: Any, notes: list[Note]) -> Iterator[bytes]:
+    file.seek(0)
+    yield from _pieces_of(file, notes)
+
+
+def _peek(pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The first HEAD bytes, and the pieces as they were."""
+    start = bytearray()
+    while len(start) < HEAD and (piece := next(pieces, b"")):
+        start += piece
+    return bytes(start[:HEAD]), itertools.chain([bytes(start)] if start else [], pieces)
+
+
+def unwrapped(
+    file: Any, name: str, notes: list[Note], *, can_seek: bool
+) -> tuple[bytes, PieceReader]:
+    """The head of a file's content, and all of it, inflated and in UTF-8."""
+    head, pieces = _peek(_pieces_of(file, notes))
+    if method := compression_of(head):
+        again = _from_start(file, notes) if can_seek else None
+        head, pieces = _peek(_inflated(pieces, again, method, name, notes))
+        if inner := compression_of(head):
+            cause = f"the {method.name} data holds {inner.name} data: unpack it once"
+            raise FormatError(cause, name, offset=0)
+    if encoding := wide_encoding(head):
+        head, pieces = _peek(_to_utf8(pieces, encoding, name, notes))
+    return head, PieceReader(pieces)
