@@ -103,6 +103,16 @@ int32_t hio_strings_find(const hio_strings *strings, const void *bytes, size_t l
     return (int32_t)probe(strings, bytes, len, hash_bytes(bytes, len))->code_plus_one - 1;
 }
 
+hio_status hio_strings_merge(hio_strings *strings, const hio_strings *part, hio_buffer *codes) {
+    for (size_t known = HIO_COUNT(*codes, int32_t); known < hio_strings_count(part); known++) {
+        hio_text text = hio_strings_get(part, (int32_t)known);
+        int32_t code = 0;
+        HIO_TRY(hio_strings_intern(strings, text.at, hio_length(text), &code));
+        HIO_TRY(HIO_PUSH(codes, code));
+    }
+    return HIO_OK;
+}
+
 void hio_strings_free(hio_strings *strings) {
     hio_buffer_free(&strings->bytes);
     hio_buffer_free(&strings->ends);

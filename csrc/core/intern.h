@@ -21,6 +21,9 @@ hio_text hio_strings_get(const hio_strings *strings, int32_t code);
 
 hio_status hio_strings_intern(hio_strings *strings, const void *bytes, size_t len, int32_t *code);
 
+/* Intern those strings of `part` that `codes` has no int32 for yet, and add their codes to it. */
+hio_status hio_strings_merge(hio_strings *strings, const hio_strings *part, hio_buffer *codes);
+
 /* The code of a string, or -1. */
 int32_t hio_strings_find(const hio_strings *strings, const void *bytes, size_t len);
 

@@ -32,21 +32,12 @@ static hio_status parse(void *context, void *worker, const hio_source *file,
                : HIO_FORMAT;
 }
 
-static hio_status join_labels(hio_strings *whole, const hio_strings *own, hio_buffer *codes) {
-    HIO_TRY(hio_buffer_resize(codes, hio_strings_count(own), sizeof(int32_t)));
-    for (size_t i = 0; i < hio_strings_count(own); i++) {
-        const hio_text label = hio_strings_get(own, (int32_t)i);
-        HIO_TRY(
-            hio_strings_intern(whole, label.at, hio_length(label), HIO_ITEMS(*codes, int32_t) + i));
-    }
-    return HIO_OK;
-}
-
 static hio_status join_samples(hio_mprofile *out, task *t, size_t first, size_t rows) {
     const hio_mprofile *own = &t->own;
     const int32_t runs = (int32_t)HIO_COUNT(out->runs, hio_mprof_run);
     const size_t width = hio_code_width(1 + hio_strings_count(&own->children));
-    HIO_TRY(join_labels(&out->children, &own->children, &t->codes));
+    t->codes.size = 0;
+    HIO_TRY(hio_strings_merge(&out->children, &own->children, &t->codes));
     HIO_TRY(hio_buffer_append(&out->timestamp, own->timestamp.data, own->timestamp.size));
     HIO_TRY(hio_buffer_append(&out->mem, own->mem.data, own->mem.size));
     HIO_TRY(hio_buffer_resize(&out->run, first + rows, sizeof(int32_t)));
@@ -77,7 +68,8 @@ static hio_status commit(void *context, void *worker, hio_pipeline *pipeline) {
         HIO_TRY(HIO_PUSH(&out->runs, run));
     }
     HIO_TRY(hio_buffer_append(&out->commands, t->own.commands.data, t->own.commands.size));
-    HIO_TRY(join_labels(&out->names, &t->own.names, &t->codes));
+    t->codes.size = 0;
+    HIO_TRY(hio_strings_merge(&out->names, &t->own.names, &t->codes));
     for (int64_t i = 0; i < input.calls; i++) {
         hio_mprof_call call = HIO_ITEMS(t->own.calls, hio_mprof_call)[i];
         call.name = HIO_ITEMS(t->codes, int32_t)[call.name];

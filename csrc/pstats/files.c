@@ -27,16 +27,6 @@ static hio_status parse(void *context, void *worker, const hio_source *file,
     return hio_pstats_read_plain((hio_text){file->memory, file->memory + file->size}, &t->own, err);
 }
 
-static hio_status add_new_labels(hio_strings *all, const hio_strings *own, hio_buffer *codes) {
-    for (size_t known = HIO_COUNT(*codes, int32_t); known < hio_strings_count(own); known++) {
-        hio_text text = hio_strings_get(own, (int32_t)known);
-        int32_t code = 0;
-        HIO_TRY(hio_strings_intern(all, text.at, hio_length(text), &code));
-        HIO_TRY(HIO_PUSH(codes, code));
-    }
-    return HIO_OK;
-}
-
 /* The files to come are probably like those so far, and room that is not used takes no memory. */
 static hio_status add_rows(const reader *r, hio_block *block, size_t more, hio_pipeline *pipeline) {
     const size_t rows = block->rows + more;
@@ -56,8 +46,8 @@ static hio_status commit(void *context, void *worker, hio_pipeline *pipeline) {
     const reader *r = context;
     task *t = worker;
     hio_pstats *out = r->out;
-    HIO_TRY(add_new_labels(&out->files, &t->own.files, &t->files));
-    HIO_TRY(add_new_labels(&out->names, &t->own.names, &t->names));
+    HIO_TRY(hio_strings_merge(&out->files, &t->own.files, &t->files));
+    HIO_TRY(hio_strings_merge(&out->names, &t->own.names, &t->names));
     HIO_TRY(hio_buffer_append(&out->inputs, t->own.inputs.data, t->own.inputs.size));
     t->first_row = out->functions.rows;
     t->first_edge = out->edges.rows;
