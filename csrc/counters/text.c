@@ -275,7 +275,7 @@ static hio_status take_other(reader *r, hio_text text, int64_t line) {
         HIO_TRY(hio_buffer_append(&r->header, text.at, hio_length(text)));
         return hio_buffer_append(&r->header, "\n", 1);
     }
-    if (r->is_passed)
+    if (r->is_passed || r->stage == BEFORE_HEADER) /* there is room for a job's banner */
         return HIO_OK;
     if (r->stage == IN_MODULES && is_derived(rest))
         return end_record(r);

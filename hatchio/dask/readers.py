@@ -12,7 +12,7 @@ from ..formats.darshan import frames
 from ..formats.darshan.job import Jobs
 from ..formats.darshan.model import checked
 from ..formats.darshan.modules import TRACERS, module_name
-from ..formats.darshan.reader import read_log
+from ..formats.darshan.reader import COUNTED, read_log
 from ..formats.darshan.request_reader import KINDS, read_headers, read_share
 from ..formats.darshan.triage import SIZE
 from ..inputs.listing import Listing, Source
@@ -24,6 +24,10 @@ from .partitions import Share, batches, lazy_frame, listed, of_run, pieces, tell
 def _lazy_categories(template: Any, names: list[str] | None = None) -> Any:
     """The template, with the labels of these columns (by default all) left to the workers."""
     return require("dask.dataframe.utils", "dask").clear_known_categories(template, cols=names)
+
+
+def _jobs_of(listing: Listing, options: Options) -> Jobs:
+    return read_log(listing, Selection(modules=()), options, False).jobs
 
 
 def _check_ranks(jobs: Jobs, wanted: Selection, *more: int) -> None:
@@ -87,10 +91,10 @@ def read_darshan(
         if module in TRACERS:
             raise ValueError(f"{module} has no counters: read_dxt reads its requests")
         wanted = replace(wanted, modules=(module,))
-    listing, template = listed(paths, ("log",)), _lazy_categories(frames.template(module))
+    listing, template = listed(paths, COUNTED), _lazy_categories(frames.template(module))
     origin_ns = None
     if wanted.time is not None or wanted.ranks is not None:
-        jobs = read_headers(listing, options).jobs
+        jobs = _jobs_of(listing, options)
         _check_ranks(jobs, wanted, -1)
         origin_ns = jobs.origin_ns
     entries, wanted = of_run(listing, wanted.run), replace(wanted, run=None)
@@ -98,7 +102,7 @@ def read_darshan(
     def read(share: Share) -> Any:
         batch, selection = Listing(share.entries, many=True), wanted
         if origin_ns is not None and wanted.time is not None:  # a batch has a clock of its own
-            late = (read_headers(batch, options).jobs.origin_ns - origin_ns) / 1e9
+            late = (_jobs_of(batch, options).origin_ns - origin_ns) / 1e9
             selection = replace(wanted, time=(wanted.time[0] - late, wanted.time[1] - late))
         log = read_log(batch, selection, options, False)
         tell_client(log.notes)

@@ -8,7 +8,7 @@ from ..base.errors import FormatError
 from ..formats.darshan.model import Log
 from ..formats.darshan.modules import TRACED
 from ..formats.darshan.performance import job_figures
-from ..formats.darshan.reader import read_log
+from ..formats.darshan.reader import COUNTED, read_log
 from ..formats.darshan.request_reader import KINDS, read_requests
 from ..formats.darshan.totals import totals_of
 from ..formats.darshan.triage import SIZE, as_table, judged, worst_first
@@ -88,8 +88,8 @@ def _job_rows(entry: Entry) -> list[Row]:
     """One row for a log, and one for each job of a text."""
     listing = Listing([entry], many=False)
     with opened(entry.file, entry.kind) as source:
-        is_log = source.kind == "log"
-    if is_log:
+        has_counters = source.kind in COUNTED
+    if has_counters:
         log = read_log(listing, EVERYTHING, Options("skip", threads=1), False)
     else:
         log = Log.of(read_requests(listing, EVERYTHING, Options(threads=1), False))
@@ -127,10 +127,11 @@ def summarize(paths: Source, *, partition_size: int = SIZE) -> Any:
     module's trace is whole, or the module did nothing. ``partial`` says whether a module ran out
     of memory, and any other loss is in ``warnings``.
 
-    Binary logs also have ``stdio_reads`` and its kin, and from :attr:`DarshanLog.jobs`
-    ``meta_time``, ``io_time``, ``io_share``, ``time_by_slowest`` and ``bandwidth``.
+    Logs and darshan-parser's texts also have ``stdio_reads`` and its kin, and from
+    :attr:`DarshanLog.jobs` ``meta_time``, ``io_time``, ``io_share``, ``time_by_slowest`` and
+    ``bandwidth``.
     """
-    shares = batches(listed(paths, KINDS).entries, partition_size)
+    shares = batches(listed(paths, (*KINDS, *COUNTED)).entries, partition_size)
     return lazy_frame(_summaries, shares, _summaries(Share([])), "raise")
 
 
@@ -139,7 +140,7 @@ def triage(paths: Source, *, partition_size: int = SIZE) -> Any:
 
     The workers judge a batch of logs each, and only the rows are gathered, in one partition.
     """
-    shares = batches(listed(paths, ("log",)).entries, partition_size)
+    shares = batches(listed(paths, COUNTED).entries, partition_size)
     template = as_table([])
     rows = lazy_frame(lambda share: as_table(judged(share.entries)), shares, template, "raise")
     return rows.repartition(npartitions=1).map_partitions(worst_first, meta=template)

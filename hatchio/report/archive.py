@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..base.errors import warn
 from ..base.text import escape_surrogates, seconds, size
 from ..formats.darshan import triage
-from ..formats.darshan.reader import read_log
+from ..formats.darshan.reader import COUNTED, read_log
 from ..formats.darshan.totals import UNKNOWN, totals_of
 from ..inputs.listing import Listing
 from ..inputs.many import list_inputs
@@ -84,7 +84,7 @@ def _jobs(faulty: pd.DataFrame) -> list[Section]:
 
 def archive_page(paths: list[str]) -> str:
     """The jobs to look at, the top users, applications and file systems, and the bad logs."""
-    listing = list_inputs(paths, ("log", "counters"))
+    listing = list_inputs(paths, COUNTED)
     warn(listing.notes)
     rows = triage.verdicts(listing.entries, None, True)
     if not (sound := [entry for entry, row in zip(listing.entries, rows) if row.error is None]):

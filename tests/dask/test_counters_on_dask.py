@@ -110,3 +110,14 @@ def test_summarize_has_a_row_for_each_job_of_a_text(tmp_path):
 def test_an_absent_rank_is_refused(reader):
     with pytest.raises(ValueError, match="there is no rank 4"):
         getattr(hatchio.dask, reader)(hatchio.examples.path("sim.darshan"), ranks=[3, 4])
+
+
+def test_a_folder_of_parser_texts(tmp_path):
+    text = DATA / "parser-text/mixed-3.5.0-pfl.by-3.5.0.txt.gz"
+    (tmp_path / text.name).write_bytes(text.read_bytes())
+    log = hatchio.read_darshan(DATA / "darshan/mixed-3.5.0-pfl.darshan")
+    [job] = hatchio.dask.summarize(tmp_path).compute().itertuples()
+    assert job.posix_bytes_written == log.counters["POSIX"]["POSIX_BYTES_WRITTEN"].sum()
+    assert hatchio.dask.triage(tmp_path).compute()["id"].tolist() == [log.job.id]
+    of_rank = quietly(lambda path: hatchio.dask.read_darshan(path, ranks=1).compute(), tmp_path)
+    assert len(of_rank) == (log.columns["rank"] == 1).sum() > 0

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .counter_reader import RawCounters
     from .reopening import LogFiles
 
-_COUNTED = ("log", "counters")  # the kinds of input that have counters
+COUNTED = ("log", "counters")  # the kinds of input that have counters
 
 
 @takes(IOFilters)
@@ -58,7 +58,7 @@ def read_darshan(
     True
     """
     selection = checked(Selection.of(filters), has_counters=True)
-    log = read_log(list_inputs(source, _COUNTED), selection, Options(errors, threads), progress)
+    log = read_log(list_inputs(source, COUNTED), selection, Options(errors, threads), progress)
     log.check_ranks(selection)
     warn(log.notes)
     return DarshanLog(log)
@@ -140,7 +140,7 @@ def read_log(listing: Listing, selection: Selection, options: Options, show: boo
 
     modules = SLOTS if selection.modules is None else selection.modules
     slots = sum(1 << SLOTS.index(each) for each in {*modules})
-    raw = read_counters(listing, slots, options, show, _COUNTED)
+    raw = read_counters(listing, slots, options, show, COUNTED)
     files = files_of(raw, listing.many, selection, options)
     jobs, names = files.jobs, files.names
     lacking = [*raw.notes, *notes.about_sections(raw.sections, names)]

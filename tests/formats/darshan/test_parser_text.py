@@ -180,3 +180,8 @@ def test_a_folder_gives_a_job_once_though_it_has_its_text_too(tmp_path):
     (tmp_path / "job.txt").write_bytes(TEXT)
     with pytest.warns(hatchio.DataWarning, match="job.txt: left out"):
         assert len(hatchio.read(tmp_path).jobs) == 1
+
+
+def test_a_banner_above_the_text():
+    banner = b"Welcome to the cluster\n\tJob:\t4711\n"
+    assert_same_counters(hatchio.read(io.BytesIO(banner + TEXT)), hatchio.read(LOG))
