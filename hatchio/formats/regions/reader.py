@@ -6,6 +6,7 @@ All files are scanned first, so that the engine can then fill one set of columns
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,13 +24,14 @@ from ...inputs.many import list_inputs, read_parts, skipped
 from ...inputs.opening import Entry, Options
 from ...inputs.progress import Progress
 from ...inputs.runs import RunFolder, runs_at
+from ...inputs.scanned import is_stub
 from ...table.labels import Labels, pack
 from ...table.selection import Selection, TimeFilters, takes
 from ...table.table import Table, with_sources
 from ...tracing.layout import MANIFEST
 from .model import RegionFile, Regions
 from .result import RegionTrace
-from .scanning import KINDS, NANOSECONDS, Scanned, files_of_run, is_stub, scan, scan_files
+from .scanning import KINDS, NANOSECONDS, Scanned, files_of_run, scan, scan_files
 
 _MOST_LANES = 1 << 30
 
@@ -68,7 +70,8 @@ def read_regions(
     """
     selection = Selection.of(filters)
     listing, options = _listing(source, run), Options(errors, threads)
-    parts = read_parts(listing, scan, options, progress, batch=scan_files, excuse=is_stub)
+    excuse = functools.partial(is_stub, header_size=_core.REGIONS_HEADER_SIZE)
+    parts = read_parts(listing, scan, options, progress, batch=scan_files, excuse=excuse)
     entries = dict(zip((file for part in parts.results for file in part), parts.entries))
     files, about_runs = _choose(entries, run if listing.run is None else "all")
     regions, failures = _fill_what_is_sound(files, entries, options, progress)

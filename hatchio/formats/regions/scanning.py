@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from ... import _core
-from ...base.errors import FormatError, format_error
+from ...base.errors import format_error
 from ...base.notes import Note
 from ...base.text import moment, plural, seconds
-from ...inputs.many import Failure
-from ...inputs.opening import Entry, Input, Options, is_reusable, opened
+from ...inputs.opening import Entry, Input, Options
+from ...inputs.scanned import Content, reopened
 
 KINDS = ("regions",)
 NANOSECONDS = 10**9
 _NOTABLE_JUMP = 10_000_000  # nanoseconds
 _PAUSE = 60 * NANOSECONDS  # without any process, after which the next is of a new run
-
-Content = int | bytes | bytearray
 
 
 @dataclass(eq=False)
@@ -47,9 +44,7 @@ class Scanned:
                 return _core.fill_regions(self.content, *arguments)
             except _core.ParseError as error:
                 raise format_error(error.args[0], entry.name) from None
-        is_closed = is_reusable(entry.file) and isinstance(self.content, int)
-        with opened(entry.file if is_closed else self.input, "regions") as source:
-            content = source.for_seeking() if is_closed else self.content
+        with reopened(entry, self.input, self.content) as (source, content):
             return source.run(_core.fill_regions, content, *arguments)
 
 
@@ -59,13 +54,6 @@ class ScannedFiles(list[Scanned]):
     def __init__(self, files: Iterable[Scanned]) -> None:
         super().__init__(files)
         self.notes: list[Note] = []
-
-
-def is_stub(entry: Entry, failure: Failure) -> bool:
-    """A full disk can leave a file without even its header."""
-    if not isinstance(failure, FormatError) or not is_reusable(entry.file):
-        return False
-    return os.path.getsize(entry.file) < _core.REGIONS_HEADER_SIZE
 
 
 def scan(source: Input, options: Options) -> ScannedFiles:

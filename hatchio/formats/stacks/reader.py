@@ -6,8 +6,8 @@ columns in place.
 
 from __future__ import annotations
 
-import os
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,10 +19,11 @@ from ...base.errors import FormatError, warn
 from ...base.notes import Note
 from ...inputs.listing import Source
 from ...inputs.many import Failure, Parts, list_inputs, read_parts
-from ...inputs.opening import Entry, Input, Options, is_reusable, opened
+from ...inputs.opening import Entry, Input, Options
 from ...inputs.progress import Progress
+from ...inputs.scanned import Content, is_stub, reopened
 from ...table.labels import Labels, pack, unpack
-from ...table.selection import Selection, TimeFilters, takes
+from ...table.selection import Names, Selection, TimeFilters, takes
 from ...table.table import Table, with_sources
 from .model import Stacks
 from .result import StackProfile
@@ -54,7 +55,7 @@ def read_stacks(
     *,
     period: float | None = None,
     errors: str = "raise",
-    threads: int | None = None,
+    threads: int | Names = None,
     progress: bool = True,
     **filters: Any,
 ) -> StackProfile:
@@ -68,11 +69,15 @@ def read_stacks(
     period : float
         For folded stacks, the seconds that a count of 1 stands for: 0.01 at py-spy's usual rate,
         and 1e-9 for ``to_folded``. Without it they have a ``count`` and no ``time``.
-    errors, threads, progress
-        As for :func:`read_dxt`. To choose the program's threads, use :meth:`StackProfile.select`.
+    errors, progress
+        As for :func:`read_dxt`.
+    threads : int, str or list of str
+        A number is as for :func:`read_dxt`. Names choose among the program's threads.
     **filters
         ``run``, ``ranks``, ``rank`` and ``time``, as for :meth:`StackProfile.select`.
     """
+    if isinstance(threads, Iterable):
+        filters["threads"], threads = threads, None
     selection, options = Selection.of(filters), Options(errors, threads)
     listing = list_inputs(source, KINDS)
     if period is not None and not 0 < period < np.inf:
@@ -93,7 +98,7 @@ class _SampleFile:
     """One process's file, scanned. `content` may be a descriptor that has been closed since."""
 
     input: Input
-    content: int | bytes | bytearray
+    content: Content
     index: _core.SampleIndex
     notes: list[Note]
 
@@ -101,9 +106,7 @@ class _SampleFile:
         self, entry: Entry, options: Options, place: _core.SamplePlace, columns: dict[str, Array]
     ) -> int:
         """Fill this file's rows. Returns how many of them, from the first, are sound."""
-        is_closed = is_reusable(entry.file) and isinstance(self.content, int)
-        with opened(entry.file if is_closed else self.input, "samples") as source:
-            content = source.for_seeking() if is_closed else self.content
+        with reopened(entry, self.input, self.content) as (source, content):
             try:
                 source.run(_core.fill_samples, content, options.for_engine(), place, columns)
             except FormatError as error:
@@ -140,12 +143,7 @@ def _scan(source: Input, options: Options) -> _SampleFile | _FoldedFile:
 
 
 def _is_stub(entry: Entry, failure: Failure) -> bool:
-    """A full disk can leave a file without even its header."""
-    if not isinstance(failure, FormatError) or not is_reusable(entry.file):
-        return False
-    return (
-        entry.name.endswith(".samples") and os.path.getsize(entry.file) < _core.SAMPLES_HEADER_SIZE
-    )
+    return entry.name.endswith(".samples") and is_stub(entry, failure, _core.SAMPLES_HEADER_SIZE)
 
 
 def _name_threads(merged: _core.MergedDefinitions) -> tuple[Labels, list[Array]]:

@@ -215,3 +215,9 @@ def test_copies_of_a_program_in_two_folders_subtract():
         return read(SampleFile().tick(Sample(stack), count=count)).to_graphframe()
 
     assert (frame("new", 30) - frame("old", 10)).dataframe["time"].tolist() == approx([0.02])
+
+
+def test_the_reader_takes_the_names_of_threads():
+    solver = hatchio.examples.path("solver")
+    assert len(hatchio.read_stacks(solver, threads="Main*")) > 0
+    assert len(hatchio.read_stacks(solver, threads=["absent"])) == 0
