@@ -148,7 +148,7 @@ def run(arguments: Namespace) -> None:
 
     # The run takes the place of this variable, which importing the tracer would act on.
     traced_to = None if arguments.no_regions else os.environ.pop("HATCHIO_TRACE", None)
-    from ..tracing import launchers, process, program, session
+    from ..tracing import launchers, process, program, sampling, session
 
     compiled = _compiled(command[0], arguments)
     rank, ranks = launchers.place_from_launcher()
@@ -168,8 +168,10 @@ def run(arguments: Namespace) -> None:
     main = program.Program(command[0], command[1:], option=arguments.option)
     plan = _settled(process.feasible(plan), may_use_mpi=not arguments.no_mpi)
     if plan.folder:
+        # Generated code has the same file name, so that alone would make it a library's.
+        cells = [sampling.Cell("<string>", "-c", "")] if arguments.option == "-c" else []
         with process.never_failing("the run"):
-            process.ProcessRecorder(plan, roots=program.callers()).begin()
+            process.ProcessRecorder(plan, roots=program.callers(), cells=cells).begin()
     if traced_to:
         session.decline(traced_to)
     main.run()

@@ -146,6 +146,7 @@ def test_stacks_begin_in_the_program(tmp_path, target):
     assert execute(tmp_path, *RUN, *target) == (0, "", "")
     [process] = records(tmp_path / FIRST)
     assert callers(stacks(tmp_path / FIRST, process), "nap") == ["<module>"]
+    assert "nap (" in repr(stacks(tmp_path / FIRST, process)).partition("your functions")[2]
     assert "profile" not in process["files"] and "profiling" not in process
 
 
