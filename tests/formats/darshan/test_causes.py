@@ -8,6 +8,8 @@ import pytest
 import hatchio
 
 from ...counted_jobs import KIB, MIB, in_a_row, log_of, mpiio, posix, requests
+from ...support import quietly
+from ...writers import Record, dxt_text
 from .test_findings import RANKS, a_file_each, kinds, one_file, public, reduced, segments
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -199,3 +201,13 @@ def test_a_trace_that_was_made_from_a_table_has_findings():
     rows = [(rank, "write", "/f", i * MIB, MIB, i, i + 1) for i in range(20) for rank in (0, 1)]
     table = pd.DataFrame(rows, columns=["rank", "op", "file", "offset", "length", "start", "end"])
     assert "40 POSIX requests" in hatchio.IOTrace.from_pandas(table).findings().examined
+
+
+def test_repeats_are_doubted_if_the_reader_dropped_what_came_between():
+    writes, reads = (
+        [(0, MIB, 2 * i + at, 2 * i + at + 0.5, None) for i in range(20)] for at in (0, 1)
+    )
+    text = dxt_text([Record("POSIX", 1, b"/f", 0, b"host", writes, reads)])
+    assert not quietly(hatchio.read_dxt, text).select(op="read").findings()
+    found = quietly(hatchio.read_dxt, text, op="read").findings()
+    assert found[0].kind == "repeated reads" and "The reader's filters" in found.examined

@@ -133,7 +133,7 @@ class RequestInspection(Inspection):
         return _core.sweep_offsets(member, order, *extents, *times, stripe, _LOCK_MEMORY, cpus())
 
     @property
-    def _whole(self) -> Requests:
+    def whole(self) -> Requests:
         """The requests of both layers before any choice, even that of an earlier `select`."""
         return (self.unfiltered.unfiltered or self.unfiltered).uncached()
 
@@ -146,7 +146,7 @@ class RequestInspection(Inspection):
             return overlap
         suspects = add_up(self.file, overlap, self.files) > 0
         counters = (self.asked.asked_of or self.asked).counters
-        return is_write & may_be_appended(self._whole, suspects, counters)[self.file]
+        return is_write & may_be_appended(self.whole, suspects, counters)[self.file]
 
     @cached
     def overlaps(self) -> tuple[Array, Array]:
@@ -170,7 +170,7 @@ class RequestInspection(Inspection):
             return mask
         # A file that is written about as much as it is read holds new bytes each time. Its small
         # requests are judged apart, since they are often its metadata.
-        whole = self._whole
+        whole = self.whole
         part = self._file_and_size(whole) * np.int32(2) + whole["op"]
         part[whole["module"] != TRACED.index(self.requests.layer)] = -1
         moved = add_up(part, whole.moved, 4 * self.files).reshape(-1, 2)

@@ -57,19 +57,21 @@ def findings(log: Log, limits: Thresholds, result_of: Callable[[Log], Any]) -> F
 
 
 def _traced_faults(log: Log, limits: Thresholds) -> tuple[list[IOFault], list[str]]:
-    """The faults of a trace, and a sentence on the offsets that it cannot vouch for."""
+    """The faults of a trace, and a sentence on each thing that it cannot vouch for."""
     inspection = of_requests.RequestInspection(log, limits)
     faults = [replace(f, is_traced=True) for test in of_requests.TESTS if (f := test(inspection))]
-    made_up = inspection.is_made_up
-    if (
-        not made_up.any()
-        or inspection.stake((blame := inspection.blame(made_up)).by_process) is None
-    ):
-        return faults, []
-    return faults, [
-        f"Writes to {shorten(inspection.place_of(blame).file, 60)} seem to overlap. Their offsets "
-        "were not judged, since Darshan makes up just such offsets under O_APPEND."
-    ]
+    doubts, made_up = [], inspection.is_made_up
+    if made_up.any() and inspection.stake((blame := inspection.blame(made_up)).by_process):
+        doubts.append(
+            f"Writes to {shorten(inspection.place_of(blame).file, 60)} seem to overlap. Their "
+            "offsets were not judged, since Darshan makes up just such offsets under O_APPEND."
+        )
+    if inspection.whole.is_selection and any(f.kind.startswith("repeated") for f in faults):
+        doubts.append(
+            "The reader's filters may have dropped requests that make the repeated ones needed. "
+            "To judge them with all in view, give the filters to findings()."
+        )
+    return faults, doubts
 
 
 def counted_faults(inspection: CounterInspection) -> list[IOFault]:
