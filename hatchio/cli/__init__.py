@@ -30,7 +30,8 @@ class _CommandParser(argparse.ArgumentParser):
 def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
     parser = _CommandParser(
         "hatchio",
-        description="Read Darshan logs and DXT texts, pstats files, mprof files and region traces.",
+        description="Record a program's code, memory and I/O, and read such runs, Darshan's logs "
+        "and texts, pstats files, mprof files and folded stacks.",
     )
     parser.add_argument("--version", action="version", version=f"hatchio {hatchio.__version__}")
     choices = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -16,12 +16,15 @@ def add_arguments(command: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ..export.spreadsheet import write_csv
+    from ..formats.darshan.reader import COUNTED
     from ..formats.darshan.triage import as_table, headline, hours, verdicts, worst_first
     from ..inputs.many import list_inputs
 
-    listing = list_inputs(stats.sources_of(arguments), ("log", "counters"))
+    listing = list_inputs(stats.sources_of(arguments), COUNTED)
     warn(listing.notes)
     table = worst_first(as_table(verdicts(listing.entries, None, True)))
+    if table["error"].notna().all():
+        raise ValueError(f"no log could be read: {table['error'][0]}")
     shown = stats.first_rows(table, arguments)
     if arguments.csv:
         cells = {name: shown[name].to_numpy(object, na_value="") for name in shown.columns}

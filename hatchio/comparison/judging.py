@@ -160,13 +160,14 @@ def compare(before: list[Measures], after: list[Measures]) -> Comparison:
     recorded = [each.recorded for each in every]
     if uneven := sorted(set.union(*recorded) - set.intersection(*recorded)):
         notes.append(f"Only some inputs have {' or '.join(uneven)}: that alone can make a change.")
+    has_findings = FINDINGS in tables and not obstacles  # those of half a run prove nothing
     return Comparison(
         before=[each.name for each in before],
         after=[each.name for each in after],
         tables={title: changes for title, changes in tables.items() if changes},
         watched=headline + ([totals[PEAK]] if PEAK in totals else []),
-        went=_only_in(before, after) if FINDINGS in tables else [],
-        came=_only_in(after, before) if FINDINGS in tables else [],
+        went=_only_in(before, after) if has_findings else [],
+        came=_only_in(after, before) if has_findings else [],
         notes=notes,
         obstacle=obstacles[0] if obstacles else "",
     )

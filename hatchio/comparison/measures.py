@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -28,7 +27,7 @@ from ..formats.run.model import Recorded
 from ..formats.run.summary import duration
 from ..formats.stacks.model import LIBRARY_FILE, Stacks
 from ..formats.stacks.summary import Account, function_in, own_weights
-from ..graph.labels import short_name
+from ..graph.labels import in_any_cell, short_name
 from ..table.result import model_of
 
 TOTALS, LAYERS, FINDINGS = "in all", "in each layer", "at stake in findings"
@@ -132,11 +131,6 @@ def _add_job(to: Measures, log: Log) -> None:
     _add_io(to, log)
 
 
-def _in_any_cell(name: str) -> str:
-    """A notebook's cell gets a new number each time that it runs."""
-    return re.sub(r"\bIn\[\d+\]", "In[]", name)
-
-
 def _add_folded(to: Measures, stacks: Stacks) -> None:
     """Counts have no unit, so they meet only other counts. Each may be off by twice its root."""
     own, is_timed = own_weights(stacks), "time" in stacks.figures
@@ -163,7 +157,7 @@ def _add_stacks(to: Measures, stacks: Stacks) -> None:
         to.totals[f"{done}, by the kernel's count"] = Quantity(moved.sum(), "B")
     times = defaultdict[str, float](float)
     for row in account.own() or account.libraries():
-        times[_in_any_cell(row.name)] += row.time
+        times[in_any_cell(row.name)] += row.time
     # Twice the standard error of a share of the samples, and one sample for where they fell.
     to.tables[FUNCTIONS] = {
         name: Quantity(time, "s", period + 2 * (period * time * abs(1 - time / whole)) ** 0.5)
@@ -189,7 +183,7 @@ def _add_profile(to: Measures, functions: Functions) -> None:
         time = time * (of_callee == 0) + add_up(caller, time[callee] * share, len(merged))
     times = defaultdict[str, float](float)
     for name, file, spent in zip(names, files, time):
-        times[_in_any_cell(function_in(short_name(name), "" if file == "~" else file))] += spent
+        times[in_any_cell(function_in(short_name(name), "" if file == "~" else file))] += spent
     to.tables[FUNCTIONS] = {name: Quantity(spent, "s") for name, spent in times.items()}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from typing import Any, cast
 
 import hatchio
@@ -44,6 +45,11 @@ def read(source: Source | Any, **options: Any) -> Any:
             readers["read_darshan"] = readers.pop("read_dxt")
         if not readers:
             raise refusals[0]
+        if len(readers) > 1 and is_run(os.path.dirname(listing.entries[0].name)):
+            raise FormatError(
+                "a run of hatchio run is read by itself. hatchio diff compares several, and a "
+                "reader such as read_stacks takes one part of each"
+            )
         if len(readers) > 1:
             uses = ", ".join(f"{path} is for {reader}" for reader, path in readers.items())
             raise FormatError(f"the files are of several kinds, so choose a reader: {uses}")

@@ -165,17 +165,23 @@ def _spread(model: GraphModel, metric: str, show: Callable[[float], str]) -> lis
     rows, nodes = model.rows, len(model.topology)
     rank = rows.levels["rank"][rows.process]
     pair, firsts = group(rows.node, rank)
-    values = add_up(pair, rows.columns[metric], len(firsts))[rank[firsts] >= 0]
-    firsts = firsts[rank[firsts] >= 0]
+    values, is_own = add_up(pair, rows.columns[metric], len(firsts)), rank[firsts] >= 0
+    shared = rows.node[firsts[~is_own & (values != 0)]]  # Darshan has added up their ranks
+    values, firsts = values[is_own], firsts[is_own]
     node, rank = rows.node[firsts], rank[firsts]
     most = largest(node, values, nodes)
     is_everywhere = add_up(node, None, nodes) == len(ranks)
     least = np.where(is_everywhere, -largest(node, -values, nodes), 0)
     is_most = (values == most[node]) & (values > least[node])
     whose = -largest(node[is_most], -rank[is_most], nodes)
+    least[shared] = most[shared] = whose[shared] = np.nan
+
+    def if_known(value: float) -> str:
+        return "" if np.isnan(value) else show(value)
+
     return [
-        _TreeColumn("least", least, show),
-        _TreeColumn("most", most, show),
+        _TreeColumn("least", least, if_known),
+        _TreeColumn("most", most, if_known),
         _TreeColumn("in rank", whose, lambda rank: "" if np.isnan(rank) else str(int(rank))),
     ]
 

@@ -20,7 +20,15 @@ _BUILT_IN = re.compile(
     )>""",
     re.VERBOSE,
 )
+# A notebook's cell gets a new name each time that it runs, and a new file with each edit.
+_CELL = re.compile(r"\bIn\[\d+\]|<ipython-input-\d+-\w+>|^.*[/\\]ipykernel_\d+[/\\]\d+\.py$")
+CELL = "(cell)"
 _MOST_LISTED = 8
+
+
+def in_any_cell(text: str) -> str:
+    """The name, file or label with `CELL` in the place of the cell that it names."""
+    return _CELL.sub(CELL, text)
 
 
 def short_name(name: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..base.arrays import Array, group, run_lengths, run_starts, sort_order
 from ..base.objects import many_objects
+from .labels import CELL, in_any_cell
 from .model import GraphModel
 from .reshape import merge_equal_paths
 from .stacks import edge_times
@@ -85,8 +86,7 @@ def _match_functions(left: Topology, right: Topology) -> tuple[Array, Array]:
     with many_objects():
         renamed = rename_files(*map(set, files))
     names = [*values(left, "name", ""), *values(right, "name", "")]
-    # A notebook's cell gets a new name each time that it runs, and a new file with each edit.
-    cells = [i for i, name in enumerate(names) if name.startswith("In[") and name.endswith("]")]
+    cells = [i for i, name in enumerate(names) if name[-1:] == "]" and in_any_cell(name) == CELL]
     if len(cells) == 2 and cells[0] < len(left) <= cells[1]:
         names[cells[1]] = names[cells[0]]
         renamed[files[1][cells[1] - len(left)]] = files[0][cells[0]]

@@ -185,7 +185,7 @@ def grouped(model: GraphModel, by: list[str]) -> GraphModel:
     keys = {name: available[name] for name in by}
     member, firsts = group(*(pd.factorize(values)[0] for values in keys.values()))
     values_of_groups = zip(*(values[firsts].tolist() for values in keys.values()))
-    names = texts([", ".join(map(str, values)) for values in values_of_groups])
+    names = texts([", ".join(filter(None, map(str, values))) for values in values_of_groups])
 
     of_node = np.full(len(topology), -1)
     of_node[rows.node] = member

@@ -146,6 +146,8 @@ def test_diff(run):
         (["export", WORK, "-o", "out.csv", "--focus", "fib"], 1, "applies to folded and dot"),
         (["tree", SIM, "--metric", "colour"], 1, "no metric"),
         (["diff", SIM, WORK], 1, "different kinds"),
+        (["triage", WORK], 1, "no log could be read"),
+        (["info", "--runs", example("run"), example("solver")], 1, "hatchio diff compares"),
         (["info", SIM, "--ranks", "x"], 2, "0,4-7"),
         (
             ["dxt-analyzer", "-i", SIM, "--filemode", "-f", "checkpoint.dta"],
@@ -153,7 +155,7 @@ def test_diff(run):
             "nearest: '/scratch/hatchio/demo/sim/data/checkpoint.dat'",
         ),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_an_error_is_one_line(words, status, says, run):
     [line] = run(*words, status=status).err.splitlines()

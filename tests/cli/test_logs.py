@@ -66,3 +66,12 @@ def test_plot_with_a_title_or_a_focus(run, tmp_path):
         "--kind"
         in run("plot", SIM, "--focus", "write", "--kind", "sizes", "-o", "x.png", status=1).err
     )
+
+
+def test_a_tree_gives_no_spread_where_darshan_has_added_up_the_ranks(run, tmp_path):
+    own = [posix(f"/own/{rank}", rank, in_a_row("write", MIB, 1 + rank)) for rank in range(2)]
+    shared = posix("/shared/all", -1, in_a_row("write", MIB, 50))
+    (tmp_path / "log").write_bytes(log_bytes({"POSIX": [*own, shared]}))
+    lines = run("tree", tmp_path / "log", "--metric", "bytes (inc)").out.splitlines()
+    figures = {line.split()[-1]: re.findall(r"(\d+) MiB", line) for line in lines}
+    assert (figures["POSIX"], figures["/own"]) == (["53"], ["3", "1", "2"])

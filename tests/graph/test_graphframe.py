@@ -305,3 +305,9 @@ def test_an_edit_that_moves_a_method_onto_the_line_of_another():
         return quietly(hatchio.read, marshal.dumps(stats)).to_graphframe()
 
     assert (version(5) - version(0)).dataframe.time.tolist() == [0, 0, 0]
+
+
+def test_a_group_is_named_by_the_keys_that_it_has():
+    trace = trace_of((0, "read", 0, 10, 0.0, 1.0), file="/d/f")
+    names = trace.to_graphframe().groupby("file").dataframe["name"]
+    assert set(names) == {"POSIX", "POSIX, /d/f"}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ import numpy as np
 from ... import _core
 from ...base.arrays import Array, add_up, group
 from ...graph.build import BYTES, COUNT, MIB, SECONDS, Figures, of_hierarchy, sorted_codes, texts
+from ...graph.labels import in_any_cell
 from ...graph.topology import follow, merge_paths
 from .model import IMPORTER, Stacks
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 IMPORT = "(import)"
 _C_FILE = "~"  # as pstats calls the file of a function that is written in C
-_CELL = re.compile(r"In\[\d+\]|<ipython-input-\d+-\w+>|.*[/\\]ipykernel_\d+[/\\]\d+\.py")
 _METRICS = {
     "time": SECONDS,
     "cpu": SECONDS,
@@ -68,7 +67,7 @@ class CallTree:
         ):
             names = frames.labels[column].names
             if across_runs:
-                names = ["(cell)" if _CELL.fullmatch(name) else name for name in names]
+                names = list(map(in_any_cell, names))
             labels = np.append(texts(names), of_calls)
             codes = np.append(frames.columns[column], len(names) + np.arange(len(calls)))
             attrs[key] = labels[codes]

@@ -16,7 +16,8 @@ from .waiting_workers import gil_queues, idle_workers
 
 def waiting_findings(recorded: Recorded, limits: Thresholds) -> Findings:
     if not recorded.stacks or is_compiled(model_of(recorded.stacks)):
-        return ranked([], ["Waiting was not examined: the run has no stacks."], partial=False)
+        why = "the program is not Python" if recorded.stacks else "the run has no stacks"
+        return ranked([], [f"Waiting was not examined: {why}."], partial=False)
     scene = Scene(recorded.stacks, limits)
     in_mpi = mpi_sites(scene) & (max(recorded.ranks, len(scene.stacks.processes)) > 1)
     of_ranks, on_ranks = slow_ranks(scene, in_mpi)
