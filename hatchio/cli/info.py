@@ -44,7 +44,8 @@ def run(arguments: Namespace) -> None:
         return
     result.warnings = []  # they are on stderr already
     print(result)
-    if (trace := options.trace_of(result, arguments)) is not None:
+    # A span of time is summed up from the trace already.
+    if arguments.time is None and (trace := options.trace_of(result, arguments)) is not None:
         _print_trace(trace)
     if arguments.findings:
         print(f"\n{result.findings()!r}")

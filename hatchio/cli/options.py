@@ -13,6 +13,7 @@ import hatchio
 
 from ..base.errors import warn
 from ..base.output import STDOUT
+from ..base.text import percent
 
 FILTERS = ("module", "op", "ranks", "files", "time")
 _MOST_RANKS = 10**7
@@ -22,7 +23,7 @@ def _ranks(text: str) -> list[int]:
     ranks: list[int] = []
     try:
         for part in text.split(","):
-            bounds = [int(each) for each in part.split("-", 1)]
+            bounds = [int(each) for each in ([part] if part == "-1" else part.split("-", 1))]
             first, last = bounds[0], bounds[-1]
             if first > last:
                 raise ValueError
@@ -63,7 +64,7 @@ def add_output(command: ArgumentParser, what: str) -> None:
 
 
 def add_ranks_and_time(add: Callable[..., object]) -> None:
-    add("--ranks", type=_ranks, help="such as 0,4-7")
+    add("--ranks", type=_ranks, help="such as 0,4-7; -1 is for Darshan's shared records")
     add("--time", type=_span, metavar="FROM,TO", help="in seconds; either may be left out")
 
 
@@ -133,12 +134,15 @@ def read_inputs(arguments: Namespace, paths: list[str]) -> Any:
 
 
 def trace_of(result: Any, arguments: Namespace) -> hatchio.IOTrace | None:
-    """A Darshan log's trace, unless it has none or --counters is given."""
-    from ..table.result import model_of
-
+    """A Darshan log's trace, unless it has none or the options ask for what only counters have."""
     if not _is_log(result) or getattr(arguments, "counters", False):
         return None
-    return result.trace if model_of(result).has_trace else None
+    from ..formats.darshan.modules import TRACED, TRACERS, spelled
+    from ..table.result import model_of
+
+    module = spelled(getattr(arguments, "module", None) or TRACED[0])
+    is_traced = model_of(result).has_trace and module in (*TRACED, *TRACERS, None)
+    return result.trace if is_traced else None
 
 
 def select(result: Any, arguments: Namespace) -> Any:
@@ -155,5 +159,10 @@ def select(result: Any, arguments: Namespace) -> Any:
 def read_selected(arguments: Namespace, paths: list[str]) -> Any:
     """What the paths hold, after the filters. A Darshan log stands for its `trace_of`."""
     result = read_inputs(arguments, paths)
-    trace = trace_of(result, arguments)
-    return select(result if trace is None else trace, arguments)
+    if (trace := trace_of(result, arguments)) is None:
+        return select(result, arguments)
+    from ..table.result import model_of
+
+    if (share := model_of(result).asked().traced_share()) is not None and share < 0.5:
+        warn([f"the trace has {percent(share)} of the I/O time, and --counters gives all of it"])
+    return select(trace, arguments)

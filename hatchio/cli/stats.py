@@ -85,7 +85,7 @@ def _added_up(jobs: pd.DataFrame, by: str, order_by: str) -> pd.DataFrame:
     sums = groups[["time_by_slowest", "total_bytes", "total_files"]].sum()
     took = sums["time_by_slowest"]
     sums.insert(0, "perf_by_slowest", (sums["total_bytes"] / took).where(took > 0, 0.0))
-    sums["total_jobs"] = groups.size()
+    sums["total_jobs"] = groups["job_id"].nunique()
     return sums.sort_values(order_by, ascending=False, kind="stable").reset_index(names=by)
 
 

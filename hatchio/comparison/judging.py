@@ -29,6 +29,8 @@ from .measures import (
 
 _HEADLINES = (WALL_TIME, RUN_TIME, TOTAL_TIME, IO_TIME, TOTAL_COUNT)
 _LEAST_SPREAD = 0.02  # of a time, where no side has several runs to tell
+_ENOUGH_RUNS = 3
+_COARSE = 0.1
 _LEAST_SHARE = 0.01  # of its table, for a function or a region to be listed
 _ONE_EACH = (
     "With one run on each side the spread is unknown, so a change may be chance. "
@@ -90,6 +92,18 @@ class Comparison:
         )
 
 
+def _spread(old: list[float], new: list[float]) -> float:
+    """How far apart the medians may be by chance: the range of the less steady side.
+
+    If both have enough runs, a gap between them as wide as the steadier one's range is no chance.
+    """
+    steady, unsteady = sorted(max(side) - min(side) for side in (old, new))
+    if min(len(old), len(new)) < _ENOUGH_RUNS:
+        return unsteady
+    low, high = sorted((old, new), key=median)
+    return min(unsteady, max(low) - median(low) + median(high) - min(high) + steady)
+
+
 def _change(name: str, before: list[Quantities], after: list[Quantities]) -> Change | None:
     """None if a run does not know the value, or if it is zero on both sides."""
     unit = next(table[name].unit for table in before + after if name in table)
@@ -98,7 +112,7 @@ def _change(name: str, before: list[Quantities], after: list[Quantities]) -> Cha
     if not all(map(math.isfinite, old + new)) or median(old) == median(new) == 0:
         return None
     error = math.hypot(*(max(each.error for each in side) for side in sides))
-    spread = max(max(old) - min(old), max(new) - min(new))
+    spread = _spread(old, new)
     if len(old) == len(new) == 1 and unit in ("s", "B/s"):
         spread = _LEAST_SPREAD * old[0]
     return Change(name, unit, median(old), median(new), max(error, spread))
@@ -142,9 +156,15 @@ def _only_in(side: list[Measures], other: list[Measures]) -> list[str]:
     ]
 
 
+def _is_coarse(every: list[Measures]) -> bool:
+    """Whether the run times are so short that their clock can hide any change that matters."""
+    return all((time := each.totals[RUN_TIME]).error > _COARSE * time.value for each in every)
+
+
 def compare(before: list[Measures], after: list[Measures]) -> Comparison:
     """Compare what all runs measured. Each side has one run or more."""
     every = before + after
+    recorded = [each.recorded for each in every]
     tables = {
         title: _changes(title, *([each.tables[title] for each in side] for side in (before, after)))
         for title in every[0].tables
@@ -152,12 +172,15 @@ def compare(before: list[Measures], after: list[Measures]) -> Comparison:
     }
     totals = {each.name: each for each in tables[TOTALS]}
     headline = [totals[name] for name in _HEADLINES if name in totals][:1]
+    if (run_time := totals.get(RUN_TIME)) and run_time.is_noise and _is_coarse(every):
+        headline = [totals.get(IO_TIME, run_time)]
     obstacles = [f"{each.name} {each.failure}" for each in every if each.failure]
     if not headline:
         obstacles.append("there is no time that all inputs measured")
+    if {"a trace"} in recorded and any("counters" in each for each in recorded):
+        obstacles.append("counters and a trace do not measure the same. Give the logs themselves")
     notes = [_ONE_EACH] if len(every) == 2 else []
     notes += [f"{each.name} lacks some of its I/O." for each in every if each.is_partial]
-    recorded = [each.recorded for each in every]
     if uneven := sorted(set.union(*recorded) - set.intersection(*recorded)):
         notes.append(f"Only some inputs have {' or '.join(uneven)}: that alone can make a change.")
     has_findings = FINDINGS in tables and not obstacles  # those of half a run prove nothing

@@ -75,3 +75,17 @@ def test_a_tree_gives_no_spread_where_darshan_has_added_up_the_ranks(run, tmp_pa
     lines = run("tree", tmp_path / "log", "--metric", "bytes (inc)").out.splitlines()
     figures = {line.split()[-1]: re.findall(r"(\d+) MiB", line) for line in lines}
     assert (figures["POSIX"], figures["/own"]) == (["53"], ["3", "1", "2"])
+
+
+def test_a_trace_says_when_it_lacks_most_of_the_time(run, tmp_path):
+    stream = {"file": "/out", "rank": 0, "WRITES": 1, "BYTES_WRITTEN": 5, "F_WRITE_TIME": 90.0}
+    modules = {"POSIX": [posix("/a", 0, in_a_row("write", MIB, 5))], "STDIO": [stream]}
+    (tmp_path / "log").write_bytes(log_bytes(modules, traced=True))
+    assert "--counters" in run("tree", tmp_path / "log").err
+    assert "90 s" in run("tree", tmp_path / "log", "--module", "STDIO").out
+    assert run("tree", example("sim.darshan")).err == ""
+
+
+def test_the_shared_records_can_be_asked_for(run):
+    assert "add -1" in run("info", example("sim.darshan"), "--ranks", "1").err
+    assert "add -1" not in run("info", example("sim.darshan"), "--ranks", "1,-1").err

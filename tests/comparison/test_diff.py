@@ -4,6 +4,7 @@ import cProfile
 import itertools
 import json
 import marshal
+import re
 import shutil
 
 import pytest
@@ -13,6 +14,7 @@ from hatchio.cli import main
 
 from ..counted_jobs import KIB, MIB, in_a_row, log_bytes, lustre, mpiio, posix
 from ..support import DATA, example, python
+from ..writers import Record, dxt_text
 
 SAME, SLOW, FAILED = (sorted(DATA.glob(f"run-reruns/{n}/*")) for n in ("same", "slow", "failed"))
 pytestmark = pytest.mark.filterwarnings("always::hatchio.DataWarning")
@@ -176,3 +178,29 @@ def test_neither_matplotlib_nor_jinja_is_loaded(tmp_path):
     words = ["diff", str(example("run")), str(example("solver"))]
     code = f"import sys, hatchio.cli; assert hatchio.cli.main({words}) == 0\n"
     python(tmp_path, code + "assert not {'matplotlib', 'jinja2'} & set(sys.modules)")
+
+
+def folded(*counts):
+    return [b"main;a.py:f %d\nmain;a.py:g 1\nmain;a.py:h 1\n" % (1000 * n) for n in counts]
+
+
+def test_one_erratic_run_does_not_hide_that_all_are_slower(diff):
+    before = folded(100, 101, 102)
+    assert diff(*before, "--to", *folded(140, 200, 260), "--fail-above", 15, status=3)
+    assert diff(*before, "--to", *folded(101, 140, 260))[0].startswith("No clear change")
+
+
+def test_io_time_decides_where_whole_seconds_cannot(diff):
+    quick, slow = (
+        dxt_text([Record("POSIX", 1, b"/f", 0, b"host", [(0, MIB, 0.0, took, None)], [])])
+        for took in (0.03, 0.9)
+    )
+    short = [re.sub(rb"(# run time:) .*", rb"\1 1.0000", text) for text in (quick, slow)]
+    assert diff(*short, "--fail-above", 15, status=3)[0].startswith("Slower: I/O time")
+    long = [re.sub(rb"(# run time:) .*", rb"\1 900.0000", text) for text in (quick, slow)]
+    assert diff(*long, "--fail-above", 15)[0].startswith("No clear change: run time")
+
+
+def test_counters_are_not_compared_with_a_trace(diff):
+    counted = DATA / "parser-text/mixed-3.5.0-pfl.by-3.5.0.txt.gz"
+    assert diff(counted, example("mixed.txt"))[0].startswith("Not comparable: counters and a trace")

@@ -25,7 +25,7 @@ if TYPE_CHECKING:  # a trace that is read by itself needs none of these
     from .records import Records
     from .reopening import LogFiles
 
-_UNCUT = "without a trace nothing can be cut by time: these are the files that were in use then"
+_UNCUT = "counters cannot be cut by time: these are all of the files that were in use then"
 
 
 def checked(selection: Selection, *, has_counters: bool) -> Selection:
@@ -94,6 +94,11 @@ class Log(Model):
         """Whether there can be requests. Asking opens no file."""
         return self.counters is None or bool(self.jobs.is_traced.any())
 
+    @property
+    def has_several_runs(self) -> bool:
+        """Whether the logs have labels, and are thus to be compared."""
+        return self.is_labelled and len(self.jobs) > 1
+
     @cached
     def requests(self) -> Requests:
         """The DXT requests, of which there may be none."""
@@ -146,11 +151,24 @@ class Log(Model):
             present = self["rank"] if self.counters is None else np.append(self["rank"], [-1])
             selection.check_ranks(present, up_to=int(self.jobs.ranks.max()))
 
+    def notes_on_untraced(self) -> list[Note]:
+        """The logs that an answer from the requests leaves out."""
+        untraced = tuple(np.array(self.jobs.sources, object)[~self.jobs.is_traced])
+        if self.counters is None or not untraced:
+            return []
+        return [Note("left out, since only a trace can answer this", lost=True, paths=untraced)]
+
+    def notes_on_counters(self) -> list[Note]:
+        """What to say of an answer from the counters, where others come from a cut trace."""
+        return [Note(_UNCUT)] if self.counters is not None and self.is_cut else []
+
     def notes_on(self, selection: Selection) -> list[Note]:
         """What the counters cannot tell of a selection."""
         if (counters := self.counters) is None:
             return []
-        notes = [Note(_UNCUT)] if selection.time is not None and not self.has_trace else []
+        notes = []
+        if selection.time is not None:
+            notes = self.notes_on_untraced() if self.has_trace else [Note(_UNCUT)]
         if selection.ranks is None or -1 in selection.ranks:
             return notes
         if shared := len(counters.select(replace(selection, ranks=(-1,)))):
@@ -324,10 +342,16 @@ class Log(Model):
         traced = add_up(self.counted_requests.log, None, count)
         return (traced > 0) & (traced >= 0.95 * counted)
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether a span of time was chosen, and there is a trace to cut to it."""
+        return self.has_trace and any(each.time is not None for each in self.all_selections)
+
     def evidence(self, *, needs_requests: bool = False) -> Counters | Requests:
         """The counters, which miss least, unless only requests can tell, as of a span of time."""
-        is_cut = self.has_trace and any(each.time is not None for each in self.all_selections)
-        return self.requests if needs_requests or is_cut or self.counters is None else self.counters
+        if needs_requests or self.is_cut or self.counters is None:
+            return self.requests
+        return self.counters
 
     def traced_share(self) -> float | None:
         """The share of the I/O time that lies in the trace. Only counters can tell."""

@@ -35,14 +35,19 @@ def _known(seconds: Array) -> Array:
 
 
 def _stored_times(counters: Counters) -> Array:
-    """Each row's time, or its slowest rank's. As in darshan-parser, a negative one counts."""
+    """Each row's time, or its slowest rank's. As in darshan-parser, a negative one counts.
+
+    That rank's time is not kept by op, so a choice of ops gets its share of the record's time.
+    """
     seconds = np.zeros(len(counters))
     for module, rows in counters.places.items():
         records = counters.records[module]
         slowest = f"{module}_F_SLOWEST_RANK_TIME"
-        if slowest in records and counters.ops is None:  # it is not kept by op
+        if slowest in records:
             own = sum(_known(records[each]) for name in TIMES for each in COUNTERS[module][name])
             seconds[rows] = np.where(records.rank < 0, _known(records[slowest]), own)
+            if counters.ops is not None:
+                seconds[rows] *= np.nan_to_num(ratio(counters.seconds[rows], np.asarray(own)))
         else:
             ranks = np.where(records.rank < 0, counters.jobs.ranks[records.log].clip(1), 1)
             seconds[rows] = counters.seconds[rows] / ranks

@@ -292,5 +292,8 @@ def plot(
     if is_timed:
         timeline.show_span(ax, log.question.time)
     if shown is not None:
-        ax.set_xlabel("; ".join([ax.get_xlabel(), *_remarks(ax, log, kind, shown)]))
+        remarks = _remarks(ax, log, kind, shown)
+        if log.has_several_runs and not is_timed and np.ptp(shown.log if len(shown) else 0):
+            remarks.append("all runs together")
+        ax.set_xlabel("; ".join([ax.get_xlabel(), *remarks]))
     return ax

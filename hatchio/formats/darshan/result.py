@@ -10,7 +10,7 @@ from ...base.arrays import Array, corners
 from ...base.errors import check_choice, warn
 from ...table.frames import frame as to_frame
 from ...table.result import Result
-from ...table.selection import IOFilters, Names, Selection, takes
+from ...table.selection import IOFilters, Names, Selection, listed, takes
 from .model import Log
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .counters import Counters
     from .findings import Findings
     from .job import Job
+    from .requests import Requests
     from .totals import By
 
 
@@ -37,10 +38,19 @@ class IOResult(Result[Log]):
         warn(self._model.notes_on(replace(log.question, time=None) if over_time else log.question))
         return log
 
-    def _totals(self, by: By, filters: Mapping[str, Any]) -> pd.DataFrame:
-        from .totals import evidence_for, totals_of
+    def _grouping(self, by: By, filters: Mapping[str, Any]) -> tuple[Counters | Requests, By]:
+        """The rows that can be grouped so, and the keys. Labelled runs are never added up."""
+        from .totals import evidence_for
 
-        return to_frame(totals_of(evidence_for(self._asked(filters), by), by))
+        log = self._asked(filters)
+        rows = evidence_for(log, by)
+        warn([] if rows is log.evidence() else log.notes_on_untraced())
+        return rows, ["source", *listed(by)] if log.has_several_runs else by
+
+    def _totals(self, by: By, filters: Mapping[str, Any]) -> pd.DataFrame:
+        from .totals import totals_of
+
+        return to_frame(totals_of(*self._grouping(by, filters)))
 
     @property
     def job(self) -> Job:
@@ -59,6 +69,7 @@ class IOResult(Result[Log]):
         """
         from .tables import jobs
 
+        warn(self._model.notes_on_counters())
         return to_frame(jobs(self._model))
 
     @takes(IOFilters)
@@ -108,9 +119,9 @@ class IOResult(Result[Log]):
         """
         import pandas as pd
 
-        from .totals import SIZE_NAMES, evidence_for, sizes_of
+        from .totals import SIZE_NAMES, sizes_of
 
-        table = to_frame(sizes_of(evidence_for(self._asked(filters), by), by))
+        table = to_frame(sizes_of(*self._grouping(by, filters)))
         table["size"] = pd.Categorical.from_codes(table["size"], SIZE_NAMES, ordered=True)
         return table
 
@@ -271,6 +282,7 @@ class DarshanLog(IOResult):
     @property
     def _counters(self) -> Counters:
         assert self._model.counters is not None
+        warn(self._model.notes_on_counters())
         return self._model.counters
 
     @property
@@ -376,8 +388,9 @@ class DarshanLog(IOResult):
         from . import tables
 
         check_choice("order_by", order_by, tables.JOB_ORDERS)
-        chosen = tables.chosen_rows(self._counters, module, include_names, exclude_names)
-        columns = tables.job_stats(self._model, self._counters, chosen, module)
+        counters = self._counters
+        chosen = tables.chosen_rows(counters, module, include_names, exclude_names)
+        columns = tables.job_stats(self._model, counters, chosen, module)
         return to_frame(tables.ordered(columns, order_by, limit))
 
     def file_stats(
@@ -397,8 +410,9 @@ class DarshanLog(IOResult):
         from . import tables
 
         check_choice("order_by", order_by, tables.FILE_ORDERS)
-        chosen = tables.chosen_rows(self._counters, module, include_names, exclude_names)
-        return to_frame(tables.ordered(tables.file_stats(self._counters, chosen), order_by, limit))
+        counters = self._counters
+        chosen = tables.chosen_rows(counters, module, include_names, exclude_names)
+        return to_frame(tables.ordered(tables.file_stats(counters, chosen), order_by, limit))
 
 
 class IOTrace(IOResult):
@@ -489,7 +503,7 @@ class IOTrace(IOResult):
         """
         from .patterns import access
 
-        return to_frame(access(self._asked(filters).requests, by))
+        return to_frame(access(*self._grouping(by, filters)))  # type: ignore[arg-type]
 
     @takes(IOFilters)
     def ost_load(self, *, bins: int = 200, **filters: Unpack[IOFilters]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...base.arrays import add_up, distinct
-from ...base.text import moment, plural, seconds, size
+from ...base.text import moment, plural, seconds, shorten, size
 from ...table.summary import Summary
 from .counters import Counters
 from .model import Log
@@ -17,6 +17,7 @@ from .performance import job_figures
 from .requests import Requests
 from .totals import totals_of
 
+_MOST_RUNS = 8
 COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     **{name: (name, "{:,}".format) for name in ("files", "opens", "reads", "writes")},
     "bytes_read": ("read", size),
@@ -82,6 +83,16 @@ def _table(rows: Counters | Requests) -> list[list[str]]:
     ]
 
 
+def _table_of_runs(rows: Counters | Requests) -> list[list[str]]:
+    table = _table(rows)[:1]
+    for log in distinct(rows.log)[:_MOST_RUNS]:
+        run = shorten(rows.jobs.sources[log], 24)
+        table += [
+            [f"{run}: {name}", *cells] for name, *cells in _table(rows.take(rows.log == log))[1:]
+        ]
+    return table
+
+
 def summarize(log: Log, *, with_jobs: bool = True) -> Summary:
     rows, program = log.rows, log.asked()
     files = len(distinct(rows["file"]) if isinstance(rows, Counters) else rows.used("file"))
@@ -97,10 +108,11 @@ def summarize(log: Log, *, with_jobs: bool = True) -> Summary:
         title = f"IOTrace: {plural(len(rows), 'request')}, {processes}"
         apart = plural(len(rows) - len(program), "write")
     evidence = program.evidence()
-    if len(evidence):
+    if len(evidence) and not log.has_several_runs:
         facts["I/O"] = headline(program)
         if isinstance(evidence, Requests):
             facts["I/O"] += ", from {:.4f} s to {:.4f} s".format(*evidence.span())
     if len(program) < len(rows):
         facts["not counted"] = f"{apart} of hatchio's recorder"
-    return Summary(f"{title}, {plural(files, 'file')}", facts, _table(evidence))
+    table = _table_of_runs(evidence) if log.has_several_runs else _table(evidence)
+    return Summary(f"{title}, {plural(files, 'file')}", facts, table)

@@ -150,7 +150,10 @@ def hours(value: float) -> str:
 
 def headline(table: pd.DataFrame) -> str:
     """How many jobs need help, and what could not be seen."""
-    jobs, stake = plural(int(table["core_hours"].count()), "job"), hours(table["core_hours"].sum())
+    ids, stake = table["id"][table["core_hours"].notna()], hours(table["core_hours"].sum())
+    jobs = plural(len(ids), "job")
+    if ids.duplicated().any():  # without MPI, each process writes a log
+        jobs = f"{plural(len(ids), 'log')} of {plural(ids.nunique(), 'job')}"
     parts = [f"Findings in {table['kind'].count():,} of {jobs}, with {stake} core-hours at stake"]
     for count, what in ((table["partial"].sum(), "partial"), (table["error"].count(), "bad")):
         parts += [plural(int(count), f"{what} log")] if count else []

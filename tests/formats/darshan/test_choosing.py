@@ -61,7 +61,7 @@ def test_by_op_a_log_keeps_the_figures_of_that_op_alone():
 
 def test_by_time_a_log_without_a_trace_says_that_it_cuts_nothing():
     log = quietly(hatchio.read, counter_log(TWO_FILES))
-    with pytest.warns(hatchio.DataWarning, match="nothing can be cut by time"):
+    with pytest.warns(hatchio.DataWarning, match="cannot be cut by time"):
         assert rows(log.totals(by="file", time=(5.5, 9)), ["file", "bytes"]) == [("/late", 500)]
 
 

@@ -1,5 +1,6 @@
 """The findings of a whole log, on jobs whose faults are planted."""
 
+import io
 import pickle
 import random
 
@@ -448,3 +449,17 @@ def test_one_stripe_shows_in_mpiio_where_posix_lost_the_file():
 def test_advice_on_stdio_follows_its_counters(counters, words):
     [finding] = log_of(stdio(10**6, 80 * MIB, 4.0, **counters)).findings()
     assert words in finding.advice
+
+
+def test_a_straggler_of_one_job_does_not_hide_the_file_of_another():
+    logs = [
+        io.BytesIO(log_bytes(OF_COUNTERS["imbalanced file"][0])),
+        io.BytesIO(
+            log_bytes(
+                a_file_each(segments(each=lambda r: 0.03 if r == 5 else 0.01)),
+                traced=True,
+                job_id=2,
+            )
+        ),
+    ]
+    assert kinds(quietly(hatchio.read_darshan, logs).findings())["imbalanced file"] == 6

@@ -18,6 +18,14 @@ _SYMPTOMS = {
 }
 
 
+def _file(fault: IOFault) -> tuple[int, str]:
+    return fault.place.log, fault.place.file
+
+
+def _culprit(fault: IOFault) -> tuple[int, float]:
+    return fault.place.log, fault.figures["rank"]
+
+
 def _explains(cause: IOFault, symptom: IOFault) -> bool:
     """Whether the cause has most of the symptom's requests, and a quarter of its seconds."""
     # Both writes of the same bytes overlap, and only one is the repeat.
@@ -28,8 +36,7 @@ def _explains(cause: IOFault, symptom: IOFault) -> bool:
         return False
     if cause.is_traced and symptom.is_traced:
         return bool(cause.mask[symptom.mask].mean() >= most)
-    here, there = cause.place, symptom.place
-    return (here.log, here.file, here.op) == (there.log, there.file, there.op)
+    return _file(cause) == _file(symptom) and cause.place.op == symptom.place.op
 
 
 def _leaves_nothing(cause: IOFault, symptom: IOFault) -> bool:
@@ -60,11 +67,11 @@ def once(faults: list[IOFault]) -> list[IOFault]:
     if of_ranks:
         rank, file = of_ranks[-1], kept.get("imbalanced file")
         kept[rank.kind] = rank
-        if file is not None and file.figures["rank"] == rank.figures["rank"]:
-            explains_it = 2 * file.seconds >= rank.seconds and not rank.is_traced
-            del kept[rank.kind if explains_it else file.kind]
+        if file is not None and _culprit(file) == _culprit(rank):
+            least = 2 * rank.seconds if rank.is_traced else rank.seconds / 2  # a trace is surer
+            del kept[rank.kind if file.seconds >= least else file.kind]
     ost, stripe = kept.get("overloaded OST"), kept.get("one stripe")
-    if ost is not None and stripe is not None and ost.place.file == stripe.place.file:
+    if ost is not None and stripe is not None and _file(ost) == _file(stripe):
         del kept[ost.kind]
     for cause, symptoms in _SYMPTOMS.items():
         for symptom in symptoms:

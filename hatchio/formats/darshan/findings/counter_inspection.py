@@ -154,14 +154,18 @@ class CounterInspection(Inspection):
         lacking = self.of_file(writing, self.rows_of("POSIX")) - traced
         return writing * rows * share_of(lacking, self.of_file(writing, rows))
 
-    def by_process(self, cost: Array) -> Array:
-        """A lower bound on each process's seconds, given the `cost` of each row.
+    def of_slowest(self, cost: Array) -> Array:
+        """A lower bound on the part of each row's `cost` that its slowest rank bears.
 
-        A shared record stores only a total and its slowest rank. That rank has at least an even
+        A shared record stores only a total and that rank's time. The rank has at least an even
         share of the cost, and at least its own time less all of the record's time beside the cost.
         """
         worst = np.maximum(cost / self.ranks, self.slowest_time - (self.time - cost))
-        worst = np.minimum(worst, cost)
+        return np.minimum(worst, cost)
+
+    def by_process(self, cost: Array) -> Array:
+        """A lower bound on each process's seconds, given the `cost` of each row."""
+        worst = self.of_slowest(cost)
         others = (cost - worst) / np.maximum(self.ranks - 1, 1)
         of_log = add_up(self.log, others, len(self.counters.jobs))
         own = add_up(self.process, worst - others, len(self.process_log))

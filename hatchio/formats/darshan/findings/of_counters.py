@@ -344,7 +344,7 @@ def one_stripe(inspection: CounterInspection) -> IOFault | None:
     cost = (counters["read_time"] + counters["write_time"]) * share
     if (at_stake := inspection.stake(inspection.by_process(cost))) is None:
         return None
-    row = inspection.costliest(cost)
+    row = inspection.costliest(inspection.of_slowest(cost))
     place, files = _place(inspection, row), len(distinct(inspection.file[rows]))
     ranks = int(inspection.sharers[row])
     return IOFault(

@@ -61,6 +61,8 @@ def _traced_faults(log: Log, limits: Thresholds) -> tuple[list[IOFault], list[st
     inspection = of_requests.RequestInspection(log, limits)
     faults = [replace(f, is_traced=True) for test in of_requests.TESTS if (f := test(inspection))]
     doubts, made_up = [], inspection.is_made_up
+    if faults and log.counters is not None:
+        doubts.append(f"In the trace, a fault had to cost one process {seconds(inspection.floor)}.")
     if made_up.any() and inspection.stake((blame := inspection.blame(made_up)).by_process):
         doubts.append(
             f"Writes to {shorten(inspection.place_of(blame).file, 60)} seem to overlap. Their "
@@ -125,7 +127,7 @@ def _about_counters(inspection: CounterInspection) -> str:
     files = len(distinct(counters["file"][inspection.counted]))
     return (
         f"Examined the counters of {plural(files, 'file')} ({modules}), with "
-        f"{seconds(_io_time(inspection))} of I/O in all. A fault had to cost one process "
+        f"{seconds(_io_time(inspection))} of I/O in all. There a fault had to cost one process "
         f"{seconds(inspection.floor)}."
     )
 
