@@ -42,7 +42,7 @@ def start_sampling(
 ) -> None:
     """Append to files that exist. csrc/recorder/catalog.h describes `roots` to `cells`."""
 
-def name_thread(tid: int, name: bytes, /) -> None: ...
+def name_thread(tid: int, name: bytes, is_new: bool, /) -> None: ...
 def leave_thread() -> None:
     """Report the calling thread's last CPU time and bytes, as it is about to end."""
 

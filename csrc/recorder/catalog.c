@@ -93,6 +93,18 @@ static code_role role_of(const hio_catalog *c, uintptr_t address, hio_text file)
     return SHOWN;
 }
 
+/* A method keeps its class, which tells it from its namesakes. */
+static hio_text without_enclosing_functions(const hio_buffer *qualified) {
+    hio_text name = hio_text_of(qualified->size ? qualified->data : "", qualified->size);
+    for (hio_text rest = name; rest.at < rest.end;) {
+        if (hio_take(&rest, "<locals>."))
+            name = rest;
+        else
+            rest.at++;
+    }
+    return name;
+}
+
 static bool load_code(hio_catalog *c, uintptr_t address, known_code *known) {
     const hio_python_code *code = &c->loaded;
     if (!c->python->read_code(address, &c->loaded))
@@ -111,7 +123,8 @@ static bool load_code(hio_catalog *c, uintptr_t address, known_code *known) {
     holds(c, hio_buffer_append(&c->locations, code->locations.data, code->locations.size));
     hio_text unused;
     hio_find_cell(&c->cells, &file, &unused);
-    known->name = define_text(c, code->name.data, code->name.size);
+    hio_text name = without_enclosing_functions(&code->name);
+    known->name = define_text(c, name.at, hio_length(name));
     known->file = define_text(c, file.at, hio_length(file));
     return !c->is_out_of_memory;
 }

@@ -25,7 +25,7 @@ typedef struct {
     size_t size;  /* their bytes */
     size_t setup; /* the bytes of those that run before the frame counts as entered */
     int first_line;
-    hio_buffer name; /* UTF-8 */
+    hio_buffer name; /* qualified, in UTF-8 */
     hio_buffer file; /* as the file system spells it */
     hio_buffer locations;
 } hio_python_code;

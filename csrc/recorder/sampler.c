@@ -36,7 +36,8 @@ static void take_stacks(hio_sampler *s, int64_t now) {
     size_t size_before = unwritten_bytes(s);
     int64_t growth = (s->memory.resident / 1024) - s->accounted;
     s->samples.size = 0;
-    uint32_t count = hio_threads_tick(&s->threads, now - s->last_tick, &growth, &s->samples);
+    uint32_t count =
+        hio_threads_tick(&s->threads, now - s->last_tick, s->is_finishing, &growth, &s->samples);
     s->accounted = (s->memory.resident / 1024) - growth;
 
     char numbers[2 * HIO_LONGEST_VARINT];

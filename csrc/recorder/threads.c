@@ -4,19 +4,16 @@
 
 enum {
     MOST_THREADS = 1 << 14,
-    ATTEMPTS = 6,         /* at copying a stack that keeps changing */
+    ATTEMPTS = 6, /* at copying a stack that keeps changing */
+    LONGEST_UNSEEN =
+        50 * 1000 * 1000, /* nanoseconds for which usage waits for its likeliest heir */
     TELLING_GROWTH = 256, /* the KiB for which it is worth asking who took them */
 };
 
 typedef struct {
-    int64_t cpu;
-    hio_io_counts io;
-} usage;
-
-typedef struct {
     int tid;
-    bool leaves;
-    usage last;
+    bool is_new, leaves;
+    hio_usage last;
     char name[HIO_LONGEST_THREAD_NAME];
 } message;
 
@@ -28,11 +25,11 @@ typedef struct {
     uint64_t id;
     hio_kept_file io_file, state_file;
     bool has_left;
+    bool is_new;     /* it began while it was sampled, so `before` waits for its next sample */
     bool is_running; /* at the last tick */
     uint32_t site;   /* of the sample that is open, or 0 */
     uint32_t next_site;
-    usage before, now;
-    usage unseen; /* of other threads, for the open sample */
+    hio_usage before, now;
     int64_t faults;
 } followed;
 
@@ -43,8 +40,8 @@ static void post(hio_threads *threads, const message *sent) {
     pthread_mutex_unlock(&threads->lock);
 }
 
-void hio_threads_name(hio_threads *threads, int tid, const char *name) {
-    message sent = {.tid = tid};
+void hio_threads_name(hio_threads *threads, int tid, const char *name, bool is_new) {
+    message sent = {.tid = tid, .is_new = is_new};
     (void)snprintf(sent.name, sizeof sent.name, "%s", name);
     post(threads, &sent);
 }
@@ -86,6 +83,7 @@ static void receive(hio_threads *threads) {
             thread->has_left = true;
             thread->now = got->last;
         } else if (thread) {
+            thread->is_new |= got->is_new;
             memcpy(thread->name, got->name, sizeof thread->name);
         }
     }
@@ -163,7 +161,7 @@ static void look_at(hio_threads *threads, followed *thread, int64_t elapsed) {
         return;
     int64_t cpu = hio_thread_cpu(thread->tid);
     int64_t used = cpu - thread->now.cpu;
-    bool is_new = thread->now.cpu < 0;
+    bool is_first = thread->now.cpu < 0;
     thread->has_left = cpu < 0;
     if (thread->has_left)
         return;
@@ -172,7 +170,7 @@ static void look_at(hio_threads *threads, followed *thread, int64_t elapsed) {
         thread->next_site = thread->site;
         return;
     }
-    thread->next_site = site_of(threads, thread, !is_new && used > elapsed / 10 * 9);
+    thread->next_site = site_of(threads, thread, !is_first && used > elapsed / 10 * 9);
     hio_thread_io(&thread->io_file, thread->tid, &thread->now.io);
 }
 
@@ -231,45 +229,48 @@ static const followed *grower(hio_threads *threads, int64_t growth) {
 
 static uint64_t rise(uint64_t before, uint64_t now) { return now > before ? now - before : 0; }
 
-/* Raise a count to the total, and return by how much. */
-static uint64_t lacking(uint64_t *counted, uint64_t total) {
-    uint64_t missed = rise(*counted, total);
-    *counted += missed;
-    return missed;
+/* Add what was used between two readings. */
+static void add_rise(hio_usage *sum, const hio_usage *before, const hio_usage *now) {
+    sum->cpu += now->cpu > before->cpu ? now->cpu - before->cpu : 0;
+    sum->io.bytes_read += rise(before->io.bytes_read, now->io.bytes_read);
+    sum->io.bytes_written += rise(before->io.bytes_written, now->io.bytes_written);
+    sum->io.reads += rise(before->io.reads, now->io.reads);
+    sum->io.writes += rise(before->io.writes, now->io.writes);
 }
 
-/* What threads and children did just before they ended is only in the program's totals. It goes to
- * a thread that has just ended, or else to the first. */
-static void add_unseen(hio_threads *threads) {
-    hio_io_counts *counted = &threads->counted_io;
-    const hio_io_counts *total = &threads->program.io;
-    followed *heir = NULL;
+/* What a program's threads and children did just before they ended is only in its totals. */
+static void gather_from_totals(hio_threads *threads) {
+    const hio_usage total = {threads->program.cpu, threads->program.io};
+    EACH(thread, threads) { add_rise(&threads->counted, &thread->before, &thread->now); }
+    const hio_usage counted = threads->counted;
+    add_rise(&threads->unseen, &counted, &total);
+    add_rise(&threads->counted, &counted, &total);
+}
+
+/* A thread may begin and end between two ticks. */
+static void gather_from_unsampled(hio_threads *threads) {
     EACH(thread, threads) {
-        threads->counted_cpu += (uint64_t)cpu_used(thread);
-        counted->bytes_read += rise(thread->before.io.bytes_read, thread->now.io.bytes_read);
-        counted->bytes_written +=
-            rise(thread->before.io.bytes_written, thread->now.io.bytes_written);
-        counted->reads += rise(thread->before.io.reads, thread->now.io.reads);
-        counted->writes += rise(thread->before.io.writes, thread->now.io.writes);
-        thread->unseen = (usage){0};
-        heir = !heir || thread->has_left ? thread : heir;
+        if (thread->is_new && thread->has_left && !thread->site)
+            add_rise(&threads->unseen, &thread->before, &thread->now);
     }
-    if (heir)
-        heir->unseen = (usage){
-            (int64_t)lacking(&threads->counted_cpu, (uint64_t)threads->program.cpu),
-            {lacking(&counted->bytes_read, total->bytes_read),
-             lacking(&counted->bytes_written, total->bytes_written),
-             lacking(&counted->reads, total->reads), lacking(&counted->writes, total->writes)}};
 }
 
-static void write_sample(hio_threads *threads, followed *thread, int64_t growth, hio_buffer *to) {
-    const hio_io_counts *before = &thread->before.io;
-    const hio_io_counts *now = &thread->now.io;
-    const hio_io_counts *unseen = &thread->unseen.io;
-    uint64_t io[] = {rise(before->bytes_read, now->bytes_read) + unseen->bytes_read,
-                     rise(before->bytes_written, now->bytes_written) + unseen->bytes_written,
-                     rise(before->reads, now->reads) + unseen->reads,
-                     rise(before->writes, now->writes) + unseen->writes};
+/* Whose sample gets what is unseen. A thread that has just ended is likely to have done the same.
+ * If it `is_due`, the first will do. */
+static const followed *heir_of(hio_threads *threads, bool is_due) {
+    const followed *heir = NULL;
+    EACH(thread, threads) {
+        if (thread->site && (thread->has_left || (is_due && !heir)))
+            heir = thread;
+    }
+    return heir;
+}
+
+static void write_sample(hio_threads *threads, followed *thread, hio_usage unseen, int64_t growth,
+                         hio_buffer *to) {
+    hio_usage used = unseen;
+    add_rise(&used, &thread->before, &thread->now);
+    uint64_t io[] = {used.io.bytes_read, used.io.bytes_written, used.io.reads, used.io.writes};
     if (!thread->number)
         thread->number =
             hio_catalog_thread(&threads->catalog, ++threads->serials, thread->tid, thread->name);
@@ -279,9 +280,8 @@ static void write_sample(hio_threads *threads, followed *thread, int64_t growth,
     size_t len = hio_put_varint(bytes, (uint64_t)thread->number << HIO_SAMPLE_FLAG_BITS | flags);
     len += hio_put_varint(bytes + len, thread->site);
     /* Rounding each reading, and not each difference, keeps the sum exact. */
-    len +=
-        hio_put_varint(bytes + len, rise((uint64_t)thread->before.cpu / 1000,
-                                         (uint64_t)(thread->now.cpu + thread->unseen.cpu) / 1000));
+    len += hio_put_varint(bytes + len, rise((uint64_t)thread->before.cpu / 1000,
+                                            (uint64_t)(thread->now.cpu + unseen.cpu) / 1000));
     for (size_t i = 0; has_io && i < 4; i++)
         len += hio_put_varint(bytes + len, io[i]);
     if (growth)
@@ -294,33 +294,43 @@ static void close_files(followed *thread) {
     hio_kept_close(&thread->state_file);
 }
 
-uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, int64_t *growth,
+uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, bool is_last, int64_t *growth,
                           hio_buffer *samples) {
     hio_catalog_trim(&threads->catalog);
     if (threads->program.pid) {
         look_at_program(threads);
-        add_unseen(threads);
+        gather_from_totals(threads);
     } else {
         find_new(threads);
         receive(threads);
         EACH(thread, threads) { look_at(threads, thread, elapsed); }
         receive(threads); /* from those that ended just now */
+        gather_from_unsampled(threads);
     }
+    threads->unseen_for += elapsed;
+    const followed *heir =
+        heir_of(threads, is_last || threads->program.pid || threads->unseen_for > LONGEST_UNSEEN);
     const followed *grown = *growth ? grower(threads, *growth) : NULL;
     uint32_t count = 0;
     size_t kept = 0;
     EACH(thread, threads) {
         if (thread->site) {
-            write_sample(threads, thread, thread == grown ? *growth : 0, samples);
+            write_sample(threads, thread, thread == heir ? threads->unseen : (hio_usage){0},
+                         thread == grown ? *growth : 0, samples);
             count++;
         }
-        thread->before = thread->now;
+        if (thread->site || !thread->is_new)
+            thread->before = thread->now;
         thread->site = thread->next_site;
         threads->must_walk |= thread->has_left; /* a new one may have its address */
         if (thread->has_left)
             close_files(thread);
         else
             memmove(HIO_ITEMS(threads->followed, followed) + kept++, thread, sizeof *thread);
+    }
+    if (heir) {
+        threads->unseen = (hio_usage){0};
+        threads->unseen_for = 0;
     }
     threads->followed.size = kept * sizeof(followed);
     *growth = grown ? 0 : *growth;

@@ -9,12 +9,18 @@
 
 enum { HIO_LONGEST_THREAD_NAME = 80 };
 
+typedef struct {
+    int64_t cpu;
+    hio_io_counts io;
+} hio_usage;
+
 /* Set `catalog`, `lock` and any `program`, and leave the rest zero. */
 typedef struct {
     hio_catalog catalog;
     hio_program program;
-    uint64_t counted_cpu; /* in all samples, as is `counted_io` */
-    hio_io_counts counted_io;
+    hio_usage counted;    /* in all samples of a program */
+    hio_usage unseen;     /* what no sample has yet, of threads that have ended */
+    int64_t unseen_for;   /* nanoseconds */
     pthread_mutex_t lock; /* of `messages` */
     hio_buffer messages, received;
     hio_buffer followed, frames;
@@ -23,16 +29,16 @@ typedef struct {
     uint32_t serials;
 } hio_threads;
 
-/* Any thread may call these two. A thread says that it leaves so that its last bytes are not lost
- * with it. */
-void hio_threads_name(hio_threads *threads, int tid, const char *name);
+/* Any thread may call these two. One that `is_new` has just begun, so all that it uses counts. A
+ * thread says that it leaves so that its last bytes are not lost with it. */
+void hio_threads_name(hio_threads *threads, int tid, const char *name, bool is_new);
 void hio_threads_leave(hio_threads *threads);
 
 /* End the samples of the last tick, `elapsed` nanoseconds ago, and begin the next ones. Appends the
  * ended ones to `samples` and returns their number. Whatever a thread did meanwhile goes to the
  * earlier sample, since the kernel counts a call's bytes only as it returns. The same holds for
  * *growth, in KiB, which is set to 0 once a thread has it. */
-uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, int64_t *growth,
+uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, bool is_last, int64_t *growth,
                           hio_buffer *samples);
 
 /* On the sampler's thread, before it ends. */

@@ -47,7 +47,7 @@ def _encoded(text: str) -> bytes:
 @functools.wraps(_run_thread)
 def _run_announced(thread: Any) -> None:
     """The kernel forgets a thread's bytes as it ends, so the thread reports them itself."""
-    _recorder.name_thread(threading.get_native_id(), _encoded(thread.name))
+    _recorder.name_thread(threading.get_native_id(), _encoded(thread.name), True)
     try:
         _run_thread(thread)
     finally:
@@ -92,4 +92,4 @@ def start(
     )
     setattr(threading.Thread, "_bootstrap_inner", _run_announced)  # noqa: B010
     for tid, given in names.items():
-        _recorder.name_thread(tid or 0, _encoded(given))
+        _recorder.name_thread(tid or 0, _encoded(given), False)

@@ -391,7 +391,7 @@ def test_children_leave_recordings_of_their_own(tmp_path, flags):
     main, *children = records(tmp_path / FIRST)
     assert [child["parent"] for child in children] == [main["pid"]] * 3
     for child in children:
-        assert callers(stacks(tmp_path / FIRST, child), "nap") == ["run", "worker"]
+        assert callers(stacks(tmp_path / FIRST, child), "nap") == ["BaseProcess.run", "worker"]
         assert all((tmp_path / FIRST / name).exists() for name in child["files"].values())
     if flags:
         profiles = [tmp_path / FIRST / each["files"]["profile"] for each in (main, *children)]

@@ -197,7 +197,7 @@ static bool read_code(uintptr_t address, hio_python_code *code) {
     code->size = (size_t)copy.ob_base.ob_size * INSTRUCTION_SIZE;
     code->setup = (size_t)copy._co_firsttraceable * INSTRUCTION_SIZE;
     code->first_line = copy.co_firstlineno;
-    return read_text(copy.co_name, &code->name) && read_text(copy.co_filename, &code->file) &&
+    return read_text(copy.co_qualname, &code->name) && read_text(copy.co_filename, &code->file) &&
            read_bytes(copy.co_linetable, &code->locations);
 }
 
@@ -290,7 +290,7 @@ static void find_runtime(void) {
 static bool agrees(PyFrameObject *frame, hio_python_frame copied) {
     hio_python_code code = {0};
     PyCodeObject *own = PyFrame_GetCode(frame);
-    const char *name = PyUnicode_AsUTF8(own->co_name);
+    const char *name = PyUnicode_AsUTF8(own->co_qualname);
     bool is_same = name && copied.code == (uintptr_t)own && read_code(copied.code, &code) &&
                    code.name.size == strlen(name) &&
                    memcmp(code.name.data, name, code.name.size) == 0 &&

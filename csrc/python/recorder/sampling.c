@@ -115,11 +115,12 @@ static PyObject *name_thread(PyObject *module, PyObject *args) {
     int tid;
     const char *name;
     Py_ssize_t len;
-    if (!PyArg_ParseTuple(args, "iy#", &tid, &name, &len))
+    int is_new;
+    if (!PyArg_ParseTuple(args, "iy#p", &tid, &name, &len, &is_new))
         return NULL;
     if (hold()) {
         if (sampler.threads.catalog.python)
-            hio_threads_name(&sampler.threads, tid, name);
+            hio_threads_name(&sampler.threads, tid, name, is_new);
         pthread_mutex_unlock(&lock);
     }
     Py_RETURN_NONE;

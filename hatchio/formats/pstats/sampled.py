@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import _core
 from ...base.arrays import Array, add_up, code_type, group
-from ...graph.build import sorted_codes
+from ...graph.build import sorted_codes, texts
 from ...graph.topology import follow
 from ...table.labels import Labels, pack
 from ...table.table import Table
@@ -84,7 +84,9 @@ def call_profile(stacks: Stacks) -> CallProfile:
     row, heads = group(process, tree.function[node])
     function = tree.function[node[heads]]
     file, files = _labelled(tree.attrs["file"])
-    name, names = _labelled(tree.attrs["name"])
+    is_method = (tree.attrs["line"] > 0) & (not stacks.is_folded)
+    bare = texts([name.rpartition(".")[2] for name in tree.attrs["name"]])  # as cProfile has them
+    name, names = _labelled(np.where(is_method, bare, tree.attrs["name"]))
     columns = {
         "file": file[function],
         "line": tree.attrs["line"][function].astype(np.int64),
