@@ -123,7 +123,8 @@ def _with_earlier_names(before: list[Quantities], after: list[Quantities]) -> li
     old, new = ({name for table in side for name in table} for side in (before, after))
     unpaired: dict[str, tuple[list[str], list[str]]] = {}
     for name in old ^ new:
-        unpaired.setdefault(name.partition(" (")[0], ([], []))[name in new].append(name)
+        bare = name.partition(" (")[0].rpartition(".")[2]  # cProfile leaves out a method's class
+        unpaired.setdefault(bare, ([], []))[name in new].append(name)
     earlier = {came[0]: went[0] for went, came in unpaired.values() if len(went) == len(came) == 1}
     return [{earlier.get(name, name): each for name, each in table.items()} for table in after]
 
@@ -172,8 +173,9 @@ def compare(before: list[Measures], after: list[Measures]) -> Comparison:
     }
     totals = {each.name: each for each in tables[TOTALS]}
     headline = [totals[name] for name in _HEADLINES if name in totals][:1]
-    if (run_time := totals.get(RUN_TIME)) and run_time.is_noise and _is_coarse(every):
-        headline = [totals.get(IO_TIME, run_time)]
+    if headline and headline[0].name == RUN_TIME and headline[0].is_noise and _is_coarse(every):
+        io_time = totals.get(IO_TIME)
+        headline = [io_time] if io_time and not io_time.is_noise else headline
     obstacles = [f"{each.name} {each.failure}" for each in every if each.failure]
     if not headline:
         obstacles.append("there is no time that all inputs measured")

@@ -33,7 +33,7 @@ from ..table.result import model_of
 TOTALS, LAYERS, FINDINGS = "in all", "in each layer", "at stake in findings"
 FUNCTIONS, REGIONS, PEAKS = "time in your functions", "own time of regions", "peak in functions"
 WALL_TIME, RUN_TIME, TOTAL_TIME, IO_TIME = "wall time", "run time", "total time", "I/O time"
-PEAK, TOTAL_COUNT = "peak memory", "total count"
+PEAK, CPU_TIME, TOTAL_COUNT = "peak memory", "CPU time", "total count"
 _MIB = 2**20
 _CPU_TICK = 0.01  # seconds, by which the kernel may count CPU time
 _MOST_CALLERS = 200  # of libraries, between a function and the user's code
@@ -152,7 +152,7 @@ def _add_stacks(to: Measures, stacks: Stacks) -> None:
     whole = account.time.sum()
     period = whole / max(account.samples, 1)
     to.totals[TOTAL_TIME] = Quantity(whole, "s", period * len(stacks.lanes[1]))
-    to.totals["CPU time"] = Quantity(stacks["cpu"].sum(), "s", _CPU_TICK)
+    to.totals[CPU_TIME] = Quantity(stacks["cpu"].sum(), "s", _CPU_TICK)
     for done, moved in zip(DONE, Traffic(stacks).moved):
         to.totals[f"{done}, by the kernel's count"] = Quantity(moved.sum(), "B")
     times = defaultdict[str, float](float)
@@ -221,6 +221,7 @@ def _add_run(to: Measures, run: Recorded) -> None:
     peak = np.fmax.reduce(run["peak"], initial=np.nan)
     if run.samples and len(run) > 1:
         peak = np.fmax(peak, total_peak(run))
+    peak = np.fmax.reduce([peak, *(of_command for _, of_command in run.commands if of_command)])
     to.totals[PEAK] = Quantity(peak * _MIB, "B", _MIB)
     if run.profile:
         to.recorded.add("cProfile, which slows a program")
@@ -228,6 +229,9 @@ def _add_run(to: Measures, run: Recorded) -> None:
     if run.stack_samples:
         to.recorded.add("samples")
         _add_stacks(to, run.stack_samples)
+    if run.cpu:  # it has the threads of C and the commands too, but no worker that lives on
+        sampled = to.totals.get(CPU_TIME, Quantity(0)).value
+        to.totals[CPU_TIME] = Quantity(max(sum(run.cpu), sampled), "s", _CPU_TICK)
     if run.region_calls is not None:
         _add_regions(to, run.region_calls)
     if run.io is not None:

@@ -128,6 +128,12 @@ def _labels(model: GraphModel, nodes: Array, texts: tuple[str, str | None, str])
             f"{name}  \x1b[2m{short[file]}:{line}\x1b[0m" if line else name
             for name, file, line in zip(names, files, attrs["line"][nodes].tolist())
         ]
+    elif context == "file" and "file" in attrs:  # only its file tells one module from another
+        modules = (printable(labels.short_path(file, 2)) for file in attrs["file"][nodes].tolist())
+        names = [
+            f"{name}  \x1b[2m{module}\x1b[0m" if name == "<module>" else name
+            for name, module in zip(names, modules)
+        ]
     return dict(zip(nodes.tolist(), names))
 
 

@@ -204,3 +204,13 @@ def test_io_time_decides_where_whole_seconds_cannot(diff):
 def test_counters_are_not_compared_with_a_trace(diff):
     counted = DATA / "parser-text/mixed-3.5.0-pfl.by-3.5.0.txt.gz"
     assert diff(counted, example("mixed.txt"))[0].startswith("Not comparable: counters and a trace")
+
+
+def test_the_memory_and_the_cpu_time_of_commands_count(diff, tmp_path):
+    usage = {"cpu": 1.0, "peak": 16, "children_cpu": 8.0, "children_peak": 400}
+    grown = edited(
+        tmp_path, "rank0.json", lambda text: json.dumps(json.loads(text) | {"usage": usage})
+    )
+    lines = diff(SAME[0], grown, "--fail-above", 15, status=3)
+    assert "to 400 MiB" in lines[0]
+    assert any(line.startswith("CPU time") and " 9 s " in line for line in lines)

@@ -49,6 +49,11 @@ int main(int count, char **words) {
             write(file, "abc", 3);
         _exit(0);
     }
+    if (strcmp(words[1], "chatty") == 0) {
+        for (int i = 0, nowhere = open("/dev/null", O_WRONLY); i < 500000; i++)
+            write(nowhere, "abc", 3);
+        _exit(0);
+    }
     char *memory = memset(malloc(100 << 20), 1, 100 << 20);
     pthread_t other;
     pthread_create(&other, NULL, spin, NULL);
@@ -85,8 +90,15 @@ def test_planted_memory_cpu_and_bytes(tmp_path, app, is_wrapped):
     threads = samples[samples["function"] == "app"].groupby("thread", observed=True)["cpu"].sum()
     assert len(threads) == 2 and threads.min() > 0.15 and samples["cpu"].sum() > 0.38
     assert "64 MiB in 1 call" in str(run) and "your functions" not in str(run)
-    assert "--no-regions" not in str(run)
+    assert "--no-regions" not in str(run) and not run.findings()
     assert run.plot()[0].get_ylabel() == "cores in use"
+
+
+def test_many_tiny_writes_are_a_finding(tmp_path, app):
+    execute(tmp_path, *RUN, app, "chatty")
+    [finding] = hatchio.read_run(tmp_path / "out").findings()
+    assert finding.kind == "small requests"
+    assert finding.figures["requests"] == pytest.approx(500_000, rel=0.1)
 
 
 def test_commands_too_short_to_sample_still_count(tmp_path, app):

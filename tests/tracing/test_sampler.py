@@ -225,3 +225,57 @@ def test_sampling_goes_on_while_the_disk_stalls(tmp_path):
         os.read(pipe, full), os.waitpid(child, 0)
     """
     assert inclusive(record(tmp_path, code)[0])["during"] > 0.15
+
+
+def test_methods_of_one_name_stay_apart(tmp_path):
+    code = """
+        def main():
+            class Slow:
+                def run(self): spin(0.2)
+            class Quick:
+                def run(self): spin(0.05)
+            Slow().run(), Quick().run()
+        main()
+    """
+    assert paths(record(tmp_path, code)[0]) >= {
+        ("<module>", "main", "Slow.run", "spin"),
+        ("<module>", "main", "Quick.run", "spin"),
+    }
+    profile = hatchio.read_run(tmp_path / "out").profile.to_pandas()
+    assert (profile["name"] == "run").sum() == 2  # as cProfile names them
+
+
+def test_the_bytes_of_threads_that_live_between_two_ticks_are_kept(tmp_path):
+    code = """
+        def store():
+            os.write(file, block)
+        file, block = os.open("/dev/null", os.O_WRONLY), bytes(1 << 20)
+        spin(0.1)
+        for _ in range(300):
+            thread = threading.Thread(target=store)
+            thread.start(), thread.join()
+        spin(0.1)
+    """
+    written = record(tmp_path, code)[0].columns["bytes_written"].sum()
+    assert written == pytest.approx(300 * MIB, abs=2000)
+
+
+def test_a_task_that_all_wait_for_is_not_idle_and_a_poller_is(tmp_path):
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        def download(_):
+            time.sleep(0.3)
+        def poll():
+            while polling:
+                time.sleep(0.02)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(download, range(2)))
+        polling = True
+        threading.Thread(target=poll).start()
+        while time.thread_time() < 0.6:
+            pass
+        polling = False
+    """
+    frame = record(tmp_path, code)[0].to_graphframe().dataframe
+    times = frame.groupby("name")["time (inc)"].sum()
+    assert times["download"] > 0.4 and times.get("poll", 0) < 0.2

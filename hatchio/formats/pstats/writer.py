@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...base.errors import warn
 from ...base.objects import many_objects
 from ...base.output import Path, replacing
 from .model import COUNTS, TIMES, Functions
@@ -55,5 +56,7 @@ def stats_of(functions: Functions) -> Stats:
 
 def write_pstats(functions: Functions, path: Path) -> None:
     stats = stats_of(functions)
+    if "sampler" in functions.writers:
+        warn(["the calls of this profile are counts of samples, which a pstats file cannot say"])
     with replacing(path) as file:
         marshal.dump(stats, file)

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ...base.arrays import Array, group
+from ...base.arrays import Array, group, largest
 from ...base.errors import warn
 from ...base.notes import Note
 from ...base.objects import cached
@@ -35,12 +35,20 @@ _SHARED = Note(
     "those. The trace has their requests",
     lost=True,
 )
-_UNCUT = Note("a profile has no time axis: it and the column `peak` are of whole processes")
+_UNCUT = Note("cProfile's profile has no time axis, and is of whole processes")
 R = TypeVar("R", bound=Result[Any])
 
 
 def _selected(part: R | None, selection: Selection) -> R | None:
     return None if part is None else type(part)(model_of(part).select(selection))
+
+
+def peaks_of(memory: MemoryProfile | None, sampled: list[int], processes: int) -> Array:
+    """The largest sample of each process, or NaN. `sampled` has the process of each run."""
+    if memory is None:
+        return np.full(processes, np.nan)
+    row = np.array(sampled, np.intp)[memory.columns["run"]]
+    return largest(row, memory.columns["mem"], processes)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -62,6 +70,7 @@ class Recorded(Model):
     logged: dict[str, int] = field(default_factory=dict)  # the rank that named each log of `io`
     sources: list[list[str]] = field(default_factory=list)  # the files of each row
     commands: list[tuple[float, float]] = field(default_factory=list)  # each row's: CPU s, peak MiB
+    cpu: list[float] = field(default_factory=list)  # the kernel's, of each rank with its children
 
     @property
     def process_keys(self) -> list[str]:
@@ -112,6 +121,7 @@ class Recorded(Model):
             sampled=place[self.sampled].tolist(),
             sources=[sources[row] for row in rows],
             commands=[self.commands[row] for row in rows] if self.commands else [],
+            cpu=self.cpu if len(rows) == len(self) else [],
         )
 
     def select(self, selection: Selection) -> Self:
@@ -127,11 +137,15 @@ class Recorded(Model):
             return Selection(time=(first + (self.origin - origin), last + (self.origin - origin)))
 
         io_origin = self.origin + chosen.io_shifts[-1]
+        memory = _selected(chosen.memory, since(0.0))
+        peak = peaks_of(memory, chosen.sampled, len(chosen))
         return replace(
             chosen,
+            table=Table(chosen.table.columns | {"peak": peak}, chosen.table.labels),
+            cpu=[],
             notes=chosen.notes if chosen.profile is None else [*chosen.notes, _UNCUT],
             stacks=_selected(chosen.stacks, since(self.origin)),
-            memory=_selected(chosen.memory, since(0.0)),
+            memory=memory,
             regions=_selected(chosen.regions, since(self.origin)),
             io=None if chosen.io is None else _selected(chosen.io, since(io_origin)),
         )

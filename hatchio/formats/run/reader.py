@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...base.arrays import largest
 from ...base.errors import FormatError, warn
 from ...base.notes import Note
 from ...base.output import Path
@@ -30,7 +29,7 @@ from ..regions.reader import read_regions
 from ..stacks.model import Stacks
 from ..stacks.reader import read_stacks
 from .losses import notes_on
-from .model import SHARING, Recorded
+from .model import SHARING, Recorded, peaks_of
 from .result import Run
 
 R = TypeVar("R")
@@ -104,6 +103,11 @@ def read_run(
         logged={entry.name: entry.rank or 0 for entry in folder.entries("io")},
         sources=files.sources(),
         commands=folder.commands(),
+        cpu=[
+            usage["cpu"] + usage["children_cpu"]
+            for each in processes
+            if not each["parent"] and (usage := each.get("usage"))
+        ],
     )
     return Run(recorded).select(**filters)
 
@@ -171,10 +175,6 @@ def _table(
 
     hosts = [Labels.fixed([escape_surrogates(process["host"])]) for process in processes]
     labels, codes = Labels.join([Labels.fixed([]), *hosts])
-    peak = np.full(len(processes), np.nan)
-    if memory is not None:
-        row = np.array(sampled, np.intp)[memory.columns["run"]]
-        peak = largest(row, memory.columns["mem"], len(processes))
     columns = {
         "rank": column("rank", np.int32),
         "host": np.concatenate(codes),
@@ -183,6 +183,6 @@ def _table(
         "start": column("began", float) - origin,
         "end": column("ended", float) - origin,
         "status": column("status", float),
-        "peak": peak,
+        "peak": peaks_of(memory, sampled, len(processes)),
     }
     return Table(columns, {"host": labels})

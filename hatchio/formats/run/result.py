@@ -90,8 +90,8 @@ class Run(Result[Recorded]):
             These ranks, and their children.
         time : (from, to)
             Seconds since ``origin``, which is when the first process began. It cuts the stacks,
-            regions, memory and I/O, but not the column ``peak`` or cProfile's profile. The I/O of
-            all ranks is cut at one offset, the median of :meth:`RegionTrace.align`.
+            regions, memory and I/O, but not cProfile's profile. The I/O of all ranks is cut at one
+            offset, the median of :meth:`RegionTrace.align`.
 
         Examples
         --------

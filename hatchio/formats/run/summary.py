@@ -69,7 +69,8 @@ def _io(recorded: Recorded) -> dict[str, str]:
         return facts
     traffic = Traffic(stacks)
     if io is None:
-        facts = {"io": f"{traffic.totals()}, as the kernel counts", "Darshan": facts["io"]}
+        counted = f"{traffic.totals()}, as the kernel counts{traffic.apart()}"
+        facts = {"io": counted, "Darshan": facts["io"]}
     elif lacking := missed(recorded, traffic):
         facts["io"] += f". The kernel counts {traffic.totals()}"
         facts["Darshan missed"] = lacking

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ... import _core
-from ...base.arrays import Array, add_up, group
+from ...base.arrays import Array, add_up, distinct, group
 from ...graph.build import BYTES, COUNT, MIB, SECONDS, Figures, of_hierarchy, sorted_codes, texts
 from ...graph.labels import in_any_cell
 from ...graph.topology import follow, merge_paths
@@ -111,7 +111,7 @@ def graphframe(stacks: Stacks, *, with_idle: bool = False) -> GraphFrame:
     idle = []
     if not with_idle and stacks.is_idle.any():
         sums["time"] = add_up(np.where(stacks.idle_waits, -1, pair), stacks["time"], len(firsts))
-        lanes = stacks.lanes[1][stacks.is_idle]
+        lanes = stacks.lanes[1][distinct(stacks.lanes[0][stacks.idle_waits])]
         idle = sorted(set(stacks.table.values(["thread"], lanes)["thread"]))
     has_figures = np.any([values != 0 for values in sums.values()], axis=0)
     firsts = firsts[has_figures]

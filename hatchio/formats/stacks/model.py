@@ -23,6 +23,11 @@ LIBRARY_FILE = re.compile(
     r"[/\\](site|dist)-packages[/\\]|/lib(64)?/python3\.\d+t?/|^$"
     r"|^<(?!stdin>|dynamic-code>|ipython)"  # cloudpickle gives the second name to joblib's tasks
 )
+COORDINATION = (  # the files in which a thread waits for another, or for a child
+    r"/python3[^/]*/((threading|queue)\.py|multiprocessing/|concurrent/)"
+    r"|/(joblib/(parallel\.py|_parallel)|loky/|torch/utils/data/dataloader\.py)"
+)
+SELECTORS = r"/python3[^/]*/selectors\.py"  # where it waits for a pipe, a socket or an event loop
 _IDLE_SHARE = 0.05
 NO_UNIT = "folded stacks do not say what they count: period= or --period gives the seconds of one"
 _NO_AXIS = "folded stacks have no time axis: they hold only the sum of each stack"
@@ -140,11 +145,50 @@ class Stacks(Model):
         most = largest(process, work, len(self.processes))[process]
         return (work < _IDLE_SHARE * waits) & (work < _IDLE_SHARE * most)
 
-    @property
+    def innermost(self, of_frame: Array) -> Array:
+        """For each site, the value of its innermost frame."""
+        return of_frame[self.contexts.columns["frame"]][self.sites.columns["context"]]
+
+    @cached
+    def _waits(self) -> Array:
+        return np.isin(self.sites.columns["state"], (WAITING, AWAITING_GIL))
+
+    @cached
+    def awaits_others(self) -> Array:
+        """For each site, whether it waits for another thread or for a child."""
+        parent, frame = self.contexts.columns["parent"], self.contexts.columns["frame"]
+        is_inside = self.frames.matches("file", COORDINATION)[frame]
+        # A pipe is waited on in `selectors`, one call further in.
+        is_inside |= (parent >= 0) & is_inside[parent] & ~self.is_own[frame]
+        return is_inside[self.sites.columns["context"]] & self._waits
+
+    @cached
     def idle_waits(self) -> Array:
-        """For each sample, whether it is of an idle thread that waits, also for the GIL."""
-        waits = np.isin(self.sites.columns["state"], (WAITING, AWAITING_GIL))
-        return self.is_idle[self.lanes[0]] & waits[self.site]
+        """For each sample, whether it is of an idle thread whose waiting holds up nothing.
+
+        That of a task does, such as a download, while all other threads of its rank wait for it.
+        """
+        if not self.is_idle.any():
+            return np.zeros(len(self), bool)
+        of_idle = self.is_idle[self.lanes[0]]
+        in_loop = self.innermost(self.frames.matches("file", SELECTORS)) & self._waits
+        is_occupied = ~(self.awaits_others | in_loop)[self.site]
+        waits = of_idle & self._waits[self.site]
+        tasks = np.flatnonzero(waits & is_occupied)
+        waits[tasks] = self._meet(tasks, np.flatnonzero(~of_idle & is_occupied))
+        return waits
+
+    def _meet(self, rows: Array, others: Array) -> Array:
+        """For each of some samples, whether one of `others` of its rank spans its middle."""
+        start, time = self["start"], self["time"]
+        span = float(np.ptp(start) + time.max())
+        begin, middle = (
+            start[each] + self.processes.of_row[each] * span for each in (others, rows)
+        )
+        order = np.argsort(begin)
+        reach = np.maximum.accumulate(np.append([-np.inf], (begin + time[others])[order]))
+        middle += time[rows] / 2
+        return reach[np.searchsorted(begin[order], middle)] >= middle
 
     @cached
     def is_own(self) -> Array:

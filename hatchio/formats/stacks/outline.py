@@ -6,7 +6,6 @@ and a library shows only its first few.
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,7 +23,6 @@ _OF_STATE = {
 }
 _LIBRARY_STEPS = 2  # below a function of the user's
 _INLINE = ("<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>")
-_COORDINATES = re.compile(r"/python3[^/]*/(threading\.py|queue\.py|multiprocessing/|concurrent/)")
 
 
 class Step(NamedTuple):
@@ -120,12 +118,5 @@ def is_passive(stacks: Stacks) -> Array:
     """For each sample, whether its thread is idle, or waits for another thread or for a child."""
     if len(stacks.lanes[1]) == len(stacks.processes):
         return np.zeros(len(stacks), bool)
-    files = [bool(_COORDINATES.search(name)) for name in stacks.frames.labels["file"].names]
-    parent, frame = stacks.contexts.columns["parent"], stacks.contexts.columns["frame"]
-    is_inside = np.array(files)[stacks.frames.columns["file"][frame]]
-    # A pipe is waited on in `selectors`, one call further in.
-    is_inside |= (parent >= 0) & is_inside[parent] & ~stacks.is_own[frame]
-    sites = stacks.sites.columns
-    waits = is_inside[sites["context"]] & np.isin(sites["state"], (WAITING, AWAITING_GIL))
-    is_passive = waits[stacks.site] | stacks.idle_waits
+    is_passive = stacks.awaits_others[stacks.site] | stacks.idle_waits
     return is_passive & ~is_passive.all()

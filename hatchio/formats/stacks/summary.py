@@ -165,8 +165,8 @@ class Account:
         whose = f" of rank {stacks['rank'][row]}" if len(stacks.processes) > 1 else ""
         when = seconds(stacks["start"][row] + stacks["time"][row])
         grown = add_up(stacks.site[until], stacks["growth"][until], len(self.places))
-        most = self._by_function(grown)[0][0]
-        cause = "" if most == _short(place) else f", mostly in {most}"
+        most, its_rise = self._by_function(grown)[0]
+        cause = "" if most == _short(place) else f", of which {size(its_rise * 2**20)} in {most}"
         return f"{stack}{whose}, at {when}, after a rise of {size(rise * 2**20)}{cause}"
 
     def _left_out(self) -> str:

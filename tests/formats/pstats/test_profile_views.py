@@ -111,7 +111,7 @@ def test_a_selection_keeps_the_edges_among_its_rows():
 @pytest.mark.parametrize("path", shared_files("*/pstats/*"))
 def test_a_written_file_equals_the_one_read(path, tmp_path):
     profile = quietly(hatchio.read_pstats, path)
-    profile.to_pstats(tmp_path / "out")
+    quietly(profile.to_pstats, tmp_path / "out")
     written = marshal.loads((tmp_path / "out").read_bytes())
     assert written == profile.stats
     is_foreign = ("py2", "prof2", "gprof2dot", "cli", "yappi", "sampled")

@@ -119,6 +119,7 @@ def test_readers_take_the_children_and_say_what_a_run_lacks(tmp_path):
         hatchio.read_mprofile(latest)
 
 
+@pytest.mark.filterwarnings("ignore:the calls of this profile")
 @pytest.mark.parametrize("name", ["", "rank0.samples"])
 def test_the_commands_take_runs_and_files_of_samples(tmp_path, capsys, name):
     before, after = (str(record(tmp_path, n, solve=n * 400) / name) for n in (1, 2))
@@ -168,3 +169,10 @@ def test_a_child_that_does_more_io_is_no_straggling_rank(tmp_path):
     run = quietly(hatchio.read_run, tmp_path)
     assert "straggler" in [each.kind for each in run.io.findings()]
     assert "straggler" not in [each.kind for each in run.findings()]
+
+
+def test_the_peak_of_a_span_of_time_is_its_own(tmp_path):
+    folder = record(tmp_path)
+    (folder / "rank0.dat").write_text(f"MEM 340 {START + 0.1}\nMEM 900 {START + 0.9}\n")
+    early = quietly(hatchio.read_run, folder, time=(0, 0.5))
+    assert early.to_pandas()["peak"].max() == 340 and "peak 340 MiB" in repr(early)

@@ -187,7 +187,8 @@ def test_the_profile_counts_samples(stacks, tmp_path):
     assert "poll" not in table.index
     assert "samples" in repr(pickle.loads(pickle.dumps(profile)))
     assert by_name(profile.select(rank=1).to_graphframe(), "time (inc)")["main"] == approx(0.5)
-    profile.to_pstats(tmp_path / "a.pstats")
+    with pytest.warns(hatchio.DataWarning, match="counts of samples"):
+        profile.to_pstats(tmp_path / "a.pstats")
     callers = pstats.Stats(str(tmp_path / "a.pstats")).stats["/app/main.py", 7, "solve"][4]
     assert callers == {("/app/main.py", 1, "main"): approx((600, 600, 0.6, 0.6))}
 

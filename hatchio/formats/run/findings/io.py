@@ -14,14 +14,17 @@ from ...darshan.findings.result import Finding, Findings, ranked
 from ...darshan.findings.weighing import IOFault, Place, Thresholds, Way
 from ...darshan.modules import OPS, READ, WRITE
 from ...regions.fitting import OWN_WRITES
+from ...stacks.model import Stacks
+from ...stacks.usage import is_compiled
 from ..model import Recorded
 from .blame import Witnesses, regions_of_samples, with_origins
 from .code import lines_of
 from .missed import missed
-from .traffic import CALLS, Traffic
+from .traffic import BYTES, CALLS, Traffic
 
 _SLOW_RATE = 30 << 20  # bytes a second: a fraction of what one disk gives
 _UNBUFFERED = 2 << 10  # bytes: Python's buffers pass on more at a time
+_LEAST_CALL = 2e-7  # seconds: no call that reads or writes is quicker
 _EXPLAINS = 0.05  # a line with this share of a finding of Darshan's is named there
 _SLOW = ("slow reading", "slow writing")
 _ON_SLOW = "Look for a busy or distant file system, and keep the file on storage local to the node."
@@ -133,6 +136,35 @@ class _Lines:
         return [*found, *self._slow(READ, rest), *self._slow(WRITE, rest)]
 
 
+def _small_in_program(recorded: Recorded, stacks: Stacks, limits: Thresholds) -> list[Finding]:
+    """The samples of a program that is not Python count its calls, but do not time them."""
+    calls, moved = np.zeros((2, len(stacks)), np.int64)
+    for of_calls, of_bytes in zip(CALLS, BYTES):
+        made, its_bytes = stacks.details.columns[of_calls].astype(np.int64), stacks[of_bytes]
+        is_small = its_bytes < min(limits.small, _UNBUFFERED) * made
+        calls += made * is_small
+        moved += its_bytes * is_small
+    lane, firsts = stacks.lanes
+    cost = np.minimum(calls * _LEAST_CALL, stacks["time"])
+    stake, count = float(add_up(lane, cost, len(firsts)).max()), int(calls.sum())
+    floor = max(limits.min_seconds, limits.min_share / 10 * float(np.ptp(stacks["start"])))
+    if count < max(limits.min_requests, 1) or stake < floor:
+        return []
+    kind, mean = "small requests", size(moved.sum() / count)
+    found = Finding(
+        kind=kind,
+        seconds=stake,
+        summary=f"{plural(count, 'request')} of about {mean} take at least {seconds(cost.sum())}, "
+        "on files or pipes. --darshan names the files and measures the time.",
+        advice=_advice(kind),
+        figures={"requests": count, "bytes": int(moved.sum())},
+        partial=False,
+        _trace=recorded.stacks,
+        _mask=calls > 0,
+    )
+    return [found]
+
+
 def _sums(member: Array, values: Array) -> Array:
     """At each site, the sum of the values in its group."""
     return add_up(member, values, len(member))[member]
@@ -141,7 +173,7 @@ def _sums(member: Array, values: Array) -> Array:
 def _about_samples(recorded: Recorded, traffic: Traffic) -> list[str]:
     lacking, line, sentences = missed(recorded, traffic), traffic.mapped(), []
     if recorded.io is None or lacking:
-        sentences.append(f"Beside imports and pipes, the kernel counts {traffic.totals()}.")
+        sentences.append(f"The kernel counts {traffic.totals()}{traffic.apart()}.")
         sentences.append(_JUDGED)
     if lacking:
         sentences.append(f"Darshan missed {lacking}.")
@@ -159,6 +191,9 @@ def io_findings(recorded: Recorded, limits: Thresholds) -> Findings:
     if traffic is not None:
         without_code = {each.kind for each in found if not each.code}
         added = _Lines(recorded, traffic, limits, found).findings()
+        is_unjudged = recorded.io is None and all(each.kind != "small requests" for each in added)
+        if is_unjudged and is_compiled(traffic.stacks):
+            added += _small_in_program(recorded, traffic.stacks, limits)
         found += [each for each in added if each.kind not in without_code]
         examined += _about_samples(recorded, traffic)
         clock = recorded.clock if of_log else None

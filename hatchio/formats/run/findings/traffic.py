@@ -8,6 +8,7 @@ from ....base.text import seconds, size
 from ...darshan.modules import READ, WRITE
 from ...stacks.model import READING, WAITING, WRITING, Stacks
 from ...stacks.outline import IMPORT, Outline
+from ...stacks.usage import is_compiled
 from .code import lines_of
 
 BYTES, CALLS, DONE = ("bytes_read", "bytes_written"), ("reads", "writes"), ("read", "written")
@@ -38,8 +39,7 @@ class Traffic:
         tests = [state == READING, state == WRITING]
         tests += [sites.matches("call", _READS), sites.matches("call", _WRITES)]
         op = np.select(tests, [READ, WRITE, READ, WRITE], -1)
-        innermost = stacks.contexts.columns["frame"][sites.columns["context"]]
-        is_pipe = stacks.frames.matches("file", _OF_PIPES)[innermost] & ~stacks.is_own[innermost]
+        is_pipe = stacks.innermost(stacks.frames.matches("file", _OF_PIPES) & ~stacks.is_own)
         is_pipe |= sites.matches("call", _OF_MPI) | ((op >= 0) & (state == WAITING))
         is_import = outline.column("kind")[outline.of_site] == IMPORT
         self.is_apart = is_import | (is_pipe & ~self.is_blocked)
@@ -52,6 +52,10 @@ class Traffic:
         moved = ", ".join(f"{size(each.sum())} {done}" for each, done in zip(self.moved, DONE))
         time = self.time[self.op >= 0].sum()
         return f"{moved}, in about {seconds(time)}" if time else moved
+
+    def apart(self) -> str:
+        """The end of a sentence, on what the totals leave out."""
+        return "" if is_compiled(self.stacks) else ", without imports, pipes and commands"
 
     def mapped(self) -> str:
         """The line that maps a file, if a sample saw one."""

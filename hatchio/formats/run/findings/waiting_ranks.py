@@ -54,8 +54,8 @@ def mpi_sites(scene: Scene) -> Array:
             sure[number] = owner in known or bool(_LIKE_MPI.search(owner))
             is_bare = not owner and method not in ("wait", "recv")
             likely[number] = spins[number] and not is_bare and not _UNLIKE_MPI.search(owner)
-    inside = scene.innermost(stacks.frames.matches("file", r"/mpi4py/(util|futures)/"))
-    return (sure[call] | likely[call] & scene.innermost(stacks.is_own) | inside) & ~_starts(scene)
+    inside = stacks.innermost(stacks.frames.matches("file", r"/mpi4py/(util|futures)/"))
+    return (sure[call] | likely[call] & stacks.innermost(stacks.is_own) | inside) & ~_starts(scene)
 
 
 def _starts(scene: Scene) -> Array:
@@ -94,7 +94,10 @@ def slow_ranks(scene: Scene, in_mpi: Array) -> tuple[list[Finding], str]:
     rows = _rows(scene, in_mpi)
     inside, rank = in_mpi[stacks.site[rows]], stacks.processes.of_row[rows]
     if not inside.any():
-        return [], "No sample is in a call of mpi4py; MPI calls from compiled code cannot be seen."
+        return [], (
+            "No sample is in a call that is spelled as one of mpi4py. Calls under another name, "
+            "and MPI calls from compiled code, cannot be seen."
+        )
     grid, time = Grid(stacks, rows), stacks["time"][rows]
     waiting, working = grid.count(inside), grid.count(~inside)
     # A few ranks that wait while most work, such as one that hands out tasks, hold nothing up.

@@ -64,10 +64,6 @@ class Scene:
     def stacks(self) -> Stacks:
         return model_of(self.profile)
 
-    def innermost(self, of_frame: Array) -> Array:
-        """For each site, the value of its innermost frame."""
-        return of_frame[self.stacks.contexts.columns["frame"]][self.stacks.sites.columns["context"]]
-
     def under(self, of_frame: Array) -> Array:
         """For each site, whether one of these frames is on its stack."""
         contexts = self.stacks.contexts.columns

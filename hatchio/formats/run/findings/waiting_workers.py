@@ -7,13 +7,9 @@ import numpy as np
 from ....base.arrays import Array, add_up, group, largest
 from ....base.text import plural, seconds
 from ...darshan.findings.result import Finding
-from ...stacks.model import AWAITING_GIL, RUNNING, WAITING
+from ...stacks.model import AWAITING_GIL, COORDINATION, RUNNING, SELECTORS, WAITING
 from .waiting_samples import Grid, Scene
 
-_COORDINATION = (
-    r"/python3[^/]*/((threading|queue|selectors)\.py|multiprocessing/|concurrent/)"
-    r"|/(joblib/(parallel\.py|_parallel|externals/loky/)|loky/|torch/utils/data/dataloader\.py)"
-)
 _POOLS = r"/(multiprocessing/pool|futures/(process|thread)|process_executor|_utils/worker)\.py$"
 _WORKER_LOOPS = r"^(worker|_worker|_process_worker|_worker_loop)$"
 _LEAST_BATCHES = 5  # a parent that waits less often collects results, and is no consumer
@@ -57,7 +53,7 @@ def idle_workers(scene: Scene, in_mpi: Array) -> tuple[list[Finding], int]:
     grid, of_worker = Grid(stacks, rows, rank_of_lane[lane]), is_worker[lane]
 
     is_waiting = stacks.sites.columns["state"] == WAITING
-    coordinates = scene.innermost(stacks.frames.matches("file", _COORDINATION))
+    coordinates = stacks.innermost(stacks.frames.matches("file", f"{COORDINATION}|{SELECTORS}"))
     coordinates |= is_waiting & stacks.sites.matches("call", r"\.(get|acquire)$")
     # One that cannot hand over its result is ahead, and does not lack work.
     hands_over = scene.under(stacks.frames.matches("function", r"(^|\.)(put|send)$"))
