@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from ... import _core
-from ...base.arrays import Array, add_up, group, largest
+from ...base.arrays import Array, add_up, group, largest, run_lengths, run_starts
 from ...base.objects import cached
 from ...table.model import Model
 from ...table.selection import Selection, all_of
@@ -174,8 +174,12 @@ class Stacks(Model):
         in_loop = self.innermost(self.frames.matches("file", SELECTORS)) & self._waits
         is_occupied = ~(self.awaits_others | in_loop)[self.site]
         waits = of_idle & self._waits[self.site]
-        tasks = np.flatnonzero(waits & is_occupied)
-        waits[tasks] = self._meet(tasks, np.flatnonzero(~of_idle & is_occupied))
+        is_busy = ~of_idle & is_occupied
+        ticks = run_starts(self["start"], self["pid"])
+        is_beside = np.repeat(np.logical_or.reduceat(is_busy, ticks), run_lengths(ticks, len(self)))
+        tasks = np.flatnonzero(waits & is_occupied & ~is_beside)
+        has_children = self.recordings.columns["parent"].any()  # which have ticks of their own
+        waits[tasks] = has_children and self._meet(tasks, np.flatnonzero(is_busy))
         return waits
 
     def _meet(self, rows: Array, others: Array) -> Array:

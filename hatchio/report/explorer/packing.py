@@ -44,6 +44,13 @@ def merged(rows: Rows) -> Rows:
     }
 
 
+def _are_too_many(rows: Rows, most: int) -> bool:
+    """Whether a part of very many rows already proves that more than `most` would stay apart."""
+    stride = len(rows["rank"]) // (2 * most) | 1
+    keys = [each[::stride] for name, each in rows.items() if name not in _SUMS]
+    return stride > 1 and len(group(*keys)[1]) > most
+
+
 def _in_bins(rows: Rows, first: float, width: float) -> Rows:
     """With the numbers of bins for times. A row that is shorter than a bin goes to one."""
     start, end = (
@@ -81,15 +88,17 @@ def fitted(rows: Rows, noun: str, most: int, room: int, notes: list[str]) -> tup
     has_offset = rows.pop("offset", None) is not None
     low, high = rows["rank"].clip(0).min(), rows["rank"].max()
     while True:
-        shown = dict(rows := merged(rows))
-        if width:
-            shown |= {"start": first + rows["start"] * width}
-            shown |= {"end": first + (rows["end"] + 1) * width}
-        if has_offset:
-            shown["offset"] = np.full(len(rows["rank"]), -1)
         groups = (high - low) // step + 1
-        if (part := if_fits(shown)) or (bins == 1 and groups <= 1):
-            break
+        is_coarsest = bins == 1 and groups <= 1
+        if is_coarsest or not _are_too_many(rows, most):
+            shown = dict(rows := merged(rows))
+            if width:
+                shown |= {"start": first + rows["start"] * width}
+                shown |= {"end": first + (rows["end"] + 1) * width}
+            if has_offset:
+                shown["offset"] = np.full(len(rows["rank"]), -1)
+            if (part := if_fits(shown)) or is_coarsest:
+                break
         if 2 * groups > bins and groups > 1:
             step *= 2
             place = (rows["rank"] - low) // step
