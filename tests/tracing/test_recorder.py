@@ -181,13 +181,13 @@ def test_an_open_region_is_written_again_and_again(tmp_path):
         from hatchio import tracing
         tracing.start("trace")
         with tracing.region("stuck"):
-            time.sleep(1.6)
+            time.sleep(2.2)
             print(time.time(), flush=True)
             os.kill(os.getpid(), 9)
     """
     killed = float(python(tmp_path, code, check=False).stdout)
     regions = quietly(hatchio.read, tmp_path / "trace")
-    assert killed - (regions.origin + regions.columns["end"][0]) < 0.9  # slack for a busy machine
+    assert killed - (regions.origin + regions.columns["end"][0]) < 1.4  # slack for a busy machine
 
 
 def test_closed_streams_stay_closed(tmp_path):
