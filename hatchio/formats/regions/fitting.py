@@ -115,17 +115,15 @@ def rounding_of(jobs: Sequence[Job]) -> Array:
 
 def owners_of(requests: Requests, owners: Owners, bounds: Bounds) -> Array:
     """For each process, whose regions it goes with, or -1."""
-    found = []
-    processes = requests.processes
-    for number, rank, recording in zip(processes.source, processes.rank, bounds.recording):
+    sure, processes = [], requests.processes
+    for number, recording in zip(processes.source, bounds.recording):
         job = requests.jobs[int(number)]
-        if recording >= 0:
-            found.append(owners.of_recording[recording])
-        elif job.ranks == 1 and job.id in owners.of_pid:  # the id of a job without MPI
-            found.append(owners.of_pid[job.id])
-        else:
-            found.append(owners.of_rank.get(rank, -1))
-    return np.array(found, np.int32)
+        by_id = owners.of_pid.get(job.id or 0, -1) if job.ranks == 1 else -1  # without MPI, a pid
+        sure.append(owners.of_recording[recording] if recording >= 0 else by_id)
+    by_rank = np.array([owners.of_rank.get(rank, -1) for rank in processes.rank], np.int32)
+    # A child that marks no region has a log too, in which it calls itself rank 0.
+    is_child = (requests.jobs.ranks[processes.source] == 1) & np.isin(by_rank, sure)
+    return np.where(np.array(sure) >= 0, sure, np.where(is_child, -1, by_rank)).astype(np.int32)
 
 
 def _search(lines: _core.Lines, start: Array, end: Array, searches: Array) -> Array:
