@@ -8,7 +8,6 @@ enum {
 };
 
 #define DEEPER "(deeper calls)"
-#define PROGRAM "(program)"
 
 typedef enum { SHOWN, HIDDEN, ROOT, TORN } code_role;
 
@@ -222,9 +221,9 @@ bool hio_catalog_stack(hio_catalog *catalog, const hio_buffer *frames, hio_seen 
     return true;
 }
 
-hio_seen hio_catalog_program(hio_catalog *catalog, const char *name) {
+hio_seen hio_catalog_root(hio_catalog *catalog, const char *name, const char *path) {
     uint32_t function = define_text(catalog, name, strlen(name));
-    uint32_t file = define_text(catalog, PROGRAM, sizeof PROGRAM - 1);
+    uint32_t file = define_text(catalog, path, strlen(path));
     uint32_t frame = DEFINE(catalog, HIO_DEFINE_FRAME, function, file, 0, 0, 0);
     return (hio_seen){.stack = DEFINE(catalog, HIO_DEFINE_STACK, 0, frame)};
 }

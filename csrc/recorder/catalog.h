@@ -49,8 +49,8 @@ typedef struct {
 /* `frames` are hio_python_frame, innermost first. False if they are torn. */
 bool hio_catalog_stack(hio_catalog *catalog, const hio_buffer *frames, hio_seen *seen);
 
-/* The stack of a program that is not Python: one frame with its name. */
-hio_seen hio_catalog_program(hio_catalog *catalog, const char *name);
+/* A stack of one frame, for what is not Python. */
+hio_seen hio_catalog_root(hio_catalog *catalog, const char *name, const char *path);
 
 uint32_t hio_catalog_site(hio_catalog *catalog, hio_seen seen, hio_thread_state state,
                           const char *path);

@@ -32,22 +32,28 @@ static size_t unwritten_bytes(const hio_sampler *s) {
     return s->gathered.ticks.size + definitions->ready.size + definitions->quotes.size;
 }
 
-static void take_stacks(hio_sampler *s, int64_t now) {
-    size_t size_before = unwritten_bytes(s);
-    int64_t growth = (s->memory.resident / 1024) - s->accounted;
-    s->samples.size = 0;
-    uint32_t count =
-        hio_threads_tick(&s->threads, now - s->last_tick, s->is_finishing, &growth, &s->samples);
-    s->accounted = (s->memory.resident / 1024) - growth;
-
+/* The samples that have been appended stand for so many microseconds. */
+static void add_tick(hio_sampler *s, int64_t time, uint32_t count) {
     char numbers[2 * HIO_LONGEST_VARINT];
-    size_t len = hio_put_varint(numbers, (uint64_t)((now / 1000) - (s->last_tick / 1000)));
+    size_t len = hio_put_varint(numbers, (uint64_t)time);
     len += hio_put_varint(numbers + len, count);
     hio_output_check(&s->writer.samples, hio_buffer_append(&s->gathered.ticks, numbers, len));
     hio_output_check(&s->writer.samples,
                      hio_buffer_append(&s->gathered.ticks, s->samples.data, s->samples.size));
+    s->gathered.head.samples += count;
+    s->samples.size = 0;
+}
+
+static void take_stacks(hio_sampler *s, int64_t now) {
+    size_t size_before = unwritten_bytes(s);
+    int64_t growth = (s->memory.resident / 1024) - s->accounted;
+    uint32_t count = hio_threads_tick(&s->threads, now - s->last_tick, &growth, &s->samples);
+    s->accounted = (s->memory.resident / 1024) - growth;
+    add_tick(s, (now / 1000) - (s->last_tick / 1000), count);
+    if (hio_threads_unsampled(&s->threads, s->is_finishing, &s->samples))
+        add_tick(s, 0, 1);
+
     hio_ticks_head *head = &s->gathered.head;
-    head->samples += count;
     if (count > 0 && now - s->tick_due > LEAST_LATE)
         head->late = (uint32_t)within(head->late + ((now - s->tick_due) / 1000), 0, UINT32_MAX);
     s->last_tick = now;
@@ -173,7 +179,7 @@ static int first_error(const hio_sampler *s) {
     return s->writer.samples.error ? s->writer.samples.error : s->writer.memory.error;
 }
 
-/* A program that ended before its files in /proc were open would leave no figures. */
+/* What the program does is counted from there. */
 static void await_first_tick(hio_sampler *s) {
     for (bool has_ticked = false; !has_ticked;) {
         nanosleep(&(struct timespec){.tv_nsec = HIO_MILLISECOND / 10}, NULL);
@@ -212,8 +218,7 @@ int hio_sampler_start(hio_sampler *sampler) {
         hio_sampler_pause(s);
         return EAGAIN;
     }
-    if (s->memory.program)
-        await_first_tick(s);
+    await_first_tick(s);
     return 0;
 }
 

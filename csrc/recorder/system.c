@@ -11,6 +11,7 @@
 #ifdef __linux__
 #include <dirent.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -183,6 +184,15 @@ bool hio_task_of(int tid, hio_task *task) {
     return true;
 }
 
+static const char OWN_NAME[] = "hatchio-ticker";
+
+void hio_mark_own_thread(void) { prctl(PR_SET_NAME, OWN_NAME); }
+
+bool hio_is_own_thread(int tid) {
+    hio_task task;
+    return hio_task_of(tid, &task) && strcmp(task.name, OWN_NAME) == 0;
+}
+
 int64_t hio_thread_faults(int tid) {
     hio_task task;
     return hio_task_of(tid, &task) ? task.faults : -1;
@@ -322,6 +332,8 @@ bool hio_peek(uintptr_t address, void *into, size_t len) {
     return (void)address, (void)into, (void)len, false;
 }
 void hio_set_thread_apart(void) {}
+void hio_mark_own_thread(void) {}
+bool hio_is_own_thread(int tid) { return (void)tid, false; }
 bool hio_has_spare_core(void) { return false; }
 int hio_thread_id(void) { return -1; }
 int64_t hio_thread_cpu(int tid) { return (void)tid, -1; }

@@ -35,6 +35,28 @@ typedef struct {
     uint64_t bytes_read, bytes_written, reads, writes;
 } hio_io_counts;
 
+typedef struct {
+    int64_t cpu;
+    hio_io_counts io;
+} hio_usage;
+
+static inline uint64_t hio_rise(uint64_t before, uint64_t now) {
+    return now > before ? now - before : 0;
+}
+
+/* Add what was used between two readings. */
+static inline void hio_add_rise(hio_usage *sum, const hio_usage *before, const hio_usage *now) {
+    sum->cpu += now->cpu > before->cpu ? now->cpu - before->cpu : 0;
+    sum->io.bytes_read += hio_rise(before->io.bytes_read, now->io.bytes_read);
+    sum->io.bytes_written += hio_rise(before->io.bytes_written, now->io.bytes_written);
+    sum->io.reads += hio_rise(before->io.reads, now->io.reads);
+    sum->io.writes += hio_rise(before->io.writes, now->io.writes);
+}
+
+/* Mark the calling thread as hatchio's, so that what it uses is not taken for the program's. */
+void hio_mark_own_thread(void);
+bool hio_is_own_thread(int tid);
+
 /* Each of these gives -1 or false if it cannot be had, as when the thread has ended. Minus
  * a pid in the place of a `tid` asks /proc for the whole process. */
 int hio_thread_id(void);

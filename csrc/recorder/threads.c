@@ -1,13 +1,14 @@
 #include "recorder/threads.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 enum {
     MOST_THREADS = 1 << 14,
-    ATTEMPTS = 6, /* at copying a stack that keeps changing */
-    LONGEST_UNSEEN =
-        50 * 1000 * 1000, /* nanoseconds for which usage waits for its likeliest heir */
-    TELLING_GROWTH = 256, /* the KiB for which it is worth asking who took them */
+    ATTEMPTS = 6,                   /* at copying a stack that keeps changing */
+    STRANGERS_EVERY = 16,           /* ticks */
+    LEAST_UNSEEN_CPU = 1000 * 1000, /* nanoseconds */
+    TELLING_GROWTH = 256,           /* the KiB for which it is worth asking who took them */
 };
 
 typedef struct {
@@ -25,11 +26,12 @@ typedef struct {
     uint64_t id;
     hio_kept_file io_file, state_file;
     bool has_left;
-    bool is_new;     /* it began while it was sampled, so `before` waits for its next sample */
+    bool is_new;     /* `before` waits for its first sample */
     bool is_running; /* at the last tick */
     uint32_t site;   /* of the sample that is open, or 0 */
     uint32_t next_site;
     hio_usage before, now;
+    hio_usage inherited; /* from other threads, for the open sample */
     int64_t faults;
 } followed;
 
@@ -58,12 +60,19 @@ void hio_threads_leave(hio_threads *threads) {
          (thread) && (char *)(thread) < (threads)->followed.data + (threads)->followed.size;       \
          (thread)++)
 
-/* NULL if there is no room for another. */
-static followed *follow(hio_threads *threads, int tid) {
+static followed *find(hio_threads *threads, int tid) {
     EACH(thread, threads) {
         if (thread->tid == tid)
             return thread;
     }
+    return NULL;
+}
+
+/* NULL if there is no room for another. */
+static followed *follow(hio_threads *threads, int tid) {
+    followed *known = find(threads, tid);
+    if (known)
+        return known;
     followed fresh = {.tid = tid, .now.cpu = -1};
     size_t count = HIO_COUNT(threads->followed, followed);
     if (count == MOST_THREADS || HIO_PUSH(&threads->followed, fresh) != HIO_OK)
@@ -192,7 +201,7 @@ static void look_at_program(hio_threads *threads) {
             state = hio_thread_state_of(&thread->state_file, thread->tid, &futex, path);
         if (state == HIO_RUNNING && task.state != 'R' && task.state != 'D')
             state = HIO_WAITING;
-        hio_seen seen = hio_catalog_program(&threads->catalog, found->program);
+        hio_seen seen = hio_catalog_root(&threads->catalog, found->program, "(program)");
         thread->next_site = hio_catalog_site(&threads->catalog, seen, state, path);
         thread->site = thread->site ? thread->site : thread->next_site;
         thread->has_left = false;
@@ -227,49 +236,25 @@ static const followed *grower(hio_threads *threads, int64_t growth) {
     return busiest;
 }
 
-static uint64_t rise(uint64_t before, uint64_t now) { return now > before ? now - before : 0; }
-
-/* Add what was used between two readings. */
-static void add_rise(hio_usage *sum, const hio_usage *before, const hio_usage *now) {
-    sum->cpu += now->cpu > before->cpu ? now->cpu - before->cpu : 0;
-    sum->io.bytes_read += rise(before->io.bytes_read, now->io.bytes_read);
-    sum->io.bytes_written += rise(before->io.bytes_written, now->io.bytes_written);
-    sum->io.reads += rise(before->io.reads, now->io.reads);
-    sum->io.writes += rise(before->io.writes, now->io.writes);
-}
-
-/* What a program's threads and children did just before they ended is only in its totals. */
-static void gather_from_totals(hio_threads *threads) {
+/* What a program's threads and children did just before they ended is only in its totals. It goes
+ * to a thread that has just ended, or else to the first. */
+static void add_unseen_of_program(hio_threads *threads) {
     const hio_usage total = {threads->program.cpu, threads->program.io};
-    EACH(thread, threads) { add_rise(&threads->counted, &thread->before, &thread->now); }
+    followed *heir = NULL;
+    EACH(thread, threads) {
+        hio_add_rise(&threads->counted, &thread->before, &thread->now);
+        heir = !heir || thread->has_left ? thread : heir;
+    }
     const hio_usage counted = threads->counted;
-    add_rise(&threads->unseen, &counted, &total);
-    add_rise(&threads->counted, &counted, &total);
-}
-
-/* A thread may begin and end between two ticks. */
-static void gather_from_unsampled(hio_threads *threads) {
-    EACH(thread, threads) {
-        if (thread->is_new && thread->has_left && !thread->site)
-            add_rise(&threads->unseen, &thread->before, &thread->now);
+    if (heir) {
+        hio_add_rise(&heir->inherited, &counted, &total);
+        hio_add_rise(&threads->counted, &counted, &total);
     }
 }
 
-/* Whose sample gets what is unseen. A thread that has just ended is likely to have done the same.
- * If it `is_due`, the first will do. */
-static const followed *heir_of(hio_threads *threads, bool is_due) {
-    const followed *heir = NULL;
-    EACH(thread, threads) {
-        if (thread->site && (thread->has_left || (is_due && !heir)))
-            heir = thread;
-    }
-    return heir;
-}
-
-static void write_sample(hio_threads *threads, followed *thread, hio_usage unseen, int64_t growth,
-                         hio_buffer *to) {
-    hio_usage used = unseen;
-    add_rise(&used, &thread->before, &thread->now);
+static void write_sample(hio_threads *threads, followed *thread, int64_t growth, hio_buffer *to) {
+    hio_usage used = thread->inherited;
+    hio_add_rise(&used, &thread->before, &thread->now);
     uint64_t io[] = {used.io.bytes_read, used.io.bytes_written, used.io.reads, used.io.writes};
     if (!thread->number)
         thread->number =
@@ -280,8 +265,9 @@ static void write_sample(hio_threads *threads, followed *thread, hio_usage unsee
     size_t len = hio_put_varint(bytes, (uint64_t)thread->number << HIO_SAMPLE_FLAG_BITS | flags);
     len += hio_put_varint(bytes + len, thread->site);
     /* Rounding each reading, and not each difference, keeps the sum exact. */
-    len += hio_put_varint(bytes + len, rise((uint64_t)thread->before.cpu / 1000,
-                                            (uint64_t)(thread->now.cpu + unseen.cpu) / 1000));
+    len += hio_put_varint(bytes + len,
+                          hio_rise((uint64_t)thread->before.cpu / 1000,
+                                   (uint64_t)(thread->now.cpu + thread->inherited.cpu) / 1000));
     for (size_t i = 0; has_io && i < 4; i++)
         len += hio_put_varint(bytes + len, io[i]);
     if (growth)
@@ -294,47 +280,79 @@ static void close_files(followed *thread) {
     hio_kept_close(&thread->state_file);
 }
 
-uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, bool is_last, int64_t *growth,
+/* A thread that was never sampled still has what it used. */
+static void let_go(hio_threads *threads, followed *thread) {
+    hio_add_rise(&threads->unseen, &thread->before, &thread->now);
+    if (!threads->program.pid)
+        hio_strangers_ignore(&threads->strangers, thread->tid);
+    close_files(thread);
+}
+
+uint32_t hio_threads_tick(hio_threads *threads, int64_t elapsed, int64_t *growth,
                           hio_buffer *samples) {
     hio_catalog_trim(&threads->catalog);
     if (threads->program.pid) {
         look_at_program(threads);
-        gather_from_totals(threads);
+        add_unseen_of_program(threads);
     } else {
         find_new(threads);
         receive(threads);
         EACH(thread, threads) { look_at(threads, thread, elapsed); }
         receive(threads); /* from those that ended just now */
-        gather_from_unsampled(threads);
     }
-    threads->unseen_for += elapsed;
-    const followed *heir =
-        heir_of(threads, is_last || threads->program.pid || threads->unseen_for > LONGEST_UNSEEN);
     const followed *grown = *growth ? grower(threads, *growth) : NULL;
     uint32_t count = 0;
     size_t kept = 0;
     EACH(thread, threads) {
         if (thread->site) {
-            write_sample(threads, thread, thread == heir ? threads->unseen : (hio_usage){0},
-                         thread == grown ? *growth : 0, samples);
+            write_sample(threads, thread, thread == grown ? *growth : 0, samples);
+            thread->is_new = false;
             count++;
         }
-        if (thread->site || !thread->is_new)
+        if (!thread->is_new)
             thread->before = thread->now;
+        thread->inherited = (hio_usage){0};
         thread->site = thread->next_site;
         threads->must_walk |= thread->has_left; /* a new one may have its address */
         if (thread->has_left)
-            close_files(thread);
+            let_go(threads, thread);
         else
             memmove(HIO_ITEMS(threads->followed, followed) + kept++, thread, sizeof *thread);
-    }
-    if (heir) {
-        threads->unseen = (hio_usage){0};
-        threads->unseen_for = 0;
     }
     threads->followed.size = kept * sizeof(followed);
     *growth = grown ? 0 : *growth;
     return count;
+}
+
+static void list_if_strange(void *argument, int tid) {
+    hio_threads *threads = argument;
+    if (!find(threads, tid))
+        hio_strangers_list(&threads->strangers, tid);
+}
+
+bool hio_threads_unsampled(hio_threads *threads, bool is_last, hio_buffer *samples) {
+    static const char NAME[] = "(unsampled)";
+    hio_catalog *catalog = &threads->catalog;
+    hio_usage *unseen = &threads->unseen;
+    if (threads->program.pid)
+        return false;
+    if (threads->ticks++ % STRANGERS_EVERY == 0 || is_last) {
+        hio_each_thread(getpid(), list_if_strange, threads);
+        hio_strangers_count(&threads->strangers, is_last, unseen);
+    }
+    EACH(thread, threads) {
+        if (is_last)
+            hio_add_rise(unseen, &thread->before, &thread->now);
+    }
+    if (!unseen->io.bytes_read && !unseen->io.bytes_written && unseen->cpu < LEAST_UNSEEN_CPU)
+        return false;
+    followed all = {.number = threads->unseen_thread, .now = *unseen};
+    memcpy(all.name, NAME, sizeof NAME);
+    all.site = hio_catalog_site(catalog, hio_catalog_root(catalog, NAME, ""), HIO_RUNNING, "");
+    write_sample(threads, &all, 0, samples);
+    threads->unseen_thread = all.number;
+    *unseen = (hio_usage){0};
+    return true;
 }
 
 void hio_threads_close_files(hio_threads *threads) {
@@ -345,6 +363,7 @@ void hio_threads_close_files(hio_threads *threads) {
 void hio_threads_free(hio_threads *threads) {
     hio_catalog_free(&threads->catalog);
     hio_program_free(&threads->program);
+    hio_buffer_free(&threads->strangers.known);
     hio_buffer_free(&threads->messages);
     hio_buffer_free(&threads->received);
     hio_buffer_free(&threads->followed);

@@ -51,6 +51,7 @@ static void make_wake(hio_ticker *ticker) {
 static void *tick_until_stopped(void *argument) {
     hio_ticker *ticker = argument;
     ticker->thread_id = hio_thread_id();
+    hio_mark_own_thread();
     pthread_mutex_lock(&ticker->lock);
     if (ticker->enter)
         ticker->enter(ticker->argument);

@@ -149,12 +149,26 @@ def restart(library: str, folder: str, *, with_mpi: bool) -> NoReturn:
     os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
 
 
+def _close_each(low: int, high: int, /) -> None:
+    """As ``os.closerange``, whose one system call Darshan does not see."""
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        if low <= descriptor < high:
+            with contextlib.suppress(OSError):
+                os.close(descriptor)
+
+
+def _mend() -> None:
+    """Keep Darshan from crediting a file with what goes through its old descriptor."""
+    _recorder.mend_darshan()
+    endings.replace_in_os("closerange", _close_each)
+
+
 def restarted_folder(library: str) -> str | None:
     """The run's folder, if this is the second interpreter."""
     folder = os.environ.pop(_FOLDER, None)
     if folder is not None:
         _forget_preload(library)
-        _recorder.mend_darshan()
+        _mend()
     return folder
 
 
@@ -205,7 +219,7 @@ def trace_without_mpi(library: str) -> None:
     """Have Darshan trace this process, if it does not yet, and reach the workers that it spawns."""
     _forget_preload(library)
     _preload_in_workers(library)
-    _recorder.mend_darshan()
+    _mend()
     _recorder.start_darshan()
 
 

@@ -79,7 +79,7 @@ def say(message: str) -> None:
         pass
 
 
-def _replace(name: str, function: Callable[..., NoReturn]) -> None:
+def replace_in_os(name: str, function: Callable[..., object]) -> None:
     """Put a function into ``os``, under the name by which pickle then finds it."""
     function.__module__, function.__name__, function.__qualname__ = "os", name, name
     setattr(os, name, function)
@@ -88,9 +88,9 @@ def _replace(name: str, function: Callable[..., NoReturn]) -> None:
 def watch(on_end: Callable[[Ending], Undo]) -> None:
     """Call `on_end` before the process ends."""
     if not _watchers:
-        _replace("_exit", _end_and_exit)
-        _replace("execv", _ending_first(os.execv))  # the other exec functions call these two
-        _replace("execve", _ending_first(os.execve))
+        replace_in_os("_exit", _end_and_exit)
+        replace_in_os("execv", _ending_first(os.execv))  # the other exec functions call these two
+        replace_in_os("execve", _ending_first(os.execve))
         if sys.version_info >= (3, 13):  # which may count the threads after the hooks of a fork
             os.fork = _recorder.wrap_fork(_before_fork, os.fork, _after_fork_in_parent)
             os.forkpty = _recorder.wrap_fork(_before_fork, os.forkpty, _after_fork_in_parent)

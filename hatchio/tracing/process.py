@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import resource
 import shlex
@@ -18,6 +19,7 @@ from . import darshan, endings, launchers, layout, profiling, sampling, session,
 from .layout import Manifest, Process, Recording, Usage
 
 _START_COMMANDS = ("subprocess", "pty")  # modules that fork only to execute a command
+_say_once = functools.cache(endings.say)
 
 
 class Plan(NamedTuple):
@@ -266,9 +268,7 @@ class ProcessRecorder:
             self.record["ended"] = None
             self.write_record()
             if "io" in self.record["files"] and not self.plan.has_shared_log:
-                endings.say(
-                    "hatchio: an exec failed after Darshan's log was written, which ends it"
-                )
+                _say_once("hatchio: an exec failed after Darshan's log was written, which ends it")
             _recorder.resume_sampling()
             if self.profiler is not None:
                 self.profiler.enable()

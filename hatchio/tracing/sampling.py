@@ -92,4 +92,4 @@ def start(
     )
     setattr(threading.Thread, "_bootstrap_inner", _run_announced)  # noqa: B010
     for tid, given in names.items():
-        _recorder.name_thread(tid or 0, _encoded(given), False)
+        _recorder.name_thread(tid or 0, _encoded(given), tid == threading.get_native_id())

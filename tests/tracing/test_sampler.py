@@ -92,7 +92,7 @@ def test_bytes_and_memory_go_to_the_function_that_moved_them(tmp_path):
 
 
 def test_a_call_to_c_is_named_as_the_source_spells_it(tmp_path):
-    stacks, _ = record(
+    record(
         tmp_path,
         """
         import time as clöck
@@ -104,9 +104,11 @@ def test_a_call_to_c_is_named_as_the_source_spells_it(tmp_path):
             )
         def 睡():
             waits = {"a": time.sleep}; waits["a"](0.05)
-        plain(), chained(), 睡(), os.remove("app.py")
+        plain(), chained(), 睡()
         """,
     )
+    (tmp_path / "app.py").unlink()
+    stacks = hatchio.read_stacks(tmp_path / "out")
     assert paths(stacks) >= {
         ("<module>", "plain", "clöck.sleep"),
         ("<module>", "chained", "__import__(...).sleep"),
@@ -256,8 +258,23 @@ def test_the_bytes_of_threads_that_live_between_two_ticks_are_kept(tmp_path):
             thread.start(), thread.join()
         spin(0.1)
     """
-    written = record(tmp_path, code)[0].columns["bytes_written"].sum()
-    assert written == pytest.approx(300 * MIB, abs=2000)
+    written = inclusive(record(tmp_path, code)[0], "bytes written")
+    assert written["<module>"] < 2000
+    assert written.filter(["Thread.run", "(unsampled)"]).sum() == pytest.approx(300 * MIB, rel=0.05)
+
+
+def test_what_the_first_line_and_a_thread_of_c_write_is_kept(tmp_path):
+    code = """
+        file = os.open("/dev/null", os.O_WRONLY)
+        os.write(file, bytes(1 << 20))
+        import pyarrow.dataset
+        table = pyarrow.table({"x": pyarrow.repeat(7, 4 << 20)})
+        pyarrow.dataset.write_dataset(table, "data", format="arrow")
+    """
+    stacks = record(tmp_path, code)[0]
+    stored = sum(each.stat().st_size for each in (tmp_path / "data").iterdir())
+    assert stored > 32 * MIB and "of 1 thread" in repr(stacks)
+    assert stacks.columns["bytes_written"].sum() == pytest.approx(stored + MIB, abs=200_000)
 
 
 def test_a_task_that_all_wait_for_is_not_idle_and_a_poller_is(tmp_path):

@@ -18,6 +18,7 @@ from ...table.table import Table
 RUNNING, WAITING, AWAITING_GIL, READING, WRITING = range(5)  # the states of a thread
 FIGURES = ("time", "cpu", "bytes_read", "bytes_written", "growth", "count")
 UNREADABLE = "(unreadable)"  # the one frame of a stack that changed while it was copied
+UNSAMPLED = "(unsampled)"  # the thread, and its one frame, for all that had no stack to sample
 IMPORTER = "<frozen importlib"  # how the files of the import machinery begin
 LIBRARY_FILE = re.compile(
     r"[/\\](site|dist)-packages[/\\]|/lib(64)?/python3\.\d+t?/|^$"
@@ -131,6 +132,11 @@ class Stacks(Model):
         return group(*(self[key] for key in (*self.process_keys, "pid", "thread")))
 
     @cached
+    def is_thread(self) -> Array:
+        """For each lane, whether it is not the one that only has what no sample saw."""
+        return self.table.values(["thread"], self.lanes[1])["thread"] != UNSAMPLED
+
+    @cached
     def is_idle(self) -> Array:
         """For each lane, whether it only waits while another of its rank works, like a poller."""
         lane, count = self.lanes[0], len(self.lanes[1])
@@ -142,7 +148,7 @@ class Stacks(Model):
         work = add_up(lane, np.where(on_files, self["time"], self["cpu"]), count)
         waits = add_up(lane, np.where(is_waiting, self["time"], 0.0), count)
         process = self.processes.of_row[self.lanes[1]]
-        most = largest(process, work, len(self.processes))[process]
+        most = largest(process, work * self.is_thread, len(self.processes))[process]
         return (work < _IDLE_SHARE * waits) & (work < _IDLE_SHARE * most)
 
     def innermost(self, of_frame: Array) -> Array:
@@ -170,11 +176,10 @@ class Stacks(Model):
         """
         if not self.is_idle.any():
             return np.zeros(len(self), bool)
-        of_idle = self.is_idle[self.lanes[0]]
         in_loop = self.innermost(self.frames.matches("file", SELECTORS)) & self._waits
         is_occupied = ~(self.awaits_others | in_loop)[self.site]
-        waits = of_idle & self._waits[self.site]
-        is_busy = ~of_idle & is_occupied
+        waits = self.is_idle[self.lanes[0]] & self._waits[self.site]
+        is_busy = (~self.is_idle & self.is_thread)[self.lanes[0]] & is_occupied
         ticks = run_starts(self["start"], self["pid"])
         is_beside = np.repeat(np.logical_or.reduceat(is_busy, ticks), run_lengths(ticks, len(self)))
         tasks = np.flatnonzero(waits & is_occupied & ~is_beside)

@@ -116,7 +116,7 @@ class Outline:
 
 def is_passive(stacks: Stacks) -> Array:
     """For each sample, whether its thread is idle, or waits for another thread or for a child."""
-    if len(stacks.lanes[1]) == len(stacks.processes):
+    if stacks.is_thread.sum() == len(stacks.processes):
         return np.zeros(len(stacks), bool)
     is_passive = stacks.awaits_others[stacks.site] | stacks.idle_waits
     return is_passive & ~is_passive.all()

@@ -41,7 +41,7 @@ _MUTED = {
 def lanes_of(stacks: Stacks, by: str | None) -> tuple[Lanes, Array]:
     """The lane of each thread, or -1, and the threads shown. A shared lane shows the busiest."""
     of_sample, firsts = stacks.lanes
-    threads = np.arange(len(firsts))
+    threads = np.flatnonzero(stacks.is_thread)
     keys = {"rank": stacks.process_keys}
     keys["process"] = [*keys["rank"], "pid"]
     keys["thread"] = [*keys["process"], "thread"]
@@ -51,8 +51,9 @@ def lanes_of(stacks: Stacks, by: str | None) -> tuple[Lanes, Array]:
 
     if by is None:
         is_own = stacks.is_own[stacks.answerable][stacks.site]
-        is_wanted = ~stacks.is_idle | (add_up(of_sample, is_own, len(firsts)) > 0)
-        threads = threads[is_wanted if is_wanted.sum() <= _MOST_LANES else ~stacks.is_idle]
+        is_busy = ~stacks.is_idle[threads]
+        is_wanted = is_busy | (add_up(of_sample, is_own, len(firsts))[threads] > 0)
+        threads = threads[is_wanted if is_wanted.sum() <= _MOST_LANES else is_busy]
         few = (by for by in ("thread", "process") if len(grouped(by)[1]) <= _MOST_LANES)
         by = next(few, "rank" if len(stacks.processes) > 1 else "thread")
     check_choice("by", by, tuple(keys))

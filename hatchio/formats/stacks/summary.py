@@ -57,7 +57,7 @@ class Account:
         self.is_compiled = usage.is_compiled(stacks)
         self.places = self._places()
         active = np.where(is_passive(stacks), -1, stacks.site)
-        self.samples = int(np.count_nonzero(active >= 0))
+        self.samples = int(np.count_nonzero((active >= 0) & (stacks["time"] > 0)))
         self.time = add_up(active, stacks["time"], len(self.places))
         self.cpu = add_up(active, stacks["cpu"], len(self.places))
 
@@ -245,7 +245,7 @@ def extent(stacks: Stacks) -> str:
     """How many samples there are, and of how many threads."""
     if len(stacks) == 0:
         return "no samples"
-    return f"{plural(len(stacks), 'sample')} of {plural(len(stacks.lanes[1]), 'thread')}"
+    return f"{plural(len(stacks), 'sample')} of {plural(int(stacks.is_thread.sum()), 'thread')}"
 
 
 def own_weights(stacks: Stacks) -> Counter[str]:

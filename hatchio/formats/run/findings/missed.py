@@ -6,6 +6,7 @@ import numpy as np
 
 from ....base.text import size
 from ....table.result import model_of
+from ...stacks.usage import is_compiled
 from ..model import Recorded
 from .blame import Witnesses
 from .code import lines_of
@@ -21,19 +22,23 @@ def missed(recorded: Recorded, traffic: Traffic) -> str:
     if recorded.io is None:
         return ""
     log, lacking = model_of(recorded.io).asked(), {}
+    stacks, is_program = traffic.stacks, is_compiled(traffic.stacks)
     for op, name in enumerate(BYTES):
         seen = log[name][log.counted].sum(dtype=float)
         if log.chosen_ranks is not None and log.has_trace:  # their counters lack shared files
             requests = log.counted_requests
             seen = max(seen, requests.moved[requests["op"] == op].sum(dtype=float))
         excess = traffic.moved[op].sum() - seen
+        if is_program:  # what MPI_Init moves comes before Darshan starts
+            excess -= stacks[name][stacks["start"] < recorded.io.origin - recorded.origin].sum()
         if excess >= np.clip(seen / 10, _LEAST_MISSED, _MOST_MISSED):
             lacking[op] = excess
     if not lacking:
         return ""
     witnesses = Witnesses(recorded, traffic)
     unseen = np.sum([witnesses.uncounted_bytes(log, op) for op in lacking], axis=0)
-    lines = lines_of(traffic.stacks, unseen)[:_MOST_LINES]
+    lines = lines_of(stacks, unseen)[:_MOST_LINES]
     named = " and ".join(str(each) for each in lines if each.share >= _LEAST_SHARE)
     amounts = " and ".join(f"{size(excess)} {DONE[op]}" for op, excess in lacking.items())
+    amounts += ", perhaps on pipes or devices" if is_program else ""
     return f"{amounts}, by {named}" if named else amounts

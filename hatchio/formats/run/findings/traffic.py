@@ -16,8 +16,12 @@ _READS = r"(?i)(^|\.)(p?read(v|into|line|_at|_all|_at_all)?|fromfile)$"
 _WRITES = r"(?i)(^|\.)(p?write(v|_at|_all|_at_all)?|flush|print|f(data)?sync|tofile|sendfile)$"
 _OF_MPI = (
     r"(?i)\.i?(all)?(reduce|gather|scatter|toall|bcast|send|recv|barrier|wait|probe)(?!file)\w*$"
+    r"|\bMPI\.(Init(_thread)?|Finalize)$"
 )
-_OF_PIPES = r"/(multiprocessing|concurrent|loky|asyncio)/|/(subprocess|socket|ssl|selectors)\.py$"
+_OF_PIPES = (
+    r"/(multiprocessing|loky|asyncio)/|/(futures/process|subprocess|socket|ssl|selectors)\.py$"
+)
+_NOTABLE = 1 << 20  # bytes
 _MAPS = r"(?i)\b(memmap|mmap|open_memmap)\(|\bmmap_mode\b"
 
 
@@ -55,7 +59,11 @@ class Traffic:
 
     def apart(self) -> str:
         """The end of a sentence, on what the totals leave out."""
-        return "" if is_compiled(self.stacks) else ", without imports, pipes and commands"
+        if is_compiled(self.stacks):
+            return ""
+        moved = sum(self.stacks.by_site(self.stacks[name])[self.is_apart].sum() for name in BYTES)
+        amount = f"the {size(moved)} sampled in " if moved >= _NOTABLE else ""
+        return f", without commands, or {amount}imports and pipes"
 
     def mapped(self) -> str:
         """The line that maps a file, if a sample saw one."""

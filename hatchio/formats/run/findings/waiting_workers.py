@@ -113,7 +113,7 @@ def gil_queues(scene: Scene) -> list[Finding]:
     stacks, state = scene.stacks, scene.stacks.sites.columns["state"]
     lane, count = stacks.lanes[0], len(stacks.lanes[1])
     process, firsts = group(scene.rank_of_lane, scene.of_lanes("pid"))
-    cpu = add_up(lane, stacks["cpu"], count)
+    cpu = add_up(lane, stacks["cpu"], count) * stacks.is_thread
     works = ~stacks.is_idle & (cpu >= largest(process, cpu, len(firsts))[process] / 10)
     queued = scene.by_lane(state == AWAITING_GIL) * works
     loser, lost = int(queued.argmax()), float(queued.max())
