@@ -13,7 +13,7 @@ from ..formats.darshan import overview
 from ..formats.darshan.counters import Counters
 from ..formats.darshan.job import has_whole_seconds
 from ..formats.darshan.model import Log
-from ..formats.darshan.modules import OPS, in_prose
+from ..formats.darshan.modules import OPS, TRACED, in_prose
 from ..formats.darshan.performance import job_figures
 from ..formats.darshan.requests import Requests
 from ..formats.darshan.totals import busy_time, totals_of
@@ -91,12 +91,19 @@ def _add_counters(to: Measures, log: Log, counters: Counters) -> None:
             to.tables[LAYERS]["MPI-IO collective share"] = Quantity(share, "%")
 
 
-def _add_requests(to: Measures, requests: Requests) -> None:
+def _slowest(requests: Requests) -> float:
     processes = requests.processes
-    took = busy_time(requests, processes.of_row, len(processes)).max(initial=0)
+    return float(busy_time(requests, processes.of_row, len(processes)).max(initial=0))
+
+
+def _add_requests(to: Measures, log: Log) -> None:
+    """As for counters, the time and the rate are those of the layer that the program waited in."""
+    layers = [log.requests_of(module) for module in TRACED]
+    took, waited = max(zip(map(_slowest, layers), layers), key=lambda each: each[0])
     to.totals[IO_TIME] = Quantity(took, "s")
+    to.totals["bandwidth"] = Quantity(waited.moved.sum() / (took or np.nan), "B/s")
+    requests = log.counted_requests
     moved = add_up(requests["op"], requests.moved, len(OPS))
-    to.totals["bandwidth"] = Quantity(moved.sum() / (took or np.nan), "B/s")
     to.totals.update({f"bytes {done}": Quantity(n, "B") for done, n in zip(DONE, moved)})
     if (stripes := requests.stripes()) is not None and stripes[1].any():
         to.totals["stripes under a request"] = Quantity(stripes[1][stripes[1] > 0].mean())
@@ -116,7 +123,7 @@ def _add_io(to: Measures, log: Log) -> None:
     if log.has_trace:
         to.recorded.add("a trace")
     if log.counters is None:
-        _add_requests(to, log.counted_requests)
+        _add_requests(to, log)
     else:
         to.recorded.add("counters")
         _add_counters(to, log, log.counters)

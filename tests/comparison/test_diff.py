@@ -214,3 +214,13 @@ def test_the_memory_and_the_cpu_time_of_commands_count(diff, tmp_path):
     lines = diff(SAME[0], grown, "--fail-above", 15, status=3)
     assert "to 400 MiB" in lines[0]
     assert any(line.startswith("CPU time") and " 9 s " in line for line in lines)
+
+
+def test_the_io_time_of_a_trace_is_that_of_the_layer_that_was_waited_in(diff):
+    def text(in_mpiio):
+        layers = {"POSIX": 0.1, "MPIIO": in_mpiio}.items()
+        return dxt_text(
+            [Record(m, 1, b"/f", 0, b"h", [(0, MIB, 0.0, t, None)], []) for m, t in layers]
+        )
+
+    assert "I/O time 2 s to 500 ms" in diff(text(2.0), text(0.5))[0]

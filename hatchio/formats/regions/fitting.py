@@ -115,15 +115,17 @@ def rounding_of(jobs: Sequence[Job]) -> Array:
 
 def owners_of(requests: Requests, owners: Owners, bounds: Bounds) -> Array:
     """For each process, whose regions it goes with, or -1."""
-    sure, processes = [], requests.processes
-    for number, recording in zip(processes.source, bounds.recording):
-        job = requests.jobs[int(number)]
-        by_id = owners.of_pid.get(job.id or 0, -1) if job.ranks == 1 else -1  # without MPI, a pid
-        sure.append(owners.of_recording[recording] if recording >= 0 else by_id)
-    by_rank = np.array([owners.of_rank.get(rank, -1) for rank in processes.rank], np.int32)
-    # A child that marks no region has a log too, in which it calls itself rank 0.
-    is_child = (requests.jobs.ranks[processes.source] == 1) & np.isin(by_rank, sure)
-    return np.where(np.array(sure) >= 0, sure, np.where(is_child, -1, by_rank)).astype(np.int32)
+    processes = requests.processes
+    is_alone = requests.jobs.ranks[processes.source] == 1  # the id of such a job is a pid
+    ids = [requests.jobs.headings[number].id or 0 for number in processes.source]
+    by_id = np.where(is_alone, [owners.of_pid.get(each, -1) for each in ids], -1)
+    by_rank = np.array([owners.of_rank.get(rank, -1) for rank in processes.rank])
+    found = np.array([*owners.of_recording, -1])[bounds.recording]
+    for guess in (by_id, by_rank):
+        # The log of a child without regions calls itself rank 0, and may have its parent's pid.
+        is_taken = is_alone & np.isin(guess, found)
+        found = np.where((found < 0) & ~is_taken, guess, found)
+    return found.astype(np.int32)
 
 
 def _search(lines: _core.Lines, start: Array, end: Array, searches: Array) -> Array:

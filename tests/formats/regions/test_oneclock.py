@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import struct
 from collections import Counter
 
@@ -15,7 +16,7 @@ from hatchio import tracing
 from hatchio.examples import PIDS
 
 from ...support import DATA, example, quietly, rows, trace_of
-from ...writers import Record, darshan_log, dxt_text
+from ...writers import Record, darshan_log, dxt_text, region_file
 
 REGIONS = hatchio.RegionTrace.from_pandas(pd.read_csv(example("regions.csv")))
 TRACE = hatchio.read_dxt(example("sim.darshan"))
@@ -322,3 +323,14 @@ def test_the_timeline_draws_the_wanted_ranks():
     assert [line.get_label() for line in curves.lines if line.get_label()[0] == "r"] == ["rank 2"]
     with pytest.raises(ValueError, match="there is no rank 9"):
         hatchio.timeline(REGIONS, TRACE, rank=9)
+
+
+def test_the_log_of_a_child_is_not_shifted_into_its_parents_region(tmp_path):
+    (tmp_path / "rank0.regions").write_bytes(region_file(0, 100, 2.0, 2.01, ranks=1))
+    for pid, start in ((100, 2.0), (101, 1.95)):
+        text = dxt_text(
+            [Record("POSIX", pid, b"/f", 0, b"h", [(0, pid, start, start + 0.01, None)], [])]
+        )
+        (tmp_path / f"{pid}.txt").write_bytes(re.sub(rb"jobid: \d+", b"jobid: %d" % pid, text))
+    regions, trace = hatchio.read(tmp_path / "rank0.regions"), hatchio.read(tmp_path / "*.txt")
+    assert (quietly(regions.locate, trace) >= 0).tolist() == [True, False]

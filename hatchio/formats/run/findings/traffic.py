@@ -62,8 +62,9 @@ class Traffic:
         if is_compiled(self.stacks):
             return ""
         moved = sum(self.stacks.by_site(self.stacks[name])[self.is_apart].sum() for name in BYTES)
-        amount = f"the {size(moved)} sampled in " if moved >= _NOTABLE else ""
-        return f", without commands, or {amount}imports and pipes"
+        if moved < _NOTABLE:
+            return ", without commands, imports and pipes"
+        return f", without commands, and without {size(moved)} sampled in imports and pipes"
 
     def mapped(self) -> str:
         """The line that maps a file, if a sample saw one."""
