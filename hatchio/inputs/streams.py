@@ -69,6 +69,21 @@ def _decompressed(packed: Any, suffix: Any, again: Iterator[bytes] | None) -> It
                 file.seek(made)
                 yield from iter(lambda: file.read1(PIECE), b"")
         raise
+    except gzip.BadGzipFile as error:
+        if packed.ended:  # within the first bytes of a further stream, as the fast reader sees it
+            raise EOFError from error
+        raise
+
+
+def _without_last_zeros(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """xz allows zeros after its last stream, which Python's reader takes for a cut one."""
+    zeros = 0
+    for piece in pieces:
+        if kept := piece.rstrip(b"\0"):
+            yield from (bytes(min(left, PIECE)) for left in range(zeros, 0, -PIECE))
+            yield kept
+            zeros = 0
+        zeros += len(piece) - len(kept)
 
 
 def _inflated(
@@ -79,7 +94,7 @@ def _inflated(
     notes: list[Note],
 ) -> Iterator[bytes]:
     """Yield the content of compressed pieces. `again` gives those a second time, if it can."""
-    packed, made = PieceReader(pieces), 0
+    packed, made = PieceReader(_without_last_zeros(pieces) if method.name == "xz" else pieces), 0
 
     def fault(cause: str) -> FormatError:
         return FormatError(f"the {method.name} data {cause}", name, offset=packed.used)

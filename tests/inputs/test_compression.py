@@ -43,6 +43,12 @@ def test_padding_never_hides_a_later_stream(pack, zeros):
             hatchio.read(packed)
 
 
+def test_what_follows_the_last_stream():
+    assert rows(hatchio.read(io.BytesIO(lzma.compress(TEXT) + bytes(200_000)))) == ROWS
+    pipe = io.BufferedReader(io.BytesIO(gzip.compress(TEXT) + b"\n"))
+    assert rows(quietly(hatchio.read, pipe)) == ROWS
+
+
 @pytest.mark.parametrize("pack", [*PADDED, zstd.compress])
 def test_a_damaged_later_stream_is_never_passed_over(pack):
     packed = pack(TEXT[:9000]) + b"?" + pack(TEXT[9000:])[1:]
