@@ -7,9 +7,23 @@
 #include "core/lines.h"
 #include "samples/format.h"
 
-enum { NOTE_BANNER, NOTE_PROSE, NOTE_SKIPPED, NOTE_CUT, NOTE_TWO_COUNTS };
+enum {
+    NOTE_BANNER,
+    NOTE_PROSE,
+    NOTE_SKIPPED,
+    NOTE_CUT,
+    NOTE_TWO_COUNTS,
+    NOTE_FOREIGN,
+    NOTE_FOOTER
+};
 
 static const double LARGEST_COUNT = 1e18;
+
+/* A line that is judged by those after it. Its number is 0 if there is none. */
+typedef struct {
+    int64_t number;
+    hio_excerpt quoted;
+} held_line;
 
 typedef struct {
     hio_folded *out;
@@ -19,6 +33,17 @@ typedef struct {
     bool has_places;  /* a stack named a file, a thread or a process */
     bool one_count;   /* a stack did not end in a number itself */
     hio_excerpt lead; /* the first line that is not empty */
+    hio_buffer root;  /* the first frame of the stack before */
+
+    held_line doubt; /* the last row, which is prose and has had no callee */
+    bool is_message; /* it has three words or more, and no stack before it had a space */
+    bool has_spaces;
+
+    held_line prefixed; /* the first clear stack, if all so far have a launcher's prefix */
+    const char *prefix_hint;
+
+    held_line command; /* where the command of py-spy's process `pid` began, until it ends */
+    int64_t pid;
 } reader;
 
 typedef struct {
@@ -185,8 +210,8 @@ static hio_status define_thread(reader *r, thread t, int64_t *number) {
     return DEFINE(r, HIO_DEFINE_THREAD, number, name, 0, name);
 }
 
-static hio_status add_stack(reader *r, hio_text stack, double count) {
-    int64_t pid = 0, context = 0, site = 0, number = 0;
+static hio_status add_stack(reader *r, hio_text stack, int64_t pid, double count) {
+    int64_t context = 0, site = 0, number = 0;
     thread t = {0};
     while (take_process(&stack, &pid))
         r->has_places = true;
@@ -195,7 +220,7 @@ static hio_status add_stack(reader *r, hio_text stack, double count) {
     if (!is_empty(t.command))
         HIO_TRY(enter(r, (frame){.function = t.command, .file = text_of("")}, &context));
     while (!is_empty(stack))
-        HIO_TRY(enter(r, frame_of(take_part(&stack), t.is_pythons), &context));
+        HIO_TRY(enter(r, frame_of(hio_trim(take_part(&stack)), t.is_pythons), &context));
     if (context == 0)
         HIO_TRY(enter(r, frame_of(text_of("(no frame)"), false), &context));
     HIO_TRY(DEFINE(r, HIO_DEFINE_SITE, &site, context, 0, HIO_RUNNING, 0));
@@ -217,13 +242,13 @@ static bool cut_count(hio_text *line, double *count) {
     return true;
 }
 
-/* Several words that name no place: one region's name, or another program's message. */
+/* Several words that name no place or built-in: a region's name, or a program's message. */
 static bool is_prose(hio_text stack) {
     thread t = {0};
     int64_t pid = 0;
     const char *semicolon = hio_find(stack, ";");
-    return hio_find(stack, " ") && !take_process(&stack, &pid) && !take_thread(&stack, &t, &pid) &&
-           (!semicolon || semicolon == hio_find(stack, "; ")) &&
+    return hio_find(stack, " ") && *stack.at != '<' && !take_process(&stack, &pid) &&
+           !take_thread(&stack, &t, &pid) && (!semicolon || semicolon == hio_find(stack, "; ")) &&
            is_empty(frame_of(stack, false).file);
 }
 
@@ -244,20 +269,21 @@ static hio_status reject(reader *r, hio_text line, int64_t number, bool is_open,
     else
         return HIO_FAIL_SKIPPABLY(err, number,
                                   "expected a stack and its count, as in 'main;solve 12', "
-                                  "found '%s'",
-                                  found.text);
+                                  "found '%s'.%s",
+                                  found.text, hio_line_hint(line));
     return HIO_OK;
 }
 
 /* Prose before the first clear stack is a banner if that stack names places, and else in doubt. */
-static void judge_lead(reader *r) {
+static void judge_lead(reader *r, bool continues) {
     hio_buffer *rows = &r->out->rows;
-    const size_t before = HIO_COUNT(*rows, hio_folded_row) - 1;
+    const size_t own = continues ? 2 : 1; /* the stack, and the line of its root */
+    const size_t before = HIO_COUNT(*rows, hio_folded_row) - own;
     if (before > 0 && r->has_places) {
         hio_note(&r->out->notes, NOTE_PROSE,
                  "the lines before the first stack were passed over, from '%s' on", r->lead.text);
-        HIO_ITEMS(*rows, hio_folded_row)[0] = HIO_ITEMS(*rows, hio_folded_row)[before];
-        rows->size = sizeof(hio_folded_row);
+        rows->size = own * sizeof(hio_folded_row);
+        memmove(rows->data, HIO_ITEMS(*rows, hio_folded_row) + before, rows->size);
     } else if (before > 0) {
         hio_note(&r->out->notes, NOTE_PROSE, "'%s' counts as a stack, but may be a banner",
                  r->lead.text);
@@ -265,17 +291,101 @@ static void judge_lead(reader *r) {
     r->began = true;
 }
 
+static held_line hold(hio_text line, int64_t number) {
+    return (held_line){number, hio_quote(line.at, hio_length(line))};
+}
+
+/* Whether a stack goes on from the first frame of the one before, which was then no prose. */
+static bool continues_root(const reader *r, hio_text stack) {
+    const size_t size = r->root.size;
+    return size > 0 && hio_length(stack) > size && stack.at[size] == ';' &&
+           memcmp(stack.at, r->root.data, size) == 0;
+}
+
+/* Prose among the stacks is left out if it is unlike them, and at the end it is in doubt. */
+static void judge_doubt(reader *r, bool is_root, bool is_last) {
+    const held_line doubt = r->doubt;
+    if (doubt.number == 0)
+        return;
+    r->doubt.number = 0;
+    if (r->is_message && !is_root) {
+        r->out->rows.size -= sizeof(hio_folded_row);
+        HIO_NOTE_LOSS(&r->out->notes, NOTE_FOREIGN,
+                      "line %" PRId64 " seems to be other output, and was left out: '%s'",
+                      doubt.number, doubt.quoted.text);
+        return;
+    }
+    r->has_spaces = true;
+    if (is_last)
+        hio_note(&r->out->notes, NOTE_FOOTER, "'%s' counts as a stack, but may be a footer",
+                 doubt.quoted.text);
+}
+
+/* Region names may start as a launcher's prefix does, so it takes one on every clear stack. */
+static void judge_prefix(reader *r, hio_text line, int64_t number) {
+    if (r->began && r->prefixed.number == 0)
+        return;
+    r->prefix_hint = hio_line_hint(line);
+    if (!strstr(r->prefix_hint, "prefix"))
+        r->prefixed.number = 0;
+    else if (!r->began)
+        r->prefixed = hold(line, number);
+}
+
+/* py-spy writes a command with its newlines. Cut *line to what follows the end of such a command.
+ * False if the line has nothing but a command. */
+static bool pass_command(reader *r, hio_text *line, int64_t number) {
+    hio_text rest = *line;
+    double count = 0;
+    if (r->command.number) {
+        do {
+            const char *end = hio_find(rest, "\";");
+            if (!end)
+                return false;
+            rest.at = end + 2;
+        } while (is_empty(rest) || hio_is_blank(*rest.at));
+    }
+    const hio_text after = rest;
+    hio_text last = rest;
+    int64_t pid = 0;
+    for (hio_text from = rest; take_process(&rest, &pid); from = rest)
+        last = from;
+    const bool is_counted = cut_count(&last, &count);
+    if (pid && !hio_find(last, "\";") && !(is_counted && last.end[-1] == '"')) {
+        r->command = hold(*line, number);
+        r->pid = pid;
+        return false;
+    }
+    const bool is_spys = is_counted && (opening_bracket(last) || hio_find(last, "thread (") || pid);
+    if (r->command.number && !is_spys)
+        return false;
+    *line = after;
+    return true;
+}
+
 static hio_status commit_line(reader *r, hio_text line, int64_t number, bool is_open,
                               hio_error *err) {
-    hio_text stack = line;
     double count = 0;
+    int64_t pid = 0;
+    if (r->command.number && take_process(&(hio_text){line.at, line.end}, &pid)) {
+        const held_line torn = r->command;
+        r->command.number = 0;
+        HIO_TRY(reject(r, text_of(torn.quoted.text), torn.number, false, err));
+    }
     if (is_empty(line) || (line.at[0] == '#' && (hio_length(line) == 1 || line.at[1] == ' ')))
         return HIO_OK;
     if (memchr(line.at, '\r', hio_length(line)))
         return HIO_FAIL_AT_LINE(err, number, "a line ends in a bare CR: convert it to LF");
+    if (!pass_command(r, &line, number))
+        return HIO_OK;
+    pid = r->command.number ? r->pid : 0;
+    r->has_places |= r->command.number != 0;
+    r->command.number = 0;
+    hio_text stack = line;
     if (memchr(line.at, 0, hio_length(line)) || !cut_count(&stack, &count))
         return reject(r, line, number, is_open, err);
-    const bool prose = is_prose(stack);
+    const bool continues = continues_root(r, stack);
+    const bool prose = !continues && is_prose(stack);
     if (prose && r->has_places)
         return reject(r, line, number, is_open, err);
     if (is_open)
@@ -283,10 +393,21 @@ static hio_status commit_line(reader *r, hio_text line, int64_t number, bool is_
                  "line %" PRId64 " has no newline, so its count may be cut off", number);
     if (r->out->rows.size == 0)
         r->lead = hio_quote(line.at, hio_length(line));
-    HIO_TRY(add_stack(r, stack, count));
+    judge_doubt(r, continues, false);
+    if (prose && r->began) {
+        r->doubt = hold(line, number);
+        r->is_message = !r->has_spaces && hio_find(stack, " ") != last_of(stack, ' ');
+    } else if (!prose) {
+        r->has_spaces = r->has_spaces || hio_find(stack, " ");
+        judge_prefix(r, line, number);
+    }
+    HIO_TRY(add_stack(r, stack, pid, count));
+    const hio_text root = take_part(&(hio_text){stack.at, stack.end});
+    r->root.size = 0;
+    HIO_TRY(hio_buffer_append(&r->root, root.at, hio_length(root)));
     r->one_count |= !cut_count(&stack, &count);
     if (!r->began && !prose)
-        judge_lead(r);
+        judge_lead(r, continues);
     return HIO_OK;
 }
 
@@ -320,7 +441,14 @@ hio_status hio_folded_read(const hio_source *source, const hio_options *options,
                               commit_chunk, publish_chunk,    release_chunk};
     const hio_status status = hio_read_lines(source, &stages, options, err);
     hio_buffer_free(&r.scratch);
+    hio_buffer_free(&r.root);
     HIO_TRY(status);
+    if (r.prefixed.number)
+        return HIO_FAIL_AT_LINE(err, r.prefixed.number, "expected a stack, found '%s'.%s",
+                                r.prefixed.quoted.text, r.prefix_hint);
+    if (r.command.number)
+        HIO_TRY(reject(&r, text_of(r.command.quoted.text), r.command.number, true, err));
+    judge_doubt(&r, false, true);
     if (out->rows.size == 0)
         return HIO_FAIL_AT_LINE(err, 1,
                                 "found neither the samples of hatchio run nor a folded stack, "

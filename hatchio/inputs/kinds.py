@@ -55,9 +55,11 @@ def _is_html(head: bytes) -> bool:
 
 
 _GIVE_PSTATS = "Give read_pstats the file that dump_stats or `python -m cProfile -o FILE` writes"
-_COUNTED = rb"(?>[^\n\0]*[ \t]-?\d+(?:\.\d+)?[ \t\r]*(?:\n|\Z))"  # a line that ends in a number
+# A line that ends in a number, and the blank ones after it.
+_COUNTED = rb"(?>[^\n\0]*[ \t]-?\d+(?:\.\d+)?[ \t\r]*+(?:\s*\n|\Z))"
 # Such a line with several frames or a Python file. One that opens with a date is a log's.
 _STACK = rb"(?!\[?\d\d|#)(?=.*(?:\S;(?:[^\s\d]|0x)|\.py(?::\d+)?\) -?\d+\s))" + _COUNTED
+_CALLER = rb"([^\n;]+) -?\d+\s++\1; " + _COUNTED  # hatchet writes "a 1", and then "a; b 2"
 
 KINDS = {
     "old log": FileKind(
@@ -95,9 +97,9 @@ KINDS = {
         "folded stacks, which read_stacks takes",
         reader="read_stacks",
         suffixes=(".folded", ".collapsed"),
-        # Three lines in a row after a banner, or a text that has nothing else.
-        hint=rb"\A(?:(?:.*\n){0,40}?%b%b{2}|%b*?%b%b?.*+\s*+\Z)"
-        % (_STACK, _COUNTED, _COUNTED, _STACK, _COUNTED),
+        # Three lines in a row after a banner, a text that has nothing else, or py-spy's command.
+        hint=rb'\A(?:\s*\n)?+(?:(?:.*\n){0,40}?(?:%b%b{2}|%b)|%b*?%b%b?.*+\s*+\Z|process \d+:")'
+        % (_STACK, _COUNTED, _CALLER, _COUNTED, _STACK, _COUNTED),
     ),
     "pstats": FileKind(
         "a pstats file, which read_pstats takes",
