@@ -49,9 +49,8 @@ class Listing:
         if self.is_labelled:
             return self
         labels = short_names([entry.name for entry in self.entries])
-        entries = [
-            Entry(entry.file, entry.kind, label=label) for entry, label in zip(self.entries, labels)
-        ]
+        pairs = zip(self.entries, labels)
+        entries = [Entry(entry.file, entry.kind, label=label, run=label) for entry, label in pairs]
         return Listing(entries, many=True, notes=self.notes)
 
     def ranks(self) -> list[int] | None:

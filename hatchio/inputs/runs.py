@@ -17,6 +17,7 @@ from ..base.notes import Note
 from ..base.text import escape_surrogates, moment, plural
 from ..tracing import layout
 from ..tracing.layout import Manifest, Process
+from .kinds import COMPRESSIONS
 from .opening import Entry, is_path, skipped
 
 _MOST_BYTES = 16 << 20  # a manifest holds a command line
@@ -184,7 +185,9 @@ class RunFolder:
 
     def _add(self, process: Process) -> None:
         for recording, name in process["files"].items():
-            path = os.path.join(self.path, name)
+            named = os.path.join(self.path, name)
+            packed = (f"{named}.{each.suffix}" for each in COMPRESSIONS)
+            path = named if os.path.isfile(named) else next(filter(os.path.isfile, packed), named)
             if os.path.isfile(path) and os.path.getsize(path):
                 self.rows.setdefault(recording, {}).setdefault(path, len(self.processes))
             # A child's file of regions comes with its first region.

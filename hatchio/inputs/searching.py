@@ -27,6 +27,7 @@ from .opening import Entry, Failure, Input, is_path
 _LONGEST_PATH = 4096
 _PACKED_SUFFIXES = {f".{each.suffix}" for each in COMPRESSIONS}
 _TEXT_SUFFIXES = (".txt", ".dat")  # other programs use them too
+_MAYBE_FOLDED = "its lines end in numbers, as folded stacks do. To read it, name it"
 _RECORDINGS = {  # the parts of a run that each kind of reader takes, the best first
     "pstats": ("profile", "stacks"),
     "samples": ("stacks",),
@@ -66,6 +67,9 @@ def _trouble(path: str, seen: Input | Failure) -> str | None:
         return seen.strerror if isinstance(seen, OSError) else seen.args[0]
     if seen.kind is None and seen.notes:
         return seen.notes[0].text
+    lines = [words for words in map(bytes.split, seen.head.splitlines()[:20]) if words]
+    if seen.kind is None and lines and all(words[1:] and words[-1].isdigit() for words in lines):
+        return _MAYBE_FOLDED
     return "the file is empty" if not seen.head and _suffix(path) in _TEXT_SUFFIXES else None
 
 
@@ -74,6 +78,11 @@ def _in_run(source: str, kinds: tuple[str, ...]) -> Listing:
     from .runs import RunFolder, why_absent
 
     run = RunFolder.at(source, errors="skip")
+    if not run.processes:
+        found = _in_order([_by_content(run.path, kinds)])
+        text = "the run has no rank*.json, so its folder was read as any other, without children"
+        found.notes += [*run.notes, Note(text).about(run.path)]
+        return found
     if kinds == READABLE:  # no reader has been chosen
         entries = [entry for recording in run.rows for entry in run.entries(recording)]
         return Listing(entries, many=True, notes=run.notes)
@@ -86,6 +95,9 @@ def _in_run(source: str, kinds: tuple[str, ...]) -> Listing:
         raise FormatError(f"the run has no {recording} ({why})", run.path)
     lost = [each["files"][recording] for each in run.missing.get(recording, [])]  # type: ignore[index]
     found.notes += run.notes
+    if len({each["rank"] for each in run.processes}) < run.manifest["ranks"]:
+        text = "some ranks have no rank*.json, and were left out. A glob reads any files of theirs"
+        found.notes.append(Note(text, lost=True).about(run.path))
     found.notes += [
         _left_out(os.path.join(run.path, name), "it is missing or empty") for name in lost
     ]
@@ -93,11 +105,13 @@ def _in_run(source: str, kinds: tuple[str, ...]) -> Listing:
 
 
 def _in_directory(folder: str, kinds: tuple[str, ...]) -> Listing:
+    return _in_run(folder, kinds) if is_run(folder) else _by_content(folder, kinds)
+
+
+def _by_content(folder: str, kinds: tuple[str, ...]) -> Listing:
     """The files of the wanted kinds, and those named as if they were, which are then damaged."""
     from .sniffing import sniff
 
-    if is_run(folder):
-        return _in_run(folder, kinds)
     paths, has_links = _files_in(folder)
     entries = list(map(Entry, paths))
     with contextlib.ExitStack() as files:
@@ -115,13 +129,14 @@ def _in_directory(folder: str, kinds: tuple[str, ...]) -> Listing:
         if others and entry.kind not in ("text", "folded")
     }
     suffixes = (declared | in_use) - {""}
+    is_folded = "folded" in kinds and all(entry.kind == "folded" for entry in found.entries)
     for entry in others:
         if entry.kind is None and _suffix(entry.file) in suffixes:
             found.entries.append(entry)
         elif entry.kind is not None and _suffix(entry.file) in declared:
             cause = f"it looks like {KINDS[entry.kind].description}"
             found.notes.append(_left_out(entry.file, cause))
-        elif trouble := troubles.get(entry.name):
+        elif (trouble := troubles.get(entry.name)) and (is_folded or trouble != _MAYBE_FOLDED):
             found.notes.append(_left_out(entry.file, trouble))
     if not found.entries:
         held = [f"It holds {KINDS[entry.kind].description}" for entry in others if entry.kind]

@@ -55,6 +55,28 @@ def test_a_file_is_read_once_under_all_its_names(folder):
     assert "given twice" in " ".join(trace.warnings)
 
 
+def test_a_log_counts_twice_under_one_name():
+    with pytest.warns(hatchio.DataWarning, match="counts twice"):
+        hatchio.read_darshan({0: LOG, 2: LOG})
+
+
+def test_a_run_whose_files_were_packed_or_whose_records_are_gone(tmp_path):
+    run = shutil.copytree(example("run"), tmp_path / "run")
+    samples = len(hatchio.read_mprofile(run))
+    for path in list(run.rglob("*.dat")):
+        path.with_suffix(".dat.gz").write_bytes(gzip.compress(path.read_bytes()))
+        path.unlink()
+    assert len(hatchio.read_mprofile(run)) == samples
+    first, *others = run.rglob("rank*.json")
+    first.unlink()
+    with pytest.warns(hatchio.DataWarning, match="A glob reads"):
+        hatchio.read_mprofile(run)
+    for path in others:
+        path.unlink()
+    with pytest.warns(hatchio.DataWarning, match="read as any other"):
+        assert len(hatchio.read_mprofile(run)) == samples
+
+
 def test_a_looping_link_is_skipped(folder):
     (folder / "loop.darshan").symlink_to("loop.darshan")
     trace = quietly(hatchio.read_dxt, folder, errors="skip")

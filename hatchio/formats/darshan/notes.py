@@ -83,16 +83,16 @@ def about_clocks(jobs: Jobs) -> Iterator[Note]:
             "from its own process's start. To have one clock, read the logs that were merged"
         )
         yield Note(text, paths=merged)
-    undated, twins, seen = [], [], dict[tuple[object, ...], tuple[str, bool]]()
-    for job, source in zip(jobs.headings, jobs.sources if len(jobs) > 1 else []):
+    undated, twins, seen = [], [], dict[tuple[object, ...], tuple[int, bool]]()
+    for i, (job, source) in enumerate(zip(jobs.headings, jobs.sources if len(jobs) > 1 else [])):
         if job.start_ns is None:
             undated.append(source)
         else:
             key, is_whole = (job.id, job.start_ns // 10**9, job.command), job.start_ns % 10**9 == 0
-            first, first_is_whole = seen.setdefault(key, (source, is_whole))
+            first, first_is_whole = seen.setdefault(key, (i, is_whole))
             # The processes of one script can share the key, but only a text loses the fraction.
-            if first != source and (job.ranks != 1 or is_whole != first_is_whole):
-                twins.append((source, first))
+            if first != i and (job.ranks != 1 or is_whole != first_is_whole):
+                twins.append((source, jobs.sources[first]))
     if twins:
         text = f"this seems to be the same job as {twins[0][1]}, and counts twice"
         yield Note(text, kind="twins", paths=tuple(source for source, _ in twins))

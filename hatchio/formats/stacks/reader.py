@@ -54,6 +54,7 @@ def read_stacks(
     source: Source,
     *,
     period: float | None = None,
+    runs: bool = False,
     errors: str = "raise",
     threads: int | Names = None,
     progress: bool = True,
@@ -69,8 +70,8 @@ def read_stacks(
     period : float
         For folded stacks, the seconds that a count of 1 stands for: 0.01 at py-spy's usual rate,
         and 1e-9 for ``to_folded``. Without it they have a ``count`` and no ``time``.
-    errors, progress
-        As for :func:`read_dxt`.
+    runs, errors, progress
+        As for :func:`read_pstats`.
     threads : int, str or list of str
         A number is as for :func:`read_dxt`. Names choose among the program's threads.
     **filters
@@ -80,6 +81,8 @@ def read_stacks(
         filters["threads"], threads = threads, None
     selection, options = Selection.of(filters), Options(errors, threads)
     listing = list_inputs(source, KINDS)
+    if runs:
+        listing = listing.as_runs()
     if period is not None and not 0 < period < np.inf:
         raise ValueError(f"period must be a positive number of seconds, not {period}")
     parts: Parts[Any] = read_parts(listing, _scan, options, progress, excuse=_is_stub)
@@ -279,8 +282,9 @@ def _fold(parts: Parts[_FoldedFile], period: float | None) -> Stacks:
         **{name: innermost.columns[name] for name in ("function", "file", "line")},
     }
     table = Table(columns, {name: labels[name] for name in columns if name in labels})
-    if parts.is_labelled:
-        table = with_sources(table, sizes, [str(entry.run) for entry in parts.entries], ranks)
+    if parts.listing.many:
+        sources = [entry.name if entry.run is None else entry.run for entry in parts.entries]
+        table = with_sources(table, sizes, sources, ranks)
     return Stacks(
         table=table,
         notes=parts.notes,

@@ -22,8 +22,8 @@ KEYS = ("function", "line", "file", "thread", "rank")
 def totals(stacks: Stacks, by: str | Iterable[str]) -> pd.DataFrame:
     keys = list(dict.fromkeys(listed(by)))
     for key in keys or [""]:
-        check_choice("by", key, KEYS)
-    if stacks.is_labelled:
+        check_choice("by", key, (*KEYS, "source") if "source" in stacks.columns else KEYS)
+    if stacks.is_labelled and "source" not in keys:
         keys.insert(0, "source")
     # Lines of the same number in two files have nothing in common.
     apart = [*keys, "file"] if "line" in keys and "file" not in keys else keys

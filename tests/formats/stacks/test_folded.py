@@ -15,6 +15,7 @@ from hatchio.cli import main
 DATA = Path(__file__).parents[2] / "data" / "folded"
 TEXT = b"main (a.py:1);solve (a.py:5) 300\nmain (a.py:2) 100\nmain (a.py:3);save (b.py:9) 600\n"
 COUNTS = {"solve": 300, "main": 100, "save": 600}
+COMMAND = b'process 7:"python -c \nx = "a";y = 2\n\n# z\nf()";'
 
 
 def read(text, **options):
@@ -102,8 +103,15 @@ def test_there_and_back(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    [gzip.compress(TEXT), b"\xef\xbb\xbf" + TEXT.replace(b"\n", b"\r\n"), b"# by hand\n\n" + TEXT],
-    ids=["gzip", "windows", "comment"],
+    [
+        gzip.compress(TEXT),
+        b"\xef\xbb\xbf" + TEXT.replace(b"\n", b"\r\n"),
+        b"# by hand\n\n" + TEXT,
+        TEXT.replace(b"\n", b"\n\n"),
+        b"main 100\nmain; solve 300\nmain; save 600\n",
+        b"".join(COMMAND + line for line in TEXT.splitlines(keepends=True)),
+    ],
+    ids=["gzip", "windows", "comment", "blank lines", "hatchet", "command"],
 )
 def test_other_spellings(text):
     assert counts(read(text)) == COUNTS
@@ -113,6 +121,29 @@ def test_other_spellings(text):
 def test_a_banner_is_passed_over(banner):
     with pytest.warns(hatchio.DataWarning, match="passed over"):
         assert counts(read(banner + TEXT)) == COUNTS
+
+
+def test_a_footer_is_told_from_a_frame_with_spaces():
+    with pytest.warns(hatchio.DataWarning, match="line 3 seems to be other output"):
+        assert counts(read(b"main;a 5\nmain;b 7\nJob exit code 137\n")) == {"a": 5, "b": 7}
+    with pytest.warns(hatchio.DataWarning, match="may be a footer"):
+        assert counts(read(b"main;read it 5\nsave it all 7\n")) == {"read it": 5, "save it all": 7}
+    assert len(read(b"main;a 5\nsave it all 7\nsave it all;b 1\n1: load;c 2\n")) == 4
+    assert len(read(b"save it all 7\nsave it all;b 1\n")) == 2
+
+
+@pytest.mark.parametrize("prefix", [b"0: ", b"[0] "])
+def test_a_launchers_prefix_is_refused(prefix):
+    with pytest.raises(hatchio.FormatError, match=r"line 1.*launcher's prefix"):
+        read(b"".join(prefix + line for line in TEXT.splitlines(keepends=True)))
+
+
+def test_a_command_of_several_lines():
+    assert read(COMMAND * 2 + b"f (a.py:1) 3\n").to_pandas()["pid"].tolist() == [7]
+    with pytest.raises(hatchio.FormatError, match="line 4"):
+        read(TEXT + COMMAND[:15] + b"\n" + COMMAND + TEXT)
+    with pytest.warns(hatchio.DataWarning, match="cut off in line 4"):
+        assert counts(read(TEXT + COMMAND[:30])) == COUNTS
 
 
 @pytest.mark.parametrize("line", [b"main;solve", b"main;solve nan", b"srun: error on node 7"])
@@ -147,6 +178,12 @@ def test_ranks_and_runs(tmp_path):
     assert hatchio.read(tmp_path).totals("rank")["count"].to_dict() == {3: 1000, 5: 7}
     runs = hatchio.read({"a": tmp_path, "b": tmp_path / "rank5.txt"})
     assert counts(runs)["a", "save"] == 607 and counts(runs)["b", "save"] == 7
+    assert counts(hatchio.read(tmp_path, runs=True))["rank5.txt", "save"] == 7
+    (tmp_path / "rank5.txt").rename(tmp_path / "second.txt")
+    (tmp_path / "flat.txt").write_bytes(b"main 5\n")
+    with pytest.warns(hatchio.DataWarning, match=r"flat\.txt: left out"):
+        by_file = hatchio.read_stacks(tmp_path).totals("source")["count"].to_dict()
+    assert by_file == {f"{tmp_path}/rank3.txt": 1000, f"{tmp_path}/second.txt": 7}
 
 
 @pytest.mark.parametrize(
