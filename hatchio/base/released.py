@@ -99,6 +99,17 @@ def _upgrade_frame(state: dict[str, Any]) -> dict[str, object]:
     return state | {"rows": rows, "calls": [], "labelled": False}
 
 
+def respell_mpiio(columns: Any) -> bool:
+    """Change "MPI-IO" to "MPIIO" in the columns of a stored graph or its rows. True if it did."""
+    if "module" not in columns or not (is_old := columns["module"] == "MPI-IO").any():
+        return False
+    for key in {"module", "name"}.intersection(columns):
+        values = columns[key].copy()
+        values[is_old & (values == "MPI-IO")] = "MPIIO"
+        columns[key] = values
+    return True
+
+
 def upgrade(attributes: Any) -> dict[str, object]:
     """The state of version 1, whose keys are the old attributes without their underscores."""
     if isinstance(attributes, tuple):  # a Node, which has slots

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.errors import require, warn
+from ..base.errors import check_choice, require, warn
 from ..base.objects import cached, many_objects
 from .model import GraphModel
 from .reshape import acyclic
@@ -110,7 +110,9 @@ def call(model: GraphModel, method: str, *arguments: Any, **options: Any) -> Any
     try:
         return getattr(to_hatchet(model), method)(*arguments, **options)
     except (RecursionError, one_path):
-        warn([f"hatchet's {method} cannot walk this graph, so it saw to_hatchet(acyclic=True)"])
+        text = f"hatchet's {method} cannot walk this graph, so it saw to_hatchet(acyclic=True)"
+        loss = ", and matches through other callers are missing. focus() follows every call"
+        warn([text + loss if method == "filter" else text])
     return getattr(to_hatchet(acyclic(model)), method)(*arguments, **options)
 
 
@@ -124,7 +126,10 @@ def is_query(keep: Any) -> bool:
 
 def queried(model: GraphModel, query: Any, mode: str) -> GraphModel:
     """The rows of the nodes that a query of hatchet's matches."""
-    options = {} if mode == "off" else {"multi_index_mode": mode}
+    check_choice("multi_index_mode", mode, ("off", "any", "all"))
+    options = {"multi_index_mode": mode} if mode != "off" and model.rows.levels else {}
+    if options and not hasattr(require("hatchet.query", "hatchet"), "ObjectQuery"):
+        raise ValueError("multi_index_mode needs llnl-hatchet: this hatchet does not have it")
     asked = model.merged() if isinstance(query, list | str) and not options else model
     # hatchet may get other node numbers, and gets rows of zeros, so ours travel along, from 1.
     rows = replace(asked.rows, columns=asked.rows.columns | {"_number": asked.rows.node + 1})

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.output import Path, replacing
+from ..base.released import respell_mpiio
 from ..base.storing import State
 from ..table.selection import RankFilters, Selection, takes
 from . import (
@@ -48,6 +49,14 @@ class _TreeOptions(RankFilters, total=False):
     colormap_annotations: Any
     min_value: float | None
     max_value: float | None
+
+
+def _as_hatchet_selects(model: GraphModel, options: Mapping[str, Any]) -> GraphModel:
+    """The part that the filters among the options choose. ``rank=0`` is hatchet's default."""
+    chosen: Any = {key: options.get(key) for key in RankFilters.__annotations__}
+    if chosen["rank"] == 0 and "rank" not in model.rows.levels:
+        del chosen["rank"]
+    return model.selected(Selection.of(chosen))
 
 
 def _writer(name: str) -> Callable[..., Any]:
@@ -190,11 +199,7 @@ class GraphFrame(HatchetShaped):
         """
         if metric is not None and metric_column is not None:
             raise TypeError("give metric or metric_column, not both")
-        model = self._model()
-        chosen: Any = {key: filters.get(key) for key in RankFilters.__annotations__}
-        if chosen.get("rank") == 0 and not model.rows.levels:  # hatchet's default
-            del chosen["rank"]
-        model = model.selected(Selection.of(chosen))
+        model = _as_hatchet_selects(self._model(), filters)
         metric = metric or metric_column or display.default_metrics(model)
         metrics = [metric] if isinstance(metric, str) else list(metric)
         texts = name_column, annotation_column, context_column
@@ -259,12 +264,12 @@ class GraphFrame(HatchetShaped):
         self,
         keep: Callable[[Any], Any] | str | Any = None,
         squash: bool = True,
-        *,
-        filter_obj: Any = None,
         update_inc_cols: bool = True,
-        multi_index_mode: str = "off",
         num_procs: int | None = None,
         rec_limit: int | None = None,
+        multi_index_mode: str = "off",
+        *,
+        filter_obj: Any = None,
     ) -> GraphFrame:
         """The rows that a function of one row, a mask, or a query of pandas or hatchet keeps.
 
@@ -487,12 +492,15 @@ class GraphFrame(HatchetShaped):
         *,
         metric: str | None = None,
         threshold: float = 0.01,
+        name: str = "name",
+        thread: int = 0,
         **filters: Unpack[RankFilters],
     ) -> str:
         """The graph in Graphviz's language, which is also written to `path` if one is given.
 
         Nodes below `threshold` of the largest value are left out. Edges carry their measured
-        time, and are dashed where they pass through filtered functions.
+        time, and are dashed where they pass through filtered functions. As in hatchet, the metric
+        may stand first, `name` is the column that labels the nodes, and `thread` changes nothing.
 
         Examples
         --------
@@ -500,8 +508,11 @@ class GraphFrame(HatchetShaped):
         >>> frame.focus("main").to_dot("main.dot").splitlines()[0]
         'digraph {'
         """
-        model = model_of(self, **filters)
-        text = writers.dot_text(model, model.inclusive_twin(metric), threshold)
+        model = _as_hatchet_selects(self._model(), filters)
+        numeric = [key for key, values in model.rows.columns.items() if values.dtype.kind in "iuf"]
+        if metric is None and isinstance(path, str) and path in numeric:
+            path, metric = None, path
+        text = writers.dot_text(model, model.inclusive_twin(metric), threshold, name)
         if path is not None:
             with replacing(path) as file:
                 file.write(text.encode())
@@ -558,6 +569,9 @@ class GraphFrame(HatchetShaped):
     def _restore(self, state: State) -> None:
         """A call graph of the first release has no calls, so they are made from its edges."""
         super()._restore(state)
+        if vars(self.graph).get("_is_respelled"):
+            respell_mpiio(self._rows.columns)
+            respell_mpiio({} if self._dataframe is None else self._dataframe)
         edges = vars(self.graph).get("_stored_edges", {})
         if not self._calls and edges.get("weight") is not None:
             model = self._model()

@@ -156,6 +156,8 @@ def _names_and_places(text: str) -> list[tuple[str, str]]:
 
 def _matches(attrs: dict[str, Array], text: str) -> list[int]:
     listed = attrs["name"].tolist()
+    if "module" in attrs and text.upper() in ("MPI-IO", "MPIIO") and text not in listed:
+        text = "MPIIO"
     if (rows := _named(listed, text)) or not has_file_and_line(attrs):
         return rows
     files, lines = attrs["file"], attrs["line"]

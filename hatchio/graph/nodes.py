@@ -11,6 +11,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import check_choice
 from ..base.objects import cached, many_objects
+from ..base.released import respell_mpiio
 from ..base.storing import State, Stored
 from .topology import Topology, forest, texts
 
@@ -138,6 +139,7 @@ class Graph(HatchetShaped):
 
     def _restore(self, state: State) -> None:
         self._topology = Topology.from_state(state)
+        self._is_respelled = respell_mpiio(self._topology.attrs)
         # Earlier releases stored times on the edges, which a frame converts when it is loaded.
         self._stored_edges = edges = state["edges"]
         if edges.get("weight") is not None:

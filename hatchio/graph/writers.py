@@ -83,7 +83,7 @@ def _quoted(*lines: str) -> str:
     return '"' + "\\n".join(escaped).replace("&", "&amp;") + '"'
 
 
-def dot_text(model: GraphModel, metric: str, threshold: float) -> str:
+def dot_text(model: GraphModel, metric: str, threshold: float, name_column: str) -> str:
     model.check_one_run("to_dot")
     topology, edges = model.topology, model.topology.edges
     own = metric.removesuffix(INCLUSIVE) if metric in model.inclusive else metric
@@ -98,7 +98,11 @@ def dot_text(model: GraphModel, metric: str, threshold: float) -> str:
     lines = ["digraph {", '  node [shape=box, style=filled, fontname="sans-serif"];']
     if caution := doubt(model):
         lines.append(f"  label={_quoted(caution)};")
-    for node, label in zip(nodes.tolist(), labels.labels(topology.attrs, nodes)):
+    names = labels.labels(topology.attrs, nodes)
+    if name_column != "name":
+        of_node = dict(zip(model.rows.node.tolist(), model.rows.columns[name_column].tolist()))
+        names = [str(of_node[node]) for node in nodes.tolist()]
+    for node, label in zip(nodes.tolist(), names):
         figures = [
             f"{name}: {show(values[node], signed=model.is_difference)}"
             for name, values in columns.items()

@@ -117,6 +117,14 @@ def test_a_new_pickle_names_only_what_is_public(name, originals):
     assert "pickle version" in texts or name in ("tree", "error", "function")
 
 
+def test_a_stored_frame_has_one_spelling_of_mpiio(originals):
+    frame = originals["counters"].to_graphframe()
+    assert len(frame.focus("MPI-IO").dataframe) == (frame.dataframe["module"] == "MPIIO").sum()
+    stored = pickle.loads(pickle.dumps(frame, 2).replace(b"\5\0\0\0MPIIO", b"\6\0\0\0MPI-IO"))
+    assert set(stored.dataframe["module"]) == {"MPIIO", "POSIX"}
+    assert set((frame - stored).dataframe["found in"]) == {"both"}
+
+
 def test_a_pickle_of_a_later_release_is_refused(originals, monkeypatch):
     monkeypatch.setattr(storing, "VERSION", storing.VERSION + 1)
     data = pickle.dumps(originals["log"])

@@ -250,8 +250,8 @@ def test_a_query_keeps_the_rows_of_every_rank():
 
 def test_a_query_through_a_cycle_says_what_hatchet_saw():
     frame = profile_of({("main", "a"): 1, ("a", "b"): 1, ("b", "a"): 1, ("main", "c"): 1})
-    with pytest.warns(UserWarning, match="acyclic"):
-        found = frame.to_graphframe().filter([{"name": "a"}, "*"])
+    with pytest.warns(UserWarning, match="acyclic.*are missing. focus"):
+        found = frame.to_graphframe().filter([{"name": "a"}, "*"], multi_index_mode="all")
     assert sorted(found.dataframe["name"]) == ["a", "b"]
 
 

@@ -1,6 +1,7 @@
 """What scripts that were written for hatchet ask of a GraphFrame, without hatchet."""
 
 import io
+import os
 import subprocess
 import sys
 import warnings
@@ -73,11 +74,18 @@ def test_hatchets_arguments_label_the_tree():
     columns = {"name_column": "loud", "annotation_column": "calls", "context_column": "type"}
     first, _ = frame.tree("time", render_header=False, expand_name=True, **columns).splitlines()
     assert "STEP" in first and first.endswith("[3]  region") and "\x1b" not in first
+    dot = frame.to_dot("time", name="loud", rank=0, thread=0)
+    assert r'"SOLVE\\x1b\ntime (inc): 12 s' in dot and not os.path.exists("time")
+
+
+def test_rank_0_is_all_of_runs_without_ranks():
+    runs = hatchio.read(dict.fromkeys("ab", example("nested.dat"))).to_graphframe()
+    assert runs.tree(rank=0) == runs.tree()
 
 
 def test_a_filter_may_keep_the_inclusive_metrics():
     for update, seconds in ((True, 1.5), (False, 13.5)):
-        kept = steps().filter(lambda row: row["name"] == "step", True, update_inc_cols=update)
+        kept = steps().filter(lambda row: row["name"] == "step", True, update)
         assert kept.dataframe["time (inc)"].sum() == seconds
 
 
