@@ -94,6 +94,9 @@ def test_the_ways_to_get_at_records(darshan):
     assert_same(ours.to_dict(), theirs.to_dict())
     assert json.loads(ours.to_json()) == json.loads(theirs.to_json())
     mine, real = ours.records["POSIX"], theirs.records["POSIX"]
+    assert (mine.rank, mine.id, ours.timebase) == (real.rank, real.id, theirs.timebase)
+    assert mine[0].report is ours and drop_in.report.DarshanReport is DarshanReport
+    assert drop_in.__version__ == darshan.__version__
     for method in ("to_list", "to_dict", "to_json", "to_df"):
         for pick in (lambda each: each, lambda each: each[1], lambda each: each[1:3]):
             assert_same(getattr(pick(mine), method)(), getattr(pick(real), method)())

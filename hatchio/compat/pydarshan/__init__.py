@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import importlib
 
+from . import _report as report  # noqa: F401
 from . import backend
 from ._report import DarshanReport
 from ._timeline import create_dxttimeline
 
 __all__ = ["DarshanReport", "backend", "create_dxttimeline", "enable_experimental", "install"]
+__version__ = __darshanutil_version__ = backend.cffi_backend.get_lib_version()
 
 
 def enable_experimental(verbose: bool = False) -> None:

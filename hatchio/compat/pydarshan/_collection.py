@@ -35,10 +35,17 @@ def _values(counters: Any) -> Array:
 class DarshanRecordCollection(MutableSequence[Any]):
     """The records of one module. Each of its items is a collection of one, which takes keys."""
 
+    rank = id = None  # PyDarshan never sets them
+
     def __init__(
-        self, mod: str, content: PendingRecords | list[Record], *, is_one: bool = False
+        self,
+        mod: str,
+        content: PendingRecords | list[Record],
+        report: Any = None,
+        *,
+        is_one: bool = False,
     ) -> None:
-        self.mod = mod
+        self.mod, self.report = mod, report
         self._content = content
         self._is_one = is_one
 
@@ -56,8 +63,8 @@ class DarshanRecordCollection(MutableSequence[Any]):
         if self._is_one and isinstance(key, str):
             return self._records[0][key]
         if isinstance(key, slice):
-            return DarshanRecordCollection(self.mod, self._records[key])
-        return DarshanRecordCollection(self.mod, [self._records[key]], is_one=True)
+            return DarshanRecordCollection(self.mod, self._records[key], self.report)
+        return DarshanRecordCollection(self.mod, [self._records[key]], self.report, is_one=True)
 
     def __contains__(self, key: object) -> bool:
         if self._is_one and isinstance(key, str):
@@ -65,7 +72,7 @@ class DarshanRecordCollection(MutableSequence[Any]):
         return super().__contains__(key)
 
     def __iter__(self) -> Iterator[Any]:
-        return (DarshanRecordCollection(self.mod, [each], is_one=True) for each in self._records)
+        return map(self.__getitem__, range(len(self._records)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if self._is_one and isinstance(key, str):

@@ -117,6 +117,7 @@ class DarshanReport:
     ) -> None:
         self.filename, self.dtype, self.automatic_summary = filename, dtype, automatic_summary
         self.start_time, self.end_time = start_time or float("inf"), end_time or float("-inf")
+        self.timebase = self.start_time
         self.metadata: dict[str, Any] = {}
         self.modules: dict[str, dict[str, Any]] = {}
         self.counters: dict[str, dict[str, list[str]]] = {}
@@ -233,7 +234,7 @@ class DarshanReport:
             self._take_names(contents, patterns, mode)
         rows = self._named(contents, module)
         content: Any = [] if rows is None else pending(rows, dtype)
-        self.records[module] = records = DarshanRecordCollection(module, content)
+        self.records[module] = records = DarshanRecordCollection(module, content, self)
         self.modules[module]["num_records"] = len(records)
         self.counters.setdefault(module, _names_of(module))
         if dtype == "pandas" and isinstance(rows, Records) and _names_of(module):
