@@ -7,15 +7,7 @@
 #include "core/lines.h"
 #include "samples/format.h"
 
-enum {
-    NOTE_BANNER,
-    NOTE_PROSE,
-    NOTE_SKIPPED,
-    NOTE_CUT,
-    NOTE_TWO_COUNTS,
-    NOTE_FOREIGN,
-    NOTE_FOOTER
-};
+enum { NOTE_BANNER, NOTE_PROSE, NOTE_SKIPPED, NOTE_CUT, NOTE_TWO_COUNTS, NOTE_FOREIGN };
 
 static const double LARGEST_COUNT = 1e18;
 
@@ -35,9 +27,8 @@ typedef struct {
     hio_excerpt lead; /* the first line that is not empty */
     hio_buffer root;  /* the first frame of the stack before */
 
-    held_line doubt; /* the last row, which is prose and has had no callee */
-    bool is_message; /* it has three words or more, and no stack before it had a space */
-    bool has_spaces;
+    held_line doubt; /* the last row, if it is prose */
+    bool has_spaces; /* an earlier stack held a space */
 
     held_line prefixed; /* the first clear stack, if all so far have a launcher's prefix */
     const char *prefix_hint;
@@ -302,23 +293,15 @@ static bool continues_root(const reader *r, hio_text stack) {
            memcmp(stack.at, r->root.data, size) == 0;
 }
 
-/* Prose among the stacks is left out if it is unlike them, and at the end it is in doubt. */
-static void judge_doubt(reader *r, bool is_root, bool is_last) {
-    const held_line doubt = r->doubt;
-    if (doubt.number == 0)
-        return;
+/* Prose that has no callee is in doubt at the end, and where no stack before it had a space. It
+ * still counts, as it may be a region's name. */
+static void judge_doubt(reader *r, bool has_callee, bool is_last) {
+    if (r->doubt.number && !has_callee && (is_last || !r->has_spaces))
+        hio_note(&r->out->notes, NOTE_FOREIGN,
+                 "line %" PRId64 " counts as a stack, but may be other output: '%s'",
+                 r->doubt.number, r->doubt.quoted.text);
+    r->has_spaces |= r->doubt.number != 0;
     r->doubt.number = 0;
-    if (r->is_message && !is_root) {
-        r->out->rows.size -= sizeof(hio_folded_row);
-        HIO_NOTE_LOSS(&r->out->notes, NOTE_FOREIGN,
-                      "line %" PRId64 " seems to be other output, and was left out: '%s'",
-                      doubt.number, doubt.quoted.text);
-        return;
-    }
-    r->has_spaces = true;
-    if (is_last)
-        hio_note(&r->out->notes, NOTE_FOOTER, "'%s' counts as a stack, but may be a footer",
-                 doubt.quoted.text);
 }
 
 /* Region names may start as a launcher's prefix does, so it takes one on every clear stack. */
@@ -396,7 +379,6 @@ static hio_status commit_line(reader *r, hio_text line, int64_t number, bool is_
     judge_doubt(r, continues, false);
     if (prose && r->began) {
         r->doubt = hold(line, number);
-        r->is_message = !r->has_spaces && hio_find(stack, " ") != last_of(stack, ' ');
     } else if (!prose) {
         r->has_spaces = r->has_spaces || hio_find(stack, " ");
         judge_prefix(r, line, number);

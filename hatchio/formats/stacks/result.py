@@ -56,7 +56,7 @@ class StackProfile(Result[Stacks]):
 
         Parameters
         ----------
-        by : "function", "line", "file", "thread", "rank" or a list of them
+        by : "function", "line", "file", "thread", "rank", "source" or a list of them
             The index. A sample counts for its innermost Python frame. Lines come with their
             ``file`` and ``text``. Functions of one name add up unless "file" is given too.
         """

@@ -123,10 +123,10 @@ def test_a_banner_is_passed_over(banner):
         assert counts(read(banner + TEXT)) == COUNTS
 
 
-def test_a_footer_is_told_from_a_frame_with_spaces():
-    with pytest.warns(hatchio.DataWarning, match="line 3 seems to be other output"):
-        assert counts(read(b"main;a 5\nmain;b 7\nJob exit code 137\n")) == {"a": 5, "b": 7}
-    with pytest.warns(hatchio.DataWarning, match="may be a footer"):
+def test_what_may_be_a_footer_is_named_and_a_frame_with_spaces_is_not():
+    with pytest.warns(hatchio.DataWarning, match="line 2 counts as a stack, but may be other"):
+        assert len(read(b"main;a 5\nJob exit code 137\nmain;b 7\n")) == 3
+    with pytest.warns(hatchio.DataWarning, match="may be other output"):
         assert counts(read(b"main;read it 5\nsave it all 7\n")) == {"read it": 5, "save it all": 7}
     assert len(read(b"main;a 5\nsave it all 7\nsave it all;b 1\n1: load;c 2\n")) == 4
     assert len(read(b"save it all 7\nsave it all;b 1\n")) == 2
