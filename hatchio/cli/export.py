@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import hatchio
 
@@ -25,7 +25,7 @@ _FORMATS = {
     "csv": _ExportFormat("to_csv", (".csv",)),
     "parquet": _ExportFormat("to_parquet", (".parquet",)),
     "chrome": _ExportFormat(
-        "to_chrome_trace", (".json",), "runs, stacks, and I/O and region traces"
+        "to_chrome_trace", (".json",), "runs, stacks, and I/O and region traces, and mprof files"
     ),
     "pipit": _ExportFormat("to_pipit", (), "I/O and region traces"),
     "pstats": _ExportFormat("to_pstats", (".pstats", ".prof"), "call profiles"),
@@ -77,10 +77,11 @@ def run(arguments: Namespace) -> None:
         for option in options.given(arguments, ["metric", *tree.PART_OPTIONS]):
             raise ValueError(f"--{option.replace('_', '-')} applies to folded and dot, not {name}")
     result = options.read_selected(arguments, arguments.inputs)
-    if name == "chrome" and isinstance(result, hatchio.Run | hatchio.StackProfile):
+    is_sampled = isinstance(result, hatchio.Run | hatchio.StackProfile | hatchio.MemoryProfile)
+    if name == "chrome" and is_sampled:
         from ..formats.run.events import write_trace
 
-        write_trace(model_of(cast(Any, result)), arguments.output)
+        write_trace(model_of(result), arguments.output)
         return
     if wanted.is_of_frame:
         result = tree.frame_of(result, arguments)

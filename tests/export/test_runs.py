@@ -8,7 +8,7 @@ import pytest
 
 from hatchio.cli import main
 
-from ..sample_files import BEGAN, Sample, SampleFile, decode, random_file
+from ..sample_files import BEGAN, Frame, Sample, SampleFile, decode, random_file
 from ..support import example, trace_of
 
 
@@ -82,6 +82,17 @@ def test_stacks_and_memory_are_on_the_runs_clock(tmp_path):
     assert {e["process"] for e in exported(tmp_path, tmp_path, "--ranks", "1")} == {
         "rank 1 (pid 101)"
     }
+
+
+def test_a_compiled_program_and_an_mprof_file_have_counters(tmp_path):
+    file = SampleFile().tick(Sample((Frame("app", "(program)"),), cpu=500, bytes_read=9), count=100)
+    events = exported(file.write(tmp_path / "one.samples"), tmp_path)
+    assert [e["args"]["cores"] for e in events if e["name"] == "CPU"] == [0.5, 0.5, 0]
+    assert [e["args"]["bytes"] for e in events if e["name"] == "read"] == [0, 450, 900]
+    (tmp_path / "m.dat").write_text("CMDLINE app\nMEM 70 1000.5\nCHLD 0 5 1001\nMEM 80 1002.5\n")
+    events = exported(tmp_path / "m.dat", tmp_path)
+    points = [(e["process"], e["ts"], e["args"]["MiB"]) for e in events]
+    assert points == [("main", 0, 70), ("child 0", 0.5e6, 5), ("main", 2e6, 80)]
 
 
 def test_requests_lie_in_the_regions_that_made_them(tmp_path):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ...base.arrays import Array, order_within, run_starts, tree_depths
-from ...export.events import Events
+from ...export.events import Counter, Events
+from . import usage
 from .hierarchy import CallTree
 from .model import Stacks
 
@@ -33,13 +36,13 @@ def _calls(stacks: Stacks, tree: CallTree, depth: Array) -> list[Array]:
     return [np.concatenate(column) for column in zip(*calls)]
 
 
-def events_of(stacks: Stacks, process: Array, titles: dict[int, str]) -> Events:
-    """Nested calls in each thread, given the process of each sample. There must be samples."""
+def parts_of(stacks: Stacks, process: Array, titles: dict[int, str]) -> Iterator[Events | Counter]:
+    """Nested calls, and what compiled programs used, given the process of each of some samples."""
     tree = CallTree.of(stacks, across_runs=True)
     depth = tree_depths(tree.parent)[0]
     node, sample, start, end = _calls(stacks, tree, depth)
     function = tree.function[node]
-    return Events(
+    yield Events(
         process=process[sample],
         titles=titles,
         thread=stacks["thread"][sample],
@@ -51,3 +54,10 @@ def events_of(stacks: Stacks, process: Array, titles: dict[int, str]) -> Events:
         details={"file": (function, tree.attrs["file"])},
         outermost=depth[node],
     )
+    for each in np.unique(process) if usage.is_compiled(stacks) else []:
+        edges, cores = usage.cores_in_use(own := stacks.take(process == each))
+        whose = np.full(len(edges), each)
+        yield Counter("CPU", "cores", whose, edges, np.append(cores, 0).round(3))
+        for name in ("read", "written"):
+            moved = usage.so_far(own, f"bytes_{name}", edges).round()
+            yield Counter(name, "bytes", whose, edges, moved)
