@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 import hatchio
 
@@ -15,18 +14,11 @@ def add_arguments(command: ArgumentParser) -> None:
     diff.add_sides(
         command,
         "a run, a log, a profile or any other input. Two are compared; three logs, or a folder or "
-        "glob of logs, are an archive",
+        "glob of logs, are an archive; three other files are ranks",
     )
     options.add_skip_errors(command)
     options.add_ranks_and_time(command.add_argument)
     options.add_output(command, "an .html file")
-
-
-def _check(inputs: list[tuple[str, Any]]) -> None:
-    """Refuse to compare results of different kinds. A log and a DXT text are of one."""
-    kinds = {hatchio.DarshanLog if isinstance(r, hatchio.IOTrace) else type(r) for _, r in inputs}
-    if len(kinds) > 1:
-        raise ValueError("a run is compared with another run, a log with another log, and so on")
 
 
 def run(arguments: Namespace) -> None:
@@ -41,11 +33,13 @@ def run(arguments: Namespace) -> None:
             raise ValueError("--time and --ranks do not apply to an archive")
         page = archive_page(arguments.inputs)
     else:
-        before, after = (
-            [(path, options.select(result, arguments)) for path, result in side]
-            for side in diff.read_sides(arguments)
-        )
-        _check(before + after)
-        page = render(before, after, Selection.of(filters).time)
+        if len(paths := arguments.inputs) > 2 and not arguments.to:
+            before, after = [(f"{paths[0]} and others", options.read_inputs(arguments, paths))], []
+        else:
+            before, after = diff.read_sides(arguments)
+        kinds = {type(result) for _, result in before + after}
+        if len(kinds) > 1 and kinds != {hatchio.DarshanLog, hatchio.IOTrace}:
+            raise ValueError("a run is compared with another run, a log with a log, and so on")
+        page = render(before, after, Selection.of(filters), lambda r: options.select(r, arguments))
     with replacing(arguments.output) as file:
         file.write(page.encode())

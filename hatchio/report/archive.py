@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from ..inputs.listing import Listing
 from ..inputs.many import list_inputs
 from ..inputs.opening import Entry, Options
 from ..inputs.runs import runs_at
+from ..inputs.sniffing import sniff
 from ..table.frames import frame
 from ..table.selection import EVERYTHING
 from .page import page_of
@@ -29,7 +31,11 @@ _TIMES = f"Each byte counts once. Times are those of all ranks. {UNKNOWN} has th
 
 
 def is_archive(paths: list[str]) -> bool:
-    """Whether there are three or more, or one folder or glob of logs that is no recorded run."""
+    """Whether they are three or more logs, or one folder or glob of logs that is no run."""
+    if len(paths) > 2 and all(map(os.path.isfile, paths)):
+        with contextlib.ExitStack() as kept_open:
+            list(sniff(entries := list_inputs(paths).entries, kept_open))
+        return any(e.kind in COUNTED for e in entries) or not any(e.kind for e in entries)
     if len(paths) != 1:
         return len(paths) > 2
     if paths[0] == "-" or os.path.isfile(paths[0]) or runs_at(paths[0]):

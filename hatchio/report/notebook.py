@@ -29,8 +29,8 @@ class Explorer:
 
 
 def explore(result: Any, filters: Mapping[str, Any]) -> Explorer:
-    if isinstance(result, GraphFrame):
-        chosen = GraphFrame(model_of(result, **filters))
-    else:
-        chosen = result.select(**filters)
-    return Explorer(render([("", chosen)], [], Selection.of(filters).time))
+    def select(whole: Any) -> Any:
+        is_frame = isinstance(whole, GraphFrame)
+        return GraphFrame(model_of(whole, **filters)) if is_frame else whole.select(**filters)
+
+    return Explorer(render([("", result)], [], Selection.of(filters), select))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +11,18 @@ from .. import __version__
 from ..base.errors import require
 from ..base.text import escape_surrogates, printable
 from ..comparison.judging import Inputs, comparison_of
-from ..comparison.wording import verdict_line
+from ..comparison.wording import facts_of, tables_of, verdict_line
 from ..formats.darshan.findings.result import Findings
 from ..formats.darshan.result import IOResult
 from ..formats.run.result import Run
-from .changes import changes
-from .explorer.data import ExplorerData, Span, data_of
+from ..table.result import model_of
+from ..table.selection import Selection, listed
+from .explorer.data import ExplorerData, data_of
 from .explorer.embedding import Embedding, embedding_of
 from .log import log_sections
 from .parts import part_sections
 from .run import run_sections
-from .sections import Section, sort_value
+from .sections import TOP_ROWS, Section, sort_value, table_of
 
 
 def _content(name: str, result: Any) -> tuple[str, list[Section], ExplorerData]:
@@ -40,25 +42,51 @@ def _led(lead: str, sections: list[Section], *, is_linked: bool = True) -> list[
     return [replace(head, title=f"{lead}: {head.title}" if head.title else lead), *rest]
 
 
-def render(before: Inputs, after: Inputs, window: Span | None = None) -> str:
+def _filter_notes(selection: Selection, wholes: Inputs, parts: Inputs) -> list[str]:
+    """What a page says first if it is on a part of its inputs."""
+    given = {name: listed(each) for name, each in vars(selection).items() if each is not None}
+    words = {name: ", ".join(map(str, each)) for name, each in given.items()}
+    if (ranks := selection.ranks) and ranks[-1] - ranks[0] == len(ranks) - 1 > 1:
+        words["ranks"] = f"{ranks[0]} to {ranks[-1]}"
+    if selection.time:
+        ends = zip(selection.time, ("the start", "the end"))
+        words["time"] = " to ".join(end if math.isinf(t) else f"{t:.15g} s" for t, end in ends)
+    notes = [f"This page has only a part of its input: {'; '.join(map(' '.join, words.items()))}."]
+    for (_, whole), (_, part) in zip(wholes, parts):
+        if isinstance(whole, IOResult):
+            notes += map(str, model_of(whole).notes_on(selection))
+        notes += ["Nothing passes the filters."] if isinstance(part, Sized) and not part else []
+    return list(dict.fromkeys(notes)) if given else []
+
+
+def render(before: Inputs, after: Inputs, selection: Selection, select: Callable) -> str:
     """The page on one result, or on what changed and then on the first result of each side.
 
-    `window` is the span of time that was asked for.
+    `select` gives the part of a result that the `selection` keeps.
     """
+    parts = [(name, select(result)) for name, result in [*before, *after]]
+    notes = _filter_notes(selection, [*before, *after], parts)
+    before, after = parts[: len(before)], parts[len(before) :]
     name = escape_surrogates(before[0][0])
     kind, sections, data = _content(name, before[0][1])
-    if not after:
-        return page_of(f"{kind}: {name}", _led(kind, sections), embedding_of(data, window))
-    new_name = escape_surrogates(after[0][0])
-    _, new_sections, new_data = _content(new_name, after[0][1])
-    comparison, data = comparison_of(before, after), new_data.compared_with(data)
-    sections = [
-        Section(verdict_line(comparison), 1),
-        changes(comparison),
-        *_led("Before", sections, is_linked=False),
-        *_led("After", new_sections, is_linked=data.span is not None),
-    ]
-    return page_of(f"{kind}: {name} and {new_name}", sections, embedding_of(data, window))
+    if after:
+        new_name = escape_surrogates(after[0][0])
+        _, new_sections, new_data = _content(new_name, after[0][1])
+        comparison, data = comparison_of(before, after), new_data.compared_with(data)
+        name = f"{name} and {new_name}"
+        if len(parts) > 2:
+            data.notes.insert(0, f"The explorer has only the first run of each side: {name}.")
+        tables, note = list(map(table_of, tables_of(comparison, TOP_ROWS))), comparison.notes
+        sections = [
+            Section(verdict_line(comparison), 1),
+            Section("What changed", facts=facts_of(comparison), tables=tables, note=" ".join(note)),
+            *_led("Before", sections, is_linked=False),
+            *_led("After", new_sections, is_linked=data.span is not None),
+        ]
+    else:
+        sections = _led(kind, sections)
+    sections[0].warnings = [*notes, *sections[0].warnings]
+    return page_of(f"{kind}: {name}", sections, embedding_of(data, selection.time))
 
 
 def page_of(title: str, sections: Sequence[Section], explorer: Embedding | None = None) -> str:
