@@ -15,8 +15,8 @@ from ...base.text import printable, seconds
 from ...graph.labels import short_path
 from ...plot.layout import NAME_COLORS, Coloring, Lanes
 from ...table.selection import Selection
-from .model import Stacks
-from .outline import CALL, IMPORT, LIBRARY, OWN, READ, WAIT, WRITE, Outline, Step
+from .model import AWAITING_GIL, WAITING, Stacks
+from .outline import CALL, IMPORT, LIBRARY, OWN, READ, WAIT, WRITE, Outline, Step, is_passive
 from .usage import UsageChart, is_compiled
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _MOST_LANES = 12  # that are threads or children, unless they are asked for
 _MOST_ROWS, _MOST_LEVELS, _FEWEST_LEVELS = 48, 16, 4  # the fewest hold a function, a library and C
 _RARE = 0.01  # of the time: stacks that are deeper than all the rest get no levels of their own
 _ROW_INCHES = 0.17
+SHARED = " (busiest thread)"  # ends the label of lanes that threads share
 _MOST_NAMED = 8
 _GAP = 1e-7  # seconds between two samples that are more than rounding
 _HUES = (*NAME_COLORS, "#e7298a", "#66a61e", "#44aa99", "#aa4499", "#f0e442", "#b2182b")
@@ -38,8 +39,27 @@ _MUTED = {
 }
 
 
+def _busiest(stacks: Stacks, lane: Array) -> Array:
+    """Each sample's lane, or -1 if a busier thread is in that lane at the sample's middle.
+
+    A thread that works beats one that waits, and among equals that with most CPU time in all wins.
+    """
+    thread, time = stacks.lanes[0], stacks["time"]
+    place = np.argsort(np.argsort(add_up(thread, stacks["cpu"], len(stacks.lanes[1]))))
+    works = ~np.isin(stacks.sites.columns["state"], (WAITING, AWAITING_GIL))[stacks.site]
+    score = (2 * works + ~is_passive(stacks)) * len(place) + place[thread]
+    start = stacks["start"] + lane * float(np.ptp(stacks["start"]) + 2 * time.max())
+    middles, middle = np.unique(start + time / 2, return_inverse=True)
+    at, last = np.searchsorted(middles, [start, start + time])
+    best, rows = np.zeros(len(middles), score.dtype), np.flatnonzero(lane >= 0)
+    while len(rows := rows[at[rows] < last[rows]]):
+        np.maximum.at(best, at[rows], score[rows])
+        at[rows] += 1
+    return np.where(score >= best[middle], lane, np.int32(-1))
+
+
 def lanes_of(stacks: Stacks, by: str | None) -> tuple[Lanes, Array]:
-    """The lane of each thread, or -1, and the threads shown. A shared lane shows the busiest."""
+    """The lane of each sample, or -1, and a sample of each lane. Lanes of ranks have no names."""
     of_sample, firsts = stacks.lanes
     threads = np.flatnonzero(stacks.is_thread)
     keys = {"rank": stacks.process_keys}
@@ -58,20 +78,18 @@ def lanes_of(stacks: Stacks, by: str | None) -> tuple[Lanes, Array]:
         by = next(few, "rank" if len(stacks.processes) > 1 else "thread")
     check_choice("by", by, tuple(keys))
     lane, heads = grouped(by)
-    order = np.lexsort((-add_up(of_sample, stacks["cpu"], len(firsts))[threads], lane))
-    shown = threads[order[run_starts(lane[order])]]
-    remark = " (busiest thread)" if len(heads) < len(threads) else ""
-    of_thread = np.full(len(firsts), -1, np.int32)
+    of_thread, heads = np.full(len(firsts), -1, np.int32), firsts[threads[heads]]
+    of_thread[threads] = stacks["rank"][heads][lane] if keys[by] == ["rank"] else lane
+    remark = SHARED if len(heads) < len(threads) else ""
+    shown = _busiest(stacks, of_thread[of_sample]) if remark else of_thread[of_sample]
     if keys[by] == ["rank"]:
-        of_thread[shown] = stacks["rank"][firsts[shown]]
-        return Lanes(f"rank{remark}", of_thread), shown
-    of_thread[shown] = np.arange(len(shown))
-    names = _lane_names(stacks, firsts[shown], with_threads=by == "thread")
-    return Lanes(f"{by}{remark}" if remark else "stacks", of_thread, names), shown
+        return Lanes(f"rank{remark}", shown), heads
+    names = _lane_names(stacks, heads, np.bincount(lane), with_threads=by == "thread")
+    return Lanes(f"{by}{remark}" if remark else "stacks", shown, names), heads
 
 
-def _lane_names(stacks: Stacks, rows: Array, *, with_threads: bool) -> list[str]:
-    """As much of run, rank, child and thread as tells the lanes apart."""
+def _lane_names(stacks: Stacks, rows: Array, sharing: Array, *, with_threads: bool) -> list[str]:
+    """As much of run, rank, child and thread as tells apart lanes that so many are `sharing`."""
     processes, recordings = stacks.processes, stacks.recordings.columns
     is_child = recordings["parent"] > 0
     children = set(zip(recordings["rank"][is_child], recordings["pid"][is_child]))
@@ -84,7 +102,7 @@ def _lane_names(stacks: Stacks, rows: Array, *, with_threads: bool) -> list[str]
         if (processes.rank[process[i]], pid[i]) in children:
             parts.append(f"child {pid[i]}")
         if has_siblings[i] or not parts:
-            parts.append(thread)
+            parts.append(thread if sharing[i] == 1 else f"{sharing[i]:,} threads")
         names.append(", ".join(parts))
     return names
 
@@ -170,9 +188,8 @@ class Chart:
         if by is None and is_compiled(stacks):
             return UsageChart(stacks)
         outline, (lanes, shown) = Outline.of(stacks), lanes_of(stacks, by)
-        lane = lanes.lane[stacks.lanes[0]]
-        order = order_within(lane, stacks["start"])
-        lane, start, inner = lane[order], stacks["start"][order], stacks.site[order]
+        order = order_within(lanes.lane, stacks["start"])
+        lane, start, inner = lanes.lane[order], stacks["start"][order], stacks.site[order]
         inner, lasted = outline.of_site[inner], stacks["time"][order]
         time, end = add_up(inner, lasted, len(outline.steps)), start + lasted
         stretch = np.cumsum(np.append(True, start[1:] - end[:-1] > _GAP), dtype=np.int32)

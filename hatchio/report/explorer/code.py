@@ -11,10 +11,11 @@ import numpy as np
 from ... import _core
 from ...base.arrays import Array, add_up, group
 from ...base.text import percent, seconds
+from ...comparison.judging import _with_earlier_names
 from ...formats.stacks import plots
 from ...formats.stacks.hierarchy import IMPORT
 from ...formats.stacks.model import IMPORTER, LIBRARY_FILE, Stacks
-from ...formats.stacks.outline import Outline
+from ...formats.stacks.outline import Outline, is_passive
 from ...graph import labels
 from ...graph.matching import rename_files
 from ...graph.model import TIME, GraphModel
@@ -28,7 +29,7 @@ _C_FILE = "~"
 _MOST_CONTEXTS, _MOST_SAMPLES, _ROOM = 30_000, 150_000, 2_000_000
 _MOST_ESTIMATES = 8  # each is of some neighbouring ranks
 _LONGEST_TEXT = 160
-_FIGURES = ("seconds", "cpu", "growth", "read", "written")
+_FIGURES = ("seconds", "waited", "cpu", "growth", "read", "written")
 _AN_IMPORT = (IMPORT, f"{IMPORTER}>", 0, 0, "")
 Frame = tuple[str, str, int, int, str]  # a function's name, file and first line; a line, its text
 
@@ -139,12 +140,13 @@ class Code:
 def _chart(stacks: Stacks, hues: Mapping[str, str]) -> tuple[Part, Rows]:
     """The layout that ``plot()`` draws, and each sample's lane and step in it."""
     outline, (lanes, shown) = Outline.of(stacks), plots.lanes_of(stacks, None)
-    of_thread = np.full(len(lanes.lane), -1, np.int32)
-    of_thread[shown] = np.arange(len(shown))
-    lane, step = of_thread[stacks.lanes[0]], outline.of_site[stacks.site]
+    lane, step, ranks = lanes.lane, outline.of_site[stacks.site], stacks["rank"][shown]
+    if lanes.names is None:
+        lane = np.where(lane < 0, -1, np.searchsorted(ranks, lane)).astype(np.int32)
     time = add_up(np.where(lane < 0, -1, step), stacks["time"], len(outline.steps))
-    coloring, ranks = plots.coloring_of(outline, time, hues), stacks["rank"][stacks.lanes[1][shown]]
+    coloring = plots.coloring_of(outline, time, hues)
     chart = {
+        "isShared": lanes.label.endswith(plots.SHARED),
         "lanes": {
             "label": lanes.names or [f"rank {rank}" for rank in ranks],
             "rank": packed(ranks),
@@ -174,10 +176,12 @@ def of_stacks(stacks: Stacks, evidence: Array, hues: Mapping[str, str]) -> Code:
     of_site, leaves = sites["context"].copy(), in_c[firsts]
     of_site[in_c] = len(stacks.contexts) + leaf
     chart, places = _chart(stacks, hues)
+    waited = np.where(is_passive(stacks), stacks["time"], 0.0)
     samples = {
         "context": of_site[stacks.site],
         "rank": stacks["rank"],
-        "seconds": np.where(stacks.idle_waits, 0.0, stacks["time"]),
+        "seconds": stacks["time"] - waited,
+        "waited": waited,
         "cpu": stacks["cpu"],
         "growth": np.rint(stacks["growth"].clip(0).astype(float) * 2**20),
         "read": stacks["bytes_read"],
@@ -249,12 +253,19 @@ def of_graph(model: GraphModel, notes: list[str]) -> Code | None:
 
 
 def of_both(before: Code, after: Code) -> Code:
-    """Both sides in one tree. Functions match by name and file, wherever their folders are."""
-    renamed = rename_files(*({each[1] for each in side.frames} for side in (before, after)))
+    """Both sides in one tree. Functions match as in "What changed", wherever their files are."""
+    moved = rename_files(*({each[1] for each in side.frames} for side in (before, after)))
     frames = [
-        (name, renamed.get(file, file), 0, line, text)
+        (name, moved.get(file, file), 0, line, text)
         for name, file, _, line, text in before.frames + after.frames
     ]
+    own: list[dict[str, Any]] = [
+        {f"{name} ({file})": (name, file) for name, file, *_ in side if _kind(file) == _OWN}
+        for side in (frames[: len(before.frames)], frames[len(before.frames) :])
+    ]
+    paired: dict[str, Any] = _with_earlier_names(own[:1], own[1:])[0]
+    earlier = {function: own[0].get(label, function) for label, function in paired.items()}
+    frames = [earlier.get(each[:2], each[:2]) + each[2:] for each in frames]
     sides = [before, replace(after, frame=after.frame + len(before.frames))]
     for number, each in enumerate(sides):
         side = np.full(len(each.samples["rank"]), number, np.int8)

@@ -14,10 +14,10 @@ from ...base.text import seconds
 Rows = dict[str, Array]
 Part = dict[str, Any]
 DETAIL = "--time and --ranks (in Python, time= and ranks=) give the detail."
-_SUMS = ("seconds", "cpu", "growth", "read", "written", "bytes", "count", "reads", "writes")
+_SUMS = ("seconds", "cpu", "growth", "read", "written", "bytes", "count", "waited")
 _TYPES = dict.fromkeys((*_SUMS, "start", "end", "offset"), "f8")
 _TYPES |= {"count": "u4", "evidence": "u4", "op": "u1", "module": "u1", "side": "u1"}
-_TYPES |= {"seconds": "f4", "cpu": "f4"}
+_TYPES |= {"seconds": "f4", "waited": "f4", "cpu": "f4"}
 _TICK = 2.0**-26  # seconds. Rounding to it leaves a time's last bytes zero, and they pack well.
 _MOST_BINS = 1 << 14
 
@@ -31,7 +31,9 @@ def packed(values: Any, dtype: str = "i4") -> Part:
 
 def _packed_rows(rows: Rows) -> Part:
     times = {name: np.rint(rows[name] / _TICK) * _TICK for name in ("start", "end") if name in rows}
-    return {name: packed(each, _TYPES.get(name, "i4")) for name, each in (rows | times).items()}
+    # Folded stacks have counts for seconds, and "f4" holds whole numbers only up to 2**24.
+    types = _TYPES | ({"seconds": "f8"} if np.any(rows.get("seconds", 0) > 2**24) else {})
+    return {name: packed(each, types.get(name, "i4")) for name, each in (rows | times).items()}
 
 
 def merged(rows: Rows) -> Rows:

@@ -215,7 +215,7 @@ function amountInWords(amounts, whole, { format }) {
 }
 
 /** What the flame graph's sum is, and which samples it is of. */
-function flameSummary({ code, ranks }, choice, metric, { whole, hidden }, isEvidence) {
+function flameSummary({ code, ranks }, choice, metric, { whole, hidden }, { isEvidence, waited }) {
   const amount = code.samples.side ? amountInWords(whole, whole, metric) : metric.format(whole[0]);
   let text = `${metric.title}: ${amount}`;
   if (choice.span && code.samples.start) {
@@ -225,6 +225,9 @@ function flameSummary({ code, ranks }, choice, metric, { whole, hidden }, isEvid
   if (ranks.length > 1) text += `, summed over ${count(rankCount, "rank")}`;
   if (isEvidence) text += ", in the evidence of the chosen finding";
   if (hidden.some(Boolean)) text += `, without ${hidden.map(metric.format).join(" → ")} of imports`;
+  if (waited.some(Boolean)) {
+    text += `. Threads that idle or wait for others are left out: ${waited.map(seconds).join(" → ")}`;
+  }
   if (choice.span && !code.samples.start) text += ". These stacks have no times, so all count";
   if (choice.finding !== null && !isEvidence) text += ". The finding singles out no stacks";
   return `${text}.`;
@@ -352,10 +355,10 @@ async function flameView(data, choice) {
   }
 
   function sum() {
-    const { sides, isEvidence } = sumSamples(code, inputs.metric.value, choice);
+    const summed = sumSamples(code, inputs.metric.value, choice);
     metric = code.isCount ? FLAME_COUNT : FLAME_METRICS[inputs.metric.value];
-    sums = new StackSums(tree, sides);
-    summary.replaceChildren(flameSummary(data, choice, metric, sums, isEvidence), " ", matched);
+    sums = new StackSums(tree, summed.sides);
+    summary.replaceChildren(flameSummary(data, choice, metric, sums, summed), " ", matched);
     return search();
   }
 

@@ -50,7 +50,8 @@ function callTree({ functions, frames, contexts }, { hideImports, hideLibraries 
 
 /**
  * The chosen samples' sum of a column, for each side and context. A negative value counts as
- * zero, so that memory which is freed cancels none that was taken.
+ * zero, so that memory which is freed cancels none that was taken. The time in which threads only
+ * waited for others counts where it is evidence, and else is summed as `waited`, for each side.
  */
 function sumSamples({ samples, contexts, rankStep }, column, choice) {
   const { context, rank, start, end, side, evidence } = samples;
@@ -58,12 +59,16 @@ function sumSamples({ samples, contexts, rankStep }, column, choice) {
   const bit = choice.finding === null || choice.finding > 31 ? 0 : 1 << choice.finding;
   const isEvidence = Boolean(bit && evidence?.some((mask) => mask & bit));
   const sides = Array.from({ length: side ? 2 : 1 }, () => new Float64Array(contexts.frame.length));
+  const waits = column === "seconds" ? samples.waited : null;
+  const waited = sides.map(() => 0);
   for (let i = 0; i < values.length; i++) {
-    if (!(values[i] > 0) || (isEvidence && !(evidence[i] & bit))) continue;
+    const wait = waits?.[i] ?? 0;
+    if (!(values[i] + wait > 0) || (isEvidence && !(evidence[i] & bit))) continue;
     const share = choice.shareOf(start?.[i], end?.[i], rank[i], rankStep);
-    sides[side ? side[i] : 0][context[i]] += share * values[i];
+    sides[side ? side[i] : 0][context[i]] += share * (values[i] + (isEvidence ? wait : 0));
+    if (!isEvidence) waited[side ? side[i] : 0] += share * wait;
   }
-  return { sides, isEvidence };
+  return { sides, isEvidence, waited };
 }
 
 /** The amounts added up at their targets. A target of -1 drops the amount. */
