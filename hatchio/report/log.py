@@ -201,12 +201,18 @@ def _at_stake(finding: Finding) -> str:
     return f"{finding.kind}, {seconds(finding.seconds)} at stake"
 
 
+def _summary(finding: Finding) -> str:
+    """As a sentence. One on waiting marks names with backticks, which are for a terminal."""
+    text = finding.summary[:1].upper() + finding.summary[1:]
+    return text.replace("`", "") if finding.kind == "waiting" else text
+
+
 def verdict(found: Findings) -> str:
     """The top finding, or that there is none."""
     if not found:
         return "No fault was found that costs this job enough time to name."
     top = f"The top finding of {len(found)}" if len(found) > 1 else "The one finding"
-    return " ".join([f"{top}: {_at_stake(found[0])}.", found[0].summary, *origins_of(found[0])])
+    return " ".join([f"{top}: {_at_stake(found[0])}.", _summary(found[0]), *origins_of(found[0])])
 
 
 def findings(found: Findings) -> list[Section]:
@@ -219,7 +225,7 @@ def findings(found: Findings) -> list[Section]:
     sections = [head]
     for number, each in enumerate(found, 1):
         title = f"{number}. {_at_stake(each)}"
-        paragraphs = [each.summary, *origins_of(each)]
+        paragraphs = [_summary(each), *origins_of(each)]
         section = Section(title, 3, paragraphs=paragraphs, advice=each.advice, finding=number - 1)
         sections.append(section)
         examined, mask = evidence_of(each)
@@ -238,7 +244,8 @@ def details(log: Log) -> list[Section]:
     if counters is not None:
         sections.append(Section("Time in each module", tables=[_costs(log, counters)]))
         if len(counted := counters.take(log.counted)):
-            sections.append(Section("Top files", tables=[_files(counted, "time")]))
+            note = " ".join(map(str, log.notes_on_counters())).capitalize()
+            sections.append(Section("Top files", tables=[_files(counted, "time")], note=note))
             sections.append(Section("File systems", tables=[_mounts(counted)]))
         sections += [_module(counters, m) for m in overview.IO_MODULES if m in counters.records]
     return [*sections, _about_log(log)]

@@ -31,9 +31,9 @@ def read(*files):
     return hatchio.read_stacks([io.BytesIO(bytes(file)) for file in files])
 
 
-def solver(rank=0, folder="/app", solving=200):
+def solver(rank=0, folder="/app", solving=200, script="main.py"):
     """100 ms in a read, and then some in `solve`, beside a thread that only waits."""
-    top = Frame("main", f"{folder}/main.py")
+    top = Frame("main", f"{folder}/{script}")
     load = (top, Frame("load", f"{folder}/io.py", 9, 8, "data = f.read()"))
     file = SampleFile(rank=rank)
     file.tick(Sample(load, call="f.read", cpu=0, bytes_read=10, growth=1024), POLL, count=100)
@@ -53,11 +53,39 @@ def test_samples_keep_their_figures_and_lines():
     page = explored(read(solver(0), solver(1, solving=400)))
     code = page.data["code"]
     assert own(code) == approx({"f.read": 0.2, "solve": 0.6})  # without the idle thread
+    assert own(code, "waited") == approx({"time.sleep": 0.8})
     assert own(code, "read") == {"f.read": 2000} and own(code, "growth") == {"f.read": 200 << 20}
     assert "data = f.read()" in code["frames"]["text"] and page.data["notes"] == []
     assert "The heaviest function is solve (main.py:7), with 600 ms of its own, or 75%" in page.text
     cut = explored(read(solver(0), solver(1)), rank=1, time=(0.1505, 0.1995)).data
     assert own(cut["code"]) == approx({"solve": 0.05}) and cut["ranks"] == [1]
+
+
+def test_threads_that_work_in_turn_fill_the_lane_that_they_share():
+    join = Sample((Frame("main"), Frame("join", "/usr/lib/python3.12/threading.py")), state=WAITING)
+    file = SampleFile()
+    for turn in range(14):
+        file.tick(join, *(Sample(f"task{turn}", f"t{turn}{twin}") for twin in "ab"), count=10)
+    stacks = read(file)
+    code = explored(stacks).data["code"]
+    tasks = [f"task{turn}" for turn in range(14)]
+    assert own(code, rows=code["samples"]["lane"] == 0) == approx(dict.fromkeys(tasks, 0.01))
+    assert code["chart"]["isShared"] and code["chart"]["lanes"]["label"] == ["28 threads"]
+    ax = stacks.plot()
+    assert all(f"{task} " in ax.format_coord(0.005 + n / 100, 0) for n, task in enumerate(tasks))
+
+
+def test_a_wait_for_a_child_is_kept_apart():
+    wait = Sample((Frame("get", "/usr/lib/python3.12/multiprocessing/pool.py"),), state=WAITING)
+    parent = SampleFile().tick(Sample("main"), count=50).tick(wait, count=100)
+    child = SampleFile(pid=7, parent=100).tick(Sample("task"), count=150)
+    code = explored(read(parent, child)).data["code"]
+    assert own(code) == approx({"main": 0.05, "task": 0.15}) and not code["chart"]["isShared"]
+    assert own(code, "waited") == approx({"get": 0.1})
+
+
+def test_folded_counts_keep_every_digit():
+    assert own(explored(read(b"main;f 123456789\n")).data["code"]) == {"f": 123456789}
 
 
 def test_a_profile_and_its_frame_have_the_times_of_pstats():
@@ -70,10 +98,11 @@ def test_a_profile_and_its_frame_have_the_times_of_pstats():
         assert sum(own(code).values()) == approx(stats.total_tt, rel=1e-5)
 
 
-def test_a_comparison_matches_files_that_moved(tmp_path):
+@pytest.mark.parametrize("script", ["main.py", "renamed.py"])
+def test_a_comparison_matches_files_that_moved(tmp_path, script):
     paths = [str(tmp_path / name) for name in ("old.samples", "new.samples", "page.html")]
     solver(folder="/old").write(tmp_path / "old.samples")
-    solver(folder="/new", solving=50).write(tmp_path / "new.samples")
+    solver(folder="/new", solving=50, script=script).write(tmp_path / "new.samples")
     assert main(["report", *paths[:2], "-o", paths[2]]) == 0
     data = Page((tmp_path / "page.html").read_text("utf-8")).data
     change = read(solver(solving=50)).to_graphframe() - read(solver()).to_graphframe()
@@ -128,9 +157,12 @@ def test_a_huge_tree_is_pruned_and_each_function_keeps_its_time():
     assert len(data["code"]["contexts"]["parent"]) < 1000 and "call paths" in data["notes"][0]
 
 
-def test_a_thinned_curve_keeps_its_peak():
+def test_a_thinned_curve_keeps_its_peak_and_its_calls():
     lines = (f"MEM {999 if i == 54_321 else 10 + i % 7} {1e9 + i}\n" for i in range(100_000))
-    data = explored(hatchio.read_mprofile(io.BytesIO("".join(lines).encode()))).data
+    text = "".join(lines) + f"FUNC grow 10 {1e9 + 5} 12 {1e9 + 8} 0\n"
+    data = explored(hatchio.read_mprofile(io.BytesIO(text.encode()))).data
+    calls = data["regions"]
+    assert (*calls["names"], *calls["start"], *calls["end"]) == ("grow", 5, 8)
     [curve] = data["memory"]
     assert len(curve["time"]) < 50_000 and "thinned" in data["notes"][0]
     assert curve["time"][curve["bytes"] == 999 << 20].tolist() == [54_321]

@@ -6,7 +6,7 @@ import pytest
 
 from hatchio.cli import main
 
-from ..sample_files import BEGAN, Frame, Sample, SampleFile
+from ..sample_files import BEGAN, WAITING, Frame, Sample, SampleFile
 from ..support import example
 
 HOSTILE = "</script><img src=x onerror=alert(1)>$$x$$"
@@ -18,7 +18,7 @@ PRODUCT = Frame("solve", line=22, text="x = a @ b")
 BOXES = "explorer.flame.renderers[0].data_source.data"
 
 
-def one_second():
+def one_second(*beside):
     """0.1 s of imports, 0.2 s of load, a spike of 100 MiB, 0.4 s of solve and a hostile name."""
     file = SampleFile().tick(Sample((MAIN, IMPORT, Frame("set_up"))), count=100)
     file.tick(Sample((MAIN, Frame("load"), PARSE), bytes_read=1024, reads=1), count=200)
@@ -26,7 +26,7 @@ def one_second():
     file.tick(Sample("main;grow", growth=-1024), count=100)
     file.tick(Sample((MAIN, AGAIN, AGAIN)), count=100)
     file.tick(Sample((MAIN, AGAIN, PRODUCT)), count=300)
-    return file.tick(Sample(f"main;{HOSTILE}", growth=256), count=100)
+    return file.tick(Sample(f"main;{HOSTILE}", growth=256), *beside, count=100)
 
 
 def record(folder, *files):
@@ -92,7 +92,8 @@ def click_box(page, label):
 
 
 def test_the_flame_graph_zooms_searches_inverts_and_hides(tmp_path, explore):
-    page = explore(record(tmp_path / "run", one_second()))
+    idle = Sample("poll", "poller", state=WAITING)
+    page = explore(record(tmp_path / "run", one_second(idle)))
     whole = boxes(page)
     assert (whole[1, "main"], whole[2, "solve"], whole[3, "parse"]) == (1, 0.4, 0.2)
     listed = rows(page, "#functions")
@@ -126,6 +127,7 @@ def test_the_flame_graph_zooms_searches_inverts_and_hides(tmp_path, explore):
     assert boxes(page)[1, "load"] == 0.2 and "parse" not in rows(page, "#functions")
     page.dispatch_event("#flame-imports", "click")
     assert "Time: 900 ms, without 100 ms of imports." in page.text_content("#flame-summary")
+    assert "wait for others are left out: 100 ms." in page.text_content("#flame-summary")
     assert "set_up" not in rows(page, "#functions")
     assert "estimates" not in page.text_content("#flame-legend")
 
@@ -134,6 +136,8 @@ def test_a_finding_a_span_or_a_rank_shows_the_code_behind_it(tmp_path, explore):
     wait = Sample("main", call="comm.allreduce")
     early = SampleFile(rank=1).tick(Sample("main;assist"), count=500).tick(wait, count=510)
     page = explore(record(tmp_path / "run", one_second().tick(wait, count=10), early))
+    said = page.locator("section p").all_inner_texts()
+    assert sum("Rank 0 is slowest" in each for each in said) == 2 and "`" not in "".join(said)
     page.dispatch_event("[data-finding='0']", "click")
     assert abs(page.locator("#explorer").bounding_box()["y"]) < 1
     page.wait_for_selector("#explorer[data-drawn='1']")

@@ -11,7 +11,7 @@ import pytest
 
 from hatchio.cli import main
 
-from ..counted_jobs import KIB, MIB, heat, in_a_row, log_bytes, mpiio, posix
+from ..counted_jobs import KIB, MIB, heat, in_a_row, log_bytes, merged, mpiio, posix
 from ..support import example
 from .pages import Page
 
@@ -77,12 +77,12 @@ def test_a_log_without_a_trace(report, capsys):
     assert np.argwhere(writes["bytes"].reshape(8, 10) == 5).tolist() == [[3, 1], [3, 2]]
     assert writes["edges"].tolist() == list(range(11)) and writes["bytes"].sum() == 10
     files = page.data["files"]
-    assert sorted(
-        zip(files["name"], files["rank"], files["written"], files["evidence"] & 0b11)
-    ) == [
-        ("/home/log", 0, 0, 0),
-        ("/lus/<b>f", 0, 800 * KIB, 0b11),
-        ("/lus/<b>f", 3, 800 * KIB, 0b11),
+    columns = [files[key] for key in ("name", "layer", "rank", "written")]
+    assert sorted(zip(*columns, files["evidence"] & 0b11)) == [
+        ("/home/log", "STDIO", 0, 0, 0),
+        ("/lus/<b>f", "MPI-IO", 0, 3 * MIB, 0),
+        ("/lus/<b>f", "POSIX", 0, 800 * KIB, 0b11),
+        ("/lus/<b>f", "POSIX", 3, 800 * KIB, 0b11),
     ]
     assert page.findings[:2] == ["0", "1"] and 800 * KIB in page.values
 
@@ -94,13 +94,28 @@ def test_a_trace(report):
     assert page.data["span"] == [0, 10] and page.data["ranks"] == list(range(8))
     assert [requests["start"].min(), requests["end"].max()] == pytest.approx([1, 3])
     assert sorted(requests["offset"]) == sorted(2 * list(range(0, 800 * KIB, 4 * KIB)))
-    assert (requests["evidence"] & 1).all() and page.data["heat"] is page.data["files"] is None
+    assert (
+        (requests["evidence"] & 1).all()
+        and page.data["heat"] is None
+        and "only a part" not in page.text
+    )
 
 
 def test_the_filters_cut_the_explorer_and_the_text(report):
     page = report(TRACED, "--ranks", "3", "--time", "1.005,1.495")
     assert page.data["requests"]["rank"].tolist() == [3] * 50 and page.data["ranks"] == [3]
     assert page.data["span"] == [1.005, 1.495] and "POSIX write 50 200 KiB" in page.text
+    assert (
+        "<i>0 This page has only a part of its input: ranks 3; time 1.005 s to 1.495 s."
+        in page.text
+    )
+    shared = log_bytes({"POSIX": [merged(JOB["POSIX"])]})
+    page = report(shared, "--ranks", "2-4")
+    assert not page.lacks("ranks 2 to 4.", "leaves out 1 shared record", "Nothing passes")
+    paused = posix("/f", 3, MADE + in_a_row("write", KIB, first=7.0))
+    log = log_bytes({"POSIX": [paused], "HEATMAP": JOB["HEATMAP"]}, traced=True)
+    data = report(log, "--time", "4,5").data
+    assert len(data["requests"]["op"]) == 0 and data["heat"] is None
 
 
 def test_a_healthy_job_and_one_without_records(report):
@@ -144,6 +159,7 @@ def test_two_logs(report):
     several = report(TRACED, TRACED, "--to", fixed)
     assert not several.lacks("the median of 2: <i>0, <i>1 after <i>3", "that went small requests")
     assert "spread is unknown" in page.text and "spread is unknown" not in several.text
+    assert "only the first run of each side: <i>0 and <i>3" in several.data["notes"][0]
 
 
 def test_a_run_has_the_sections_of_its_log_on_its_own_clock(report, tmp_path):
@@ -185,6 +201,12 @@ def test_each_kind_of_result_has_the_parts_that_it_can(report, name, part, verdi
     page = report(Path(example("run")).parent / name)
     assert [each for each in ("code", "memory", "regions", "requests") if page.data[each]] == [part]
     assert verdict in page.text and "table" in page.tags
+
+
+def test_three_profiles_are_ranks(report):
+    paths = [shutil.copy(example("work.pstats"), f"rank{rank}.pstats") for rank in range(3)]
+    assert report(*paths).data["ranks"] == [0, 1, 2]
+    assert "Archive:" in report(COUNTED, TRACED, COUNTED).text
 
 
 def test_what_is_refused(report, capsys, monkeypatch):

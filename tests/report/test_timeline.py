@@ -7,7 +7,7 @@ from matplotlib.image import imread
 
 from hatchio.cli import main
 
-from ..counted_jobs import KIB, MIB, heat, in_a_row, log_bytes, posix
+from ..counted_jobs import KIB, MIB, heat, in_a_row, log_bytes, mpiio, posix
 from ..sample_files import Frame, Sample, SampleFile
 
 HOSTILE = "/lus/<img src=x onerror=alert(1)>$$a$$</script>"
@@ -15,6 +15,8 @@ BURST = in_a_row("write", 64, 1200, each=1e-3, first=5.0)  # to 6.2 s
 RECORDS = [
     *(posix("/lus/in", rank, in_a_row("read", 16 * MIB, 4, each=0.25)) for rank in range(4)),
     posix(HOSTILE, 1, BURST),
+    posix(HOSTILE, 3, in_a_row("read", 16 * MIB, 1, at=MIB, first=9.5)),
+    posix("/lus/opened", 0, [], OPENS=900, F_META_TIME=2.0),
     posix("/lus/out", 2, in_a_row("write", 32 * MIB, 2, each=0.5, first=8.0)),
 ]
 READ, WRITE = [0, 114, 178], [213, 94, 0]
@@ -58,9 +60,10 @@ class Explorer:
     def press(self, text):
         self.page.locator(f"#explorer button:text-is('{text}')").first.click()
 
-    def files(self):
+    def files(self, layer="POSIX"):
         rows = self.page.locator(".files tbody tr").all_inner_texts()
-        return {name: cells for name, *cells in (row.split("\t") for row in rows)}
+        cells = [row.split("\t") for row in rows]
+        return {name: rest for name, its_layer, *rest in cells if its_layer == layer}
 
     def says(self, part):
         return self.page.locator(f"#explorer {part}").inner_text()
@@ -77,7 +80,10 @@ def explore(tmp_path, open_page):
 
 
 def test_a_burst_of_tiny_writes_is_chosen_and_opened(explore):
-    explorer = explore("job.darshan", log_bytes({"POSIX": RECORDS}, traced=True, ranks=4))
+    above = mpiio("/lus/out", 2, in_a_row("write", 64 * MIB, 1, each=1.0, first=8.0), "COLL")
+    job = {"POSIX": RECORDS, "MPIIO": [above], "STDIO": [{"file": "/log", "rank": 0, "READS": 9}]}
+    explorer = explore("job.darshan", log_bytes(job, traced=True, ranks=4))
+    assert "/lus/opened" in explorer.files() and explorer.files("STDIO")["/log"][0] == "9"
     writes_of_1, reads_of_0 = 0.43, 0.07
     assert explorer.files()["/lus/in"] == ["16", "256 MiB", "0", "0 B", "4 s"]
     assert explorer.color("POSIX", 5.06, writes_of_1) == pytest.approx(WRITE, abs=3)
@@ -103,12 +109,16 @@ def test_a_burst_of_tiny_writes_is_chosen_and_opened(explore):
     assert {name: cells[:3] for name, cells in explorer.files().items()} == {
         "/lus/in": ["12", "192 MiB", "0"],
         "/lus/out": ["0", "0 B", "2"],
+        HOSTILE: ["1", "16 MiB", "0"],
     }
+    assert explorer.files("MPI-IO") == {"/lus/out": ["0", "0 B", "1", "64 MiB", "1 s"]}
 
-    explorer.press("Clear the choice")
+    explorer.page.locator("[data-finding]", has_text="metadata").click()
+    assert explorer.files() == {"/lus/opened": ["0", "0 B", "0", "0 B", "2 s"]}
+    explorer.page.evaluate("explorer.choice.set({span: [0, 1], ranks: new Set([0])})")
     explorer.page.locator("[data-finding]", has_text="mall").first.click()
     assert explorer.window() == pytest.approx((5.0, 6.2), abs=0.05)
-    assert list(explorer.files()) == [HOSTILE]
+    assert explorer.files() == {HOSTILE: ["0", "0 B", "1,200", "75 KiB", "1.2 s"]}
     explorer.press("Reset zoom")
     assert explorer.color("POSIX", 5.06, writes_of_1) == pytest.approx(WRITE, abs=3)
     assert min(explorer.color("POSIX", 0.03, reads_of_0)) > 200

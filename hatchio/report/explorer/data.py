@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,11 @@ from ...formats.run.model import Recorded
 from ...formats.stacks import usage
 from ...formats.stacks.model import Stacks
 from ...graph import frame
-from ...plot.layout import GREY, thin
+from ...plot.layout import GREY, NAME_COLORS, thin
 from ...table.result import model_of
 from .code import Code, of_both, of_graph, of_stacks
 from .io import PlacedLog, evidence_in
-from .packing import DETAIL, Part, fitted, packed
+from .packing import DETAIL, Part, Rows, fitted, packed
 
 Span = tuple[float, float]
 _MOST_REGIONS, _ROOM = 60_000, 700_000
@@ -66,14 +66,17 @@ class ExplorerData:
         self.code = of_graph(model, self.notes)
         self._cover(model.rows.present_levels().get("rank", [0]))
 
+    def _add_calls(self, title: str, rows: Rows, names: Any, colors: list[str]) -> None:
+        self._cover(rows["rank"], rows["start"], rows["end"])
+        part, step = fitted(rows, f"calls of {title}", _MOST_REGIONS, _ROOM, self.notes)
+        self.parts["regions"] = dict(part, title=title, names=names, colors=colors, rankStep=step)
+
     def add_regions(self, regions: Regions) -> None:
         rows = {name: regions[name] for name in ("rank", "depth", "name")}
         rows |= {name: regions[name] + regions.shift() for name in ("start", "end")}
-        self._cover(regions.processes.rank, rows["start"], rows["end"])
-        part, step = fitted(rows, "calls of regions", _MOST_REGIONS, _ROOM, self.notes)
         names, hues = regions.table.labels["name"].names, colors_of(regions)
-        colors = [hues.get(name, GREY) for name in names]
-        self.parts["regions"] = part | {"names": names, "colors": colors, "rankStep": step}
+        self._cover(regions.processes.rank)
+        self._add_calls("regions", rows, names, [hues.get(name, GREY) for name in names])
 
     def add_memory(self, samples: Samples, zeros: Array, ranks: Array, names: list[str]) -> None:
         """Each of mprof's runs has its zero and its rank, and each curve its name."""
@@ -94,12 +97,17 @@ class ExplorerData:
             x, y = time[rows], samples["mem"][rows] * 2.0**20
             kept = thin(x, y, x[0], x[-1], _MOST_POINTS // (4 * len(shown)))
             if len(kept) < len(rows):
-                self.notes.append(
-                    f"The curves of memory are thinned, and keep their peaks. {DETAIL}"
-                )
+                self.notes.append(f"Curves of memory are thinned but keep their peaks. {DETAIL}")
             about = {"label": names[curve], "rank": int(ranks[curves.run[curve]])}
             points = {"time": packed(x[kept], "f8"), "bytes": packed(y[kept], "f8")}
             self.parts["memory"].append(about | points)
+        if len(samples.calls) and self.parts["regions"] is None:
+            calls, called = samples.nested.table.columns, samples.calls.labels["name"].names
+            marks = {"rank": ranks[calls["run"]], "depth": calls["depth"], "name": calls["name"]}
+            marks |= {name: calls[name] - zeros[calls["run"]] for name in ("start", "end")}
+            self._add_calls("functions", marks, called, [*np.resize(NAME_COLORS, len(called))])
+            if len(np.unique(ranks)) < len(ranks):
+                self.notes.append("The functions of a rank's runs lie over each other in one lane.")
 
     def add_log(self, placed: PlacedLog) -> None:
         log, parts = placed.log, self.parts
@@ -108,15 +116,17 @@ class ExplorerData:
             size = len(labels) if labels else min(log.jobs.ranks[0], _MOST_RANKS)
             is_all = labels or log.chosen_ranks is None
             self._cover(np.arange(size) if is_all else log.chosen_ranks, log.span())
-        if log.has_trace and len(requests := log.requests):
-            rank, shift = placed.place(requests)
+        whole = replace(log, selections=(), is_masked=False, asked_of=None)  # before any filter
+        if log.has_trace and len(whole.requests):
+            rank, shift = placed.place(requests := log.requests)
             self._cover(rank, requests["start"] + shift, requests["end"] + shift)
             parts["requests"] = placed.requests(self.notes)
             if requests.is_partial:
                 self.notes.append("The trace is partial, so the timeline lacks requests.")
-        if log.counters is not None and not log.traces_all_of(log.module):
-            parts["heat"] = placed.heat(self.notes) or None
-            parts["files"] = placed.files(log.counters, self.notes)
+        if log.counters is not None:
+            if not (is_traced := whole.traces_all_of(log.module)):
+                parts["heat"] = placed.heat(self.notes) or None
+            parts["files"] = placed.files(log.counters, self.notes, is_traced=is_traced)
 
     def add_run(self, recorded: Recorded, found: Findings) -> None:
         self._cover(recorded["rank"], 0.0, recorded["end"])

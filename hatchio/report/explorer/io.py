@@ -1,4 +1,4 @@
-"""What the explorer shows of a Darshan log: its requests, or its heat maps and its files."""
+"""What the explorer shows of a Darshan log: its requests or its heat maps, and its files."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _MOST_FINDINGS = 31  # bits of a mask
 def evidence_in(rows: Model, found: Findings) -> Array:
     """For each row, a bit for each finding that it shows.
 
-    A finding from the counters is shown by all I/O of its ranks on its files.
+    Among requests, a finding from the counters is shown by all of its ranks on its files.
     """
     bits = np.zeros(len(rows), np.int32)
     for number, finding in enumerate(found[:_MOST_FINDINGS]):
@@ -36,10 +36,9 @@ def evidence_in(rows: Model, found: Findings) -> Array:
         examined = model_of(result)
         examined = examined.rows if isinstance(examined, Log) else examined
         if isinstance(examined, Requests) and isinstance(rows, Requests):
-            bits[np.flatnonzero(rows["module"] == TRACED.index(examined.layer))[mask]] |= (
-                1 << number
-            )
-        elif isinstance(examined, Evidence) and isinstance(rows, Evidence):
+            of_layer = np.flatnonzero(rows["module"] == TRACED.index(examined.layer))
+            bits[of_layer[mask]] |= 1 << number
+        elif isinstance(examined, Counters) and isinstance(rows, Requests):
             files = set(examined.categories["file"][np.unique(examined["file"][mask])])
             is_named = np.array([name in files for name in rows.categories["file"]], bool)
             ranks = np.append(np.unique(examined["rank"][mask]), [-1])
@@ -108,7 +107,6 @@ class PlacedLog:
         part, step = fitted(rows, "requests", _MOST_REQUESTS, _ROOM, notes)
         return part | {
             "modules": list(map(in_prose, TRACED)),
-            "counted": TRACED.index(self.log.traced_module),
             "files": names,
             "rankStep": step,
         }
@@ -142,31 +140,36 @@ class PlacedLog:
             ]
         return maps
 
-    def files(self, counters: Counters, notes: list[str]) -> Part | None:
-        """A row for each file of each rank, in which each byte counts once."""
-        counters = counters.take(self.log.counted)
+    def files(self, counters: Counters, notes: list[str], *, is_traced: bool) -> Part | None:
+        """A row for each file of each rank, in the layer that counts, MPI-IO, and any evidence."""
+        bits, log = evidence_in(counters, self.found), self.log
+        shown = log.counted | counters.rows_of("MPIIO") | (bits > 0)
+        counters, module = counters.take(shown), counters["module"][shown]
         if len(counters) == 0:
             return None
         times = np.full((2, 3, len(counters)), np.nan)
         for name, place in counters.places.items():
             times[:, :, place] = lifetimes(counters.records[name], self.log.jobs.delay)
-        (rank, shift), (file, names) = (
-            self.place(counters),
-            _costliest(counters, notes, counters.seconds),
-        )
-        row, firsts = group(file, rank)
+        rank, shift = self.place(counters)
+        file, names = _costliest(counters, notes, counters.seconds)
+        row, firsts = group(file, module, rank)
         if len(firsts) > _MOST_RECORDS:
             notes.append(f"The table of files adds up all ranks. {DETAIL}")
-            rank, (row, firsts) = np.full(len(rank), -1), group(file)
+            rank, (row, firsts) = np.full(len(rank), -1), group(file, module)
         count, evidence = len(firsts), np.zeros(len(firsts), np.int32)
-        np.bitwise_or.at(evidence, row, evidence_in(counters, self.found))
+        np.bitwise_or.at(evidence, row, bits[shown])
         sums = {name: counters[name] for name in ("reads", "writes")}
         sums |= {name: counters[f"bytes_{name}"] for name in ("read", "written")}
         sums["seconds"] = counters.seconds
         return {name: packed(add_up(row, each, count), "f8") for name, each in sums.items()} | {
             "name": [names[each] for each in file[firsts]],
+            "layer": list(map(in_prose, counters.categories["module"][module[firsts]])),
+            "isCounted": packed(log.counted[shown][firsts], "u1"),
             "rank": packed(rank[firsts]),
             "start": packed(-largest(row, -np.fmin.reduce(times[0]) - shift, count), "f8"),
             "end": packed(largest(row, np.fmax.reduce(times[1]) + shift, count), "f8"),
             "evidence": packed(evidence, "u4"),
+            "isTraced": is_traced,
+            "isCut": log.is_cut,
+            "isOfRanks": log.chosen_ranks is not None,
         }

@@ -4,6 +4,7 @@
 
 const FILE_COLUMNS = [
   { title: "file", value: (file) => file.name },
+  { title: "layer", value: (file) => file.layer },
   { title: "reads", value: (file) => file.reads, format: (reads) => count(reads) },
   { title: "read", value: (file) => file.read, format: size },
   { title: "writes", value: (file) => file.writes, format: (writes) => count(writes) },
@@ -11,35 +12,24 @@ const FILE_COLUMNS = [
   { title: "time", value: (file) => file.seconds, format: seconds },
 ];
 
-/** The sums of the file with this name, which start at zero. */
-function sumsOf(files, name) {
-  if (!files.has(name)) {
-    files.set(name, { name, reads: 0, read: 0, writes: 0, written: 0, seconds: 0 });
+/** The sums of one file in one layer, which start at zero. */
+function sumsOf(files, name, layer) {
+  const key = `${layer}\n${name}`;
+  if (!files.has(key)) {
+    files.set(key, { name, layer, reads: 0, read: 0, writes: 0, written: 0, seconds: 0 });
   }
-  return files.get(name);
-}
-
-/** The names of the files that have evidence of a finding. */
-function filesOfFinding({ requests, files }, finding) {
-  const names = new Set();
-  requests?.file.forEach((file, row) => {
-    if (isEvidence(requests, row, finding)) names.add(requests.files[file]);
-  });
-  files?.name.forEach((name, row) => {
-    if (isEvidence(files, row, finding)) names.add(name);
-  });
-  return names;
+  return files.get(key);
 }
 
 /** A request that is partly chosen counts as one, with that part of its bytes and its time. */
-function sumRequests(requests, choice) {
-  const { start, end, rank, rankStep } = requests;
+function sumRequests(requests, choice, finding) {
+  const { start, end, rank, rankStep, module } = requests;
   const files = new Map();
   for (let row = 0; row < start.length; row++) {
-    if (requests.module[row] !== requests.counted) continue;
+    if (finding !== null && !isEvidence(requests, row, finding)) continue;
     const share = choice.shareOf(start[row], end[row], rank[row], rankStep);
     if (!share) continue;
-    const sums = sumsOf(files, requests.files[requests.file[row]]);
+    const sums = sumsOf(files, requests.files[requests.file[row]], requests.modules[module[row]]);
     const made = isBin(requests, row) ? share * requests.count[row] : 1;
     if (requests.op[row] === 0) {
       sums.reads += made;
@@ -54,11 +44,12 @@ function sumRequests(requests, choice) {
 }
 
 /** A record that is partly chosen counts whole. */
-function sumCounters(records, choice) {
+function sumCounters(records, choice, finding) {
   const files = new Map();
   records.name.forEach((name, row) => {
+    if (finding !== null && !isEvidence(records, row, finding)) return;
     if (!choice.shareOf(records.start[row], records.end[row], records.rank[row])) return;
-    const sums = sumsOf(files, name);
+    const sums = sumsOf(files, name, records.layer[row]);
     for (const key of ["reads", "read", "writes", "written", "seconds"]) {
       sums[key] += records[key][row];
     }
@@ -66,23 +57,37 @@ function sumCounters(records, choice) {
   return [...files.values()];
 }
 
+function showsFinding(rows, finding) {
+  return finding !== null && rows?.evidence.some((_, row) => isEvidence(rows, row, finding));
+}
+
+/** Whether the trace answers for the choice. A finding is shown by what it was found in. */
+function isOfTrace({ requests, files }, { span, ranks }, finding) {
+  if (!requests || !files) return !files;
+  if (finding !== null) return !showsFinding(files, finding);
+  return Boolean(span || files.isCut || (files.isTraced && (ranks || files.isOfRanks)));
+}
+
 /** The files for the choice, and sentences on where their figures come from. */
-function chosenFiles({ requests, files }, choice) {
-  const notes = [];
-  if (requests && (choice.span || !files)) {
-    notes.push(`From the traced ${requests.modules[requests.counted]} requests.`);
-    if (files) notes.push("The trace lacks some that the counters have.");
+function chosenFiles(data, choice) {
+  const { requests, files } = data;
+  const isShown = [requests, files].some((rows) => showsFinding(rows, choice.finding));
+  const finding = isShown ? choice.finding : null;
+  const notes = finding === choice.finding ? [] : ["No file shows the finding, so all are listed."];
+  if (isOfTrace(data, choice, finding)) {
+    notes.push("From the trace, which has only the reads and writes of POSIX and MPI-IO.");
+    if (files && !files.isTraced) notes.push("It lacks some that the counters have.");
     if (choice.span) notes.push("Of a request at the edge, the chosen part of its bytes counts.");
-    return { rows: sumRequests(requests, choice), notes };
+    return { rows: sumRequests(requests, choice, finding), notes };
   }
   notes.push("From the counters.");
-  if (choice.span) {
+  if (choice.span || files.isCut) {
     notes.push("They cannot be cut by time: a use of a file that overlaps counts whole.");
   }
   if (choice.ranks && files.rank.includes(-1)) {
     notes.push("A file that all ranks share has the totals of all.");
   }
-  return { rows: sumCounters(files, choice), notes };
+  return { rows: sumCounters(files, choice, finding), notes };
 }
 
 async function filesView(data, choice) {
@@ -92,13 +97,12 @@ async function filesView(data, choice) {
   const list = table(FILE_COLUMNS, []);
   function update() {
     const { rows, notes } = chosenFiles(data, choice);
-    const names = choice.finding === null ? null : filesOfFinding(data, choice.finding);
-    const shown = names?.size ? rows.filter((file) => names.has(file.name)) : rows;
-    if (names?.size === 0) notes.push("No file here shows the finding, so all are listed.");
+    const { size: named } = new Set(rows.map((file) => file.name));
+    if (named < rows.length) notes.push("A layer calls those below it, so do not add them.");
     const chosen = choiceInWords(choice);
-    heading.textContent = count(shown.length, "file") + (chosen ? ` for ${chosen}` : "");
+    heading.textContent = count(named, "file") + (chosen ? ` for ${chosen}` : "");
     note.textContent = notes.join(" ");
-    list.setRows(shown.sort((a, b) => b.seconds - a.seconds));
+    list.setRows(rows.sort((a, b) => b.seconds - a.seconds));
   }
   update();
   choice.onChange(update);

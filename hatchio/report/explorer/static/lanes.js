@@ -369,7 +369,11 @@ function stacksPanel({ samples, chart, contexts, frames, functions, rankStep }) 
   }
   const bars = {
     title: "stacks",
-    legend: [...stacksLegend(samples, chart), ["libraries, C, waiting", "#c4c4c4"]],
+    legend: [
+      ...stacksLegend(samples, chart),
+      ["libraries, C, waiting", "#c4c4c4"],
+      ...(chart.isShared ? [["threads share a lane, which shows one that is busy then"]] : []),
+    ],
     colors: steps.color,
     rows: samples,
     lanes: chart.lanes.label.map((label, i) => ({ label, rank: chart.lanes.rank[i], rankStep })),
@@ -389,7 +393,7 @@ function regionsPanel(data) {
   const { names, colors } = regions;
   const levels = Math.min(1 + regions.depth.reduce((a, b) => Math.max(a, b), 0), 16);
   const bars = {
-    title: "regions",
+    title: regions.title,
     legend: names.slice(0, 8).map((name, i) => [name, colors[i]]),
     colors,
     rows: regions,
@@ -471,7 +475,7 @@ function filesPanel(data) {
   const { name, rank, start, end } = data.files;
   const files = new Map();
   name.forEach((path, row) => {
-    if (!(end[row] >= start[row])) return;
+    if (!data.files.isCounted[row] || !(end[row] >= start[row])) return;
     if (!files.has(path)) files.set(path, { path, rows: [], seconds: 0 });
     files.get(path).rows.push(row);
     files.get(path).seconds += data.files.seconds[row];

@@ -19,7 +19,7 @@ function linkFindings() {
       const finding = Number(heading.dataset.finding);
       if (finding === choice.finding) return choice.set({ finding: null });
       explorerRoot.scrollIntoView();
-      return choice.set({ finding });
+      return choice.set({ finding, span: null, ranks: null });
     });
   }
   function mark() {
