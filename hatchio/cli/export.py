@@ -25,7 +25,7 @@ _FORMATS = {
     "csv": _ExportFormat("to_csv", (".csv",)),
     "parquet": _ExportFormat("to_parquet", (".parquet",)),
     "chrome": _ExportFormat(
-        "to_chrome_trace", (".json",), "runs, stacks, and I/O and region traces, and mprof files"
+        "to_chrome_trace", (".json",), "runs, stacks, I/O and region traces, and mprof files"
     ),
     "pipit": _ExportFormat("to_pipit", (), "I/O and region traces"),
     "pstats": _ExportFormat("to_pstats", (".pstats", ".prof"), "call profiles"),

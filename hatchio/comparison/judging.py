@@ -118,7 +118,7 @@ def _change(name: str, before: list[Quantities], after: list[Quantities]) -> Cha
     return Change(name, unit, median(old), median(new), max(error, spread))
 
 
-def _with_earlier_names(before: list[Quantities], after: list[Quantities]) -> list[Quantities]:
+def with_earlier_names(before: list[Quantities], after: list[Quantities]) -> list[Quantities]:
     """The later functions, with those of a renamed file named as before, where that is clear."""
     old, new = ({name for table in side for name in table} for side in (before, after))
     unpaired: dict[str, tuple[list[str], list[str]]] = {}
@@ -131,7 +131,7 @@ def _with_earlier_names(before: list[Quantities], after: list[Quantities]) -> li
 
 def _changes(title: str, before: list[Quantities], after: list[Quantities]) -> list[Change]:
     if title == FUNCTIONS:
-        after = _with_earlier_names(before, after)
+        after = with_earlier_names(before, after)
     names = list({name: None for table in before + after for name in table})
     if title == TOTALS:
         names = [name for name in names if all(name in table for table in before + after)]

@@ -139,7 +139,7 @@ def test_diff(run):
         (["plot", WORK, "-o", "out.png", "--op", "read"], 1, "--op does not apply"),
         (["tree", WORK, "--time", "0,1"], 1, "--time does not apply"),
         (["info", WORK, "--counters"], 1, "--counters does not apply"),
-        (["export", WORK, "-o", "out.json"], 1, "only runs, stacks, and I/O and region traces"),
+        (["export", WORK, "-o", "out.json"], 1, "only runs, stacks, I/O and region traces"),
         (["export", SIM, "-o", SIM, "--format", "csv"], 1, "replace an input"),
         (["export", SIM[:-3] + "*", "-o", SIM, "--format", "csv"], 1, "replace an input"),
         (["export", SIM, "-o", "out.pstats"], 1, "only call profiles"),

@@ -57,7 +57,7 @@ def parts_of(stacks: Stacks, process: Array, titles: dict[int, str]) -> Iterator
     for each in np.unique(process) if usage.is_compiled(stacks) else []:
         edges, cores = usage.cores_in_use(own := stacks.take(process == each))
         whose = np.full(len(edges), each)
-        yield Counter("CPU", "cores", whose, edges, np.append(cores, 0).round(3))
+        yield Counter("CPU", "cores", whose, edges, np.append(cores, [0]).round(3))
         for name in ("read", "written"):
             moved = usage.so_far(own, f"bytes_{name}", edges).round()
             yield Counter(name, "bytes", whose, edges, moved)

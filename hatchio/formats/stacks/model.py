@@ -133,8 +133,9 @@ class Stacks(Model):
 
     @cached
     def is_thread(self) -> Array:
-        """For each lane, whether it is not the one that only has what no sample saw."""
-        return self.table.values(["thread"], self.lanes[1])["thread"] != UNSAMPLED
+        """For each lane, whether it counts as a thread. `UNSAMPLED` does only if it is alone."""
+        is_sampled = self.table.values(["thread"], self.lanes[1])["thread"] != UNSAMPLED
+        return is_sampled | ~is_sampled.any()
 
     @cached
     def is_idle(self) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from ... import _core
 from ...base.arrays import Array, add_up, group
 from ...base.text import percent, seconds
-from ...comparison.judging import _with_earlier_names
+from ...comparison.judging import with_earlier_names
 from ...formats.stacks import plots
 from ...formats.stacks.hierarchy import IMPORT
 from ...formats.stacks.model import IMPORTER, LIBRARY_FILE, Stacks
@@ -263,7 +263,7 @@ def of_both(before: Code, after: Code) -> Code:
         {f"{name} ({file})": (name, file) for name, file, *_ in side if _kind(file) == _OWN}
         for side in (frames[: len(before.frames)], frames[len(before.frames) :])
     ]
-    paired: dict[str, Any] = _with_earlier_names(own[:1], own[1:])[0]
+    paired: dict[str, Any] = with_earlier_names(own[:1], own[1:])[0]
     earlier = {function: own[0].get(label, function) for label, function in paired.items()}
     frames = [earlier.get(each[:2], each[:2]) + each[2:] for each in frames]
     sides = [before, replace(after, frame=after.frame + len(before.frames))]

@@ -10,7 +10,7 @@ import hatchio
 from hatchio.cli import main
 
 from ...counted_jobs import in_a_row, log_bytes, posix
-from ...sample_files import BEGAN, Sample, SampleFile
+from ...sample_files import BEGAN, Frame, Sample, SampleFile
 from ...support import quietly
 from .test_run import MIB, RUNS, edit, page, words_of
 
@@ -176,3 +176,13 @@ def test_the_peak_of_a_span_of_time_is_its_own(tmp_path):
     (folder / "rank0.dat").write_text(f"MEM 340 {START + 0.1}\nMEM 900 {START + 0.9}\n")
     early = quietly(hatchio.read_run, folder, time=(0, 0.5))
     assert early.to_pandas()["peak"].max() == 340 and "peak 340 MiB" in repr(early)
+
+
+def test_a_run_that_ended_before_its_first_sample_has_its_bytes(tmp_path):
+    folder = record(tmp_path, recordings=("stacks",))
+    shutil.rmtree(folder / "children")
+    only = Sample((Frame("(unsampled)", ""),), "(unsampled)", bytes_written=MIB)
+    SampleFile(pid=5).tick(only, time=0).write(folder / "rank0.samples")
+    assert "1 MiB written" in repr(quietly(hatchio.read_run, folder))
+    for command, output in (("plot", "a.png"), ("report", "a.html")):
+        assert main([command, str(folder), "-o", str(tmp_path / output)]) == 0
