@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -12,6 +13,12 @@ if "libasan" in os.environ.get("LD_PRELOAD", ""):
     import hatchio._core
 
     assert "sanitized" in hatchio._core.__file__, "this is not the build with the sanitizers"
+
+
+def pytest_collection_finish():
+    """The collector would scan pandas, matplotlib and all tests again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -87,7 +87,7 @@ def test_the_filters_are_those_of_the_local_readers(name, filters):
     runs = {"a": example("sim.darshan"), "b": DATA / "darshan/threads-dev.darshan"}
     local = quietly(getattr(hatchio, name), runs, **filters)
     lazy = getattr(hatchio.dask, name)(runs, partition_size=1, **filters)
-    assert rows(quietly(type(lazy).compute, lazy)) == rows(local)
+    assert rows(quietly(type(lazy).compute, lazy)) == quietly(rows, local)
     assert 0 < len(local) < len(quietly(getattr(hatchio, name), runs))
 
 

@@ -187,9 +187,9 @@ class Chart:
         """`stacks` must have samples. Neighbours that are in one step become one box."""
         if by is None and is_compiled(stacks):
             return UsageChart(stacks)
-        outline, (lanes, shown) = Outline.of(stacks), lanes_of(stacks, by)
-        order = order_within(lanes.lane, stacks["start"])
-        lane, start, inner = lanes.lane[order], stacks["start"][order], stacks.site[order]
+        start, outline, (lanes, shown) = stacks["start"], Outline.of(stacks), lanes_of(stacks, by)
+        order = order_within(lanes.lane, start)
+        lane, start, inner = lanes.lane[order], start[order], stacks.site[order]
         inner, lasted = outline.of_site[inner], stacks["time"][order]
         time, end = add_up(inner, lasted, len(outline.steps)), start + lasted
         stretch = np.cumsum(np.append(True, start[1:] - end[:-1] > _GAP), dtype=np.int32)

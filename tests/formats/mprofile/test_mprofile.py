@@ -76,11 +76,11 @@ def test_a_file_as_people_have_it(content, either_path):
 
 
 def test_a_cut_at_any_byte_gives_a_prefix():
-    whole = read(NESTED)
+    samples, calls = rows(read(NESTED)), rows(read(NESTED).calls, CALL)
     for cut in range(5, len(NESTED)):
         profile = read(NESTED[:cut])
-        assert rows(profile) == rows(whole)[: len(profile)]
-        assert rows(profile.calls, CALL) == rows(whole.calls, CALL)[: len(profile.calls)]
+        its_calls = rows(profile.calls, CALL)
+        assert rows(profile) == samples[: len(profile)] and its_calls == calls[: len(its_calls)]
         assert profile.warnings or b"\n" in NESTED[cut - 1 : cut + 1]
 
 
