@@ -5,13 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 
 import hatchio
+from hatchio.base.text import seconds
 from tests.writers import region_file
 
 from . import inputs
-from .harness import agree, timed, within
+from .harness import agree, faster, figure, timed
 
 _FILES = 2000
-_LIMIT = 60e-6  # seconds for each file
 
 
 def _write(folder: Path) -> None:
@@ -29,5 +29,8 @@ def reading() -> None:
     folder = inputs.made("small-files", _write)
     for kind, rows in (("memory", 20), ("regions", 1)):
         agree(len(hatchio.read(folder / kind)) == rows * _FILES, f"the rows of {kind}")
-        took = timed(lambda kind=kind: hatchio.read(folder / kind, progress=False))
-        within(f"one of {_FILES:,} files of {kind}: 60 µs", took / _FILES, _LIMIT, 1)
+        ours = timed(lambda kind=kind: hatchio.read(folder / kind, progress=False))
+        paths = sorted((folder / kind).iterdir())
+        each = timed(lambda paths=paths: [hatchio.read(path) for path in paths])
+        faster(f"{_FILES:,} files of {kind}: reading each by itself", ours, each, 5)
+        figure("  for each file", seconds(ours / _FILES))

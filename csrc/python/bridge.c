@@ -233,7 +233,7 @@ PyObject *hio_py_array(hio_buffer *buffer, int type) {
     return PyErr_Occurred() ? NULL : move_into_array(buffer, PyArray_DescrFromType(type));
 }
 
-static PyObject *record_type(const char *const fields[]) {
+static PyObject *new_record_type(const char *const fields[]) {
     PyObject *list = PyErr_Occurred() ? NULL : PyList_New(0);
     for (; list && *fields; fields += 2) {
         PyObject *field = Py_BuildValue("ss", fields[0], fields[1]);
@@ -246,6 +246,19 @@ static PyObject *record_type(const char *const fields[]) {
         type = NULL;
     Py_XDECREF(list);
     return (PyObject *)type;
+}
+
+/* Each is made once, as that takes longer than reading a small file. */
+static PyObject *record_type(const char *const fields[]) {
+    static PyObject *made; /* by the address of their fields */
+    if (PyErr_Occurred() || (!made && !(made = PyDict_New())))
+        return NULL;
+    PyObject *key = PyLong_FromVoidPtr((void *)fields);
+    PyObject *type = key ? Py_XNewRef(PyDict_GetItemWithError(made, key)) : NULL;
+    if (!type && (type = new_record_type(fields)) && PyDict_SetItem(made, key, type) != 0)
+        Py_CLEAR(type);
+    Py_XDECREF(key);
+    return type;
 }
 
 bool hio_py_add_record_type(PyObject *module, const char *name, const char *const fields[]) {

@@ -55,7 +55,8 @@ void hio_py_defer_exception(hio_py_read *read);
 /* Move the buffer into a 1-D array. */
 PyObject *hio_py_array(hio_buffer *buffer, int type);
 /* The same for structs, as a structured array. `fields` is NumPy's name and type of each member in
- * turn, then NULL, as in {"start", "f8", "rank", "i4", NULL}. They are aligned as C aligns them. */
+ * turn, then NULL, as in {"start", "f8", "rank", "i4", NULL}. They are aligned as C aligns them. It
+ * must be static. */
 PyObject *hio_py_records(hio_buffer *buffer, const char *const fields[]);
 /* The same as hio_py_array for codes narrowed for `labels` labels. */
 PyObject *hio_py_codes(hio_buffer *buffer, size_t labels);
