@@ -102,7 +102,6 @@ static int64_t tick(void *argument) {
     int64_t now = elapsed(s);
     if (s->memory.program)
         hio_program_read(&s->threads.program);
-    s->has_ticked = true;
     bool has_memory =
         s->writer.memory.path[0] && hio_memory_read(&s->memory, s->header.began + now);
     if (takes_stacks(s))
@@ -115,6 +114,7 @@ static int64_t tick(void *argument) {
         take_sharing(s, now);
     int64_t period = takes_stacks(s) ? stack_period(s, now) : memory_period(s, now);
     s->tick_due = elapsed(s) + period;
+    s->has_ticked = true;
     return period;
 }
 
@@ -160,6 +160,7 @@ static void begin_writing(void *argument) {
     hio_sampler *s = argument;
     hio_set_thread_apart();
     hio_writer_open(&s->writer);
+    s->has_opened = true;
 }
 
 static void end_writing(void *argument) {
@@ -179,14 +180,10 @@ static int first_error(const hio_sampler *s) {
     return s->writer.samples.error ? s->writer.samples.error : s->writer.memory.error;
 }
 
-/* What the program does is counted from there. */
-static void await_first_tick(hio_sampler *s) {
-    for (bool has_ticked = false; !has_ticked;) {
+/* What the program does is counted from the first tick, and it may then give up its rights. */
+static void await_threads(hio_sampler *s) {
+    while (!s->has_ticked || !s->has_opened)
         nanosleep(&(struct timespec){.tv_nsec = HIO_MILLISECOND / 10}, NULL);
-        pthread_mutex_lock(&s->ticker.lock);
-        has_ticked = s->has_ticked;
-        pthread_mutex_unlock(&s->ticker.lock);
-    }
 }
 
 int hio_sampler_start(hio_sampler *sampler) {
@@ -218,7 +215,7 @@ int hio_sampler_start(hio_sampler *sampler) {
         hio_sampler_pause(s);
         return EAGAIN;
     }
-    await_first_tick(s);
+    await_threads(s);
     return 0;
 }
 

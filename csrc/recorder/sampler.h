@@ -18,6 +18,7 @@ typedef struct {
     bool wants_stacks;
     int64_t interval; /* 0 lets the period grow with the run and with its cost */
 
+    _Atomic bool has_ticked, has_opened;
     hio_ticker ticker; /* its lock guards all that follows, and `threads` */
     hio_ticker writing;
     hio_memory memory;
@@ -28,7 +29,7 @@ typedef struct {
     double bytes;       /* of a tick, likewise */
     int64_t accounted;  /* the resident KiB that the samples' growth adds up to */
     uint64_t count, random;
-    bool has_ticked, is_finishing;
+    bool is_finishing;
     hio_gathered gathered; /* but for what the catalog and `memory` hold */
     hio_buffer samples;
 } hio_sampler;
