@@ -92,9 +92,10 @@ test-sanitized: $(VENV)/built $(VENV)/with-test
 	$(BIN)/python -m pip install -q setuptools
 	CC=gcc HATCHIO_CFLAGS="-Werror -g -O1 -DHIO_TESTING $(SANITIZE)" \
 	    $(BIN)/python setup.py -q build --build-lib build/sanitized --build-temp build/sanitized-objects
+	$(BIN)/python -m compileall -q build/sanitized
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
-	    ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 PYTHONMALLOC=malloc \
-	    PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitized \
+	    ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:malloc_context_size=2 \
+	    PYTHONMALLOC=malloc PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitized \
 	    $(FIXED) $(PYTEST) --import-mode=append -m "not capped and not browser" \
 	    --ignore tests/compat/test_peers.py --ignore tests/graph/test_hatchet.py \
 	    --ignore tests/dask --ignore tests/test_manual.py --ignore tests/test_agreement.py \

@@ -1,7 +1,9 @@
 """The readers and drop-ins against the programs that they replace."""
 
 import ast
+import io
 import json
+import pickle
 import subprocess
 import sys
 import warnings
@@ -18,7 +20,8 @@ from ..support import DATA, example, expected, python, quietly, rows, shared, sh
 
 # PyDarshan 3.5 does not know the newest modules, and its library can abort, so it runs apart.
 _PYDARSHAN = """
-import json, sys, darshan
+import gc, pickle, sys, darshan
+gc.disable()
 for path in sys.argv[1:]:
     report = darshan.DarshanReport(path, read_all=False)
     rows = []
@@ -28,8 +31,8 @@ for path in sys.argv[1:]:
             for op in ("write", "read"):
                 name = report.name_records[record["id"]]
                 head = [module[4:], op, record["rank"], name, record["hostname"]]
-                rows += [[*head, *segment.values()] for segment in record[op + "_segments"]]
-    print(json.dumps(rows))
+                rows += [(*head, *segment.values()) for segment in record[op + "_segments"]]
+    pickle.dump(rows, sys.stdout.buffer)
 """
 
 
@@ -44,15 +47,14 @@ def test_every_request_equals_pydarshans():
     output = subprocess.run(
         [sys.executable, "-c", _PYDARSHAN, *paths], check=True, stdout=subprocess.PIPE
     ).stdout
-    assert len(output.splitlines()) == len(paths) > 20
-    for path, line in zip(paths, output.splitlines()):
-        trace = quietly(hatchio.read_dxt, path)
-        theirs = json.loads(line)
-        for row in theirs:  # those logs never set the offset of an MPI-IO call
-            row[5] = -1 if row[0] == "MPIIO" and trace.job.version == "3.10" else row[5]
-        assert rows(
-            trace, ["module", "op", "rank", "file", "host", "offset", "length", "start", "end"]
-        ) == list(map(tuple, theirs))
+    stream = io.BytesIO(output)
+    assert len(paths) > 20
+    for path in paths:
+        trace, theirs = quietly(hatchio.read_dxt, path), pickle.load(stream)
+        if trace.job.version == "3.10":  # those logs never set the offset of an MPI-IO call
+            theirs = [(*row[:5], -1, *row[6:]) if row[0] == "MPIIO" else row for row in theirs]
+        names = ["module", "op", "rank", "file", "host", "offset", "length", "start", "end"]
+        assert rows(trace, names) == theirs
 
 
 @pytest.mark.parametrize(

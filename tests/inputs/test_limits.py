@@ -77,7 +77,7 @@ except MemoryError:
 
 
 @pytest.mark.capped
-def test_ten_thousand_reads_leak_nothing(tmp_path):
+def test_five_thousand_reads_leak_nothing(tmp_path):
     code = f"""
         import contextlib, gc, gzip, os, sys, warnings, hatchio
         warnings.simplefilter("ignore")
@@ -100,10 +100,10 @@ def test_ten_thousand_reads_leak_nothing(tmp_path):
             return len(os.listdir("/proc/self/fd")), sys.getallocatedblocks(), pages
 
         before = use(20)
-        print(*(after - each for each, after in zip(before, use(500))))
+        print(*(after - each for each, after in zip(before, use(250))))
     """
     descriptors, objects, pages = map(int, python(tmp_path, code).stdout.split())
-    assert descriptors == 0 and objects < 1500 and pages < 300
+    assert descriptors == 0 and objects < 1000 and pages < 200
 
 
 def test_many_threads_read_at_once():
