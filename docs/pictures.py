@@ -30,7 +30,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     page = browser.new_page(viewport={"width": 1100, "height": 2400})
     page.goto(report.as_uri())
     page.wait_for_selector("#explorer[data-ready]")
-    page.evaluate("explorer.choice.set({span: [0.66, 1.22]})")  # around the peak of memory
+    page.evaluate("explorer.choice.set({span: [0.95, 1.65]})")  # around the peak of memory
     page.wait_for_selector("#explorer[data-drawn='1']")
     clip = page.locator("#explorer").bounding_box()
     last = page.locator("#functions tbody tr").nth(3).bounding_box()

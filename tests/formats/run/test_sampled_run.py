@@ -139,9 +139,12 @@ def test_the_page_compares_sampled_functions(tmp_path):
     assert "solve (main.py:2) 400 ms 57%" in words
 
 
-def test_the_stored_run_of_version_2_tells_what_its_program_did():
+@pytest.mark.parametrize(
+    "folder", [RUNS.parent / "run-v2", hatchio.examples.path("solver")], ids=["stored", "example"]
+)
+def test_a_run_of_version_2_tells_what_its_program_did(folder):
     """tests/data/solver.py is the program."""
-    run = hatchio.read_run(hatchio.examples.path("solver"))
+    run = hatchio.read_run(folder)
     table = run.to_graphframe().dataframe.reset_index().groupby(["name", "rank"])
     sums = table[["time (inc)", "growth (inc)", "bytes written (inc)"]].sum()
     time = sums["time (inc)"]
