@@ -1,5 +1,7 @@
 #include "recorder/catalog.h"
 
+#include <stdio.h>
+
 enum {
     MOST_ENTRIES = 40000,
     MOST_BYTES = 2 << 20,
@@ -8,6 +10,7 @@ enum {
 };
 
 #define DEEPER "(deeper calls)"
+#define PICKLED "<dynamic-code>" /* the file that cloudpickle gives to all code */
 
 typedef enum { SHOWN, HIDDEN, ROOT, TORN } code_role;
 
@@ -104,11 +107,24 @@ static hio_text without_enclosing_functions(const hio_buffer *qualified) {
     return name;
 }
 
+/* The file of a code object. For a pickled one, a cell tells where it came from. */
+static hio_text file_of(const hio_catalog *c, const hio_python_code *code) {
+    hio_text file = hio_text_of(code->file.size ? code->file.data : "", code->file.size);
+    hio_text rest = file, unused;
+    if (!hio_take(&rest, PICKLED) || code->name.size == 0)
+        return file;
+    char key[HIO_LONGEST_QUOTE] = "";
+    (void)snprintf(key, sizeof key, PICKLED ":%d:%.*s", code->first_line, (int)code->name.size,
+                   code->name.data);
+    hio_text origin = hio_text_of(key, strlen(key));
+    return hio_find_cell(&c->cells, &origin, &unused) ? origin : file;
+}
+
 static bool load_code(hio_catalog *c, uintptr_t address, known_code *known) {
     const hio_python_code *code = &c->loaded;
     if (!c->python->read_code(address, &c->loaded))
         return false;
-    hio_text file = hio_text_of(code->file.size ? code->file.data : "", code->file.size);
+    hio_text file = file_of(c, code);
     *known = (known_code){.role = role_of(c, address, file),
                           .instructions = code->instructions,
                           .size = code->size,

@@ -336,16 +336,23 @@ def _on_end(ending: endings.Ending) -> endings.Undo:
 
 
 def _for_worker() -> workers.Call:
-    if current is not None and "io" in current.record["files"] and not current.plan.has_shared_log:
+    if current is None:
+        return _go_on_in_child, (None, 0)
+    if "io" in current.record["files"] and not current.plan.has_shared_log:
         with never_failing("the I/O of joblib's workers"):
             darshan.reach_loky(current.plan.darshan)
-    return _go_on_in_child, (current and current.plan, os.getpid())
+    return _go_on_in_child, (current.plan, os.getpid(), [*current.cells, *sampling.origins()])
 
 
-def _go_on_in_child(plan: Plan | None, parent: int, **program: Any) -> None:
+def _go_on_in_child(
+    plan: Plan | None,
+    parent: int,
+    cells: Sequence[sampling.Cell] = (),
+    roots: Sequence[CodeType] = (),
+) -> None:
     if plan is None or current is not None:
         return
-    child = ProcessRecorder(plan, parent=parent, **program)
+    child = ProcessRecorder(plan, parent=parent, roots=roots, cells=cells)
     with never_failing("a child process"):
         child.begin()
         child.start_sampling()
@@ -363,9 +370,7 @@ def _go_on_after_fork() -> None:
         parents.profiler = None
     forker = sys._getframe().f_back
     if forker is None or forker.f_globals.get("__name__") not in _START_COMMANDS:
-        _go_on_in_child(
-            parents.plan, parents.record["pid"], roots=parents.roots, cells=parents.cells
-        )
+        _go_on_in_child(parents.plan, parents.record["pid"], parents.cells, parents.roots)
 
 
 os.register_at_fork(after_in_child=_go_on_after_fork)

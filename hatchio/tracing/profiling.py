@@ -13,6 +13,7 @@ from types import CodeType
 from typing import Any
 
 from .decorating import WRAPPER_PREFIX
+from .sampling import PICKLED, pickled_file
 
 Function = tuple[str, int, str]  # file, line, name
 Edge = tuple[int, int, float, float]  # calls, primitive calls, own time, inclusive time
@@ -97,7 +98,10 @@ def _by_function(entries: list[Any], shown: Mapping[str, str]) -> dict[Function,
     def function(code: CodeType | str) -> Function:
         if isinstance(code, str):
             return "~", 0, code
-        return shown.get(code.co_filename, code.co_filename), code.co_firstlineno, code.co_name
+        file = code.co_filename
+        if file == PICKLED:
+            file = shown.get(pickled_file(code), file)
+        return shown.get(file, file), code.co_firstlineno, code.co_name
 
     def add(edges: dict[Function, Edge], key: Function, entry: Any) -> None:
         calls, primitive, own, inclusive = edges.get(key, (0, 0, 0.0, 0.0))

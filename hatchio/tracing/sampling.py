@@ -5,14 +5,18 @@ from __future__ import annotations
 import functools
 import os
 import struct
+import sys
 import threading
+import traceback
+from collections import defaultdict
 from collections.abc import Iterable
 from multiprocessing.process import BaseProcess
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from .. import _recorder
 
+PICKLED = "<dynamic-code>"  # the file that cloudpickle gives to all code, such as joblib's tasks
 _HIDDEN = (os.path.join(os.path.dirname(__file__), ""), "<frozen runpy>")
 _run_thread = vars(threading.Thread)["_bootstrap_inner"]
 # A thread and a worker begin at their `run`. A forked worker would also have its parent's frames.
@@ -29,6 +33,24 @@ class Cell(NamedTuple):
     file: str
     shown: str
     text: str
+
+
+def pickled_file(code: CodeType) -> str:
+    """The name of the cell that gives pickled code its file back."""
+    return f"{PICKLED}:{code.co_firstlineno}:{code.co_qualname}"
+
+
+def origins() -> list[Cell]:
+    """The files of the code that may be pickled for a worker: the callers' and ``__main__``'s."""
+    in_main = list(vars(sys.modules["__main__"]).values())
+    codes = [each.__code__ for each in in_main if type(each) is FunctionType]
+    codes += [frame.f_code for frame, _ in traceback.walk_stack(sys._getframe())]
+    files = defaultdict(set)
+    for code in codes:
+        if code.co_filename != PICKLED:
+            files[pickled_file(code)].add(code.co_filename)
+            codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+    return [Cell(name, found.pop(), "") for name, found in files.items() if len(found) == 1]
 
 
 def why_no_stacks() -> str:

@@ -51,6 +51,10 @@ assert (top["file"], top["line"]) == (earlier, 3) and "of an earlier cell" in to
 [root] = stacks.to_graphframe().graph.roots
 assert [node.frame["name"] for node in root.children] == ["nap"]
 
+run = cell("%%hatchio\nimport joblib\njoblib.Parallel(2)([joblib.delayed(nap)()])").result
+lines = run.stacks.totals("line").reset_index()
+assert "of an earlier cell" in lines.text[(lines.file == earlier) & (lines.line == 3)].item()
+
 for line in ("--nope", "1st", "-o /dev/null/out"):
     assert isinstance(cell(f"%%hatchio {line}\nkept = None").error_in_exec, UsageError)
 assert names["kept"] == [1, 2]

@@ -399,6 +399,25 @@ def test_children_leave_recordings_of_their_own(tmp_path, flags):
     assert region_names(tmp_path / FIRST) == ["work"] * 30
 
 
+@pytest.mark.parametrize("flags", [[], ["--cprofile"]], ids=str)
+def test_joblibs_tasks_keep_their_file_and_source(tmp_path, flags):
+    """cloudpickle sends them to the workers without their file's name."""
+    code = """\
+        import time, joblib
+        def main():
+            def task():
+                time.sleep(0.1)
+            joblib.Parallel(2)(joblib.delayed(task)() for _ in range(4))
+        main()
+    """
+    write(tmp_path, code)
+    assert execute(tmp_path, *RUN, *flags, "app.py")[0] == 0
+    run = hatchio.read_run(tmp_path / "out")
+    functions = run.profile.to_pandas()
+    assert set(functions.file[functions.name == "task"]) == {str(tmp_path / "app.py")}
+    assert "time.sleep(0.1)" in run.stacks.totals("line").text.tolist()
+
+
 def test_the_summary_has_the_commands_but_not_the_workers_or_what_a_fork_inherits(tmp_path):
     heavy = "import time; held = b'x' * (150 << 20)\nwhile time.process_time() < 0.4: pass"
     code = f"import subprocess; subprocess.run([sys.executable, '-c', {heavy!r}])"
