@@ -147,12 +147,39 @@ def test_healthy_workers(tmp_path, parent, worker):
     assert record(tmp_path, [parent], [worker] * 3).findings() == []
 
 
+def pool_that_pickles(folder, milliseconds):
+    """In each of ten rounds of 100 ms the parent pickles so long, and then its worker does."""
+    feeder = Frame("_handle_tasks", f"{LIB}/multiprocessing/pool.py")
+    dumps = Sample((feeder, Frame("dumps", f"{LIB}/multiprocessing/reduction.py")), "feeder")
+    rests = Sample((feeder, GET), "feeder", state=WAITING)
+    loads = Sample((LOOP, GET), call="_ForkingPickler.loads")
+    parent = [(COLLECT, dumps, milliseconds), (COLLECT, rests, 100 - milliseconds)]
+    worker = [(IDLE, milliseconds), (loads, milliseconds), (TASK, 100 - 2 * milliseconds)]
+    return record(folder, [parent * 10], [worker * 10])
+
+
+def test_a_pool_pickles_more_than_it_works(tmp_path):
+    found = only(pool_that_pickles(tmp_path, 45), 0.9, "main")
+    assert "unpickles for 900 ms, and its tasks take 100 ms" in found.summary
+
+
+def test_a_pool_that_pickles_less_than_it_works_is_healthy(tmp_path):
+    assert pool_that_pickles(tmp_path, 20).findings() == []
+
+
 def test_threads_queue_for_the_gil(tmp_path):
     def turn(runs, waits):
         return Sample("spin", runs), Sample("spin", waits, state=AWAITING_GIL), 5
 
     found = only(record(tmp_path, [[turn("a", "b"), turn("b", "a")] * 100]), 0.5, "spin")
     assert "2 threads queue for the GIL" in found.summary
+
+
+def test_the_threads_that_serve_a_pool_are_not_told_to_use_processes(tmp_path):
+    feed = (Frame("Queue._feed", f"{LIB}/multiprocessing/queues.py"),)
+    feeds = Sample(feed, "feeder"), Sample("main", state=AWAITING_GIL), 5
+    submits = Sample(feed, "feeder", state=AWAITING_GIL), Sample("main"), 5
+    assert record(tmp_path, [[feeds, submits] * 100]).findings() == []
 
 
 def test_a_poller_that_wakes_is_healthy(tmp_path):

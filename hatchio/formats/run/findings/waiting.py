@@ -11,7 +11,7 @@ from ...stacks.usage import is_compiled
 from ..model import Recorded
 from .waiting_ranks import mpi_sites, slow_ranks
 from .waiting_samples import Scene
-from .waiting_workers import gil_queues, idle_workers
+from .waiting_workers import gil_queues, idle_workers, pickling
 
 
 def waiting_findings(recorded: Recorded, limits: Thresholds) -> Findings:
@@ -27,5 +27,5 @@ def waiting_findings(recorded: Recorded, limits: Thresholds) -> Findings:
         f"Waiting was examined in {extent(scene.stacks)}{among}; threads that compiled code "
         f"starts cannot be seen. {on_ranks}"
     )
-    found = [*of_ranks, *of_workers, *gil_queues(scene)]
+    found = [*of_ranks, *of_workers, *pickling(scene), *gil_queues(scene)]
     return ranked(found, [examined.strip()], partial=False)

@@ -1,4 +1,4 @@
-"""Workers that idle, a consumer that starves, and threads that queue for the GIL."""
+"""Workers that idle or mostly unpickle, a consumer that starves, and queues for the GIL."""
 
 from __future__ import annotations
 
@@ -12,6 +12,10 @@ from .waiting_samples import Grid, Scene
 
 _POOLS = r"/(multiprocessing/pool|futures/(process|thread)|process_executor|_utils/worker)\.py$"
 _WORKER_LOOPS = r"^(worker|_worker|_process_worker|_worker_loop)$"
+_COURIERS = (
+    r"\.(_handle_tasks|_handle_results|_feed)$|^_ExecutorManagerThread\."  # a pool's threads
+)
+_PICKLERS = r"/(multiprocessing|loky/backend)/reduction\.py$"
 _LEAST_BATCHES = 5  # a parent that waits less often collects results, and is no consumer
 _ADVICE = {
     "task": "Split the long tasks, or start them first, and hand out tasks one at a time "
@@ -20,6 +24,9 @@ _ADVICE = {
     "it overlaps with theirs.",
     "consumer": "Add workers if there are free cores, or make this line cheaper: prepare the data "
     "once and keep it, or read it in larger pieces. A longer queue does not help.",
+    "pickling": "Send less with each task and result: give the workers their data once, by an "
+    "initializer or in shared memory, and send arrays in place of many small objects. Hand out "
+    "tiny tasks in chunks.",
     "GIL": "Only one thread runs Python at a time. Use processes (ProcessPoolExecutor), or move "
     "this work into calls that release the GIL, as NumPy's do on large arrays.",
 }
@@ -42,6 +49,14 @@ def _roles(scene: Scene) -> tuple[Array, Array]:
     return is_parent, (is_worker | (scene.by_lane(scene.under(loops)) > 0)) & ~is_parent
 
 
+def _coordinates(scene: Scene) -> Array:
+    """For each site, whether it deals with another thread or process, or waits for one."""
+    stacks = scene.stacks
+    is_waiting = stacks.sites.columns["state"] == WAITING
+    inside = stacks.innermost(stacks.frames.matches("file", f"{COORDINATION}|{SELECTORS}"))
+    return inside | is_waiting & stacks.sites.matches("call", r"\.(get|acquire)$")
+
+
 def idle_workers(scene: Scene, in_mpi: Array) -> tuple[list[Finding], int]:
     """The findings on each rank's workers, for the rank that loses most, and their number."""
     stacks, rank_of_lane = scene.stacks, scene.rank_of_lane
@@ -53,8 +68,7 @@ def idle_workers(scene: Scene, in_mpi: Array) -> tuple[list[Finding], int]:
     grid, of_worker = Grid(stacks, rows, rank_of_lane[lane]), is_worker[lane]
 
     is_waiting = stacks.sites.columns["state"] == WAITING
-    coordinates = stacks.innermost(stacks.frames.matches("file", f"{COORDINATION}|{SELECTORS}"))
-    coordinates |= is_waiting & stacks.sites.matches("call", r"\.(get|acquire)$")
+    coordinates = _coordinates(scene)
     # One that cannot hand over its result is ahead, and does not lack work.
     hands_over = scene.under(stacks.frames.matches("function", r"(^|\.)(put|send)$"))
     blocked = (coordinates & is_waiting & ~hands_over & ~scene.imports)[site]
@@ -108,6 +122,37 @@ def idle_workers(scene: Scene, in_mpi: Array) -> tuple[list[Finding], int]:
     return found, int(is_worker.sum())
 
 
+def pickling(scene: Scene) -> list[Finding]:
+    """The finding on a parent that waits while its pool pickles more than it works."""
+    stacks, sites = scene.stacks, scene.stacks.sites
+    pickles = scene.under(stacks.frames.matches("file", _PICKLERS))
+    pickles |= sites.matches("call", r"ForkingPickler\.loads$")
+    pickles &= ~scene.imports & (sites.columns["state"] == RUNNING)
+    if not pickles.any():
+        return []
+    is_parent, is_worker = _roles(scene)
+    rank = scene.rank_of_lane[scene.by_lane(pickles).argmax()]
+    rows = np.flatnonzero((scene.rank_of_lane == rank)[stacks.lanes[0]])
+    lane, site, time = stacks.lanes[0][rows], stacks.site[rows], stacks["time"][rows]
+    coordinates = _coordinates(scene)
+    packs = pickles[site]
+    at_task = is_worker[lane] & (~coordinates & ~pickles & ~scene.imports)[site]
+    packing, working = float(time[packs].sum()), float(time[at_task].sum())
+    grid = Grid(stacks, rows)
+    waits = grid.seconds(is_parent[lane] & coordinates[site], grid.count(packs) > 0)
+    lost, whole = float(waits.sum()), time[is_parent[lane] & ~scene.imports[site]].sum()
+    if packing <= working or not scene.matters(lost, whole, may_be_chance=True):
+        return []
+    number, whose = _whose(scene, lane[0])
+    summary = (
+        f"{whose}the pool pickles and unpickles for {seconds(packing)}, and its tasks take "
+        f"{seconds(working)}; {scene.place(rows, waits)} waits {seconds(lost)} for that."
+    )
+    figures: dict[str, float] = {"rank": number, "pickling": packing, "tasks": working}
+    shown = {"rows": rows, "blame": waits, "waits": time * packs}
+    return [scene.finding(summary, _ADVICE["pickling"], figures, lost=lost, **shown)]
+
+
 def gil_queues(scene: Scene) -> list[Finding]:
     """The finding on the process whose threads queue longest. One that hardly works is left out."""
     stacks, state = scene.stacks, scene.stacks.sites.columns["state"]
@@ -115,6 +160,7 @@ def gil_queues(scene: Scene) -> list[Finding]:
     process, firsts = group(scene.rank_of_lane, scene.of_lanes("pid"))
     cpu = add_up(lane, stacks["cpu"], count) * stacks.is_thread
     works = ~stacks.is_idle & (cpu >= largest(process, cpu, len(firsts))[process] / 10)
+    works &= scene.by_lane(scene.under(stacks.frames.matches("function", _COURIERS))) == 0
     queued = scene.by_lane(state == AWAITING_GIL) * works
     loser, lost = int(queued.argmax()), float(queued.max())
     rivals = works & (process == process[loser])
