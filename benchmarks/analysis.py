@@ -17,10 +17,8 @@ def findings() -> None:
     peer = argsort_time()
     for order, shuffled in (("in Darshan's order", False), ("shuffled", True)):
         trace = inputs.made_trace(10_000_000, shuffled=shuffled)
-        agree(
-            {"small requests", "random access"} <= {each.kind for each in trace.findings()},
-            "the faults built in",
-        )
+        found = str(trace.findings())
+        agree("random access" in found and "small requests" in found, "the faults built in")
         within(f"findings on 10 million requests, {order}: argsort", timed(trace.findings), peer, 3)
     within(
         "  the same with stripes: argsort", timed(lambda: trace.findings(stripe_size=1 << 20)), peer

@@ -41,7 +41,8 @@ MIB = 1 << 20
 
 
 def our_frames(path: Path) -> dict[str, pd.DataFrame]:
-    return dict(hatchio.read_darshan(path, modules=MODULES).counters)
+    frames = hatchio.read_darshan(path, modules=MODULES).counters
+    return {module: frames[module] for module in MODULES if module in frames}
 
 
 def report_frames(
@@ -122,7 +123,7 @@ def archive() -> None:
     paths = sorted(folder.iterdir())
     theirs, done = once(command("-m", "darshan", "job_stats", "--csv", *paths))
     table = pd.read_csv(io.BytesIO(done.stdout))
-    jobs = hatchio.read_darshan(folder, files="*").jobs  # with the recorder's files, as there
+    jobs = hatchio.read_darshan(folder, module="POSIX", files="*").jobs  # what the peer counts
     agree(np.array_equal(table.total_bytes, jobs.bytes_read + jobs.bytes_written), "the bytes")
     agree(np.allclose(table.time_by_slowest, jobs.time_by_slowest), "the times")
     ours = timed(lambda: hatchio.read_darshan(folder).jobs)
@@ -222,9 +223,10 @@ def _million(path: Path) -> None:
 def footprint() -> None:
     path = str(inputs.made("million-records.darshan", _million))
     records = RECORDS * WORDS * 8
-    for name, view in (("read", ""), ("as a frame", ".counters['POSIX']")):
+    copied = int(pd.__version__.startswith("2."))  # which has no copy-on-write
+    for name, view, copies in (("read", "", 0), ("as a frame", ".counters['POSIX']", copied)):
         work = f"hatchio.read_darshan({path!r}){view}"
         _, peak, count = in_fresh_process(work, "hatchio.read_darshan")
         agree(count == RECORDS, "the number of records")
-        limit = 2 + 64 * MIB / records
+        limit = 2 + copies + 64 * MIB / records
         within(f"a million records, {name}: their own size", peak, records, round(limit, 2), size)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -98,14 +97,10 @@ def shared_frame(names: Sequence[str], parts: Sequence[Any]) -> pd.DataFrame:
 
     can_share = _copies_on_write()
     parts = [_for_pandas(part, can_share) for part in parts]
-    if matrices := [pd.DataFrame(part, copy=False) for part in parts if part.ndim == 2]:
-        # Without copy-on-write, `concat` copies all that has one type, so columns come after it.
+    if any(part.ndim == 2 for part in parts):
         no_copy = {} if can_share else {"copy": False}
-        whole = pd.concat(matrices, axis=1, ignore_index=True, **no_copy)
-        widths = [part.shape[1] if part.ndim == 2 else 1 for part in parts]
-        for place, part in zip(itertools.accumulate(widths, initial=0), parts):
-            if part.ndim == 1:
-                whole.insert(place, -1 - place, part)
+        frames = [pd.DataFrame(part, copy=False) for part in parts]
+        whole = pd.concat(frames, axis=1, ignore_index=True, **no_copy)
     else:
         whole = pd.DataFrame(dict(enumerate(parts)), copy=False)
     whole.columns = pd.Index(names)

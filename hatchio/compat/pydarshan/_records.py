@@ -14,7 +14,6 @@ from ...formats.darshan.modules import WRITE, spelled
 from ...formats.darshan.records import Records, Words, layouts_of
 from ...formats.darshan.requests import Requests
 from ...formats.darshan.schema import schema_of
-from ...table.frames import shared_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,12 +54,14 @@ def id_column(ids: Any) -> Array:
 
 def labelled(values: Array, names: list[str], ids: Any, ranks: Any, attach: Any) -> pd.DataFrame:
     """A frame of counters that owns its values, with the rank and the id in front."""
-    keys = {}
-    if "rank" in attach:
-        keys["rank"] = np.array(ranks, np.int64)
-    if "id" in attach:
-        keys["id"] = id_column(ids)
-    return shared_frame([*keys, *names], [*keys.values(), values])
+    import pandas as pd
+
+    frame = pd.DataFrame(values, copy=False)  # columns are inserted faster among numbered ones
+    keys = [key for key in ("rank", "id") if key in attach]
+    for number, key in enumerate(reversed(keys), 1):
+        frame.insert(0, -number, id_column(ids) if key == "id" else np.array(ranks, np.int64))
+    frame.columns = pd.Index([*keys, *names])
+    return frame
 
 
 def _matrix(rows: Words, names: list[str]) -> Array:
