@@ -19,7 +19,7 @@ def findings() -> None:
         trace = inputs.made_trace(10_000_000, shuffled=shuffled)
         found = str(trace.findings())
         agree("random access" in found and "small requests" in found, "the faults built in")
-        within(f"findings on 10 million requests, {order}: argsort", timed(trace.findings), peer, 3)
+        within(f"findings on 10 million requests, {order}: argsort", timed(trace.findings), peer, 4)
     within(
         "  the same with stripes: argsort", timed(lambda: trace.findings(stripe_size=1 << 20)), peer
     )

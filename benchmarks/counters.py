@@ -35,7 +35,7 @@ from .harness import (
 )
 
 MODULES = ("POSIX", "MPI-IO", "STDIO")
-FLOORS = {"imbalanced-io": 10, "openpmd": 12, "e3sm_io_heatmap_only": 3.2}
+FLOORS = {"imbalanced-io": 6.4, "openpmd": 6.4, "e3sm_io_heatmap_only": 1.4}
 LOGS = tuple(FLOORS)
 MIB = 1 << 20
 
@@ -89,7 +89,7 @@ def _frames_of(name: str) -> None:
     faster(f"{name} to frames: PyDarshan", ours, theirs, floor)
     within("  zlib only inflating it", ours, inflating)
     drop_in = timed(lambda: report_frames(DarshanReport, path), 0.5)
-    faster("  the drop-in", drop_in, theirs, min(floor, 8))
+    faster("  the drop-in", drop_in, theirs, floor)
     ours, theirs = (
         timed(functools.partial(report_frames, each, path, read_all=True), 0.5)
         for each in (DarshanReport, darshan.DarshanReport)

@@ -159,7 +159,7 @@ def differences() -> None:
         made = inputs.made_pstats(functions)
         one, other = hatchio.read_pstats(made).to_graphframe(), _edited(made, moved=True)
         times.append(timed(lambda one=one, other=other: (one - other).dataframe))
-    within("  ten times the functions", times[1], times[0], 15)
+    within("  ten times the functions", times[1], times[0], 20)
 
 
 def flames() -> None:

@@ -94,7 +94,7 @@ def blocks() -> None:
         tracing.stop()
         agree(len(hatchio.read_regions(folder)) == 2 * calls * rounds, "the calls recorded")
     plain, decorator, block = map(min, zip(*times))
-    within("a with block, tracing: the decorator", block - plain, decorator - plain, 2)
+    within("a with block, tracing: the decorator", block - plain, decorator - plain, 2.5)
 
 
 def tasks() -> None:

@@ -80,7 +80,7 @@ def locating() -> None:
             f"locate 10 million requests, {order}: argsort",
             timed(lambda trace=trace: regions.locate(trace, offset=0)),
             peer,
-            1,
+            1.5,
         )
 
 

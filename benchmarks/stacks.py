@@ -67,7 +67,7 @@ def few_ranks() -> None:
 
 
 def many_ranks() -> None:
-    _compare(1000, 0.19, 0.07)
+    _compare(1000, 0.16, 0.055)
 
 
 def _write_run(folder: Path) -> None:

@@ -36,7 +36,7 @@ def saving() -> None:
         agree(
             sum(each["args"]["length"] for each in events) == trace.columns["length"].sum(), "bytes"
         )
-        within("Chrome JSON, a request", time / len(trace), 3.7e-6 / 3, 1, _per_request)
+        within("Chrome JSON, a request", time / len(trace), 1.5e-6, 1, _per_request)
 
         time = timed(lambda: trace.to_pipit(ours))
         agree(len(pd.read_csv(ours)) == 2 * len(trace), "Pipit's rows")

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from ... import _core
 from ...base.arrays import Array
-from ...base.objects import cached
+from ...base.objects import cached, light_dataclass
 from ...base.storing import State, Stored
 from ...base.text import escape_bytes
 from ...table.labels import Labels, Packed, unpack
@@ -23,7 +24,7 @@ _MERGED = 1  # darshan-merge flags slot 0, which has no module, as partial
 _PARTS_OF_TEXT = {"POSIX": "DXT_POSIX", "MPIIO": "DXT_MPIIO", "LUSTRE": "LUSTRE"}
 
 
-@dataclass(frozen=True, kw_only=True)
+@light_dataclass(kw_only=True)
 class Job(Stored):
     """What a Darshan log says about its job. A field that the input lacks is None or empty.
 
@@ -63,6 +64,16 @@ class Job(Stored):
     _whole_seconds: bool = field(default=False, repr=False)
     _rounded: bool = field(default=False, repr=False)  # a text has four decimals of each time
     _merged: bool = field(default=False, repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Job) and self._state() == other._state()
+
+    def __repr__(self) -> str:
+        names = [each.name for each in dataclasses.fields(self) if each.repr]
+        return f"Job({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
 
     def _restore(self, state: State) -> None:
         if "partial_modules" not in state:  # a pickle without a version names parts of a trace

@@ -1,6 +1,7 @@
 """read_darshan: every field of every version, real logs, damage, many logs, and the trace."""
 
 import copy
+import dataclasses
 import gzip
 import io
 import os
@@ -36,6 +37,14 @@ def shown(field, value):
     if field.type == "char":
         return value.decode()
     return str(uuid.UUID(bytes=value)) if field.type == "u8" else value
+
+
+def test_a_job_is_a_value():
+    job = read(SIM).job
+    assert job == read(SIM).job != dataclasses.replace(job, uid=7)
+    assert repr(job).startswith("Job(id=25464, command='./python sim.py', ranks=4, start=")
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        job.uid = 7
 
 
 @pytest.mark.parametrize("order", "<>")
