@@ -38,7 +38,7 @@ def _whose(scene: Scene, lane: int) -> tuple[int, str]:
     return rank, f"in rank {rank}, " if len(scene.stacks.processes) > 1 else ""
 
 
-def _roles(scene: Scene) -> tuple[Array, Array]:
+def roles(scene: Scene) -> tuple[Array, Array]:
     """For each lane, whether it is a rank's main thread, and whether it works for that."""
     stacks = scene.stacks
     loops = stacks.frames.matches("file", _POOLS)
@@ -57,12 +57,11 @@ def _coordinates(scene: Scene) -> Array:
     return inside | is_waiting & stacks.sites.matches("call", r"\.(get|acquire)$")
 
 
-def idle_workers(scene: Scene, in_mpi: Array) -> tuple[list[Finding], int]:
-    """The findings on each rank's workers, for the rank that loses most, and their number."""
+def idle_workers(scene: Scene, is_parent: Array, is_worker: Array, in_mpi: Array) -> list[Finding]:
+    """The findings on each rank's workers, for the rank that loses most."""
     stacks, rank_of_lane = scene.stacks, scene.rank_of_lane
-    is_parent, is_worker = _roles(scene)
     if not is_worker.any():
-        return [], 0
+        return []
     rows = np.flatnonzero((is_parent | is_worker)[stacks.lanes[0]])
     lane, site = stacks.lanes[0][rows], stacks.site[rows]
     grid, of_worker = Grid(stacks, rows, rank_of_lane[lane]), is_worker[lane]
@@ -119,10 +118,10 @@ def idle_workers(scene: Scene, in_mpi: Array) -> tuple[list[Finding], int]:
         figures: dict[str, float] = {"rank": rank, "workers": workers}
         shown = {"rows": rows, "blame": blame, "waits": waits * is_near[lane]}
         found.append(scene.finding(whose + summary, _ADVICE[cause], figures, lost=lost, **shown))
-    return found, int(is_worker.sum())
+    return found
 
 
-def pickling(scene: Scene) -> list[Finding]:
+def pickling(scene: Scene, is_parent: Array, is_worker: Array) -> list[Finding]:
     """The finding on a parent that waits while its pool pickles more than it works."""
     stacks, sites = scene.stacks, scene.stacks.sites
     pickles = scene.under(stacks.frames.matches("file", _PICKLERS))
@@ -130,7 +129,6 @@ def pickling(scene: Scene) -> list[Finding]:
     pickles &= ~scene.imports & (sites.columns["state"] == RUNNING)
     if not pickles.any():
         return []
-    is_parent, is_worker = _roles(scene)
     rank = scene.rank_of_lane[scene.by_lane(pickles).argmax()]
     rows = np.flatnonzero((scene.rank_of_lane == rank)[stacks.lanes[0]])
     lane, site, time = stacks.lanes[0][rows], stacks.site[rows], stacks["time"][rows]
