@@ -75,6 +75,9 @@ class Job(Stored):
     def __setattr__(self, name: str, value: object) -> None:
         raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
 
+    def __delattr__(self, name: str) -> None:
+        raise dataclasses.FrozenInstanceError(f"cannot delete field {name!r}")
+
     def _restore(self, state: State) -> None:
         if "partial_modules" not in state:  # a pickle without a version names parts of a trace
             state["partial_modules"] = [_PARTS_OF_TEXT[name] for name in state["partial"]]

@@ -45,6 +45,8 @@ def test_a_job_is_a_value():
     assert repr(job).startswith("Job(id=25464, command='./python sim.py', ranks=4, start=")
     with pytest.raises(dataclasses.FrozenInstanceError):
         job.uid = 7
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        del job.uid
 
 
 @pytest.mark.parametrize("order", "<>")
